@@ -1,0 +1,53 @@
+package host
+
+// Code is a kind of failure. Test for one with errors.Is, and get the details
+// with errors.As and *Error.
+type Code string
+
+// The failures of a scan. docs/guarantees.md gives the remedy for each.
+const (
+	// ErrInvalidArgument means that an option or argument cannot be used.
+	ErrInvalidArgument Code = "invalid_argument"
+	// ErrInvalidKey means that a key is malformed, or does not belong to its meta-address.
+	ErrInvalidKey Code = "invalid_key"
+	// ErrInvalidCheckpoint means that a checkpoint is damaged, or was made for another scan.
+	ErrInvalidCheckpoint Code = "invalid_checkpoint"
+	// ErrWrongNetwork means that the sources are not all on the expected network.
+	ErrWrongNetwork Code = "wrong_network"
+	// ErrChainReset means that the network has started over since the checkpoint or during the scan.
+	ErrChainReset Code = "chain_reset"
+	// ErrNotRetained means that part of the range is older than RPC keeps, and no other source has it.
+	ErrNotRetained Code = "not_retained"
+	// ErrMissingLedgers means that no source has part of the range.
+	ErrMissingLedgers Code = "missing_ledgers"
+	// ErrRefused means that a source gave an answer that retrying will not change, such as HTTP 401.
+	ErrRefused Code = "refused"
+	// ErrStalled means that the scan made no progress for Options.Timeout.
+	ErrStalled Code = "stalled"
+	// ErrBadData means that a pack, a ledger object or a reply is damaged or too large.
+	ErrBadData Code = "bad_data"
+	// ErrEngine means that the WebAssembly engine failed.
+	ErrEngine Code = "engine"
+	// ErrClosed means that the scanner was closed.
+	ErrClosed Code = "closed"
+)
+
+func (c Code) Error() string { return string(c) }
+
+// Error is a failure with its details. It holds no key and no secret part of a URL.
+type Error struct {
+	Code    Code   `json:"code"`
+	Message string `json:"message"`
+	// CompleteLedger is the last ledger up to which every match was delivered, or zero.
+	CompleteLedger uint32 `json:"completeLedger,omitzero"`
+	// MissingFrom and MissingTo name the ledgers that no source could give, or are zero.
+	MissingFrom uint32 `json:"missingFrom,omitzero"`
+	MissingTo   uint32 `json:"missingTo,omitzero"`
+	// OldestLedger is the oldest ledger that RPC retains. ErrNotRetained sets it.
+	OldestLedger uint32 `json:"oldestLedger,omitzero"`
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Unwrap returns the Code.
+func (e *Error) Unwrap() error { return e.Code }

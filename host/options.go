@@ -1,0 +1,98 @@
+package host
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"time"
+)
+
+// Tags says which view tags a scan trusts. The zero value means TagsAuto.
+type Tags string
+
+const (
+	// TagsAuto finds what every known sender emits: the public tag and the
+	// vault's R[0] under either scheme, and the legacy tag under scheme 1.
+	TagsAuto Tags = "auto"
+	// TagsPublic trusts the public tag alone. It is the fastest, and misses other senders' payments.
+	TagsPublic Tags = "public"
+	// TagsLegacy trusts the legacy tag alone.
+	TagsLegacy Tags = "legacy"
+	// TagsIgnore trusts no tag, and derives an address for every announcement.
+	TagsIgnore Tags = "ignore"
+)
+
+// Options say what to scan. A scan needs Keys, Contracts, and at least one of
+// RPC, Network, Packs, Lake and LakeReader. Ranges are inclusive.
+type Options struct {
+	// Keys are the recipients. One pass serves them all.
+	Keys []Key
+	// Contracts are the announcers, as C… ids: at most 25.
+	Contracts []string
+
+	// RPC holds the URLs of Stellar RPC servers. Later ones take over when earlier ones fail.
+	RPC []string
+	// Network may be "testnet". Every source must then be on that network. It
+	// supplies the public RPC URL if RPC is empty, and the known announcer if Contracts is.
+	Network string
+	// Packs holds the URLs or folders of packs that Index wrote.
+	Packs []string
+	// Lake is the URL or folder of a SEP-54 ledger store.
+	Lake string
+	// LakeReader reads a ledger store in place of Lake, for private buckets.
+	LakeReader ObjectReader
+
+	// Headers holds extra request headers, such as an API key, by the URL that they are sent to.
+	Headers map[string]http.Header
+	// HTTPClient replaces the scanner's own client.
+	HTTPClient *http.Client
+
+	// FromLedger and ToLedger bound the scan. Zero means as far as the sources reach.
+	FromLedger, ToLedger uint32
+	// FromTime and ToTime bound the scan by date instead, rounded outward to ledgers.
+	FromTime, ToTime time.Time
+	// Follow keeps scanning new ledgers once the scan has caught up.
+	Follow bool
+	// Checkpoint resumes an earlier scan from a value that OnCheckpoint received.
+	Checkpoint string
+
+	// Tags says which view tags to trust.
+	Tags Tags
+	// Concurrency is the most requests in flight to RPC. Zero means 8.
+	Concurrency int
+	// Prefetch is the most objects in flight from a lake or packs. Zero tunes it to the latency.
+	Prefetch int
+	// Timeout is how long the scan may make no progress before it fails. Zero means 30 seconds.
+	Timeout time.Duration
+	// Sequential reads a page, scans it, and only then reads on. It is for benchmarks.
+	Sequential bool
+
+	// The callbacks run on the goroutine that ranges over the scan, between its iterations.
+
+	// OnCheckpoint receives a checkpoint once the loop has taken every match that it covers.
+	// An error ends the scan.
+	OnCheckpoint func(checkpoint string) error
+	// OnProgress is called a few times a second, and once more as the scan ends.
+	OnProgress func(Progress)
+	// OnWarning receives what a person should know of a scan that carries on, such as an outage.
+	OnWarning func(message string)
+}
+
+// ObjectReader reads the objects of a ledger store. It must be safe for concurrent use.
+type ObjectReader interface {
+	// ReadObject opens the object at a slash-separated key below the store's root.
+	// An error that wraps fs.ErrNotExist or fs.ErrPermission is final. Others are retried.
+	ReadObject(ctx context.Context, key string) (io.ReadCloser, error)
+}
+
+// StreamOptions say how to scan the caller's own announcements.
+type StreamOptions struct {
+	// Keys are the recipients. One pass serves them all.
+	Keys []Key
+	// Tags says which view tags to trust.
+	Tags Tags
+	// Window is how many announcements to read ahead of the scan. Zero means 1,024.
+	Window int
+	// OnProgress receives the counts of announcements and matches after each batch.
+	OnProgress func(Progress)
+}
