@@ -1,0 +1,133 @@
+//go:build !(wasm && kernels)
+
+package kernel
+
+import (
+	"filippo.io/edwards25519"
+	"filippo.io/edwards25519/field"
+)
+
+// UseScalarLadder chooses between generated kernels, so in this build it does nothing.
+func UseScalarLadder() {}
+
+// Point is a curve point, prepared for AddOffsets. Its zero value is not valid.
+type Point struct{ point edwards25519.Point }
+
+// Set prepares the point.
+func (p *Point) Set(point *edwards25519.Point) { p.point.Set(point) }
+
+// Workspace is the scratch memory of one goroutine. Its zero value is ready to use.
+type Workspace struct{ x, y, z, products []field.Element }
+
+// Wipe zeroes everything that was derived from a secret.
+func (w *Workspace) Wipe() {
+	for _, buffer := range [...][]field.Element{w.x, w.y, w.z, w.products} {
+		wipe(buffer)
+	}
+}
+
+func (w *Workspace) resize(n int) {
+	w.x, w.y, w.z, w.products = resize(w.x, n), resize(w.y, n), resize(w.z, n), resize(w.products, n)
+}
+
+// SharedSecrets sets each Secret to X25519(Scalar, u), where u = (1+y)/(1-y)
+// for Peer's y. It checks nothing: y is taken modulo p, and 1/0 is 0.
+func (w *Workspace) SharedSecrets(batch []Candidate) {
+	w.montgomery(batch)
+	w.x25519(batch)
+}
+
+// montgomery sets w.x to each Peer's u.
+func (w *Workspace) montgomery(batch []Candidate) {
+	w.resize(len(batch))
+	var y, one field.Element
+	one.One()
+	for i := range batch {
+		_, _ = y.SetBytes(batch[i].Peer[:]) // only a wrong length fails
+		w.x[i].Add(&one, &y)
+		w.z[i].Subtract(&one, &y)
+	}
+	w.invertZ()
+	for i := range batch {
+		w.x[i].Multiply(&w.x[i], &w.z[i])
+	}
+}
+
+// AddOffsets sets each Key to the encoding of Origin + Offset·G.
+func (w *Workspace) AddOffsets(batch []Candidate) {
+	w.resize(len(batch))
+	for i := range batch {
+		var wide [64]byte
+		var offset edwards25519.Scalar
+		var sum edwards25519.Point
+		copy(wide[:], batch[i].Offset[:])
+		_, _ = offset.SetUniformBytes(wide[:]) // only a wrong length fails
+		x, y, z, _ := sum.ScalarBaseMult(&offset).Add(&sum, &batch[i].Origin.point).ExtendedCoordinates()
+		w.x[i], w.y[i], w.z[i] = *x, *y, *z
+	}
+	w.invertZ()
+	for i := range batch {
+		x, y := w.x[i].Multiply(&w.x[i], &w.z[i]), w.y[i].Multiply(&w.y[i], &w.z[i])
+		batch[i].Key = [32]byte(y.Bytes())
+		batch[i].Key[31] |= byte(x.IsNegative() << 7)
+	}
+}
+
+// invertZ inverts all of w.z with one inversion (Montgomery's trick). A zero
+// would spoil the product, so it counts as 1 there, and stays zero.
+func (w *Workspace) invertZ() {
+	if len(w.z) == 0 {
+		return
+	}
+	var zero, one, product, factor field.Element
+	product.Set(one.One())
+	for i := range w.z {
+		isZero := w.z[i].Equal(&zero)
+		w.products[i].Select(&zero, &product, isZero)
+		product.Multiply(&product, w.z[i].Select(&one, &w.z[i], isZero))
+	}
+	product.Invert(&product)
+	for i := len(w.z) - 1; i >= 0; i-- {
+		factor = w.z[i]
+		w.z[i].Multiply(&product, &w.products[i])
+		product.Multiply(&product, &factor)
+	}
+}
+
+// portableX25519 sets each Secret from its Scalar and the u in w.x.
+func (w *Workspace) portableX25519(batch []Candidate) {
+	for i := range batch {
+		w.x[i], w.z[i] = portableLadder(&batch[i].Scalar, &w.x[i])
+	}
+	w.invertZ()
+	for i := range batch {
+		batch[i].Secret = [32]byte(w.x[i].Multiply(&w.x[i], &w.z[i]).Bytes())
+	}
+}
+
+// portableLadder is the loop of RFC 7748, section 5, with its names.
+func portableLadder(k *[32]byte, x1 *field.Element) (x2, z2 field.Element) {
+	var x3, z3, a, aa, b, bb, e, da, cb field.Element
+	x2.One()
+	x3.Set(x1)
+	z3.One()
+	swap := 0
+	for t := 254; t >= 0; t-- {
+		bit := int(k[t/8] >> (t % 8) & 1)
+		x2.Swap(&x3, swap^bit)
+		z2.Swap(&z3, swap^bit)
+		swap = bit
+
+		aa.Square(a.Add(&x2, &z2))
+		bb.Square(b.Subtract(&x2, &z2))
+		e.Subtract(&aa, &bb)
+		da.Multiply(da.Subtract(&x3, &z3), &a)
+		cb.Multiply(cb.Add(&x3, &z3), &b)
+		x3.Square(x3.Add(&da, &cb))
+		z3.Multiply(x1, z3.Square(z3.Subtract(&da, &cb)))
+		x2.Multiply(&aa, &bb)
+		z2.Multiply(&e, z2.Add(&aa, z2.Mult32(&e, 121665)))
+	}
+	// A clamped scalar is even, so there is nothing to swap back.
+	return x2, z2
+}
