@@ -1,0 +1,176 @@
+package lake
+
+import (
+	"errors"
+
+	"github.com/stellar/go-stellar-sdk/xdr"
+)
+
+var errUnknownHeader = errors.New("unknown ledger header")
+
+// transaction is one entry of a ledger's txProcessing. Its number counts from 1.
+type transaction struct {
+	number uint32
+	result xdr.TransactionResultPairView
+	meta   xdr.TransactionMetaView
+}
+
+// walkLedger checks every field of the ledger that data starts with, and returns
+// its size. It calls visit, unless that is nil, for each transaction in apply order.
+//
+// The SDK's views skip fields of a fixed size unread, extension points included, and
+// would misread a ledger that uses one. So each part is validated before it is used.
+func walkLedger(data []byte, h header, visit func(transaction)) (int, error) {
+	if h.size == 0 {
+		return 0, errUnknownHeader
+	}
+	w := &walker{cursor: cursor{data: data}}
+	w.skip(h.size)
+	if h.metaVersion == 0 {
+		next[xdr.TransactionSetView](w)
+	} else {
+		next[xdr.GeneralizedTransactionSetView](w)
+	}
+	for i, count := uint32(0), w.uint32(); i < count && !w.failed; i++ {
+		if h.metaVersion == 2 {
+			next[xdr.ExtensionPointView](w)
+		}
+		result := next[xdr.TransactionResultPairView](w)
+		next[xdr.LedgerEntryChangesView](w)
+		meta := next[xdr.TransactionMetaView](w)
+		if h.metaVersion == 2 {
+			next[xdr.LedgerEntryChangesView](w)
+		}
+		if visit != nil && !w.failed {
+			w.check(xdr.TryVoid(func() { visit(transaction{i + 1, result, meta}) }))
+		}
+	}
+	next[xdr.LedgerCloseMetaV1UpgradesProcessingView](w)
+	next[xdr.LedgerCloseMetaV1ScpInfoView](w)
+	if h.metaVersion >= 1 {
+		w.skip(8) // totalByteSizeOfLiveSorobanState
+		next[xdr.LedgerCloseMetaV1EvictedKeysView](w)
+	}
+	if h.metaVersion == 1 {
+		next[xdr.LedgerCloseMetaV1UnusedView](w)
+	}
+	if w.failed && w.err == nil {
+		w.err = errors.New("the ledger is cut short")
+	}
+	return w.offset, w.err
+}
+
+type walker struct {
+	cursor
+	err error
+}
+
+func (w *walker) check(err error) {
+	if err != nil && !w.failed {
+		w.failed, w.err = true, err
+	}
+}
+
+type view interface {
+	~[]byte
+	ValidateFull() error
+	Raw() ([]byte, error)
+}
+
+// next validates the next field, steps over it and returns it.
+func next[V view](w *walker) V {
+	if w.failed {
+		return nil
+	}
+	field := V(w.data[w.offset:])
+	if w.check(field.ValidateFull()); w.failed {
+		return nil
+	}
+	raw, err := field.Raw()
+	w.check(err)
+	return V(w.skip(len(raw)))
+}
+
+// events calls visit for each event that RPC files under one of the transaction's
+// operations. Like the views' Must methods, it has to run under xdr.TryVoid.
+func (tx transaction) events(visit func(op, index uint32, event xdr.ContractEventView)) {
+	if !tx.succeeded() {
+		return
+	}
+	switch tx.meta.MustV() {
+	case 3:
+		if soroban, ok := tx.meta.MustV3().MustSorobanMeta().MustUnwrap(); ok {
+			for index, event := range soroban.MustEvents().MustAll() {
+				visit(0, uint32(index), event)
+			}
+		}
+	case 4:
+		for op, operation := range tx.meta.MustV4().MustOperations().MustAll() {
+			for index, event := range operation.MustEvents().MustAll() {
+				visit(uint32(op), uint32(index), event)
+			}
+		}
+	}
+}
+
+func (tx transaction) succeeded() bool {
+	ok, err := tx.result.MustResult().Successful()
+	return ok && err == nil
+}
+
+// diagnostics returns the bytes of the transaction's diagnostic events.
+func (tx transaction) diagnostics() []byte {
+	switch tx.meta.MustV() {
+	case 3:
+		if soroban, ok := tx.meta.MustV3().MustSorobanMeta().MustUnwrap(); ok {
+			return soroban.MustDiagnosticEvents().MustRaw()
+		}
+	case 4:
+		return tx.meta.MustV4().MustDiagnosticEvents().MustRaw()
+	}
+	return nil
+}
+
+// decoder collects the announcements of one ledger. Their bodies point into it.
+type decoder struct {
+	contracts map[[32]byte]int
+	header    header
+	sequence  uint32
+	events    []Event
+	// understood has the parts of the ledger whose hits are either in events or known not to count.
+	understood [][]byte
+}
+
+func (d *decoder) transaction(tx transaction) {
+	if countHits(tx.meta, d.contracts) == 0 {
+		return
+	}
+	if !tx.succeeded() {
+		d.understood = append(d.understood, tx.meta)
+		return
+	}
+	tx.events(func(op, index uint32, event xdr.ContractEventView) {
+		d.understood = append(d.understood, event)
+		// The event's own hit, if it has one, follows its extension point and the flag of its optional id.
+		const body = 4 + 4 + hitPrefixSize
+		for hit := range searchBytes(event[:min(len(event), body+4+len(announceTopic))], d.contracts) {
+			if hit.body == body && event[7] == 1 {
+				d.events = append(d.events, Event{
+					Ledger: d.sequence, Tx: tx.number, Op: op, Index: index, TxHash: [32]byte(tx.result),
+					ClosedAt: d.header.closedAt, Contract: hit.contract, Body: event[body:],
+				})
+			}
+		}
+	})
+	d.understood = append(d.understood, tx.diagnostics())
+}
+
+// explains reports whether the decoder accounted for all of a ledger's hits. A newer
+// protocol could keep the encoding and yet put its events in a field that is not read.
+func (d *decoder) explains(ledger []byte) bool {
+	hits := countHits(ledger, d.contracts)
+	for _, part := range d.understood {
+		hits -= countHits(part, d.contracts)
+	}
+	return hits == 0
+}
