@@ -1,0 +1,197 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/console"
+	"github.com/stealthscan/stealthscan/internal/devnet"
+)
+
+const (
+	// mixedScheme1Share follows real traffic, which is mostly scheme 1.
+	mixedScheme1Share = 0.75
+	// ledgersPerPayment is how often a newly closed ledger holds a payment.
+	ledgersPerPayment = 3
+)
+
+type devnetFlags struct {
+	spec       devnet.Spec
+	server     devnet.Server
+	port       uint16
+	recipients int
+	senders    string
+	interval   time.Duration
+	faults     []string
+	faultRate  float64
+	json       bool
+}
+
+func newDevnetCommand(con *console.Console) *cobra.Command {
+	var f devnetFlags
+	command := &cobra.Command{
+		Use:   "devnet",
+		Short: "Serve a synthetic chain over Stellar RPC, on this machine",
+		Long: `Serve a synthetic chain over the Stellar RPC protocol, on loopback, until Ctrl-C.
+It prints the scan command that finds the payments planted in it.
+Its keys are public: never send them real funds.`,
+		Args: rejectArguments,
+		RunE: func(command *cobra.Command, _ []string) error { return f.serve(command.Context(), con) },
+	}
+	flags := command.Flags()
+	flags.SortFlags = false
+	flags.Uint16Var(&f.port, "port", 0, "listen on this `PORT` (default: any free one)")
+	flags.IntVar(&f.spec.Announcements, "announcements", 20_000, "start with `N` announcements, payments included")
+	flags.Uint32Var(&f.spec.Ledgers, "ledgers", devnet.Week, "spread them over `N` ledgers")
+	flags.IntVar(&f.spec.Payments, "payments", len(devnet.Senders), "plant `N` payments")
+	flags.IntVar(&f.recipients, "recipients", 1, "share them among `N` recipients")
+	addChoice(command, &f.senders, "senders", "every kind, scheme 2 with public tags, or scheme 1 with legacy tags", "mixed", "public", "legacy")
+	flags.IntVar(&f.spec.MetadataSize, "metadata-size", 1, "give each announcement `N` bytes of metadata")
+	flags.Uint64Var(&f.spec.Seed, "seed", 1, "derive the chain and the faults from `N`")
+	flags.DurationVar(&f.interval, "interval", devnet.LedgerInterval, "close a ledger this often; 0 freezes the chain")
+	flags.Uint32Var(&f.spec.Retention, "retention", 0, "keep `N` ledgers as new ones close (default: all)")
+	flags.DurationVar(&f.server.Latency, "latency", 0, "delay every reply")
+	flags.UintVar(&f.server.PageLimit, "page-limit", 10_000, "refuse to give over `N` events a page")
+	flags.StringSliceVar(&f.faults, "faults", nil, "spoil replies with these `NAMES`, or all")
+	flags.Float64Var(&f.faultRate, "fault-rate", 0.1, "spoil this `SHARE` of the replies")
+	flags.BoolVar(&f.json, "json", false, "print one line of JSON that describes the chain")
+	faultNames := []string{"all"}
+	for _, fault := range devnet.AllFaults {
+		faultNames = append(faultNames, string(fault))
+	}
+	offer(command, "faults", faultNames...)
+	command.Long += "\n\nFaults: " + strings.Join(faultNames[1:], ", ") + "."
+	return command
+}
+
+func (f *devnetFlags) check() error {
+	// The chain is held in memory, as JSON.
+	const maxChainBytes, eventBytes = 16 << 30, 600
+	spec := &f.spec
+	for _, rule := range []struct {
+		broken  bool
+		message string
+	}{
+		{spec.Ledgers < 1 || spec.Ledgers > 1e9, "--ledgers must be from 1 to 1000000000"},
+		{spec.Payments < 0 || spec.Payments > spec.Announcements, "--payments must be from 0 to the number of --announcements"},
+		{spec.MetadataSize < 1 || spec.MetadataSize > 1<<20, "--metadata-size must be from 1 to 1048576"},
+		{float64(spec.Announcements)*float64(eventBytes+spec.MetadataSize*4/3) > maxChainBytes, "the chain would take over 16 GiB of memory: lower --announcements"},
+		{int64(spec.Announcements) > int64(spec.Ledgers)*500_000, "a ledger holds at most 500000 announcements: raise --ledgers"},
+		{f.recipients < 1 || f.recipients > 10_000, "--recipients must be from 1 to 10000"},
+		{f.server.PageLimit < 1, "--page-limit must be at least 1"},
+		{f.interval < 0 || f.server.Latency < 0, "--interval and --latency cannot be negative"},
+		{!(f.faultRate >= 0 && f.faultRate <= 1), "--fault-rate must be from 0 to 1"},
+	} {
+		if rule.broken {
+			return inputError{errors.New(rule.message)}
+		}
+	}
+	return nil
+}
+
+func (f *devnetFlags) generate() (*devnet.Generator, error) {
+	f.spec.Recipients = devnet.DemoRecipients(f.recipients)
+	switch f.senders {
+	case "public":
+		f.spec.Senders = []devnet.Sender{devnet.LatestSender}
+	case "legacy":
+		f.spec.Senders, f.spec.Scheme1Share = []devnet.Sender{devnet.LegacySender}, 1
+	default:
+		f.spec.Scheme1Share = mixedScheme1Share
+	}
+	return devnet.NewGenerator(endingNow(f.spec)), nil
+}
+
+// endingNow dates a chain so that its latest ledger has just closed.
+func endingNow(spec devnet.Spec) devnet.Spec {
+	spec.Oldest = 1_000_000
+	spec.CloseTime = devnet.SteadyClock(spec.Oldest+spec.Ledgers-1, time.Now())
+	return spec
+}
+
+func (f *devnetFlags) serve(ctx context.Context, con *console.Console) error {
+	if err := f.check(); err != nil {
+		return err
+	}
+	faults, err := devnet.ParseFaults(f.faults)
+	if err != nil {
+		return badInput("--faults: %w", err)
+	}
+	generator, err := console.Await(ctx, f.generate)
+	if err != nil {
+		return err
+	}
+	f.server.Chain = generator.Chain
+	url, stop, err := serveHTTP(fmt.Sprint("127.0.0.1:", f.port), &devnet.Faulty{Next: &f.server, Faults: faults, Rate: f.faultRate, Seed: f.spec.Seed})
+	if err != nil {
+		return badInput("--port: %w", err)
+	}
+	defer stop()
+
+	folder, err := os.MkdirTemp("", "stealthscan-devnet-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(folder)
+	keyFile := filepath.Join(folder, "keys.json")
+	keys, _ := json.MarshalIndent(f.spec.Recipients, "", "  ")
+	if err := os.WriteFile(keyFile, append(keys, '\n'), 0o600); err != nil {
+		return err
+	}
+	if err := f.announce(con, generator, url, keyFile); err != nil {
+		return err
+	}
+	return f.closeLedgers(ctx, con, generator)
+}
+
+func (f *devnetFlags) announce(con *console.Console, generator *devnet.Generator, url, keyFile string) error {
+	chain := generator.Chain
+	if f.json {
+		line, err := json.Marshal(map[string]any{
+			"rpc": url, "contracts": []string{devnet.Contract}, "keys": f.spec.Recipients, "keyFile": keyFile,
+			"passphrase": chain.Passphrase(), "oldestLedger": chain.Oldest(), "latestLedger": chain.Latest(),
+			"payments": append([]devnet.Payment{}, generator.Payments...),
+		})
+		if err != nil {
+			return err
+		}
+		return con.Print(string(line))
+	}
+	con.Say("Serving a synthetic chain at %s until Ctrl-C.", url)
+	con.Say("Ledgers %d to %d hold %d announcements. This finds the %d that pay the public demo keys:",
+		chain.Oldest(), chain.Latest(), f.spec.Announcements, len(generator.Payments))
+	if strings.ContainsRune(keyFile, ' ') {
+		keyFile = `"` + keyFile + `"`
+	}
+	return con.Print(fmt.Sprintf("stealthscan scan --keys %s --contract %s --rpc %s", keyFile, devnet.Contract, url))
+}
+
+// closeLedgers extends the chain until ctx ends.
+func (f *devnetFlags) closeLedgers(ctx context.Context, con *console.Console, generator *devnet.Generator) error {
+	announcements := max(1, f.spec.Announcements/int(f.spec.Ledgers))
+	ticks := time.Tick(f.interval) // nil for a frozen chain
+	for closed := 0; ; closed++ {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-ticks:
+		}
+		payments := 0
+		if closed%ledgersPerPayment == 0 && f.spec.Payments > 0 {
+			payments = 1
+		}
+		for _, payment := range generator.CloseLedger(announcements, payments) {
+			if !f.json {
+				con.Say("Ledger %d pays %s.", payment.Ledger, payment.StealthAddress)
+			}
+		}
+	}
+}

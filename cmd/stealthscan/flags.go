@@ -1,0 +1,98 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+// plainWord matches a mistyped command or flag, which is safe to repeat. Any other argument may be a secret.
+var plainWord = regexp.MustCompile(`^[a-z][a-z-]{0,19}$`)
+
+func rejectUnknownCommand(command *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	problem := "unknown command"
+	if plainWord.MatchString(args[0]) {
+		problem += fmt.Sprintf(" %q", args[0])
+		if similar := command.SuggestionsFor(args[0]); len(similar) > 0 {
+			return badInput("%s: did you mean %s?", problem, strings.Join(similar, " or "))
+		}
+	}
+	return withHelp(command, problem)
+}
+
+func rejectArguments(command *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	return withHelp(command, command.Name()+" takes only flags. Quote a value that has spaces, and repeat a flag to give it twice")
+}
+
+func withHelp(command *cobra.Command, problem string) error {
+	return badInput("%s. See '%s --help'.", problem, command.CommandPath())
+}
+
+// explainFlagError replaces pflag's messages, which quote the argument.
+func explainFlagError(command *cobra.Command, err error) error {
+	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
+		flag := invalid.GetFlag()
+		if ours, ok := errors.AsType[inputError](err); ok {
+			return badInput("--%s: %w", flag.Name, ours)
+		}
+		wanted, known := map[string]string{
+			"bool": "no value", "duration": "a time with its unit, such as 30s or 100ms", "float64": "a number",
+			"stringSlice": "names separated by commas",
+		}[flag.Value.Type()]
+		if !known {
+			wanted = "a whole number within its range"
+		}
+		return withHelp(command, fmt.Sprintf("--%s takes %s", flag.Name, wanted))
+	}
+	if missing, ok := errors.AsType[*pflag.ValueRequiredError](err); ok {
+		return withHelp(command, fmt.Sprintf("--%s needs a value", missing.GetFlag().Name))
+	}
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
+		if unknown.GetSpecifiedShortnames() != "" {
+			return withHelp(command, "unknown flag: flags start with two dashes")
+		}
+		if plainWord.MatchString(unknown.GetSpecifiedName()) {
+			return withHelp(command, "unknown flag --"+unknown.GetSpecifiedName())
+		}
+	}
+	return withHelp(command, "unknown flag")
+}
+
+// choice is a flag that takes one of a few words. The first is its default.
+type choice struct {
+	value   *string
+	allowed []string
+}
+
+func addChoice(command *cobra.Command, value *string, name, usage string, allowed ...string) {
+	*value = allowed[0]
+	command.Flags().Var(choice{value, allowed}, name, usage)
+	offer(command, name, allowed...)
+}
+
+func (c choice) String() string { return *c.value }
+func (c choice) Type() string   { return strings.Join(c.allowed, "|") }
+
+func (c choice) Set(text string) error {
+	if text = strings.ToLower(strings.TrimSpace(text)); !slices.Contains(c.allowed, text) {
+		return badInput("must be one of %s", strings.Join(c.allowed, ", "))
+	}
+	*c.value = text
+	return nil
+}
+
+// offer gives the shell a flag's values to complete.
+func offer(command *cobra.Command, flag string, values ...string) {
+	cobra.CheckErr(command.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)))
+}

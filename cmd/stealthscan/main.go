@@ -1,0 +1,88 @@
+// Command stealthscan finds stealth payments on Stellar. docs/command-line.md is its manual.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/console"
+)
+
+// interruptGrace is how long a command has to finish after Ctrl-C. Only one
+// that is blocked, as on a pipe that nobody reads, takes that long.
+const interruptGrace = 3 * time.Second
+
+func main() {
+	// A closed pipe must be a write error, and not the end of the process, so that the checkpoint is saved.
+	signal.Ignore(syscall.SIGPIPE)
+	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, func() {
+		time.Sleep(interruptGrace)
+		os.Exit(exitInterrupted)
+	})
+	os.Exit(run(ctx, os.Args[1:], console.System()))
+}
+
+// run carries out a command line and returns the exit code.
+func run(ctx context.Context, args []string, con *console.Console) int {
+	root := newRootCommand(con)
+	root.SetArgs(append([]string{}, args...))
+	err := root.ExecuteContext(ctx)
+	code := exitCode(ctx, err)
+	if code != exitOK && code != exitInterrupted {
+		con.Say("stealthscan: %s", describe(err))
+	}
+	return code
+}
+
+func newRootCommand(con *console.Console) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "stealthscan",
+		Short: "Find stealth payments on Stellar",
+		Long: `Find stealth payments on Stellar.
+
+Try it with no network and no keys:  stealthscan demo
+
+Exit codes: 0 the whole range was scanned, 1 it was not,
+2 bad arguments or files, 130 interrupted.`,
+		Version:                    version(),
+		Args:                       rejectUnknownCommand,
+		RunE:                       showHelp,
+		SilenceErrors:              true,
+		SilenceUsage:               true,
+		SuggestionsMinimumDistance: 2,
+	}
+	root.SetIn(con.In)
+	root.SetOut(con.Out)
+	root.SetErr(con.Err)
+	root.SetFlagErrorFunc(explainFlagError)
+	root.AddCommand(newDevnetCommand(con))
+
+	// Cobra's completion commands would repeat a stray argument, which may be a secret.
+	root.InitDefaultCompletionCmd()
+	for _, command := range root.Commands() {
+		if command.HasSubCommands() {
+			command.Args, command.RunE, command.SuggestionsMinimumDistance = rejectUnknownCommand, showHelp, 2
+			for _, shell := range command.Commands() {
+				shell.Args = rejectArguments
+			}
+		}
+	}
+	return root
+}
+
+func showHelp(command *cobra.Command, _ []string) error { return command.Help() }
+
+// version is the one that the go command recorded: a release, or a commit.
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
