@@ -1,0 +1,65 @@
+/** Parks one task until another has news for it. */
+export class Wakeup {
+  #resolve: (() => void) | undefined;
+
+  wait(): Promise<void> {
+    return new Promise((resolve) => {
+      this.#resolve = resolve;
+    });
+  }
+
+  wake(): void {
+    const resolve = this.#resolve;
+    this.#resolve = undefined;
+    resolve?.();
+  }
+}
+
+/** A first-in, first-out queue. `Array.shift` copies the whole array once it is large. */
+export class Queue<T> {
+  #front: T[] = [];
+  #back: T[] = [];
+
+  get length(): number {
+    return this.#front.length + this.#back.length;
+  }
+
+  push(item: T): void {
+    this.#back.push(item);
+  }
+
+  shift(): T | undefined {
+    if (this.#front.length === 0) this.#front = this.drain().reverse();
+    return this.#front.pop();
+  }
+
+  /** Removes every item, and returns them in order. */
+  drain(): T[] {
+    const items = this.#front.length ? this.#front.reverse().concat(this.#back) : this.#back;
+    this.#front = [];
+    this.#back = [];
+    return items;
+  }
+}
+
+/**
+ * Calls `stop` as soon as the consumer leaves the generator. A generator alone would queue
+ * `return()` behind a pending `next()`, which can wait for ever on a quiet source.
+ */
+export function stoppable<T>(
+  generator: AsyncGenerator<T, void, undefined>,
+  stop: () => void,
+): AsyncGenerator<T, void, undefined> {
+  for (const method of ['return', 'throw'] as const) {
+    const original = generator[method];
+    Object.defineProperty(generator, method, {
+      configurable: true,
+      writable: true,
+      value(argument: never) {
+        stop();
+        return original.call(generator, argument);
+      },
+    });
+  }
+  return generator;
+}

@@ -1,0 +1,143 @@
+// One instance of the module. docs/architecture.md describes its imports and exports.
+import { NO_BYTES, textOf } from '../bytes.js';
+import { describe, EngineError, parseError } from '../errors.js';
+import { fillRandom, wasiImports } from './wasi.js';
+
+export const INTERFACE_VERSION = 1;
+
+export type ExportName =
+  | 'derive_keys'
+  | 'encode_meta_address'
+  | 'decode_meta_address'
+  | 'send'
+  | 'check'
+  | 'private_scalar'
+  | 'sign'
+  | 'load_keys'
+  | 'load_raw_key'
+  | 'match_job'
+  | 'match_list'
+  | 'scan_start'
+  | 'response_head'
+  | 'response_body'
+  | 'response_end'
+  | 'job_done'
+  | 'taken'
+  | 'tick';
+
+type Exports = Record<ExportName, (arg: number, size: number) => number> & {
+  memory: WebAssembly.Memory;
+  _initialize(): void;
+  version(): number;
+  input(size: number): number;
+};
+
+/** What a scan asks of its host. These run inside a call, so they must not call the module or the caller's code. */
+export interface Effects {
+  fetch(request: number, source: number, method: number, payload: string): void;
+  cancel(request: number): void;
+  setTimer(ms: number): void;
+  runJob(job: number, payload: Uint8Array<ArrayBuffer>): void;
+  deliver(kind: number, text: string): void;
+}
+
+export class Instance {
+  #exports: Exports | undefined;
+  #memory = new Uint8Array(0);
+  #reply = NO_BYTES;
+  #printed = '';
+
+  constructor(module: WebAssembly.Module, effects?: Effects) {
+    try {
+      this.#exports = new WebAssembly.Instance(module, this.#imports(effects)).exports as Exports;
+      this.#exports._initialize();
+    } catch (thrown) {
+      throw this.#trapped(thrown);
+    }
+  }
+
+  get version(): number {
+    return this.#live().version();
+  }
+
+  get wiped(): boolean {
+    return this.#exports === undefined;
+  }
+
+  /** Calls an export on the parts, joined, and returns a copy of its reply. A trap wipes the instance. */
+  call(name: ExportName, arg = 0, ...parts: Uint8Array[]): Uint8Array {
+    const exports = this.#live();
+    let size = 0;
+    for (const part of parts) size += part.length;
+    let failed: number;
+    try {
+      let address = size && exports.input(size) >>> 0;
+      for (const part of parts) {
+        this.#bytes().set(part, address);
+        address += part.length;
+      }
+      failed = exports[name](arg, size);
+    } catch (thrown) {
+      throw this.#trapped(thrown);
+    }
+    const reply = this.#reply;
+    this.#reply = NO_BYTES;
+    if (failed) throw parseError(textOf(reply));
+    return reply;
+  }
+
+  /** Zeroes the whole memory, so that no copy of a key survives in a stack or a freed object. */
+  wipe(): void {
+    if (this.#exports?.memory) this.#bytes().fill(0);
+    this.#exports = undefined;
+    this.#memory = new Uint8Array(0);
+  }
+
+  #live(): Exports {
+    if (!this.#exports) throw new EngineError('the WebAssembly module was used after it had stopped');
+    return this.#exports;
+  }
+
+  #bytes(): Uint8Array<ArrayBuffer> {
+    // Growing the memory empties every view of it.
+    if (this.#memory.length === 0) this.#memory = new Uint8Array(this.#live().memory.buffer);
+    return this.#memory;
+  }
+
+  #view(address: number, size: number): Uint8Array<ArrayBuffer> {
+    return this.#bytes().subarray(address >>> 0, (address >>> 0) + size);
+  }
+
+  #trapped(thrown: unknown): EngineError {
+    this.wipe();
+    // Only a panic's first line: the traceback shows arguments, which may be parts of a key.
+    const cause = this.#printed.trim().split('\n', 1)[0] || describe(thrown);
+    return new EngineError(`the WebAssembly module failed: ${cause}`);
+  }
+
+  #imports(effects: Effects | undefined): WebAssembly.Imports {
+    const text = (address: number, size: number) => textOf(this.#view(address, size));
+    return {
+      wasi_snapshot_preview1: wasiImports(
+        () => this.#bytes().buffer,
+        (output) => {
+          this.#printed = (this.#printed + output).slice(0, 300);
+        },
+      ),
+      stealthscan: {
+        reply: (address: number, size: number) => {
+          this.#reply = this.#view(address, size).slice();
+        },
+        fetch: (request: number, source: number, method: number, address: number, size: number) =>
+          effects?.fetch(request, source, method, text(address, size)),
+        cancel: (request: number) => effects?.cancel(request),
+        set_timer: (ms: number) => effects?.setTimer(ms),
+        run_job: (job: number, address: number, size: number) =>
+          effects?.runJob(job, this.#view(address, size).slice()),
+        deliver: (kind: number, address: number, size: number) => effects?.deliver(kind, text(address, size)),
+        now: () => Date.now(),
+        random: (address: number, size: number) => fillRandom(this.#view(address, size)),
+      },
+    };
+  }
+}

@@ -1,0 +1,84 @@
+// Gets the compiled module, or an error that says what is wrong with the file or the platform.
+import { describe, InvalidArgumentError, ModuleLoadError, StealthscanError, UnsupportedError } from '../errors.js';
+import { moduleUrl } from '../locations.js';
+import { node, resolveLocation } from '../platform.js';
+import { INTERFACE_VERSION, Instance } from './instance.js';
+
+/** `stealthscan.wasm` as a URL, a path in Node, its bytes, or a compiled `WebAssembly.Module`. */
+export type ModuleSource = string | URL | ArrayBuffer | ArrayBufferView | object;
+
+const MAGIC = [0x00, 0x61, 0x73, 0x6d];
+/** A module whose one type is a function that takes a v128. */
+const SIMD_PROBE = Uint8Array.of(...MAGIC, 1, 0, 0, 0, 1, 5, 1, 0x60, 1, 0x7b, 0);
+const REMEDY = 'Serve the stealthscan.wasm of this release, and pass its URL as the `module` option';
+
+const kindOf = (value: unknown) => Object.prototype.toString.call(value).slice('[object '.length, -1);
+
+export async function loadModule(source: ModuleSource | null | undefined): Promise<WebAssembly.Module> {
+  if (typeof WebAssembly !== 'object') {
+    throw new UnsupportedError('WebAssembly is missing or turned off here, and stealthscan needs it');
+  }
+  if (!WebAssembly.validate(SIMD_PROBE)) {
+    throw new UnsupportedError('this engine has no WebAssembly SIMD, which stealthscan needs. Update the browser');
+  }
+  if (kindOf(source) === 'WebAssembly.Module') return checked(source as WebAssembly.Module, 'the given module');
+  if (ArrayBuffer.isView(source)) {
+    return compile(
+      new Uint8Array(source.buffer as ArrayBuffer, source.byteOffset, source.byteLength),
+      'the given module',
+    );
+  }
+  if (kindOf(source) === 'ArrayBuffer') return compile(new Uint8Array(source as ArrayBuffer), 'the given module');
+  if (source === undefined || source === null || typeof source === 'string' || source instanceof URL) {
+    return compile(...(await read(source)));
+  }
+  throw new InvalidArgumentError('module must be a URL, bytes or a WebAssembly.Module');
+}
+
+async function read(location: string | URL | null | undefined): Promise<[Uint8Array<ArrayBuffer>, string]> {
+  let name = 'stealthscan.wasm';
+  try {
+    const url = location ? resolveLocation(location) : moduleUrl();
+    if (url.username || url.password) throw new Error('its URL may not hold a user name or password');
+    name = url.protocol === 'data:' ? 'the data: URL' : url.href.replace(/[?#].*/, '');
+    if (node && url.protocol === 'file:') return [node.getBuiltinModule('node:fs').readFileSync(url), name];
+    const response = await fetch(url);
+    if (!response.ok) throw new Error(`HTTP ${response.status}`);
+    return [new Uint8Array(await response.arrayBuffer()), name];
+  } catch (thrown) {
+    throw new ModuleLoadError(`cannot load ${name}: ${describe(thrown)}. ${REMEDY}`);
+  }
+}
+
+async function compile(bytes: Uint8Array<ArrayBuffer>, name: string): Promise<WebAssembly.Module> {
+  if (!MAGIC.every((byte, at) => bytes[at] === byte)) {
+    const isPage = /^\s*</.test(new TextDecoder().decode(bytes.subarray(0, 64)));
+    throw new ModuleLoadError(`${name} is ${isPage ? 'an HTML page, ' : ''}not WebAssembly. ${REMEDY}`);
+  }
+  try {
+    return checked(await WebAssembly.compile(bytes), name);
+  } catch (thrown) {
+    if (thrown instanceof StealthscanError) throw thrown;
+    // Where a sound module does not compile either, the fault is the platform's.
+    await WebAssembly.compile(SIMD_PROBE).catch(() => {
+      throw new UnsupportedError(
+        "compiling WebAssembly is forbidden here. Add 'wasm-unsafe-eval' to script-src in the Content Security Policy",
+      );
+    });
+    throw new ModuleLoadError(`${name} is damaged or cut short: ${describe(thrown)}. ${REMEDY}`);
+  }
+}
+
+function checked(module: WebAssembly.Module, name: string): WebAssembly.Module {
+  const exported = WebAssembly.Module.exports(module).map((entry) => entry.name);
+  if (!['version', 'scan_start'].every((needed) => exported.includes(needed))) {
+    throw new ModuleLoadError(`${name} is WebAssembly, but not stealthscan's module. ${REMEDY}`);
+  }
+  const { version } = new Instance(module);
+  if (version !== INTERFACE_VERSION) {
+    throw new ModuleLoadError(
+      `${name} is from another release: its interface is version ${version}, not ${INTERFACE_VERSION}. ${REMEDY}`,
+    );
+  }
+  return module;
+}

@@ -1,0 +1,34 @@
+import { unref } from '../platform.js';
+import { Instance } from './instance.js';
+
+const LIFETIME_MS = 100;
+
+/**
+ * The instance behind the synchronous functions. Making one for each call would cost
+ * far more than the call, so a burst of calls shares one, which is wiped soon after.
+ */
+export class SharedInstance {
+  readonly module: WebAssembly.Module;
+  #instance: Instance | undefined;
+  #timer: ReturnType<typeof setTimeout> | undefined;
+
+  constructor(module: WebAssembly.Module) {
+    this.module = module;
+  }
+
+  /** Returns an instance that lasts until the caller next awaits. */
+  get(): Instance {
+    if (!this.#instance || this.#instance.wiped) {
+      this.wipe();
+      this.#instance = new Instance(this.module);
+      this.#timer = unref(setTimeout(() => this.wipe(), LIFETIME_MS));
+    }
+    return this.#instance;
+  }
+
+  wipe(): void {
+    clearTimeout(this.#timer);
+    this.#instance?.wipe();
+    this.#instance = undefined;
+  }
+}

@@ -1,0 +1,60 @@
+import { describe } from '../errors.js';
+import { nextTurn, turnIsSpent } from '../turns.js';
+import type { ScanOptions } from '../types.js';
+import type { Cancel, HttpRequest, Receiver } from './transport.js';
+
+/** A browser can hand over megabytes at once. Decoding this much takes about a millisecond. */
+const SLICE_SIZE = 256 << 10;
+/** Stands for any redirect, since a browser hides the real status. */
+const STATUS_FOUND = 302;
+
+type Fetch = NonNullable<ScanOptions['fetch']>;
+
+export function requestWithFetch(fetcher: Fetch, request: HttpRequest, receiver: Receiver): Cancel {
+  const controller = new AbortController();
+  const { signal } = controller;
+  let reader: ReadableStreamDefaultReader<Uint8Array> | undefined;
+  // Aborting is enough for the platform's fetch, but the caller's own may ignore the signal.
+  const cancelBody = () => void reader?.cancel().catch(() => {});
+
+  async function feed(chunk: Uint8Array): Promise<void> {
+    for (let at = 0; at < chunk.length; at += SLICE_SIZE) {
+      while (turnIsSpent()) await nextTurn();
+      if (signal.aborted) return;
+      receiver.body(chunk.subarray(at, at + SLICE_SIZE));
+    }
+  }
+
+  async function exchange(): Promise<void> {
+    const response = await fetcher(request.url.href, {
+      method: request.body === undefined ? 'GET' : 'POST',
+      headers: { ...request.headers },
+      ...(request.body !== undefined && { body: request.body }),
+      ...(request.fresh && { cache: 'no-cache' }),
+      credentials: 'omit',
+      redirect: 'manual',
+      referrerPolicy: 'no-referrer',
+      signal,
+    });
+    reader = response.body?.getReader?.();
+    if (signal.aborted) return cancelBody();
+    receiver.head(
+      response.type === 'opaqueredirect' ? STATUS_FOUND : response.status,
+      response.headers.get('retry-after'),
+    );
+    // Some polyfills give no stream.
+    if (!reader) return feed(new Uint8Array(await response.arrayBuffer()));
+    for (let next = await reader.read(); !next.done && !signal.aborted; next = await reader.read()) {
+      await feed(next.value);
+    }
+  }
+
+  exchange().then(
+    () => receiver.end(),
+    (thrown) => receiver.end(describe(thrown)),
+  );
+  return () => {
+    controller.abort();
+    cancelBody();
+  };
+}

@@ -1,0 +1,124 @@
+// The URLs and headers of a scan's sources. The module knows each source only by its number and label.
+import { utf8 } from '../bytes.js';
+import { InvalidArgumentError } from '../errors.js';
+import { isRecord } from '../options.js';
+import { node, resolveLocation } from '../platform.js';
+import type { ScanOptions } from '../types.js';
+import type { HttpRequest } from './transport.js';
+
+const Method = { post: 0, get: 1, getFresh: 2 } as const;
+
+/** Shorter pieces of a URL or header are ordinary words, such as "v1", and hiding them would garble messages. */
+const MIN_PIECE_LENGTH = 6;
+
+export interface Source {
+  kind: 'rpc' | 'packs';
+  /** Names the source in messages. */
+  label: string;
+  /** What no message may show. */
+  secrets: string[];
+  request(method: number, payload: string): HttpRequest;
+}
+
+type Locations = readonly (string | URL)[];
+type HeaderMap = Record<string, string>;
+
+export function makeSources(rpc: Locations, packs: Locations, headers: ScanOptions['headers']): Source[] {
+  const all = [
+    ...rpc.map((location) => ({ kind: 'rpc' as const, url: parseUrl('rpc', location) })),
+    ...packs.map((location) => ({ kind: 'packs' as const, url: parseUrl('packs', location) })),
+  ];
+  const byUrl = headersByUrl(headers ?? {}, all, rpc.length);
+  return all.map(({ kind, url }) => makeSource(kind, url, byUrl.get(url.href) ?? {}));
+}
+
+function tryUrl(location: string | URL): URL | undefined {
+  try {
+    return resolveLocation(location);
+  } catch {
+    return undefined;
+  }
+}
+
+function parseUrl(kind: Source['kind'], location: string | URL): URL {
+  const takesFolder = kind === 'packs' && node;
+  const url = String(location).trim() ? tryUrl(location) : undefined;
+  if (url && (/^(https?|.+-extension):$/.test(url.protocol) || (takesFolder && url.protocol === 'file:'))) return url;
+  throw new InvalidArgumentError(
+    `${kind} must be a URL that starts with https:// or http://${takesFolder ? ', or a folder' : ''}`,
+  );
+}
+
+function headersByUrl(headers: Record<string, unknown>, sources: { url: URL }[], rpcCount: number) {
+  const hrefs = sources.map(({ url }) => url.href);
+  const byUrl = new Map<string | undefined, HeaderMap>();
+  if (Object.values(headers).every(isRecord)) {
+    for (const [location, forUrl] of Object.entries(headers)) {
+      const href = tryUrl(location)?.href ?? '';
+      if (!hrefs.includes(href)) throw new InvalidArgumentError('headers names a URL that is not in rpc or packs');
+      byUrl.set(href, checkHeaders(forUrl as Record<string, unknown>));
+    }
+  } else if (rpcCount === 1) {
+    byUrl.set(hrefs[0], checkHeaders(headers));
+  } else {
+    throw new InvalidArgumentError(
+      "plain headers need exactly one rpc URL, so that an API key goes to its provider alone. Give them by URL: { [url]: { 'X-Api-Key': … } }",
+    );
+  }
+  return byUrl;
+}
+
+function checkHeaders(headers: Record<string, unknown>): HeaderMap {
+  const checked: HeaderMap = {};
+  for (const [name, value] of Object.entries(headers)) {
+    if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name)) throw new InvalidArgumentError('headers holds an invalid header name');
+    if (typeof value !== 'string' || !/^[\t -~]*$/.test(value.trim())) {
+      throw new InvalidArgumentError(`the header ${name} must be a string of printable ASCII`);
+    }
+    checked[name.toLowerCase()] = value.trim();
+  }
+  return checked;
+}
+
+function makeSource(kind: Source['kind'], given: URL, extraHeaders: HeaderMap): Source {
+  // fetch refuses a URL with credentials, so they travel as a header.
+  const headers = { ...basicAuthorization(given), ...extraHeaders };
+  const url = new URL(given);
+  url.username = url.password = url.hash = '';
+  const isFolder = url.protocol === 'file:';
+  return {
+    kind,
+    label: isFolder ? decode(url.pathname) : `${url.protocol}//${url.host}`,
+    secrets: isFolder ? [] : secretsOf(given, headers),
+    request(method, payload) {
+      if (method === Method.post) {
+        return { url, headers: { 'content-type': 'application/json', ...headers }, body: payload, fresh: false };
+      }
+      const file = new URL(url);
+      file.pathname = `${url.pathname.replace(/\/$/, '')}/${payload}`;
+      return { url: file, headers, fresh: method === Method.getFresh };
+    },
+  };
+}
+
+function basicAuthorization({ username, password }: URL): HeaderMap {
+  if (!username && !password) return {};
+  return { authorization: `Basic ${btoa(String.fromCharCode(...utf8(`${decode(username)}:${decode(password)}`)))}` };
+}
+
+function secretsOf(url: URL, headers: HeaderMap): string[] {
+  const values = Object.values(headers);
+  const pieces = [url.username, url.pathname, url.search, ...values]
+    .flatMap((part) => [part, ...part.split(/[/?&=;,\s]/)])
+    .filter((piece) => piece.length >= MIN_PIECE_LENGTH);
+  const wholes = [url.password, url.search, ...url.searchParams.values(), ...values].filter((part) => part.length >= 4);
+  return [...new Set([...pieces, ...wholes].flatMap((secret) => [secret, decode(secret)]))];
+}
+
+function decode(component: string): string {
+  try {
+    return decodeURIComponent(component);
+  } catch {
+    return component;
+  }
+}

@@ -1,0 +1,80 @@
+import { loadModule } from './engine/load.js';
+import { SharedInstance } from './engine/shared-instance.js';
+import { ClosedError } from './errors.js';
+import { encodeKeys } from './keys.js';
+import { checkOptions, rules, wholeNumber } from './options.js';
+import { node } from './platform.js';
+import { planScan } from './scan/plan.js';
+import { Scan } from './scan/scan.js';
+import { stream } from './scan/stream.js';
+import type { Match, Scanner, ScannerOptions } from './types.js';
+import * as wallet from './wallet.js';
+import { WorkerPool } from './workers/pool.js';
+
+const MAX_WORKERS = 64;
+const MAX_DEFAULT_WORKERS = 4;
+
+/** Loads the module and starts the workers. Make one scanner, and keep it for every scan. */
+export async function createScanner(options: ScannerOptions = {}): Promise<Scanner> {
+  checkOptions('createScanner', options, { workers: wholeNumber(MAX_WORKERS), module: rules.any });
+  const { module, pool } = await startEngine(options);
+  const shared = new SharedInstance(module);
+  const scans = new Set<Scan>();
+  let closing: Promise<void> | undefined;
+
+  function requireOpen(): void {
+    if (closing) throw new ClosedError('the scanner is closed. Make another with createScanner()');
+  }
+
+  function instance() {
+    requireOpen();
+    return shared.get();
+  }
+
+  return {
+    workers: pool?.size ?? 0,
+    scan: (scanOptions) =>
+      stream<Match>(() => {
+        requireOpen();
+        const plan = planScan(scanOptions);
+        const scan = new Scan(module, plan, () => scans.delete(scan));
+        const keys = encodeKeys(scanOptions.keys);
+        scans.add(scan);
+        scan.start(keys, pool);
+        keys.fill(0);
+        return scan;
+      }),
+    deriveKeys: (signature) => wallet.deriveKeys(instance(), signature),
+    createPayment: (metaAddress) => wallet.createPayment(instance(), metaAddress),
+    sign: (keys, match, message) => wallet.sign(instance(), keys, match, message),
+    close() {
+      for (const scan of scans) scan.abort(new ClosedError('the scanner was closed during this scan'));
+      shared.wipe();
+      closing ??= pool?.close() ?? Promise.resolve();
+      return closing;
+    },
+  };
+}
+
+async function startEngine(options: ScannerOptions): Promise<{ module: WebAssembly.Module; pool?: WorkerPool }> {
+  const workers = options.workers ?? defaultWorkers();
+  // The workers boot while the module loads.
+  const loading = loadModule(options.module);
+  if (workers === 0) return { module: await loading };
+  const pool = new WorkerPool(workers);
+  try {
+    const module = await loading;
+    await pool.ready(module);
+    return { module, pool };
+  } catch (thrown) {
+    await pool.close();
+    if (workers === options.workers) throw thrown;
+    // Nobody asked for workers, and some pages cannot have them: one that imports from a CDN, say.
+    return { module: await loading };
+  }
+}
+
+function defaultWorkers(): number {
+  if (node || typeof Worker !== 'function') return 0;
+  return Math.min(globalThis.navigator?.hardwareConcurrency || 1, MAX_DEFAULT_WORKERS);
+}

@@ -1,0 +1,67 @@
+// Deriving keys, sending and signing, in the forms that a scan takes and gives.
+import { fromHex32, toHex } from './bytes.js';
+import type { Instance } from './engine/instance.js';
+import { matchList } from './engine/match-list.js';
+import { InvalidKeyError } from './errors.js';
+import { encodeKeys } from './keys.js';
+import * as protocol from './protocol.js';
+import type { Match, Payment, WalletKeys } from './types.js';
+
+/** The scheme whose announcements carry the public tag. */
+const PUBLIC_TAG_SCHEME = 2;
+
+export function deriveKeys(instance: Instance, signature: Uint8Array): WalletKeys {
+  const keys = protocol.deriveKeys(instance, signature);
+  const walletKeys = {
+    metaAddress: protocol.encodeMetaAddress(instance, keys.spendingPubKey, keys.viewingPubKey),
+    viewingKey: toHex(keys.viewingKey),
+    spendingScalar: toHex(keys.spendingScalar),
+  };
+  for (const bytes of Object.values(keys)) bytes.fill(0);
+  return walletKeys;
+}
+
+export function createPayment(instance: Instance, metaAddress: string): Payment {
+  const { spendingPubKey, viewingPubKey } = protocol.decodeMetaAddress(instance, metaAddress);
+  const { stealthAddress, ephemeralPubKey, viewTag } = protocol.send(instance, spendingPubKey, viewingPubKey);
+  return {
+    schemeId: PUBLIC_TAG_SCHEME,
+    stealthAddress,
+    ephemeralPubKey: toHex(ephemeralPubKey),
+    metadata: toHex(Uint8Array.of(viewTag)),
+  };
+}
+
+export function sign(
+  instance: Instance,
+  keys: WalletKeys,
+  match: Pick<Match, 'stealthAddress' | 'ephemeralPubKey'>,
+  message: Uint8Array,
+): Uint8Array {
+  if (!keys?.spendingScalar) throw new InvalidKeyError('a view-only key cannot sign. Pass what deriveKeys returned');
+  const ephemeralPubKey = fromHex32('match.ephemeralPubKey', match?.ephemeralPubKey);
+  const secrets: Uint8Array[] = [];
+  const secret = (bytes: Uint8Array) => {
+    secrets.push(bytes);
+    return bytes;
+  };
+  try {
+    // Matching again gives the account's public key, and proves that these keys own it.
+    instance.call('load_keys', 0, secret(encodeKeys(keys)));
+    const [hit] = matchList(instance, 'ignore', [
+      {
+        schemeId: PUBLIC_TAG_SCHEME,
+        stealthAddress: match.stealthAddress,
+        ephemeralPubKey: toHex(ephemeralPubKey),
+        metadata: '',
+      },
+    ]);
+    if (!hit) throw new InvalidKeyError('this stealth address does not belong to these keys');
+    const spendingScalar = secret(fromHex32('keys.spendingScalar', keys.spendingScalar));
+    const viewingKey = secret(fromHex32('keys.viewingKey', keys.viewingKey));
+    const scalar = secret(protocol.privateScalar(instance, spendingScalar, viewingKey, ephemeralPubKey));
+    return protocol.sign(instance, scalar, hit.stealthKey, message);
+  } finally {
+    for (const bytes of secrets) bytes.fill(0);
+  }
+}

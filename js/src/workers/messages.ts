@@ -1,0 +1,14 @@
+// What a pool and its workers say to each other. A session is one scan's instance in one worker.
+
+export type ToWorker =
+  | { type: 'load'; module: WebAssembly.Module }
+  | { type: 'open'; session: number; keys: Uint8Array }
+  | { type: 'job'; session: number; job: number; payload: Uint8Array }
+  | { type: 'close'; session: number }
+  | { type: 'exit' };
+
+export type FromWorker =
+  | { type: 'loaded' }
+  | { type: 'done'; session: number; job: number; result: Uint8Array; durationMs: number }
+  | { type: 'failed'; session: number; message: string }
+  | { type: 'exited' };

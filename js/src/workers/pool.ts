@@ -1,0 +1,118 @@
+// Spreads the jobs of a scanner's scans over its workers.
+import { EngineError } from '../errors.js';
+import type { JobListener, Matcher } from '../scan/matcher.js';
+import type { FromWorker } from './messages.js';
+import { Thread } from './thread.js';
+
+/** A worker needs jobs in hand to stay busy while this thread is decoding. */
+const JOBS_PER_WORKER = 4;
+/** How long `close` waits for a worker to wipe its memory. */
+const EXIT_GRACE_MS = 1000;
+
+interface Session {
+  listener: JobListener;
+  /** The workers that hold its keys, with how many of its jobs each has. */
+  jobs: Map<Thread, number>;
+}
+
+export class WorkerPool {
+  readonly size: number;
+  readonly #sessions = new Map<number, Session>();
+  #threads: Thread[];
+  #module: WebAssembly.Module | undefined;
+  #nextSession = 0;
+
+  constructor(size: number) {
+    this.size = size;
+    this.#threads = Array.from({ length: size }, () => this.#spawn());
+  }
+
+  /** Gives the workers the module, and throws if one cannot start. */
+  async ready(module: WebAssembly.Module): Promise<void> {
+    this.#module = module;
+    await Promise.all(this.#threads.map((thread) => thread.ask({ type: 'load', module }, 'loaded')));
+    this.#requireAlive();
+  }
+
+  /** Opens a session on every worker, after replacing any that died. */
+  matcher(keys: Uint8Array, listener: JobListener): Matcher {
+    this.#threads = this.#threads.map((thread) => (thread.death === undefined ? thread : this.#respawn()));
+    this.#requireAlive();
+    const session = this.#nextSession++;
+    const threads = this.#threads;
+    const jobs = new Map(threads.map((thread) => [thread, 0]));
+    this.#sessions.set(session, { listener, jobs });
+    for (const thread of threads) {
+      // Transferring a copy leaves no stray one in the message queue.
+      const copy = keys.slice();
+      thread.post({ type: 'open', session, keys: copy }, copy.buffer);
+    }
+    return {
+      capacity: JOBS_PER_WORKER * threads.length,
+      run(job, payload) {
+        const thread = threads.reduce((idlest, other) => (other.jobs < idlest.jobs ? other : idlest));
+        countJobs(jobs, thread, 1);
+        thread.post({ type: 'job', session, job, payload }, payload.buffer);
+      },
+      close: () => {
+        this.#sessions.delete(session);
+        for (const [thread, held] of jobs) {
+          countJobs(jobs, thread, -held);
+          thread.post({ type: 'close', session });
+        }
+      },
+    };
+  }
+
+  async close(): Promise<void> {
+    const terminate = () => {
+      for (const thread of this.#threads) thread.terminate('the scanner was closed');
+    };
+    const timer = setTimeout(terminate, EXIT_GRACE_MS);
+    if (this.#nextSession > 0) await Promise.all(this.#threads.map((thread) => thread.ask({ type: 'exit' }, 'exited')));
+    clearTimeout(timer);
+    terminate();
+  }
+
+  #requireAlive(): void {
+    const death = this.#threads.find((thread) => thread.death !== undefined)?.death;
+    if (death !== undefined) {
+      throw new EngineError(`a worker could not start: ${death}. Pass workers: 0 to scan on this thread`);
+    }
+  }
+
+  #spawn(): Thread {
+    const thread: Thread = new Thread(
+      (message) => this.#receive(thread, message),
+      (reason) => {
+        for (const { listener, jobs } of this.#sessions.values()) {
+          if (jobs.has(thread)) listener.failed(new EngineError(`a worker died: ${reason}. Scan again to replace it`));
+        }
+      },
+    );
+    return thread;
+  }
+
+  #respawn(): Thread {
+    const thread = this.#spawn();
+    thread.post({ type: 'load', module: this.#module as WebAssembly.Module });
+    return thread;
+  }
+
+  #receive(thread: Thread, message: FromWorker): void {
+    const session = 'session' in message && this.#sessions.get(message.session);
+    if (!session) return;
+    if (message.type === 'failed') {
+      session.listener.failed(new EngineError(message.message));
+    } else {
+      countJobs(session.jobs, thread, -1);
+      session.listener.done(message.job, message.result, message.durationMs);
+    }
+  }
+}
+
+function countJobs(jobs: Session['jobs'], thread: Thread, change: number): void {
+  jobs.set(thread, (jobs.get(thread) ?? 0) + change);
+  thread.jobs += change;
+  thread.watch();
+}

@@ -1,0 +1,129 @@
+import { InvalidArgumentError, NotRetainedError } from '../errors.js';
+import { checkOptions, type Rule, rules } from '../options.js';
+import { count, plan, TESTNET } from '../scan/plan.js';
+import { Scan } from '../scan/scan.js';
+import { stream } from '../scan/stream.js';
+import { shared } from './init.js';
+import type { Announcement } from './types.js';
+
+export interface FetchAnnouncementsOptions {
+  /** The RPC URL. The default is testnet's. */
+  sorobanUrl?: string | undefined;
+  /** The most requests in flight. The default is 8. */
+  parallelism?: number | undefined;
+  signal?: AbortSignal | undefined;
+  /** The first ledger. The default is the oldest that the node retains. */
+  fromLedger?: number | undefined;
+  /** The ledger to stop before. By default the latest ledger is included. */
+  toLedger?: number | undefined;
+  /** The same bounds, as dates. */
+  fromTimestamp?: Date | undefined;
+  toTimestamp?: Date | undefined;
+  /** An RPC cursor to start after. It overrides `fromLedger`. */
+  cursor?: string | undefined;
+  /** Whether to yield layout 1 and layout 2. Both default to true. */
+  includeV1?: boolean | undefined;
+  includeV2?: boolean | undefined;
+  /** Ignored: a payment's tag changes with every announcement, so this filter could only lose payments. */
+  viewTagBuckets?: readonly number[] | undefined;
+  /** The announcers, in place of testnet's. */
+  contracts?: readonly string[] | undefined;
+}
+
+/** The range starts before the oldest ledger that the node retains. */
+export class RetentionExceededError extends NotRetainedError {
+  override readonly name = 'RetentionExceededError';
+  readonly requestedLedger: number;
+  readonly oldestAvailableLedger: number;
+
+  constructor(requestedLedger: number, oldestAvailableLedger: number) {
+    super(
+      `${requestedLedger ? `ledger ${requestedLedger}` : 'the start'} is older than this node retains: its oldest ledger is ${oldestAvailableLedger}. Start there, or scan packs for earlier payments`,
+      { missingFrom: requestedLedger, missingTo: oldestAvailableLedger - 1, oldestLedger: oldestAvailableLedger },
+    );
+    this.requestedLedger = requestedLedger;
+    this.oldestAvailableLedger = oldestAvailableLedger;
+  }
+}
+
+/** An announcement as the module delivers it. */
+interface Delivered extends Announcement {
+  ledger: number;
+  ledgerClosedAt: string;
+  layout: 1 | 2;
+}
+
+const fetchRules: Record<keyof FetchAnnouncementsOptions, Rule> = {
+  sorobanUrl: rules.url,
+  parallelism: count,
+  signal: rules.signal,
+  fromLedger: rules.ledger,
+  toLedger: rules.ledger,
+  fromTimestamp: rules.date,
+  toTimestamp: rules.date,
+  cursor: rules.text,
+  includeV1: rules.boolean,
+  includeV2: rules.boolean,
+  viewTagBuckets: rules.any,
+  contracts: rules.texts,
+};
+
+/** Yields every announcement of a range, in chain order, or throws. A string in second place is the RPC URL. */
+export function fetchAnnouncementsStream(
+  chain = 'stellar',
+  urlOrOptions?: string | FetchAnnouncementsOptions,
+  moreOptions?: FetchAnnouncementsOptions,
+): AsyncGenerator<Announcement, void, undefined> {
+  const options: FetchAnnouncementsOptions =
+    typeof urlOrOptions === 'string' || urlOrOptions instanceof URL
+      ? { ...moreOptions, sorobanUrl: String(urlOrOptions) || moreOptions?.sorobanUrl }
+      : { ...urlOrOptions, ...moreOptions };
+  return stream<Delivered, Announcement>(() => start(chain, options), {
+    select: (announcement) => select(announcement, options),
+    translate: (error) =>
+      error instanceof NotRetainedError
+        ? new RetentionExceededError(error.missingFrom ?? 0, error.oldestLedger ?? 0)
+        : error,
+  });
+}
+
+function start(chain: string, options: FetchAnnouncementsOptions): Scan | undefined {
+  const { module } = shared();
+  if (chain !== 'stellar')
+    throw new InvalidArgumentError('the only chain is "stellar". Pass an RPC URL in second place');
+  checkOptions('fetchAnnouncementsStream', options, fetchRules);
+  const { cursor, toLedger, toTimestamp } = options;
+  const { fromLedger, fromTimestamp } = cursor ? ({} as FetchAnnouncementsOptions) : options;
+  if (typeof toLedger === 'number' && toLedger <= (fromLedger || 1)) return undefined;
+
+  const fetchPlan = plan(
+    {
+      rpc: options.sorobanUrl || TESTNET.rpc,
+      contracts: options.contracts ?? TESTNET.announcer,
+      concurrency: options.parallelism,
+      signal: options.signal,
+      fromLedger,
+      toLedger: toLedger && toLedger - 1,
+      fromTime: fromTimestamp,
+      toTime: toTimestamp,
+    },
+    { mode: 'fetch', after: cursor },
+  );
+  const scan = new Scan(module, fetchPlan);
+  scan.start();
+  return scan;
+}
+
+function select(delivered: Delivered, options: FetchAnnouncementsOptions): Announcement | undefined {
+  if ((delivered.layout === 1 ? options.includeV1 : options.includeV2) === false) return undefined;
+  // The module rounds dates outward, and the SDK's are exact.
+  const { fromTimestamp, toTimestamp } = options;
+  if (fromTimestamp && !options.cursor && Date.parse(delivered.ledgerClosedAt) < fromTimestamp.getTime())
+    return undefined;
+  if (toTimestamp && Date.parse(delivered.ledgerClosedAt) >= toTimestamp.getTime()) return undefined;
+
+  const { schemeId, stealthAddress, caller, ephemeralPubKey, metadata = '', ledger, viewTagBucket } = delivered;
+  const announcement: Announcement = { schemeId, stealthAddress, caller, ephemeralPubKey, metadata, ledger };
+  if (viewTagBucket !== undefined) announcement.viewTagBucket = viewTagBucket;
+  return announcement;
+}

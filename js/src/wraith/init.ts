@@ -1,0 +1,32 @@
+import { loadModule, type ModuleSource } from '../engine/load.js';
+import { SharedInstance } from '../engine/shared-instance.js';
+import { NotInitializedError } from '../errors.js';
+import { checkOptions, rules } from '../options.js';
+
+export interface InitOptions {
+  /** Where to get `stealthscan.wasm`, if not from the package. */
+  module?: ModuleSource | undefined;
+}
+
+let loading: Promise<void> | undefined;
+let loaded: SharedInstance | undefined;
+
+/** Loads the module. Later calls share the first one that succeeds. */
+export async function init(options: InitOptions = {}): Promise<void> {
+  checkOptions('init', options, { module: rules.any });
+  loading ??= loadModule(options.module).then(
+    (module) => {
+      loaded = new SharedInstance(module);
+    },
+    (thrown) => {
+      loading = undefined;
+      throw thrown;
+    },
+  );
+  return loading;
+}
+
+export function shared(): SharedInstance {
+  if (!loaded) throw new NotInitializedError("call `await init()` before using 'stealthscan/wraith'");
+  return loaded;
+}
