@@ -20,6 +20,14 @@ const (
 // TagBatchSize is the most records that a TagBatch holds. It keeps one in the first-level cache.
 const TagBatchSize = 256
 
+// The shape of the generated kernel's table of multiples of G. A scalar is
+// written in signed digits of 5 bits: there is a row for each digit, and a column for each magnitude.
+const (
+	baseDigitBits = 5
+	BaseRows      = 256/baseDigitBits + 1
+	BaseColumns   = 1<<(baseDigitBits-1) + 1
+)
+
 // Candidate is one pairing of a secret scalar with the other side's public key,
 // and the values that a Workspace derives from it.
 type Candidate struct {

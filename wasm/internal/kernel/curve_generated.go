@@ -1,0 +1,177 @@
+//go:build wasm && kernels
+
+package kernel
+
+import (
+	"encoding/binary"
+
+	"filippo.io/edwards25519"
+)
+
+// WebAssembly has one thread, so this build may keep state in globals.
+var scalarLadder bool
+
+// UseScalarLadder makes X25519 run without SIMD, which is faster under wazero.
+func UseScalarLadder() { scalarLadder = true }
+
+var one = pair{{1, 1}}
+
+// scratch holds a kernel's intermediate values.
+type scratch [13]pair
+
+// pointPair is two points in extended coordinates: X, Y, Z and T.
+type pointPair [4]pair
+
+// Point is a curve point, prepared for AddOffsets. Its zero value is not valid.
+type Point struct{ coordinates [4][32]byte }
+
+// Set prepares the point.
+func (p *Point) Set(point *edwards25519.Point) {
+	x, y, z, t := point.ExtendedCoordinates()
+	p.coordinates = [4][32]byte{[32]byte(x.Bytes()), [32]byte(y.Bytes()), [32]byte(z.Bytes()), [32]byte(t.Bytes())}
+}
+
+func (p *pointPair) setLane(lane int, point *Point) {
+	for i := range p {
+		p[i].setLane(lane, &point.coordinates[i])
+	}
+}
+
+// Workspace is the scratch memory of one goroutine. Its zero value is ready to use.
+type Workspace struct {
+	scratch scratch
+	point   pointPair
+	scalars [8][2]uint32
+	digits  [BaseRows][2]int32
+	hasher  secretHasher
+
+	x, y, z, products []pair
+}
+
+// Wipe zeroes everything that was derived from a secret.
+func (w *Workspace) Wipe() {
+	for _, buffer := range [...][]pair{w.x, w.y, w.z, w.products} {
+		wipe(buffer)
+	}
+	*w = Workspace{}
+}
+
+// resize makes room for n elements.
+func (w *Workspace) resize(n int) {
+	n = (n + 1) / 2
+	w.x, w.y, w.z, w.products = resize(w.x, n), resize(w.y, n), resize(w.z, n), resize(w.products, n)
+}
+
+// inLane returns the candidate for a lane of pair i. An odd one out fills both lanes.
+func inLane(batch []Candidate, i, lane int) *Candidate { return &batch[min(2*i+lane, len(batch)-1)] }
+
+// SharedSecrets sets each Secret to X25519(Scalar, u), where u = (1+y)/(1-y)
+// for Peer's y. It checks nothing: y is taken modulo p, and 1/0 is 0.
+func (w *Workspace) SharedSecrets(batch []Candidate) {
+	w.resize(len(batch))
+	for i := range w.x {
+		y := &w.y[i]
+		y.setLane(0, &inLane(batch, i, 0).Peer)
+		y.setLane(1, &inLane(batch, i, 1).Peer)
+		pairAdd(&w.x[i], &one, y)
+		pairSub(&w.z[i], &one, y)
+	}
+	w.invertZ()
+	for i := range w.x {
+		x, z := &w.x[i], &w.z[i]
+		pairMul(x, x, z)
+		first, second := &inLane(batch, i, 0).Scalar, &inLane(batch, i, 1).Scalar
+		for word := range w.scalars {
+			w.scalars[word][0] = binary.LittleEndian.Uint32(first[4*word:])
+			w.scalars[word][1] = binary.LittleEndian.Uint32(second[4*word:])
+		}
+		if !scalarLadder {
+			pairLadder(x, z, &w.scalars, &w.scratch)
+			continue
+		}
+		for lane := range min(2, len(batch)-2*i) {
+			singleLadder(&x[0][lane], &z[0][lane], &w.scalars[0][lane], &w.scratch)
+		}
+	}
+	w.invertZ()
+	for i := range w.x {
+		pairMul(&w.x[i], &w.x[i], &w.z[i])
+	}
+	for i := range batch {
+		w.x[i/2].encode(i%2, &batch[i].Secret)
+	}
+}
+
+// AddOffsets sets each Key to the encoding of Origin + Offset·G.
+func (w *Workspace) AddOffsets(batch []Candidate) {
+	w.resize(len(batch))
+	for i := range w.x {
+		for lane := range 2 {
+			candidate := inLane(batch, i, lane)
+			w.point.setLane(lane, candidate.Origin)
+			signedDigits(&w.digits, lane, &candidate.Offset)
+		}
+		pairAddBase(&w.point, &w.digits, multiplesOfBase(), &w.scratch)
+		w.x[i], w.y[i], w.z[i] = w.point[0], w.point[1], w.point[2]
+	}
+	w.invertZ()
+	for i := range w.x {
+		pairMul(&w.x[i], &w.x[i], &w.z[i])
+		pairMul(&w.y[i], &w.y[i], &w.z[i])
+	}
+	for i := range batch {
+		w.y[i/2].encode(i%2, &batch[i].Key)
+		x, _, _, _ := w.x[i/2].reduced(i % 2)
+		batch[i].Key[31] |= byte(x << 7)
+	}
+}
+
+// invertZ inverts all of w.z with one inversion (Montgomery's trick). A zero
+// would spoil the product, so it counts as 1 there, and stays zero.
+func (w *Workspace) invertZ() {
+	if len(w.z) == 0 {
+		return
+	}
+	product, factor := &w.scratch[0], &w.scratch[1]
+	*product = one
+	for i := range w.z {
+		z := &w.z[i]
+		firstZero, secondZero := z.isZero(0), z.isZero(1)
+		z[0][0] += firstZero
+		z[0][1] += secondZero
+		factor[0] = [2]uint32{firstZero ^ 1, secondZero ^ 1}
+		clear(factor[1:])
+		pairMul(&w.products[i], product, factor)
+		pairMul(product, z, product)
+	}
+	w.invert(product)
+	for i := len(w.z) - 1; i >= 0; i-- {
+		pairMul(factor, &w.products[i], product)
+		pairMul(product, &w.z[i], product)
+		w.z[i] = *factor
+	}
+}
+
+// invert raises z to p-2 = (2^250 - 1)·2^5 + 11.
+func (w *Workspace) invert(z *pair) {
+	// onesN is z^(2^N - 1).
+	eleven, ones5, ones10, ones50, t, u := &w.scratch[2], &w.scratch[3], &w.scratch[4], &w.scratch[5], &w.scratch[6], &w.scratch[7]
+	shiftMul := func(out, a *pair, squarings int, b *pair) {
+		pairSquare(u, a)
+		for range squarings - 1 {
+			pairSquare(u, u)
+		}
+		pairMul(out, u, b)
+	}
+	shiftMul(t, z, 3, z) // z^9
+	shiftMul(eleven, z, 1, t)
+	shiftMul(ones5, eleven, 1, t)
+	shiftMul(ones10, ones5, 5, ones5)
+	shiftMul(t, ones10, 10, ones10)
+	shiftMul(t, t, 20, t)
+	shiftMul(ones50, t, 10, ones10)
+	shiftMul(t, ones50, 50, ones50)
+	shiftMul(t, t, 100, t)
+	shiftMul(t, t, 50, ones50)
+	shiftMul(z, t, 5, eleven)
+}

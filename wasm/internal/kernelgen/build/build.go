@@ -1,0 +1,41 @@
+// Package build compiles a Go package to WebAssembly, the same way on every machine.
+package build
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"github.com/stealthscan/stealthscan/wasm/internal/kernelgen/kernels"
+	"github.com/stealthscan/stealthscan/wasm/internal/kernelgen/link"
+)
+
+// settings override whatever changes the output. Go reads an empty variable as
+// unset and then falls back on "go env -w", so none is empty: a space or a comma is an empty list.
+var settings = []string{
+	"GOOS=wasip1", "GOARCH=wasm", "CGO_ENABLED=0", "GOWORK=off", "GOFIPS140=off",
+	"GOFLAGS= ", "GOEXPERIMENT=,", "GOWASM=,", "GOCOMPILEDEBUG=",
+}
+
+// Reactor builds pkg as a WASI reactor with the generated kernels linked in.
+func Reactor(pkg string, keepNames bool) ([]byte, error) {
+	dir, err := os.MkdirTemp("", "kernelgen")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+
+	path := filepath.Join(dir, "unlinked.wasm")
+	cmd := exec.Command("go", "build", "-buildmode=c-shared", "-tags=kernels",
+		"-trimpath", "-buildvcs=false", "-ldflags=-buildid=", "-o", path, pkg)
+	cmd.Env = append(os.Environ(), settings...)
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("go build %s: %w\n%s", pkg, err, output)
+	}
+	unlinked, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return link.Link(unlinked, kernels.All(), keepNames)
+}
