@@ -23,7 +23,7 @@ func (s *Store) Newest(ctx context.Context, known uint32) (newest uint32, err er
 	err = s.search.run(ctx, func() error {
 		var tip int64
 		var err error
-		if s.search.tip == none {
+		if s.search.tip == none || s.layout.index(known) > s.search.tip+1 {
 			tip, err = s.findTip(ctx, known)
 		} else {
 			tip, err = s.pollTip(ctx, s.search.tip)
