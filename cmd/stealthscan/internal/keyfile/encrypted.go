@@ -1,0 +1,93 @@
+package keyfile
+
+import (
+	"crypto/cipher"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"golang.org/x/crypto/argon2"
+	"golang.org/x/crypto/chacha20poly1305"
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/stealthscan/stealthscan/host"
+)
+
+const (
+	kdfName    = "argon2id"
+	cipherName = "xchacha20-poly1305"
+	saltSize   = 16
+	// associatedData ties a ciphertext to this format. The other fields need
+	// no such tie, since a change to any of them changes the key or the nonce.
+	associatedData = "stealthscan key file 1"
+
+	// A file sets the cost of opening it, so a damaged one could otherwise take all memory or time.
+	maxMemoryKiB = 1 << 20
+	maxPasses    = 10
+	maxLanes     = 16
+)
+
+// envelope is an encrypted key file. Its ciphertext is a plain one.
+type envelope struct {
+	Version    json.Number `json:"version"`
+	KDF        string      `json:"kdf"`
+	MemoryKiB  uint32      `json:"memoryKiB"`
+	Passes     uint32      `json:"passes"`
+	Lanes      uint32      `json:"lanes"`
+	Salt       host.Hex    `json:"salt"`
+	Cipher     string      `json:"cipher"`
+	Nonce      host.Hex    `json:"nonce"`
+	Ciphertext host.Hex    `json:"ciphertext"`
+}
+
+// Encrypt seals the text of a plain key file, at the cost that RFC 9106 advises where memory is scarce.
+func Encrypt(plain []byte, passphrase string) []byte {
+	return encrypt(plain, passphrase, envelope{MemoryKiB: 64 << 10, Passes: 3, Lanes: 4})
+}
+
+func encrypt(plain []byte, passphrase string, e envelope) []byte {
+	e.Version, e.KDF, e.Cipher = json.Number(fmt.Sprint(version)), kdfName, cipherName
+	e.Salt, e.Nonce = random(saltSize), random(chacha20poly1305.NonceSizeX)
+	e.Ciphertext = e.aead(passphrase).Seal(nil, e.Nonce, plain, []byte(associatedData))
+	return indented(e)
+}
+
+func random(size int) []byte {
+	data := make([]byte, size)
+	_, _ = rand.Read(data) // It never fails.
+	return data
+}
+
+func (e envelope) aead(passphrase string) cipher.AEAD {
+	// Keyboards differ on whether é is one character or two.
+	key := argon2.IDKey([]byte(norm.NFC.String(passphrase)), e.Salt, e.Passes, e.MemoryKiB, uint8(e.Lanes), chacha20poly1305.KeySize)
+	aead, _ := chacha20poly1305.NewX(key) // It fails only for a key of another size.
+	return aead
+}
+
+func (e entry) decrypt(askPassphrase func() (string, error)) (string, error) {
+	var sealed envelope
+	text, err := json.Marshal(e)
+	if err == nil {
+		err = json.Unmarshal(text, &sealed)
+	}
+	switch {
+	case err != nil, len(sealed.Salt) != saltSize, len(sealed.Nonce) != chacha20poly1305.NonceSizeX:
+		return "", errors.New("it is encrypted and damaged: make it again with 'stealthscan keys'")
+	case sealed.KDF != kdfName, sealed.Cipher != cipherName:
+		return "", fmt.Errorf("it is not encrypted with %s and %s, the only kind that this release reads", kdfName, cipherName)
+	case sealed.Passes < 1, sealed.Passes > maxPasses, sealed.Lanes < 1, sealed.Lanes > maxLanes,
+		sealed.MemoryKiB < 8*sealed.Lanes, sealed.MemoryKiB > maxMemoryKiB:
+		return "", fmt.Errorf("its %s cost is outside the limits of %d KiB, %d passes and %d lanes", kdfName, maxMemoryKiB, maxPasses, maxLanes)
+	}
+	passphrase, err := askPassphrase()
+	if err != nil {
+		return "", err
+	}
+	plain, err := sealed.aead(passphrase).Open(nil, sealed.Nonce, sealed.Ciphertext, []byte(associatedData))
+	if err != nil {
+		return "", errors.New("the passphrase is wrong, or the file is damaged")
+	}
+	return string(plain), nil
+}

@@ -1,0 +1,69 @@
+package report
+
+import (
+	"net/http"
+	"sync/atomic"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/stealthscan/stealthscan/host"
+)
+
+// Metrics gives Prometheus the latest progress of a scan. The zero value is ready.
+// They are numbers alone, with no label that could hold a key or a URL.
+type Metrics struct{ latest atomic.Pointer[host.Progress] }
+
+// Update replaces the figures. It is safe to call while they are served.
+func (m *Metrics) Update(p host.Progress) { m.latest.Store(&p) }
+
+// Handler serves /metrics.
+func (m *Metrics) Handler() http.Handler {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(prometheus.CollectorFunc(m.collect),
+		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
+	return mux
+}
+
+func (m *Metrics) collect(out chan<- prometheus.Metric) {
+	var p host.Progress
+	if latest := m.latest.Load(); latest != nil {
+		p = *latest
+	}
+	emit := func(kind prometheus.ValueType, name, help string, value float64, labels prometheus.Labels) {
+		out <- prometheus.MustNewConstMetric(prometheus.NewDesc("stealthscan_"+name, help, nil, labels), kind, value)
+	}
+	gauge := func(name, help string, value float64) { emit(prometheus.GaugeValue, name, help, value, nil) }
+	counter := func(name, help string, value int64) {
+		emit(prometheus.CounterValue, name+"_total", help, float64(value), nil)
+	}
+	following := 0.0
+	if p.Following {
+		following = 1
+	}
+	gauge("from_ledger", "The first ledger of this run.", float64(p.FromLedger))
+	gauge("to_ledger", "The last ledger of this run, as far as it is known.", float64(p.ToLedger))
+	gauge("complete_ledger", "The end of the unbroken run of scanned ledgers.", float64(p.CompleteLedger))
+	gauge("following", "1 once a scan that follows the chain has caught up.", following)
+	gauge("ledgers_per_second", "Ledgers scanned over the time elapsed, skipped ones included.", p.LedgersPerSecond)
+	gauge("skipped_ledgers_per_second", "Ledgers skipped over the time elapsed.", p.SkippedLedgersPerSecond)
+	gauge("queue_depth", "Requests in flight.", float64(p.QueueDepth))
+	gauge("peak_queue_depth", "The most requests in flight so far.", float64(p.PeakQueueDepth))
+	gauge("elapsed_seconds", "Time since the scan began.", p.Elapsed.Seconds())
+	counter("ledgers", "Ledgers scanned, skipped ones included.", p.Ledgers)
+	counter("skipped_ledgers", "Ledgers that packs showed to hold no announcement.", p.SkippedLedgers)
+	counter("announcements", "Announcements seen.", p.Announcements)
+	counter("malformed_announcements", "Announcements skipped as malformed.", p.Malformed)
+	counter("unknown_scheme_announcements", "Announcements skipped for their scheme.", p.UnknownScheme)
+	counter("matches", "Payments found.", p.Matches)
+	counter("requests", "Requests sent.", p.Requests)
+	counter("retries", "Requests that were tried again.", p.Retries)
+	counter("received_bytes", "Bytes of replies.", p.Bytes)
+	for _, stage := range stages(p) {
+		emit(prometheus.CounterValue, "stage_seconds_total", "Time spent in each stage, summed over cores.",
+			stage.spent.Seconds(), prometheus.Labels{"stage": stage.name})
+	}
+}

@@ -1,0 +1,51 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/console"
+	"github.com/stealthscan/stealthscan/host"
+)
+
+// ShowProgress draws a scan's progress on an interactive console.
+func ShowProgress(con *console.Console, p host.Progress) {
+	if con.Interactive() {
+		con.ShowStatus(progressLine(p, con.Width()))
+	}
+}
+
+func progressLine(p host.Progress, width int) string {
+	total := int64(p.ToLedger) - int64(p.FromLedger) + 1
+	switch {
+	case p.Following:
+		return fmt.Sprintf("Following at ledger %d, %s found. Ctrl-C stops.", p.CompleteLedger, Count(p.Matches, "payment"))
+	case p.ToLedger == 0 || total < 1:
+		return "Connecting…"
+	}
+	done, left := min(p.Ledgers, total), "?"
+	if done > 0 {
+		left = time.Duration(float64(p.Elapsed) / float64(done) * float64(total-done)).Round(time.Second).String()
+	}
+	figures := fmt.Sprintf("%s announcements/s, %s left, %s found", number(perSecond(p.Announcements, p.Elapsed)), left, number(p.Matches))
+
+	// The library only draws the bar, into a string: the console owns the line, and the scan the clock.
+	// The bar's width ignores the figures, so that it stays still.
+	const roomForFigures = 60
+	bar := progressbar.NewOptions64(total,
+		progressbar.OptionSetWriter(io.Discard), progressbar.OptionSetWidth(min(max(width-roomForFigures, 5), 40)),
+		progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false), progressbar.OptionSetRenderBlankState(true))
+	_ = bar.Set64(done)
+	return fmt.Sprintf("%s %s", strings.Trim(strings.TrimRight(bar.String(), " "), "\r"), figures)
+}
+
+func perSecond(count int64, elapsed time.Duration) int64 {
+	if elapsed <= 0 {
+		return 0
+	}
+	return int64(float64(count) / elapsed.Seconds())
+}

@@ -1,0 +1,182 @@
+// Package statefile keeps a scan's checkpoint on disk, so that neither a crash nor a second run can damage it.
+package statefile
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/usertext"
+)
+
+const (
+	maxSize = 64 << 10
+	// writeInterval spaces the writes, since each waits for the disk and a checkpoint comes with every page.
+	writeInterval = 250 * time.Millisecond
+)
+
+// File is a state file that this process alone may use, until Close.
+type File struct {
+	// Checkpoint is what the file held when it was opened. It is empty if there was no file.
+	Checkpoint string
+
+	path        string
+	lock        *flock.Flock
+	beforeWrite func() error
+	// pending holds the newest checkpoint that is not yet being written.
+	pending          chan string
+	closing, stopped chan struct{}
+
+	mu  sync.Mutex
+	err error
+}
+
+// Open locks a state file and reads it. The file need not exist, and is not touched until Save.
+// Each write first calls beforeWrite, from another goroutine, and is dropped if that fails.
+func Open(path string, beforeWrite func() error) (*File, error) {
+	path = followLinks(path)
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, errors.New("it is not an ordinary file")
+	}
+	// The lock is on a file of its own, since each write replaces the other. The system releases it if we are killed.
+	// It is never removed: two runs could then each lock a different file of that name.
+	lock := flock.New(path + ".lock")
+	if locked, err := lock.TryLock(); err != nil {
+		return nil, fmt.Errorf("cannot create its lock file: %w", usertext.WithoutPath(err))
+	} else if !locked {
+		return nil, errors.New("another scan is using it: stop that one, or give this one its own state file")
+	}
+	checkpoint, err := read(path)
+	if err != nil {
+		_ = lock.Unlock()
+		return nil, err
+	}
+	f := &File{
+		Checkpoint: checkpoint, path: path, lock: lock, beforeWrite: beforeWrite,
+		pending: make(chan string, 1), closing: make(chan struct{}), stopped: make(chan struct{}),
+	}
+	go f.keepWriting()
+	return f, nil
+}
+
+// followLinks finds the file behind a symbolic link, even one that is yet to be made,
+// so that a write does not replace the link and all its names share a lock.
+func followLinks(path string) string {
+	const maxLinks = 40
+	for range maxLinks {
+		target, err := os.Readlink(path)
+		if err != nil {
+			break
+		}
+		if !filepath.IsAbs(target) {
+			// Not filepath.Join, which would resolve ".." without regard to linked folders.
+			folder, _ := filepath.Split(path)
+			target = folder + target
+		}
+		path = target
+	}
+	return path
+}
+
+func read(path string) (string, error) {
+	text, err := usertext.ReadFile(path, maxSize)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	if err != nil {
+		return "", err
+	}
+	// To start afresh here could skip, with no word, ledgers that RPC has dropped since.
+	if text = strings.TrimSpace(usertext.Plain(text)); text == "" {
+		return "", errors.New("it is empty, and a scan never leaves it so: delete it to scan from the start")
+	}
+	if compact := new(bytes.Buffer); json.Compact(compact, []byte(text)) == nil {
+		text = compact.String()
+	}
+	return text, nil
+}
+
+// Save queues a checkpoint without waiting for the disk. It returns the error of an earlier write.
+// It is for one goroutine.
+func (f *File) Save(checkpoint string) error {
+	select {
+	case <-f.pending:
+	default:
+	}
+	f.pending <- checkpoint
+	return f.failure()
+}
+
+// Close writes the last checkpoint and releases the lock.
+func (f *File) Close() error {
+	close(f.pending)
+	close(f.closing)
+	<-f.stopped
+	_ = f.lock.Unlock()
+	return f.failure()
+}
+
+func (f *File) failure() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.err
+}
+
+func (f *File) keepWriting() {
+	defer close(f.stopped)
+	for checkpoint := range f.pending {
+		err := f.beforeWrite()
+		if err == nil {
+			err = replace(f.path, checkpoint+"\n")
+		}
+		if err != nil {
+			f.mu.Lock()
+			f.err = fmt.Errorf("cannot save the checkpoint, so the next run resumes from the one before: %w", err)
+			f.mu.Unlock()
+			return
+		}
+		select {
+		case <-time.After(writeInterval):
+		case <-f.closing:
+		}
+	}
+}
+
+// replace swaps in a file's new text at once. The lock lets the temporary file have
+// a fixed name, so however many runs are killed, at most one is left behind.
+func replace(path, text string) error {
+	temporary := path + ".tmp"
+	_ = os.Remove(temporary)
+	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	if _, err = file.WriteString(text); err == nil {
+		err = file.Sync()
+	}
+	if closeErr := file.Close(); err == nil {
+		err = closeErr
+	}
+	if err == nil {
+		err = os.Rename(temporary, path)
+	}
+	if err != nil {
+		_ = os.Remove(temporary)
+		return err
+	}
+	// Not every system can sync a folder. Without it a power cut brings back the older checkpoint, which loses nothing.
+	if folder, err := os.Open(filepath.Dir(path)); err == nil {
+		_ = folder.Sync()
+		_ = folder.Close()
+	}
+	return nil
+}

@@ -1,0 +1,105 @@
+package statefile
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func nothing() error { return nil }
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func content(path string) string {
+	text, _ := os.ReadFile(path)
+	return string(text)
+}
+
+func TestWritesAFewTimesASecondAndAtTheEnd(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "state")
+	synctest.Test(t, func(t *testing.T) {
+		writes := 0
+		file, err := Open(path, func() error { writes++; return nil })
+		check(t, err)
+		for i := range 100 {
+			check(t, file.Save(fmt.Sprint(i)))
+			time.Sleep(10 * time.Millisecond)
+		}
+		time.Sleep(writeInterval)
+		synctest.Wait()
+		if got := content(path); got != "99\n" || writes < 3 || writes > 6 {
+			t.Errorf("%d writes left %q", writes, got)
+		}
+		check(t, file.Save("last"))
+		check(t, file.Close())
+	})
+	if got := content(path); got != "last\n" {
+		t.Errorf("the file holds %q", got)
+	}
+}
+
+func TestOneRunAtATimeUnderAnyName(t *testing.T) {
+	folder := t.TempDir()
+	path, link := filepath.Join(folder, "state"), filepath.Join(folder, "link")
+	check(t, os.Symlink("state", link))
+	first, err := Open(link, nothing)
+	check(t, err)
+	if _, err := Open(path, nothing); err == nil || !strings.Contains(err.Error(), "another scan") {
+		t.Errorf("a second Open gave %v", err)
+	}
+	check(t, first.Save("saved"))
+	check(t, first.Close())
+	second, err := Open(path, nothing)
+	check(t, err)
+	check(t, second.Close())
+	if second.Checkpoint != "saved" {
+		t.Errorf("the link was not followed: got %q", second.Checkpoint)
+	}
+}
+
+func TestAFailedWriteKeepsTheOldCheckpoint(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "state")
+	check(t, os.WriteFile(path, []byte("old"), 0o600))
+	full := errors.New("disk full")
+	file, err := Open(path, func() error { return full })
+	check(t, err)
+	for file.Save("new") == nil {
+		time.Sleep(time.Millisecond)
+	}
+	if err := file.Close(); !errors.Is(err, full) || content(path) != "old" {
+		t.Errorf("%v, leaving %q", err, content(path))
+	}
+}
+
+func TestOpen(t *testing.T) {
+	for saved, want := range map[string]string{
+		"\ufeff{\r\n  \"a\": 1\r\n}\r\n": `{"a":1}`,
+		" \n":                            "it is empty",
+		strings.Repeat("x", maxSize+1):   "larger than the limit",
+	} {
+		path := filepath.Join(t.TempDir(), "state")
+		check(t, os.WriteFile(path, []byte(saved), 0o600))
+		file, err := Open(path, nothing)
+		got := fmt.Sprint(err)
+		if err == nil {
+			got = file.Checkpoint
+			check(t, file.Close())
+		}
+		if !strings.Contains(got, want) || content(path) != saved {
+			t.Errorf("got %q, want %q and the file as it was", got, want)
+		}
+	}
+	if _, err := Open(t.TempDir(), nothing); err == nil {
+		t.Error("a folder was accepted")
+	}
+}

@@ -1,0 +1,27 @@
+package usertext
+
+import (
+	"crypto/rand"
+	"strings"
+	"testing"
+)
+
+func TestReadsEveryEncoding(t *testing.T) {
+	for _, saved := range []string{"{é", "\ufeff{é", "\xff\xfe{\x00\xe9\x00", "\xfe\xff\x00{\x00\xe9", "{\x00\xe9\x00", "\x00{\x00\xe9"} {
+		if got, err := Read(strings.NewReader(saved), 6); got != "{é" || err != nil {
+			t.Errorf("%q: got %q, %v", saved, got, err)
+		}
+	}
+}
+
+func TestStopsAtTheLimit(t *testing.T) {
+	if _, err := Read(rand.Reader, 2048); err == nil || !strings.Contains(err.Error(), "2 KiB") {
+		t.Errorf("endless input gave %v", err)
+	}
+}
+
+func TestWord(t *testing.T) {
+	if got := Word("\u200b “ab\r\n cd\u00a0”\n"); got != "abcd" {
+		t.Errorf("got %q", got)
+	}
+}
