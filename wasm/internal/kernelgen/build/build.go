@@ -20,6 +20,13 @@ var settings = []string{
 
 // Reactor builds pkg as a WASI reactor with the generated kernels linked in.
 func Reactor(pkg string, keepNames bool) ([]byte, error) {
+	return linked(pkg, keepNames, "build", "-buildmode=c-shared")
+}
+
+// Tests builds pkg's tests as a WASI command with the generated kernels linked in.
+func Tests(pkg string) ([]byte, error) { return linked(pkg, true, "test", "-c", "-vet=off") }
+
+func linked(pkg string, keepNames bool, command ...string) ([]byte, error) {
 	dir, err := os.MkdirTemp("", "kernelgen")
 	if err != nil {
 		return nil, err
@@ -27,11 +34,10 @@ func Reactor(pkg string, keepNames bool) ([]byte, error) {
 	defer os.RemoveAll(dir)
 
 	path := filepath.Join(dir, "unlinked.wasm")
-	cmd := exec.Command("go", "build", "-buildmode=c-shared", "-tags=kernels",
-		"-trimpath", "-buildvcs=false", "-ldflags=-buildid=", "-o", path, pkg)
+	cmd := exec.Command("go", append(command, "-tags=kernels", "-trimpath", "-buildvcs=false", "-ldflags=-buildid=", "-o", path, pkg)...)
 	cmd.Env = append(os.Environ(), settings...)
 	if output, err := cmd.CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("go build %s: %w\n%s", pkg, err, output)
+		return nil, fmt.Errorf("building %s: %w\n%s", pkg, err, output)
 	}
 	unlinked, err := os.ReadFile(path)
 	if err != nil {

@@ -52,6 +52,8 @@ func parse(file []byte) (*module, error) {
 		switch id {
 		case customSection:
 			m.readNames(section)
+		case typeSection, functionSection:
+			section.number() // push relies on this count
 		case importSection:
 			for n := section.number(); n > 0 && ok; n-- {
 				section.sized()
