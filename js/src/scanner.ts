@@ -44,9 +44,9 @@ export async function createScanner(options: ScannerOptions = {}): Promise<Scann
         keys.fill(0);
         return scan;
       }),
-    deriveKeys: (signature) => wallet.deriveKeys(instance(), signature),
+    deriveIdentity: (signature) => wallet.deriveIdentity(instance(), signature),
     createPayment: (metaAddress) => wallet.createPayment(instance(), metaAddress),
-    sign: (keys, match, message) => wallet.sign(instance(), keys, match, message),
+    sign: (identity, match, message) => wallet.sign(instance(), identity, match, message),
     close() {
       for (const scan of scans) scan.abort(new ClosedError('the scanner was closed during this scan'));
       shared.wipe();

@@ -9,7 +9,7 @@ export interface Key {
 }
 
 /** A key that can also spend. Store only `metaAddress` and `viewingKey` to keep a view-only copy. */
-export interface WalletKeys extends Key {
+export interface Identity extends Key {
   /** The secret spending scalar: 32 little-endian bytes, as hex. */
   spendingScalar: string;
 }
@@ -163,11 +163,11 @@ export interface Scanner {
   /** Yields the matches in chain order. If the loop ends with no error, it has seen every payment in the range. */
   scan(options: ScanOptions): AsyncGenerator<Match, void, undefined>;
   /** Derives a recipient's keys from a wallet's 64-byte signature of `SIGNING_MESSAGE`. */
-  deriveKeys(signature: Uint8Array): WalletKeys;
+  deriveIdentity(signature: Uint8Array): Identity;
   /** Makes a fresh stealth address for a recipient. */
   createPayment(metaAddress: string): Payment;
   /** Signs a message, such as a transaction's hash, as the account of a match. It returns an ed25519 signature. */
-  sign(keys: WalletKeys, match: Pick<Match, 'stealthAddress' | 'ephemeralPubKey'>, message: Uint8Array): Uint8Array;
+  sign(identity: Identity, match: Pick<Match, 'stealthAddress' | 'ephemeralPubKey'>, message: Uint8Array): Uint8Array;
   /** Stops every scan and worker, and wipes the keys from the module's memory. */
   close(): Promise<void>;
 }

@@ -5,20 +5,20 @@ import { matchList } from './engine/match-list.js';
 import { InvalidKeyError } from './errors.js';
 import { encodeKeys } from './keys.js';
 import * as protocol from './protocol.js';
-import type { Match, Payment, WalletKeys } from './types.js';
+import type { Identity, Match, Payment } from './types.js';
 
 /** The scheme whose announcements carry the public tag. */
 const PUBLIC_TAG_SCHEME = 2;
 
-export function deriveKeys(instance: Instance, signature: Uint8Array): WalletKeys {
+export function deriveIdentity(instance: Instance, signature: Uint8Array): Identity {
   const keys = protocol.deriveKeys(instance, signature);
-  const walletKeys = {
+  const identity = {
     metaAddress: protocol.encodeMetaAddress(instance, keys.spendingPubKey, keys.viewingPubKey),
     viewingKey: toHex(keys.viewingKey),
     spendingScalar: toHex(keys.spendingScalar),
   };
   for (const bytes of Object.values(keys)) bytes.fill(0);
-  return walletKeys;
+  return identity;
 }
 
 export function createPayment(instance: Instance, metaAddress: string): Payment {
@@ -34,11 +34,12 @@ export function createPayment(instance: Instance, metaAddress: string): Payment 
 
 export function sign(
   instance: Instance,
-  keys: WalletKeys,
+  identity: Identity,
   match: Pick<Match, 'stealthAddress' | 'ephemeralPubKey'>,
   message: Uint8Array,
 ): Uint8Array {
-  if (!keys?.spendingScalar) throw new InvalidKeyError('a view-only key cannot sign. Pass what deriveKeys returned');
+  if (!identity?.spendingScalar)
+    throw new InvalidKeyError('a view-only key cannot sign. Pass what deriveIdentity returned');
   const ephemeralPubKey = fromHex32('match.ephemeralPubKey', match?.ephemeralPubKey);
   const secrets: Uint8Array[] = [];
   const secret = (bytes: Uint8Array) => {
@@ -47,7 +48,7 @@ export function sign(
   };
   try {
     // Matching again gives the account's public key, and proves that these keys own it.
-    instance.call('load_keys', 0, secret(encodeKeys(keys)));
+    instance.call('load_keys', 0, secret(encodeKeys(identity)));
     const [hit] = matchList(instance, 'ignore', [
       {
         schemeId: PUBLIC_TAG_SCHEME,
@@ -57,8 +58,8 @@ export function sign(
       },
     ]);
     if (!hit) throw new InvalidKeyError('this stealth address does not belong to these keys');
-    const spendingScalar = secret(fromHex32('keys.spendingScalar', keys.spendingScalar));
-    const viewingKey = secret(fromHex32('keys.viewingKey', keys.viewingKey));
+    const spendingScalar = secret(fromHex32('identity.spendingScalar', identity.spendingScalar));
+    const viewingKey = secret(fromHex32('identity.viewingKey', identity.viewingKey));
     const scalar = secret(protocol.privateScalar(instance, spendingScalar, viewingKey, ephemeralPubKey));
     return protocol.sign(instance, scalar, hit.stealthKey, message);
   } finally {

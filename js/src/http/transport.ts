@@ -30,7 +30,7 @@ export function startRequest(request: HttpRequest, receiver: Receiver, ownFetch:
 }
 
 /**
- * Node's fetch takes several times the CPU of node:http, so it is used only where someone
+ * Node's fetch takes about twice the CPU of node:http, so it is used only where someone
  * has replaced it, or has given it a dispatcher of another kind, such as a proxy or a mock.
  */
 function fetchIsNodesOwn(): boolean {
