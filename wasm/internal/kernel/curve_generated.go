@@ -22,6 +22,13 @@ type scratch [13]pair
 // pointPair is two points in extended coordinates: X, Y, Z and T.
 type pointPair [4]pair
 
+// multiply is pairMul for an out that may be an input.
+func multiply(out, a, b *pair) {
+	var product pair
+	pairMul(&product, a, b)
+	*out = product
+}
+
 // Point is a curve point, prepared for AddOffsets. Its zero value is not valid.
 type Point struct{ coordinates [4][32]byte }
 
@@ -79,7 +86,7 @@ func (w *Workspace) SharedSecrets(batch []Candidate) {
 	w.invertZ()
 	for i := range w.x {
 		x, z := &w.x[i], &w.z[i]
-		pairMul(x, x, z)
+		multiply(x, x, z)
 		first, second := &inLane(batch, i, 0).Scalar, &inLane(batch, i, 1).Scalar
 		for word := range w.scalars {
 			w.scalars[word][0] = binary.LittleEndian.Uint32(first[4*word:])
@@ -95,7 +102,7 @@ func (w *Workspace) SharedSecrets(batch []Candidate) {
 	}
 	w.invertZ()
 	for i := range w.x {
-		pairMul(&w.x[i], &w.x[i], &w.z[i])
+		multiply(&w.x[i], &w.x[i], &w.z[i])
 	}
 	for i := range batch {
 		w.x[i/2].encode(i%2, &batch[i].Secret)
@@ -116,8 +123,8 @@ func (w *Workspace) AddOffsets(batch []Candidate) {
 	}
 	w.invertZ()
 	for i := range w.x {
-		pairMul(&w.x[i], &w.x[i], &w.z[i])
-		pairMul(&w.y[i], &w.y[i], &w.z[i])
+		multiply(&w.x[i], &w.x[i], &w.z[i])
+		multiply(&w.y[i], &w.y[i], &w.z[i])
 	}
 	for i := range batch {
 		w.y[i/2].encode(i%2, &batch[i].Key)
@@ -141,13 +148,13 @@ func (w *Workspace) invertZ() {
 		z[0][1] += secondZero
 		factor[0] = [2]uint32{firstZero ^ 1, secondZero ^ 1}
 		clear(factor[1:])
-		pairMul(&w.products[i], product, factor)
-		pairMul(product, z, product)
+		multiply(&w.products[i], product, factor)
+		multiply(product, z, product)
 	}
 	w.invert(product)
 	for i := len(w.z) - 1; i >= 0; i-- {
-		pairMul(factor, &w.products[i], product)
-		pairMul(product, &w.z[i], product)
+		multiply(factor, &w.products[i], product)
+		multiply(product, &w.z[i], product)
 		w.z[i] = *factor
 	}
 }
@@ -161,7 +168,7 @@ func (w *Workspace) invert(z *pair) {
 		for range squarings - 1 {
 			pairSquare(u, u)
 		}
-		pairMul(out, u, b)
+		multiply(out, u, b)
 	}
 	shiftMul(t, z, 3, z) // z^9
 	shiftMul(eleven, z, 1, t)

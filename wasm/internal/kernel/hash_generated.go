@@ -46,8 +46,8 @@ func (k *TagKey) Set(viewing *[32]byte) {
 
 // tagGroup is four records' hashes, up to the first round that depends on the recipient.
 type tagGroup struct {
-	state [8]vector
-	words [9]vector // 6 to 14
+	_ [8]vector // the state
+	_ [9]vector // words 6 to 14
 }
 
 // TagBatch holds the work on some records' public tags that all recipients share.

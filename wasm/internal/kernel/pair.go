@@ -10,8 +10,8 @@ const mask51 = 1<<51 - 1
 
 // setLane reads a little-endian number, without its top bit. It need not be below p.
 func (p *pair) setLane(lane int, bytes *[32]byte) {
-	word := binary.LittleEndian.Uint64
-	for i, limb := range [5]uint64{word(bytes[0:]), word(bytes[6:]) >> 3, word(bytes[12:]) >> 6, word(bytes[19:]) >> 1, word(bytes[24:]) >> 12} {
+	word := func(offset int) uint64 { return binary.LittleEndian.Uint64(bytes[offset:]) }
+	for i, limb := range [5]uint64{word(0), word(6) >> 3, word(12) >> 6, word(19) >> 1, word(24) >> 12} {
 		p[2*i][lane], p[2*i+1][lane] = uint32(limb&(1<<26-1)), uint32(limb&mask51>>26)
 	}
 }

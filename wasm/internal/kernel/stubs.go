@@ -26,7 +26,7 @@ func startTags(groups *tagGroup, records *job.Record, count int, constants *[64]
 //go:noescape
 func finishTags(tags *byte, groups *tagGroup, count int, key *TagKey, schedule *[64]vector, constants *[64]uint32)
 
-// pairAdd gives a sum of two carried elements. Here and below, out may be an input.
+// pairAdd gives a sum of two carried elements. Except in pairMul, out may be an input.
 //
 //go:noescape
 func pairAdd(out, a, b *pair)
@@ -46,7 +46,7 @@ func pairMul(out, a, b *pair)
 //go:noescape
 func pairSquare(out, a *pair)
 
-// pairScale gives a carried multiple, for a factor below 2^17.
+// pairScale multiplies by a factor below 2^17. For a small one, the result is carried.
 //
 //go:noescape
 func pairScale(out, a *pair, factor int)

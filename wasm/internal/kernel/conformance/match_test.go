@@ -121,3 +121,21 @@ func TestRunDoesNotAllocate(t *testing.T) {
 		t.Errorf("%v allocations", allocations)
 	}
 }
+
+func BenchmarkRun(b *testing.B) {
+	for _, c := range []struct {
+		name              string
+		scheme            byte
+		count, recipients int
+	}{{"scheme1", 1, 256, 1}, {"scheme2", 2, 10_000, 1}, {"scheme2/32recipients", 2, 2_000, 32}} {
+		b.Run(c.name, func(b *testing.B) {
+			random := seeded(9)
+			matcher := match.New(random.keys(c.recipients))
+			j := job.Job{Tags: job.Auto, End: c.recipients, Records: random.noise(c.count, c.scheme)}
+			for b.Loop() {
+				matcher.Run(j, nil)
+			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*c.count*c.recipients), "ns/pairing")
+		})
+	}
+}

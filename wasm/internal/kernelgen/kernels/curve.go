@@ -35,19 +35,19 @@ func (k *field) ladder() *emit.Func {
 			k.store(f, bb, i, pick(swap, k.load(d, i), f.Let(k.load(b, i))))
 		})
 		// Neighbouring calls are independent, so the processor overlaps one's carries with the next.
-		k.multiply(f, da, d, a)
-		k.multiply(f, cb, b, c)
 		k.squareOf(f, aa, aa)
 		k.squareOf(f, bb, bb)
-		k.addSub(f, x3, z3, da, cb)
-		k.squareOf(f, z3, z3)
+		k.multiply(f, da, d, a)
+		k.multiply(f, cb, b, c)
 		k.sub(f, e, aa, bb)
-		k.times(f, z2, e, a24)
-		k.squareOf(f, x3, x3)
-		k.add(f, z2, z2, aa)
+		k.times(f, a, e, a24) // a and b are free from here on
 		k.multiply(f, x2, aa, bb)
-		k.multiply(f, z2, e, z2)
-		k.multiply(f, z3, z3, x1)
+		k.addSub(f, x3, b, da, cb)
+		k.add(f, a, a, aa)
+		k.squareOf(f, b, b)
+		k.multiply(f, z2, e, a)
+		k.multiply(f, z3, b, x1)
+		k.squareOf(f, x3, x3)
 		return t
 	})
 	// A clamped scalar is even, so the result is in x2 and z2.
@@ -78,10 +78,10 @@ func (k *field) addBase() *emit.Func {
 
 	f.Repeat(emit.Int(kernel.BaseRows), func() {
 		k.lookUp(f, plus, minus, cross, row, f.Let(emit.LoadPair(digits, 0)))
-		k.addSub(f, b, a, y, x)
+		k.addSub(f, y, x, y, x)
 		k.multiply(f, c, t, cross)
-		k.multiply(f, a, a, minus)
-		k.multiply(f, b, b, plus)
+		k.multiply(f, a, x, minus)
+		k.multiply(f, b, y, plus)
 		k.addSub(f, g, ff, z, c)
 		k.times(f, ff, ff, 1) // E·F would otherwise multiply two differences
 		k.addSub(f, h, e, b, a)

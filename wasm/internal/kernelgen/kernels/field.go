@@ -97,7 +97,7 @@ func (k *field) addSub(f *emit.Func, plus, minus, a, b element) {
 	})
 }
 
-// multiply needs b to be no larger than a sum. a may be a difference.
+// multiply needs b to be no larger than a sum. a may be a difference. out must be neither.
 func (k *field) multiply(f *emit.Func, out, a, b element) {
 	f.Call(k.mul, out.address(), a.address(), b.address())
 }
@@ -146,22 +146,13 @@ func squareColumns(f *emit.Func, product func(i, iTimes, j, jTimes int) value) (
 	return columns
 }
 
-// carry moves each 64-bit column's excess to the next, in the given order. It leaves the
-// excess in place as well, unless a later carry lands there: the caller masks the columns that it marks.
-func carry(f *emit.Func, columns *[limbs]value, order ...int) (needsMask [limbs]bool) {
-	for _, from := range order {
-		to := (from + 1) % limbs
-		excess := columns[from].Shr(limbBits(from))
-		if to == 0 {
-			excess = times19(f.Let(excess))
-		}
-		if needsMask[to] {
-			columns[to] = columns[to].And(emit.Const(columns[to].Kind, limbMask(to)))
-		}
-		columns[to] = f.Let(columns[to].Add(excess))
-		needsMask[from], needsMask[to] = true, false
+// carry adds a 64-bit column's excess to the next column. The caller masks it off the first.
+func carry(f *emit.Func, columns *[limbs]value, from int) {
+	to, excess := (from+1)%limbs, columns[from].Shr(limbBits(from))
+	if to == 0 {
+		excess = times19(f.Let(excess))
 	}
-	return needsMask
+	columns[to] = f.Let(columns[to].Add(excess))
 }
 
 // times19 avoids i64x2.mul, which x86 lacks.

@@ -51,10 +51,14 @@ func singleScale() *emit.Func {
 }
 
 func storeSingle(f *emit.Func, out value, columns [limbs]value) {
-	for i, needsMask := range carry(f, &columns, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 0) {
-		if needsMask {
-			columns[i] = columns[i].And(emit.Const(emit.I64, limbMask(i)))
+	for step := range limbs + 1 {
+		i := step % limbs
+		carry(f, &columns, i)
+		columns[i] = columns[i].And(emit.Const(emit.I64, limbMask(i)))
+		if i > 1 {
+			f.Store32(out, i*limbStride, columns[i])
 		}
-		f.Store32(out, i*limbStride, columns[i])
 	}
+	f.Store32(out, 0, columns[0])
+	f.Store32(out, limbStride, columns[1])
 }

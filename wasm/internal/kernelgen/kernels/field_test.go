@@ -18,8 +18,11 @@ var prime = new(big.Int).Sub(new(big.Int).Lsh(big.NewInt(1), 255), big.NewInt(19
 // Each bound gives a limb's largest value, as docs/kernels.md states it.
 type bound func(limb int) int64
 
-func carriedBound(limb int) int64    { return limbMask(limb) + 1<<18 }
-func sumBound(limb int) int64        { return 2 * carriedBound(limb) }
+func carriedBound(limb int) int64 { return limbMask(limb) + 1<<18 }
+func scaledBound(limb int) int64 {
+	return limbMask(limb) + map[bool]int64{true: 1 << 23, false: 1 << 19}[limb == 0]
+}
+func sumBound(limb int) int64        { return carriedBound(limb) + scaledBound(limb) }
 func differenceBound(limb int) int64 { return carriedBound(limb) + twoP(limb) }
 
 type limbPair [limbs][2]uint32
@@ -43,14 +46,14 @@ func sample(random *rand.Rand, largest bound, style int) (p limbPair) {
 }
 
 func TestFieldOperationsAtTheirBounds(t *testing.T) {
-	const outAt, aAt, bAt, spareAt, factor = 0, 128, 256, 512, 1<<17 - 1
+	const outAt, aAt, bAt, end, factor = 0, 128, 256, 512, 1<<17 - 1
 	runtime := wazero.NewRuntime(t.Context())
 	defer runtime.Close(t.Context())
 	instance, err := runtime.Instantiate(t.Context(), link.Standalone(All(), 1))
 	if err != nil {
 		t.Fatal(err)
 	}
-	memory, _ := instance.Memory().Read(0, spareAt)
+	memory, _ := instance.Memory().Read(0, end)
 
 	square := func(z, a, _ *big.Int) *big.Int { return z.Mul(a, a) }
 	scale := func(z, a, _ *big.Int) *big.Int { return z.Mul(a, big.NewInt(factor)) }
@@ -61,11 +64,12 @@ func TestFieldOperationsAtTheirBounds(t *testing.T) {
 		a, b, result bound
 		want         func(z, a, b *big.Int) *big.Int
 	}{
-		{"pairAdd", 2, []uint64{bAt}, carriedBound, carriedBound, sumBound, (*big.Int).Add},
+		{"pairAdd", 2, []uint64{bAt}, scaledBound, carriedBound, sumBound, (*big.Int).Add},
 		{"pairSub", 2, []uint64{bAt}, carriedBound, carriedBound, differenceBound, (*big.Int).Sub},
 		{"pairMul", 2, []uint64{bAt}, differenceBound, sumBound, carriedBound, (*big.Int).Mul},
 		{"pairSquare", 2, nil, differenceBound, sumBound, carriedBound, square},
-		{"pairScale", 2, []uint64{factor}, differenceBound, sumBound, carriedBound, scale},
+		{"pairScale", 2, []uint64{factor}, differenceBound, sumBound, scaledBound, scale},
+		{"pairScale", 2, []uint64{1}, differenceBound, sumBound, carriedBound, func(z, a, _ *big.Int) *big.Int { return z.Set(a) }},
 		{"singleMul", 1, []uint64{bAt}, differenceBound, sumBound, carriedBound, (*big.Int).Mul},
 		{"singleSquare", 1, nil, differenceBound, sumBound, carriedBound, square},
 		{"singleScale", 1, []uint64{factor}, differenceBound, sumBound, carriedBound, scale},
@@ -77,6 +81,9 @@ func TestFieldOperationsAtTheirBounds(t *testing.T) {
 			_, _ = binary.Encode(memory[aAt:], binary.LittleEndian, a)
 			_, _ = binary.Encode(memory[bAt:], binary.LittleEndian, b)
 			out := []uint64{outAt, aAt, bAt}[trial/16%3]
+			if c.name == "pairMul" {
+				out = outAt
+			}
 			if _, err := function.Call(t.Context(), append([]uint64{out, aAt}, c.moreArgs...)...); err != nil {
 				t.Fatal(err)
 			}
