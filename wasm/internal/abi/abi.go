@@ -1,0 +1,126 @@
+// Package abi implements the module's exports over plain bytes. The module and
+// the native engine both call it, so they cannot differ. docs/architecture.md
+// gives each export's input and reply.
+package abi
+
+import (
+	"encoding/binary"
+
+	"github.com/stealthscan/stealthscan/wasm/internal/event"
+	"github.com/stealthscan/stealthscan/wasm/internal/fault"
+	"github.com/stealthscan/stealthscan/wasm/internal/job"
+	"github.com/stealthscan/stealthscan/wasm/internal/kernel"
+	"github.com/stealthscan/stealthscan/wasm/internal/match"
+	"github.com/stealthscan/stealthscan/wasm/internal/scan"
+	"github.com/stealthscan/stealthscan/wasm/internal/text"
+)
+
+// Version changes whenever a host of an earlier release could not drive the module.
+const Version = 1
+
+// Export is one of the module's exports. Its reply is valid until the next call.
+type Export func(c *Core, arg uint32, input []byte) (reply []byte, err *fault.Error)
+
+// Exports lists them by name, for the native engine.
+func Exports() map[string]Export {
+	return map[string]Export{
+		"use_scalar_ladder":   (*Core).UseScalarLadder,
+		"derive_keys":         (*Core).DeriveKeys,
+		"encode_meta_address": (*Core).EncodeMetaAddress,
+		"decode_meta_address": (*Core).DecodeMetaAddress,
+		"send":                (*Core).Send,
+		"check":               (*Core).Check,
+		"private_scalar":      (*Core).PrivateScalar,
+		"sign":                (*Core).Sign,
+		"load_keys":           (*Core).LoadKeys,
+		"load_raw_key":        (*Core).LoadRawKey,
+		"match_job":           (*Core).MatchJob,
+		"match_list":          (*Core).MatchList,
+		"scan_start":          (*Core).ScanStart,
+		"response_head":       (*Core).ResponseHead,
+		"response_body":       (*Core).ResponseBody,
+		"response_end":        (*Core).ResponseEnd,
+		"job_done":            (*Core).JobDone,
+		"taken":               (*Core).Taken,
+		"tick":                (*Core).Tick,
+	}
+}
+
+// Core is one instance: at most one list of keys and one scan. It is for one goroutine.
+type Core struct {
+	host          scan.Host
+	matcher       *match.Matcher
+	metaAddresses []string
+	scan          *scan.Scan
+
+	hits  []job.Hit
+	list  event.Batch
+	reply []byte
+}
+
+// New returns an instance that calls host for its imports.
+func New(host scan.Host) *Core { return &Core{host: host} }
+
+func invalid(message string) *fault.Error { return fault.New(fault.InvalidArgument, message) }
+
+// sized checks the length of an input of fixed layout.
+func sized(input []byte, size int, what string) *fault.Error {
+	if len(input) != size {
+		return invalid(what + " must be " + text.Int(size) + " bytes, not " + text.Int(len(input)))
+	}
+	return nil
+}
+
+// UseScalarLadder chooses the X25519 kernel that has no SIMD.
+func (c *Core) UseScalarLadder(uint32, []byte) ([]byte, *fault.Error) {
+	kernel.UseScalarLadder()
+	return nil, nil
+}
+
+// ScanStart starts the instance's scan.
+func (c *Core) ScanStart(_ uint32, settings []byte) (_ []byte, err *fault.Error) {
+	if c.scan != nil {
+		return nil, invalid("an instance runs one scan")
+	}
+	c.scan, err = scan.Start(c.host, settings, c.metaAddresses)
+	return nil, err
+}
+
+func (c *Core) withScan(call func(*scan.Scan)) ([]byte, *fault.Error) {
+	if c.scan == nil {
+		return nil, invalid("no scan has started")
+	}
+	call(c.scan)
+	return nil, nil
+}
+
+// ResponseHead takes a response's status and Retry-After header.
+func (c *Core) ResponseHead(request uint32, head []byte) ([]byte, *fault.Error) {
+	if len(head) < 4 {
+		return nil, invalid("a response's head starts with its status")
+	}
+	return c.withScan(func(s *scan.Scan) { s.ResponseHead(request, binary.LittleEndian.Uint32(head), head[4:]) })
+}
+
+// ResponseBody takes the next chunk of a response.
+func (c *Core) ResponseBody(request uint32, chunk []byte) ([]byte, *fault.Error) {
+	return c.withScan(func(s *scan.Scan) { s.ResponseBody(request, chunk) })
+}
+
+// ResponseEnd ends a response.
+func (c *Core) ResponseEnd(request uint32, failure []byte) ([]byte, *fault.Error) {
+	return c.withScan(func(s *scan.Scan) { s.ResponseEnd(request, string(failure)) })
+}
+
+// JobDone takes a job's result.
+func (c *Core) JobDone(id uint32, result []byte) ([]byte, *fault.Error) {
+	return c.withScan(func(s *scan.Scan) { s.JobDone(id, result) })
+}
+
+// Taken says that the caller has finished with more deliveries.
+func (c *Core) Taken(count uint32, _ []byte) ([]byte, *fault.Error) {
+	return c.withScan(func(s *scan.Scan) { s.Taken(count) })
+}
+
+// Tick says that the timer has fired.
+func (c *Core) Tick(uint32, []byte) ([]byte, *fault.Error) { return c.withScan((*scan.Scan).Tick) }

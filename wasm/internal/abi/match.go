@@ -1,0 +1,126 @@
+package abi
+
+import (
+	"encoding/binary"
+	"strings"
+
+	"github.com/stealthscan/stealthscan/wasm/internal/event"
+	"github.com/stealthscan/stealthscan/wasm/internal/fault"
+	"github.com/stealthscan/stealthscan/wasm/internal/job"
+	"github.com/stealthscan/stealthscan/wasm/internal/match"
+	"github.com/stealthscan/stealthscan/wasm/internal/stealth"
+	"github.com/stealthscan/stealthscan/wasm/internal/text"
+)
+
+func invalidKey(message string) *fault.Error { return fault.New(fault.InvalidKey, message) }
+
+// LoadKeys checks a list of keys as users paste them, and makes it the instance's.
+func (c *Core) LoadKeys(_ uint32, input []byte) ([]byte, *fault.Error) {
+	var fields [][]byte
+	for len(input) >= 4 && uint64(binary.LittleEndian.Uint32(input)) <= uint64(len(input)-4) {
+		end := 4 + int(binary.LittleEndian.Uint32(input))
+		fields, input = append(fields, input[4:end]), input[end:]
+	}
+	if len(input) > 0 || len(fields)%2 != 0 {
+		return nil, invalid("the list of keys is malformed")
+	}
+	keys := make([]match.Key, len(fields)/2)
+	defer clear(keys)
+	for i := range keys {
+		if complaint := readKey(&keys[i], fields[2*i], fields[2*i+1]); complaint != "" {
+			if len(keys) > 1 {
+				complaint = "key " + text.Int(i+1) + ": " + complaint
+			}
+			return nil, invalidKey(complaint)
+		}
+	}
+	return c.load(keys)
+}
+
+func readKey(key *match.Key, metaAddress, viewingKey []byte) (complaint string) {
+	var err error
+	if key.Address, err = stealth.ParseMetaAddress(string(metaAddress)); err != nil {
+		return err.Error()
+	}
+	if key.ViewingSeed, err = stealth.ParseSeed(viewingKey); err != nil {
+		return err.Error()
+	}
+	switch stealth.PublicKey(&key.ViewingSeed) {
+	case key.Address.Viewing:
+		return ""
+	case key.Address.Spending:
+		return "the viewing key is this meta-address's spending key, which can move funds. Keep that safe, and give the viewing key"
+	}
+	return "the viewing key does not belong to the meta-address, so it would find nothing. Derive both from the same signature"
+}
+
+// LoadRawKey loads one key from its bytes.
+func (c *Core) LoadRawKey(_ uint32, input []byte) ([]byte, *fault.Error) {
+	if err := sized(input, 64, "the spending public key and the viewing key"); err != nil {
+		return nil, err
+	}
+	keys := []match.Key{{Address: stealth.MetaAddress{Spending: *word(input, 0), Viewing: stealth.PublicKey(word(input, 1))}, ViewingSeed: *word(input, 1)}}
+	defer clear(keys)
+	if err := keys[0].Address.Validate(); err != nil {
+		return nil, invalidKey(err.Error())
+	}
+	return c.load(keys)
+}
+
+// load drops repeated keys, which would report each payment twice.
+func (c *Core) load(keys []match.Key) ([]byte, *fault.Error) {
+	if len(keys) == 0 {
+		return nil, invalidKey("no key was given. A scan needs a meta-address and its viewing key")
+	}
+	c.Wipe()
+	seen, distinct := map[string]bool{}, keys[:0]
+	for i := range keys {
+		if address := keys[i].Address.String(); !seen[address] {
+			seen[address] = true
+			c.metaAddresses, distinct = append(c.metaAddresses, address), append(distinct, keys[i])
+		}
+	}
+	c.matcher = match.New(distinct)
+	return []byte(strings.Join(c.metaAddresses, "\n")), nil
+}
+
+// Wipe forgets the keys, and zeroes the copies that the instance holds.
+func (c *Core) Wipe() {
+	if c.matcher != nil {
+		c.matcher.Wipe()
+	}
+	clear(c.reply[:cap(c.reply)])
+	c.matcher, c.metaAddresses = nil, nil
+}
+
+// MatchJob runs a job.
+func (c *Core) MatchJob(_ uint32, input []byte) ([]byte, *fault.Error) {
+	j, ok := job.Parse(input)
+	if !ok || c.matcher == nil || uint(j.End) > uint(len(c.metaAddresses)) {
+		return nil, invalid("the job is malformed, or is not for the loaded keys")
+	}
+	c.hits = c.matcher.Run(j, c.hits[:0])
+	return job.EncodeHits(c.hits), nil
+}
+
+// MatchList matches the caller's own announcements.
+func (c *Core) MatchList(tags uint32, list []byte) ([]byte, *fault.Error) {
+	if tags > uint32(job.Ignore) || c.matcher == nil || len(list)%event.ListItemSize != 0 {
+		return nil, invalid("the list is malformed, or no keys are loaded")
+	}
+	batch := &c.list
+	batch.Reset(event.KeepFor(job.Tags(tags)))
+	event.ReadList(list, batch)
+	c.hits = c.matcher.Run(job.Job{Tags: job.Tags(tags), End: len(c.metaAddresses), Records: batch.Records}, c.hits[:0])
+
+	reply := binary.LittleEndian.AppendUint32(c.reply[:0], uint32(batch.Counts.Malformed))
+	reply = binary.LittleEndian.AppendUint32(reply, uint32(batch.Counts.UnknownScheme))
+	for i := range c.hits {
+		hit := &c.hits[i]
+		if index := int(batch.Places[hit.Record()].Index); event.ListPays(list, index, &hit.Key) {
+			reply = append(reply, job.EncodeHits([]job.Hit{job.NewHit(index, hit.Recipient(), hit.Key)})...)
+		}
+	}
+	c.reply = reply
+	return reply, nil
+}

@@ -1,0 +1,106 @@
+package abi
+
+import (
+	"github.com/stealthscan/stealthscan/wasm/internal/fault"
+	"github.com/stealthscan/stealthscan/wasm/internal/stealth"
+	"github.com/stealthscan/stealthscan/wasm/internal/text"
+)
+
+// word returns the ith 32 bytes of an input.
+func word(input []byte, i int) *[32]byte { return (*[32]byte)(input[32*i:]) }
+
+func metaAddressIn(input []byte) stealth.MetaAddress {
+	return stealth.MetaAddress{Spending: *word(input, 0), Viewing: *word(input, 1)}
+}
+
+// join builds a reply in the memory that Wipe clears.
+func (c *Core) join(parts ...[]byte) []byte {
+	c.reply = c.reply[:0]
+	for _, part := range parts {
+		c.reply = append(c.reply, part...)
+	}
+	return c.reply
+}
+
+func account(key *[32]byte) []byte { return text.AppendStrkey(nil, text.Account, key[:]) }
+
+// DeriveKeys derives a recipient's keys from a wallet's signature.
+func (c *Core) DeriveKeys(_ uint32, signature []byte) ([]byte, *fault.Error) {
+	if err := sized(signature, 64, "the signature"); err != nil {
+		return nil, err
+	}
+	k := stealth.DeriveKeys((*[64]byte)(signature))
+	return c.join(k.SpendingSeed[:], k.SpendingScalar[:], k.SpendingPub[:], k.ViewingSeed[:], k.ViewingScalar[:], k.ViewingPub[:]), nil
+}
+
+// EncodeMetaAddress returns the text of a meta-address.
+func (c *Core) EncodeMetaAddress(_ uint32, input []byte) ([]byte, *fault.Error) {
+	if err := sized(input, 64, "the two public keys"); err != nil {
+		return nil, err
+	}
+	address := metaAddressIn(input)
+	if err := address.Validate(); err != nil {
+		return nil, invalidKey(err.Error())
+	}
+	return []byte(address.String()), nil
+}
+
+// DecodeMetaAddress returns the two keys of a meta-address.
+func (c *Core) DecodeMetaAddress(_ uint32, input []byte) ([]byte, *fault.Error) {
+	address, err := stealth.ParseMetaAddress(string(input))
+	if err != nil {
+		return nil, invalidKey(err.Error())
+	}
+	return c.join(address.Spending[:], address.Viewing[:]), nil
+}
+
+// Send makes a payment's stealth address and announcement.
+func (c *Core) Send(_ uint32, input []byte) ([]byte, *fault.Error) {
+	var seed [32]byte
+	defer clear(seed[:])
+	if len(input) == 64 {
+		c.host.Random(seed[:])
+	} else if err := sized(input, 96, "the two public keys and the seed"); err != nil {
+		return nil, err
+	} else {
+		seed = *word(input, 2)
+	}
+	payment, err := stealth.Send(metaAddressIn(input), &seed)
+	if err != nil {
+		return nil, invalidKey(err.Error())
+	}
+	return c.join(payment.R[:], payment.Key[:], []byte{payment.PublicTag, payment.LegacyTag}, account(&payment.Key)), nil
+}
+
+// Check derives the stealth key behind an announcement whose public tag fits.
+func (c *Core) Check(tag uint32, input []byte) ([]byte, *fault.Error) {
+	if err := sized(input, 96, "the three keys"); err != nil {
+		return nil, err
+	}
+	h, key, ok := stealth.Check(word(input, 0), word(input, 1), word(input, 2), byte(tag))
+	if !ok || tag > 255 {
+		return nil, nil
+	}
+	return c.join(h[:], key[:], account(&key)), nil
+}
+
+// PrivateScalar derives the scalar that spends a payment.
+func (c *Core) PrivateScalar(_ uint32, input []byte) ([]byte, *fault.Error) {
+	if err := sized(input, 96, "the three keys"); err != nil {
+		return nil, err
+	}
+	scalar, err := stealth.PrivateScalar(word(input, 0), word(input, 1), word(input, 2))
+	if err != nil {
+		return nil, invalid(err.Error())
+	}
+	return c.join(scalar[:]), nil
+}
+
+// Sign signs a message with a stealth private scalar.
+func (c *Core) Sign(_ uint32, input []byte) ([]byte, *fault.Error) {
+	if err := sized(input[:min(len(input), 64)], 64, "the scalar and its public key"); err != nil {
+		return nil, err
+	}
+	signature := stealth.Sign(word(input, 0), word(input, 1), input[64:])
+	return c.join(signature[:]), nil
+}

@@ -1,0 +1,61 @@
+package json
+
+import "strconv"
+
+// Object writes one JSON object. The zero value is an empty one.
+type Object struct{ out []byte }
+
+// Reset starts a new object in the same memory.
+func (o *Object) Reset() { o.out = o.out[:0] }
+
+// Raw adds a member whose value is JSON already.
+func (o *Object) Raw(name, value string) {
+	separator := byte(',')
+	if len(o.out) == 0 {
+		separator = '{'
+	}
+	o.out = append(append(append(append(o.out, separator, '"'), name...), '"', ':'), value...)
+}
+
+// String adds a string member.
+func (o *Object) String(name, value string) { o.Bytes(name, []byte(value)) }
+
+// Bytes adds a string member, whose text is in value.
+func (o *Object) Bytes(name string, value []byte) {
+	const digits = "0123456789abcdef"
+	o.Raw(name, `"`)
+	for {
+		plain := plainLength(value)
+		o.out = append(o.out, value[:plain]...)
+		if plain == len(value) {
+			break
+		}
+		o.out = append(o.out, '\\', 'u', '0', '0', digits[value[plain]>>4], digits[value[plain]&15])
+		value = value[plain+1:]
+	}
+	o.out = append(o.out, '"')
+}
+
+// Int adds a number.
+func (o *Object) Int(name string, value int64) {
+	o.Raw(name, "")
+	o.out = strconv.AppendInt(o.out, value, 10)
+}
+
+// IntIfSet adds a number unless it is zero.
+func (o *Object) IntIfSet(name string, value int64) {
+	if value != 0 {
+		o.Int(name, value)
+	}
+}
+
+// Bool adds true or false.
+func (o *Object) Bool(name string, value bool) { o.Raw(name, strconv.FormatBool(value)) }
+
+// Close returns the object's text, which is valid until Reset.
+func (o *Object) Close() []byte {
+	if len(o.out) == 0 {
+		o.out = append(o.out, '{')
+	}
+	return append(o.out, '}')
+}

@@ -1,0 +1,111 @@
+//go:build wasip1
+
+// Command module is the WebAssembly module: it binds package abi to exports and
+// imports. Build it with "make wasm", which links in the generated kernels.
+package main
+
+import (
+	"unsafe"
+
+	"github.com/stealthscan/stealthscan/wasm/internal/abi"
+)
+
+var (
+	core   = abi.New(imports{})
+	buffer []byte
+)
+
+func main() {}
+
+// runtime/debug would bring in fmt and os.
+//
+//go:linkname setGCPercent runtime/debug.setGCPercent
+func setGCPercent(percent int32) int32
+
+// A module's memory never shrinks, so it must not be left to double between
+// collections. They are cheap here: nearly all of the heap is bytes with no pointers.
+func init() { setGCPercent(40) }
+
+func call(export abi.Export, arg, size uint32) (status uint32) {
+	result, err := export(core, arg, buffer[:size])
+	if err != nil {
+		result, status = err.JSON(), 1
+	}
+	if len(result) > 0 {
+		reply(span(result))
+	}
+	return status
+}
+
+//go:wasmexport version
+func version() uint32 { return abi.Version }
+
+//go:wasmexport input
+func input(size uint32) unsafe.Pointer {
+	if int(size) > len(buffer) {
+		clear(buffer)
+		buffer = make([]byte, max(int(size), 2*len(buffer)))
+	}
+	return unsafe.Pointer(unsafe.SliceData(buffer))
+}
+
+//go:wasmexport use_scalar_ladder
+func useScalarLadder(arg, size uint32) uint32 { return call((*abi.Core).UseScalarLadder, arg, size) }
+
+//go:wasmexport derive_keys
+func deriveKeys(arg, size uint32) uint32 { return call((*abi.Core).DeriveKeys, arg, size) }
+
+//go:wasmexport encode_meta_address
+func encodeMetaAddress(arg, size uint32) uint32 {
+	return call((*abi.Core).EncodeMetaAddress, arg, size)
+}
+
+//go:wasmexport decode_meta_address
+func decodeMetaAddress(arg, size uint32) uint32 {
+	return call((*abi.Core).DecodeMetaAddress, arg, size)
+}
+
+//go:wasmexport send
+func send(arg, size uint32) uint32 { return call((*abi.Core).Send, arg, size) }
+
+//go:wasmexport check
+func check(arg, size uint32) uint32 { return call((*abi.Core).Check, arg, size) }
+
+//go:wasmexport private_scalar
+func privateScalar(arg, size uint32) uint32 { return call((*abi.Core).PrivateScalar, arg, size) }
+
+//go:wasmexport sign
+func sign(arg, size uint32) uint32 { return call((*abi.Core).Sign, arg, size) }
+
+//go:wasmexport load_keys
+func loadKeys(arg, size uint32) uint32 { return call((*abi.Core).LoadKeys, arg, size) }
+
+//go:wasmexport load_raw_key
+func loadRawKey(arg, size uint32) uint32 { return call((*abi.Core).LoadRawKey, arg, size) }
+
+//go:wasmexport match_job
+func matchJob(arg, size uint32) uint32 { return call((*abi.Core).MatchJob, arg, size) }
+
+//go:wasmexport match_list
+func matchList(arg, size uint32) uint32 { return call((*abi.Core).MatchList, arg, size) }
+
+//go:wasmexport scan_start
+func scanStart(arg, size uint32) uint32 { return call((*abi.Core).ScanStart, arg, size) }
+
+//go:wasmexport response_head
+func responseHead(arg, size uint32) uint32 { return call((*abi.Core).ResponseHead, arg, size) }
+
+//go:wasmexport response_body
+func responseBody(arg, size uint32) uint32 { return call((*abi.Core).ResponseBody, arg, size) }
+
+//go:wasmexport response_end
+func responseEnd(arg, size uint32) uint32 { return call((*abi.Core).ResponseEnd, arg, size) }
+
+//go:wasmexport job_done
+func jobDone(arg, size uint32) uint32 { return call((*abi.Core).JobDone, arg, size) }
+
+//go:wasmexport taken
+func taken(arg, size uint32) uint32 { return call((*abi.Core).Taken, arg, size) }
+
+//go:wasmexport tick
+func tick(arg, size uint32) uint32 { return call((*abi.Core).Tick, arg, size) }

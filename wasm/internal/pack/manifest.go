@@ -1,0 +1,168 @@
+// Package pack reads packs and their manifest. docs/packs.md specifies both formats.
+package pack
+
+import (
+	"encoding/binary"
+	"errors"
+	"sort"
+
+	"github.com/stealthscan/stealthscan/wasm/internal/event"
+	"github.com/stealthscan/stealthscan/wasm/internal/json"
+	"github.com/stealthscan/stealthscan/wasm/internal/text"
+)
+
+const (
+	// ManifestName is the manifest's path below the root of the packs.
+	ManifestName = "manifest.json"
+	// MaxManifestSize and MaxPackSize bound what a reader will hold.
+	MaxManifestSize = 8 << 20
+	MaxPackSize     = 8 << 20
+
+	version = 1
+)
+
+// Entry is a range of ledgers and its pack. A range with no announcements has no file.
+type Entry struct {
+	From, To      uint32
+	Announcements int
+	Bytes         int
+	Checksum      uint64
+}
+
+// Name returns the pack's path below the root.
+func (e Entry) Name() string {
+	return text.Int(e.From) + "-" + text.Int(e.To) + "-" + hex64(e.Checksum) + ".pack"
+}
+
+// Manifest lists what a folder of packs covers.
+type Manifest struct {
+	Network   string
+	Contracts []string
+	Entries   []Entry      // in order, with no overlap
+	Times     []event.Mark // in order
+}
+
+// ParseManifest reads and checks a manifest.
+func ParseManifest(data []byte) (*Manifest, error) {
+	var m Manifest
+	var written int64
+	var sum uint64
+	j := &json.Reader{Data: data}
+	for name := range j.Members() {
+		switch string(name) {
+		case "version":
+			written = j.Int()
+		case "network":
+			m.Network = j.Text()
+		case "contracts":
+			for range j.Elements() {
+				m.Contracts = append(m.Contracts, j.Text())
+			}
+		case "packs":
+			for range j.Elements() {
+				m.Entries = append(m.Entries, readEntry(j))
+			}
+		case "times":
+			for range j.Elements() {
+				m.Times = append(m.Times, readMark(j))
+			}
+		case "checksum":
+			sum = readChecksum(j)
+		default:
+			j.Skip()
+		}
+	}
+	switch {
+	case written > version:
+		return nil, errors.New("it has format version " + text.Int(written) + ", which needs a newer stealthscan")
+	case !j.Finish() || written != version:
+		return nil, errors.New("it is not a manifest of packs")
+	case sum != m.checksum():
+		return nil, errors.New("its checksum is wrong")
+	case !m.consistent():
+		return nil, errors.New("its ranges or sizes are impossible")
+	}
+	return &m, nil
+}
+
+func readEntry(j *json.Reader) (e Entry) {
+	for name := range j.Members() {
+		switch string(name) {
+		case "from":
+			e.From = j.Uint32()
+		case "to":
+			e.To = j.Uint32()
+		case "announcements":
+			e.Announcements = int(j.Uint32())
+		case "bytes":
+			e.Bytes = int(j.Uint32())
+		case "checksum":
+			e.Checksum = readChecksum(j)
+		default:
+			j.Skip()
+		}
+	}
+	return e
+}
+
+func readMark(j *json.Reader) (mark event.Mark) {
+	for i := range j.Elements() {
+		if i == 0 {
+			mark.Ledger = j.Uint32()
+		} else {
+			mark.Time = j.Int()
+		}
+	}
+	return mark
+}
+
+// readChecksum leaves bad digits to the comparison that follows.
+func readChecksum(j *json.Reader) uint64 {
+	var sum [8]byte
+	text.DecodeHex(sum[:], j.Bytes())
+	return binary.BigEndian.Uint64(sum[:])
+}
+
+func hex64(n uint64) string {
+	return string(text.AppendHex(nil, binary.BigEndian.AppendUint64(nil, n)))
+}
+
+// checksum covers the values and not the text, so a proxy may reformat the JSON.
+func (m *Manifest) checksum() uint64 {
+	var lines []byte
+	add := func(values ...string) {
+		for _, value := range values {
+			lines = append(append(lines, value...), '\n')
+		}
+	}
+	add(text.Int(version), m.Network)
+	add(m.Contracts...)
+	for _, e := range m.Entries {
+		add(text.Int(e.From), text.Int(e.To), text.Int(e.Announcements), text.Int(e.Bytes), hex64(e.Checksum))
+	}
+	for _, mark := range m.Times {
+		add(text.Int(mark.Ledger), text.Int(mark.Time))
+	}
+	return checksum(lines)
+}
+
+func (m *Manifest) consistent() bool {
+	var covered uint32
+	for _, e := range m.Entries {
+		if e.From <= covered || e.To < e.From || e.To > event.MaxLedger ||
+			uint(e.Bytes) > MaxPackSize || uint(e.Announcements) > uint(e.Bytes/leastRowSize) {
+			return false
+		}
+		covered = e.To
+	}
+	return m.Network != ""
+}
+
+// Find returns the entry that holds a ledger or else the next one, if there is one.
+func (m *Manifest) Find(ledger uint32) (Entry, bool) {
+	i := sort.Search(len(m.Entries), func(i int) bool { return m.Entries[i].To >= ledger })
+	if i == len(m.Entries) {
+		return Entry{}, false
+	}
+	return m.Entries[i], true
+}

@@ -1,0 +1,180 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/stealthscan/stealthscan/wasm/internal/event"
+	"github.com/stealthscan/stealthscan/wasm/internal/fault"
+	"github.com/stealthscan/stealthscan/wasm/internal/text"
+)
+
+// Ledgers close at an uneven pace, so an estimate only says where to look. A
+// date becomes a ledger by way of a close time seen on its far side.
+
+// dates is what the planner has found out in order to turn dates into ledgers.
+type dates struct {
+	probes  []probe
+	located []event.Mark // from a lake: the last ledger before each time
+	// askedOldest is set once the time of an old node's first event has been asked for.
+	askedOldest bool
+}
+
+// probe is the first event at or after a ledger, if there was one.
+type probe struct {
+	ledger uint32
+	found  event.Mark
+}
+
+func (p *Planner) probed(ledger uint32, found event.Mark) {
+	p.dates.probes = append(p.dates.probes, probe{ledger, found})
+	p.noteMark(found)
+}
+
+func (p *Planner) located(time int64, before uint32) {
+	p.dates.located = append(p.dates.located, event.Mark{Ledger: before, Time: time})
+}
+
+func (p *Planner) searching() bool {
+	return slices.ContainsFunc(p.queries, func(q *query) bool { return q.topic >= closeTime })
+}
+
+// knowsOldestTime makes up for a node that gives no close times, when a date or an earlier run needs one.
+func (p *Planner) knowsOldestTime() bool {
+	c, s := &p.config, p.usableOf(RPC)
+	if s != nil && s.oldest.Time == 0 && !p.dates.askedOldest && (c.Mark.Time != 0 || c.FromTime != 0 || c.ToTime != 0) {
+		p.dates.askedOldest = true
+		p.ask(s, closeTime, int64(s.oldest.Ledger))
+	}
+	return !p.searching()
+}
+
+// bracket returns the nearest known close times at or before a time, and after it.
+func (p *Planner) bracket(time int64) (below, above event.Mark) {
+	consider := func(marks ...event.Mark) {
+		for _, mark := range marks {
+			switch {
+			case mark.Time == 0:
+			case mark.Time <= time && mark.Ledger > below.Ledger:
+				below = mark
+			case mark.Time > time && (above.Ledger == 0 || mark.Ledger < above.Ledger):
+				above = mark
+			}
+		}
+	}
+	for _, s := range p.sources {
+		if !s.usable() {
+			continue
+		}
+		if consider(s.oldest, s.latest); s.Kind == Packs {
+			consider(s.manifest.Times...)
+		}
+	}
+	for _, probe := range p.dates.probes {
+		consider(probe.found)
+	}
+	return below, above
+}
+
+// search narrows the bracket around a time as far as the sources allow. Until it is done, it asks them.
+func (p *Planner) search(time int64) (below, above event.Mark, done bool) {
+	const closeEnough, maxProbes = 16, 32
+	below, above = p.bracket(time)
+	if s, _ := p.choose(below.Ledger+1, maxMisses); s != nil && s.Kind == Packs && below.Ledger != 0 && above.Ledger != 0 {
+		return below, above, true
+	}
+	rpc := p.first(func(s *source) bool { return s.Kind == RPC && s.usable() && below.Ledger+nodeSkew >= s.oldest.Ledger })
+	if rpc != nil && below.Ledger != 0 {
+		// A probe that found nothing before the time shows that later ones would not either.
+		ceiling, overshoots := rpc.latest.Ledger+1, 0
+		if above.Ledger != 0 {
+			ceiling = above.Ledger
+		}
+		for _, probe := range p.dates.probes {
+			if probe.ledger > below.Ledger && probe.ledger < ceiling {
+				ceiling, overshoots = probe.ledger, overshoots+1
+			}
+		}
+		if ceiling <= below.Ledger+closeEnough || len(p.dates.probes) >= maxProbes {
+			return below, above, true
+		}
+		p.ask(rpc, closeTime, int64(guess(time, below, above, ceiling, overshoots)))
+		return below, above, false
+	}
+	lake := p.usableOf(Lake)
+	if lake == nil || lake.latest.Ledger == 0 {
+		return below, above, true
+	}
+	for _, answer := range p.dates.located {
+		if answer.Time != time+1 {
+			continue
+		}
+		if answer.Ledger > below.Ledger {
+			below = event.Mark{Ledger: answer.Ledger, Time: time}
+		}
+		if answer.Ledger != 0 && answer.Ledger < lake.latest.Ledger {
+			above = event.Mark{Ledger: answer.Ledger + 1}
+		}
+		return below, above, true
+	}
+	p.ask(lake, ledgerAt, time+1)
+	return below, above, false
+}
+
+// guess interpolates, and steps back further each time that a sparse chain has made it overshoot.
+func guess(time int64, below, above event.Mark, ceiling uint32, overshoots int) uint32 {
+	const usualPace, margin = 5, 6
+	ahead := (time - below.Time) / usualPace
+	if above.Ledger != 0 {
+		ahead = (time - below.Time) * (int64(above.Ledger) - int64(below.Ledger)) / (above.Time - below.Time)
+	}
+	room := int64(ceiling - below.Ledger)
+	back := min(int64(margin)<<min(2*overshoots, 30), room/2)
+	return below.Ledger + uint32(min(max(ahead, margin), room-back))
+}
+
+// ledgerFrom returns a ledger no later than the first that closed at or after a time.
+func (p *Planner) ledgerFrom(time int64) (uint32, bool) {
+	below, above, done := p.search(time - 1)
+	switch {
+	case !done:
+		return 0, false
+	case below.Ledger != 0:
+		return below.Ledger + 1, true
+	case above.Time == time:
+		return above.Ledger, true
+	}
+	err := fault.New(fault.MissingLedgers, "no source reaches back to "+text.Time(time))
+	if above.Time != 0 {
+		err.Message += ": the earliest known is ledger " + text.Int(above.Ledger) + ", closed at " + text.Time(above.Time)
+	}
+	if rpc := p.usableOf(RPC); rpc != nil {
+		err.Code, err.OldestLedger = fault.NotRetained, rpc.oldest.Ledger
+	}
+	err.Message += ". " + olderLedgersRemedy
+	p.abort(err)
+	return 0, false
+}
+
+// ledgerThrough returns a ledger no earlier than the last that closed at or
+// before a time, or zero if that time has not come.
+func (p *Planner) ledgerThrough(time int64) (uint32, bool) {
+	const lag = 60
+	if time > p.clock.wall/1000-lag {
+		if _, above := p.bracket(time); above.Ledger == 0 {
+			return 0, true
+		}
+	}
+	below, above, done := p.search(time)
+	switch {
+	case !done:
+		return 0, false
+	case above.Ledger != 0:
+		return max(above.Ledger-1, 1), true
+	case below.Time == time && p.usableOf(Lake) == nil:
+		return below.Ledger, true
+	}
+	_, latest := p.extent()
+	p.abort(fault.New(fault.MissingLedgers, "no source is known to reach "+text.Time(time)+": the latest ledger is "+text.Int(latest)+
+		". Add a newer source, or give an earlier end or none"))
+	return 0, false
+}

@@ -1,0 +1,151 @@
+// Package text converts the text forms of public values: hex, base64, strkeys
+// and times. It uses tables and branches freely, so it must never see a secret.
+package text
+
+import (
+	"strconv"
+	"strings"
+)
+
+const invalid = 0xff
+
+var (
+	hexValues    = valuesOf("0123456789abcdef", "0123456789ABCDEF")
+	base32Values = valuesOf(base32Digits)
+	base64Values = valuesOf("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/")
+)
+
+func valuesOf(alphabets ...string) (values [256]byte) {
+	for i := range values {
+		values[i] = invalid
+	}
+	for _, alphabet := range alphabets {
+		for i := range len(alphabet) {
+			values[alphabet[i]] = byte(i)
+		}
+	}
+	return values
+}
+
+// Int formats a number for a message.
+func Int[T int | int64 | uint32](n T) string { return strconv.FormatInt(int64(n), 10) }
+
+// AppendPadded appends n with leading zeros, up to width digits.
+func AppendPadded(out []byte, n uint64, width int) []byte {
+	var digits [20]byte
+	at := len(digits)
+	for ; n > 0 || len(digits)-at < width; n /= 10 {
+		at--
+		digits[at] = byte('0' + n%10)
+	}
+	return append(out, digits[at:]...)
+}
+
+// ParseUint reads 1 to 19 decimal digits.
+func ParseUint[T string | []byte](digits T) (n uint64, ok bool) {
+	for i := range len(digits) {
+		if digits[i]-'0' > 9 {
+			return 0, false
+		}
+		n = n*10 + uint64(digits[i]-'0')
+	}
+	return n, len(digits) > 0 && len(digits) < 20
+}
+
+// AppendHex appends data in lower-case hex.
+func AppendHex(out, data []byte) []byte {
+	const digits = "0123456789abcdef"
+	for _, b := range data {
+		out = append(out, digits[b>>4], digits[b&15])
+	}
+	return out
+}
+
+// DecodeHex fills out from exactly twice as many digits.
+func DecodeHex(out, digits []byte) bool {
+	if len(digits) != 2*len(out) {
+		return false
+	}
+	var seen byte
+	for i := range out {
+		high, low := hexValues[digits[2*i]], hexValues[digits[2*i+1]]
+		out[i] = high<<4 | low
+		seen |= high | low
+	}
+	return seen != invalid
+}
+
+// AppendBase64Decoded appends the bytes that padded standard base64 stands for.
+func AppendBase64Decoded(out, digits []byte) ([]byte, bool) {
+	if len(digits)%4 != 0 {
+		return out, false
+	}
+	padding := 0
+	for padding < 2 && padding < len(digits) && digits[len(digits)-1-padding] == '=' {
+		padding++
+	}
+	var seen byte
+	for ; len(digits) >= 4; digits = digits[4:] {
+		a, b, c, d := base64Values[digits[0]], base64Values[digits[1]], base64Values[digits[2]], base64Values[digits[3]]
+		if len(digits) == 4 && padding > 0 {
+			if d = 0; padding == 2 {
+				c = 0
+			}
+		}
+		out = append(out, a<<2|b>>4, b<<4|c>>2, c<<6|d)
+		seen |= a | b | c | d
+	}
+	return out[:len(out)-padding], seen != invalid
+}
+
+// Unpaste drops what pasting adds to a token: white space, a byte-order mark
+// and zero-width characters.
+func Unpaste(pasted string) string {
+	var token strings.Builder
+	for _, c := range pasted {
+		invisible := c <= ' ' || c == 0xa0 || c == 0xad || c >= 0x2000 && c <= 0x200f || c == 0x202f || c == 0x2060 || c == 0xfeff
+		if !invisible {
+			token.WriteRune(c)
+		}
+	}
+	return token.String()
+}
+
+// Printable replaces control characters in the host's account of a failure, which may quote a server.
+func Printable(account string) string {
+	const maxLength = 500
+	out := []byte(account[:min(len(account), maxLength)])
+	for i, c := range out {
+		if c < ' ' || c > '~' {
+			out[i] = '?'
+		}
+	}
+	return string(out)
+}
+
+// Quote makes a server's words safe to show: printable ASCII, short, and with
+// any long token masked, since a provider may echo the API key that it was sent.
+func Quote(said string) string {
+	const maxLength, maxWord = 200, 19
+	out, word := []byte{'"'}, 0
+	for i := range len(said) {
+		c := said[i]
+		if base64Values[c] != invalid || c == '-' || c == '_' || c == '=' || c == '%' {
+			word++
+		} else {
+			word = 0
+		}
+		switch {
+		case word == 0 && len(out) > maxLength:
+			return Printable(string(out)) + `..."`
+		case word == maxWord+1:
+			out = append(out[:len(out)-maxWord], "***"...)
+		case word > maxWord:
+		case c == '"': // so that a host can tell where the quotation ends
+			out = append(out, '\'')
+		default:
+			out = append(out, c)
+		}
+	}
+	return Printable(string(out)) + `"`
+}
