@@ -96,3 +96,16 @@ func (c choice) Set(text string) error {
 func offer(command *cobra.Command, flag string, values ...string) {
 	cobra.CheckErr(command.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)))
 }
+
+// errEmptyValue catches a shell variable that was not set, which must not pass for an absent flag.
+var errEmptyValue = badInput("the value is empty")
+
+// addPath adds a flag that names one file or address. Its default is what value holds.
+func addPath(flags *pflag.FlagSet, value *string, name, usage string) {
+	flags.Func(name, usage, func(text string) error {
+		if *value = text; text == "" {
+			return errEmptyValue
+		}
+		return nil
+	})
+}

@@ -1,0 +1,67 @@
+package main
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/usertext"
+)
+
+// Clocks run from 14 hours ahead of UTC to 12 hours behind it.
+const (
+	earliestZone = 14 * time.Hour
+	latestZone   = 12 * time.Hour
+)
+
+var (
+	ledgerNumber = regexp.MustCompile(`^(\d+|\d{1,3}([,_ ]\d{3})+)$`)
+	notDigit     = regexp.MustCompile(`\D`)
+	// A time stands for all of its smallest unit. With no zone, it stands for that in every zone.
+	timeLayouts = []struct {
+		layout string
+		unit   time.Duration
+		zoned  bool
+	}{
+		{"2006-1-2", 24 * time.Hour, false},
+		{"2006-1-2T15:04", time.Minute, false},
+		{"2006-1-2T15:04:05", time.Second, false},
+		{"2006-1-2T15:04Z07:00", time.Minute, true},
+		{"2006-1-2T15:04:05Z07:00", time.Second, true},
+	}
+)
+
+// bound is one end of a range: a ledger, or else the first and last second that a date could mean.
+type bound struct {
+	ledger           uint32
+	earliest, latest time.Time
+}
+
+func (b *bound) set(text string) error {
+	text = strings.TrimSpace(usertext.Plain(text))
+	if ledgerNumber.MatchString(text) {
+		ledger, err := strconv.ParseUint(notDigit.ReplaceAllString(text, ""), 10, 31)
+		if err != nil || ledger == 0 {
+			return badInput("a ledger is a number from 1 to 2147483647")
+		}
+		*b = bound{ledger: uint32(ledger)}
+		return nil
+	}
+	for _, form := range timeLayouts {
+		start, err := time.Parse(form.layout, strings.Replace(strings.ToUpper(text), " ", "T", 1))
+		if err != nil {
+			continue
+		}
+		// An earlier time could round to the zero that means "no bound".
+		if start.Year() < 1971 {
+			return badInput("the date is older than any ledger")
+		}
+		*b = bound{earliest: start, latest: start.Add(form.unit - time.Second)}
+		if !form.zoned {
+			b.earliest, b.latest = b.earliest.Add(-earliestZone), b.latest.Add(latestZone)
+		}
+		return nil
+	}
+	return badInput("give a ledger number, a date as year-month-day (2026-03-31), or a time (2026-03-31T09:00:00Z)")
+}

@@ -1,0 +1,165 @@
+package main
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/stellar/go-stellar-sdk/keypair"
+
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/console"
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/keyfile"
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/usertext"
+	"github.com/stealthscan/stealthscan/host"
+)
+
+const (
+	signingSEP53  = "sep53"
+	signingRaw    = "raw"
+	sep53Prefix   = "Stellar Signed Message:\n"
+	signatureSize = 64
+	secretLength  = 56
+)
+
+type keysFlags struct {
+	out, signing string
+	encrypt      bool
+	passphrase   passphraseSource
+}
+
+func newKeysCommand(con *console.Console) *cobra.Command {
+	f := keysFlags{out: "keys.json"}
+	command := &cobra.Command{
+		Use:   "keys",
+		Short: "Write a view-only key file, from a signature or an S… secret",
+		Long: `Write a key file that can find payments and cannot spend them, and print its
+meta-address. It never overwrites a file.
+
+At the prompt, or on stdin, give an S… secret, or a wallet's signature (in hex
+or base64) of this message, which has no line feed at its end:
+
+` + host.SigningMessage + `
+
+One secret gives two different identities, depending on how it signs: by SEP-53,
+as Freighter does, or raw, as the Wraith SDK's example does.`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return badInput("keys takes its secret from a prompt or stdin, never from an argument. If that was a secret, clear it from your shell's history. --out names the file.")
+			}
+			return nil
+		},
+		RunE: func(command *cobra.Command, _ []string) error { return f.run(command.Context(), con) },
+	}
+	flags := command.Flags()
+	flags.SortFlags = false
+	addPath(flags, &f.out, "out", "write this `FILE` (default keys.json)")
+	addChoice(command, &f.signing, "signing", "how an S… secret signs the message", signingSEP53, signingRaw)
+	flags.BoolVar(&f.encrypt, "encrypt", false, "seal the file with a passphrase, from a prompt or $"+passphraseVariable)
+	f.passphrase.addFlag(flags)
+	return command
+}
+
+func (f *keysFlags) run(ctx context.Context, con *console.Console) error {
+	if f.passphrase.file != "" && !f.encrypt {
+		return badInput("--passphrase-file needs --encrypt")
+	}
+	// Create refuses too, but only after the secret has been typed.
+	if _, err := os.Lstat(f.out); err == nil {
+		return badInput("%s exists, and a key file is never overwritten: name another with --out", f.out)
+	}
+	input, err := readSecret(ctx, con)
+	if err != nil {
+		return badInput("cannot read the secret: %w", err)
+	}
+	signature, account, err := signatureFrom(input, f.signing)
+	if err != nil {
+		return err
+	}
+	identity, err := host.DeriveIdentity(signature)
+	if err != nil {
+		return err
+	}
+	key := identity.Key()
+	text := keyfile.Encode(key)
+	if f.encrypt {
+		passphrase, err := f.passphrase.get(ctx, con, "New passphrase: ", "The same again: ")
+		if err != nil {
+			return err
+		}
+		text = keyfile.Encrypt(text, passphrase)
+	}
+	if err := keyfile.Create(f.out, text); err != nil {
+		return badInput("cannot write %s: %w", f.out, usertext.WithoutPath(err))
+	}
+	f.explain(con, account)
+	return con.Print(key.MetaAddress)
+}
+
+func (f *keysFlags) explain(con *console.Console, account string) {
+	con.Say("Wrote %s. Whoever has it can see your payments, and cannot spend them.", console.HideKeys(f.out))
+	if account != "" {
+		used, other := "by SEP-53, as Freighter does", signingRaw
+		if f.signing == signingRaw {
+			used, other = "the raw message, as the Wraith SDK's example does", signingSEP53
+		}
+		con.Say("Account %s", account)
+		con.Say("signed %s. --signing %s gives", used, other)
+		con.Say("a different identity: try it if your wallet shows another meta-address.")
+	}
+	con.Say("Anyone who knows the meta-address below can work out its public tags,")
+	con.Say("and so narrow the announcements that may be yours 256-fold.")
+}
+
+func readSecret(ctx context.Context, con *console.Console) (string, error) {
+	if con.InIsTerminal() {
+		return con.AskSecret(ctx, "Signature or S… secret (not shown): ")
+	}
+	return console.Await(ctx, func() (string, error) { return usertext.Read(con.In, maxSecretSize) })
+}
+
+// signatureFrom reads a signature, or makes one with a secret, whose account it then names.
+func signatureFrom(input, signing string) (signature []byte, account string, err error) {
+	word := usertext.Word(input)
+	upper := strings.ToUpper(word)
+	if signer, err := keypair.ParseFull(upper); err == nil {
+		message := []byte(host.SigningMessage)
+		if signing == signingSEP53 {
+			digest := sha256.Sum256([]byte(sep53Prefix + host.SigningMessage))
+			message = digest[:]
+		}
+		signature, err = signer.Sign(message)
+		return signature, signer.Address(), err
+	}
+	switch signature = decodeBytes(word); {
+	case len(signature) == signatureSize:
+		return signature, "", nil
+	case word == "":
+		err = badInput("no signature or S… secret was given")
+	case len(word) == secretLength && upper[0] == 'S':
+		err = badInput("the S… secret fails its checksum: check it for a typing mistake")
+	case len(word) == secretLength && upper[0] == 'G':
+		err = badInput("that is a public G… address: give its S… secret, or a signature")
+	default:
+		err = badInput("expected an S… secret of 56 characters, or a 64-byte signature as 128 hex digits or 88 characters of base64, and got %d characters", len(word))
+	}
+	return nil, "", err
+}
+
+// decodeBytes reads hex or either kind of base64, and returns nil for anything else.
+func decodeBytes(word string) []byte {
+	decode := base64.RawStdEncoding.DecodeString
+	text := strings.NewReplacer("-", "+", "_", "/").Replace(strings.TrimRight(word, "="))
+	// Hex is valid base64 too, so it must not get there even when it has lost a digit.
+	if digits := strings.TrimPrefix(strings.ToLower(word), "0x"); strings.Trim(digits, "0123456789abcdef") == "" {
+		decode, text = hex.DecodeString, digits
+	}
+	data, err := decode(text)
+	if err != nil {
+		return nil
+	}
+	return data
+}

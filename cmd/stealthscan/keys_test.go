@@ -1,0 +1,118 @@
+package main
+
+import (
+	"crypto/ed25519"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/stellar/go-stellar-sdk/strkey"
+
+	"github.com/stealthscan/stealthscan/host"
+	"github.com/stealthscan/stealthscan/internal/devnet"
+)
+
+var (
+	testSeed      = sha256.Sum256([]byte("a test secret"))
+	testSecret    = strkey.MustEncode(strkey.VersionByteSeed, testSeed[:])
+	demoSignature = hex.EncodeToString(devnet.DemoSignature(0))
+)
+
+func TestKeys(t *testing.T) {
+	t.Parallel()
+	const message = "Sign this message to generate your Wraith stealth keys.\n\nChain: Stellar\n" +
+		"Note: This signature is used for key derivation only and does not authorize any transaction."
+	signer, digest := ed25519.NewKeyFromSeed(testSeed[:]), sha256.Sum256([]byte("Stellar Signed Message:\n"+message))
+	for _, c := range []struct {
+		stdin, signing, hint string
+		want                 devnet.Recipient
+	}{
+		{demoSignature, "sep53", "", demoKey},
+		{"\ufeff0x" + strings.ToUpper(demoSignature[:60]+"\r\n"+demoSignature[60:]) + "\r\n", "sep53", "", demoKey},
+		{`"` + base64.StdEncoding.EncodeToString(devnet.DemoSignature(0)) + `"`, "sep53", "", demoKey},
+		{testSecret + "\n", "sep53", "--signing raw gives", devnet.RecipientOf(ed25519.Sign(signer, digest[:]))},
+		{strings.ToLower(testSecret), "raw", "--signing sep53 gives", devnet.RecipientOf(ed25519.Sign(signer, []byte(message)))},
+	} {
+		path := filepath.Join(t.TempDir(), "keys.json")
+		got := invocation{stdin: c.stdin}.run("keys", "--out", path, "--signing", c.signing).
+			expect(t, exitOK, "256-fold", c.hint).without(t, c.want.ViewingKey).without(t, testSecret)
+		var written devnet.Recipient
+		check(t, json.Unmarshal([]byte(readFile(path)), &written))
+		if written != c.want || got.stdout != c.want.MetaAddress+"\n" {
+			t.Errorf("%q gave %s", c.stdin, got.stdout)
+		}
+		if info, _ := os.Stat(path); info.Mode().Perm() != 0o600 && runtime.GOOS != "windows" {
+			t.Errorf("mode %v", info.Mode())
+		}
+	}
+}
+
+func TestKeysRefuses(t *testing.T) {
+	t.Parallel()
+	path := filepath.Join(t.TempDir(), "keys.json")
+	for stdin, want := range map[string]string{
+		"":                      "no signature",
+		testSecret[:55] + "0":   "checksum",
+		demoSignature[:127]:     "127 characters",
+		demoSignature[:86]:      "86 characters",
+		demoKey.ViewingKey:      "64 characters",
+		strings.Repeat("G", 56): "public",
+	} {
+		invocation{stdin: stdin}.run("keys", "--out", path).expect(t, exitBadInput, want).without(t, testSecret[:16]).without(t, demoSignature[:16])
+	}
+	invocation{stdin: demoSignature}.run("keys", "--out", path, "--encrypt").expect(t, exitBadInput, passphraseVariable)
+	if _, err := os.Stat(path); err == nil {
+		t.Error("a refusal left a file")
+	}
+	existing := writeFile(t, "mine")
+	if (invocation{stdin: demoSignature}).run("keys", "--out", existing).expect(t, exitBadInput, "never overwritten"); readFile(existing) != "mine" {
+		t.Error("a file was overwritten")
+	}
+}
+
+func TestAnEncryptedKeyFileScans(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.keys = filepath.Join(t.TempDir(), "keys.json")
+	invocation{demoSignature, map[string]string{passphraseVariable: " open sesame"}}.run("keys", "--encrypt", "--out", w.keys).expect(t, exitOK)
+	outcome{stdout: readFile(w.keys)}.expect(t, exitOK)
+	stealthscan(w.scan("--passphrase-file", writeFile(t, " open sesame\r\n"))...).expect(t, exitOK).found(t, w.Payments)
+	stealthscan(w.scan()...).expect(t, exitBadInput, "--passphrase-file")
+}
+
+func TestAnAddressIsFoundByItsRecipient(t *testing.T) {
+	t.Parallel()
+	var made host.Announcement
+	got := stealthscan("address", "--json", strings.ToUpper(demoKey.MetaAddress[:70]), demoKey.MetaAddress[70:]).expect(t, exitOK, "256-fold")
+	check(t, json.Unmarshal([]byte(got.stdout), &made))
+	w := newWorld(t)
+	w.Chain.Add(devnet.Announcement{
+		Scheme: made.SchemeID, EphemeralPubKey: [32]byte(made.EphemeralPubKey), Metadata: made.Metadata,
+		StealthKey: [32]byte(strkey.MustDecode(strkey.VersionByteAccountID, made.StealthAddress)),
+	}.At(devnet.Position{Ledger: w.Chain.Advance(1), Tx: 1}))
+	if found := stealthscan(w.scan("--tags", "public")...).expect(t, exitOK); !strings.Contains(found.stdout, made.StealthAddress) {
+		t.Errorf("%s was not found", made.StealthAddress)
+	}
+	if again := stealthscan("address", demoKey.MetaAddress).expect(t, exitOK); !strings.HasPrefix(again.stdout, "stealth address  G") {
+		t.Errorf("got %s", again.stdout)
+	} else {
+		again.without(t, made.StealthAddress)
+	}
+}
+
+func FuzzSignatureFrom(f *testing.F) {
+	f.Add(testSecret)
+	f.Add(demoSignature)
+	f.Add("“AAAA==”")
+	f.Fuzz(func(t *testing.T, input string) {
+		if signature, _, err := signatureFrom(input, signingSEP53); (err == nil) != (len(signature) == signatureSize) {
+			t.Errorf("%d bytes, %v", len(signature), err)
+		}
+	})
+}

@@ -1,0 +1,206 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/console"
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/report"
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/statefile"
+	"github.com/stealthscan/stealthscan/host"
+)
+
+type scanFlags struct {
+	options      host.Options
+	keyFiles     []string
+	passphrase   passphraseSource
+	contracts    []string
+	from, to     bound
+	tags, engine string
+	state        string
+	metrics      string
+	json, stats  bool
+}
+
+func newScanCommand(con *console.Console) *cobra.Command {
+	var f scanFlags
+	command := &cobra.Command{
+		Use:   "scan --keys FILE --contract C… (--rpc URL | --network testnet | --lake URL|DIR | --packs URL|DIR)…",
+		Short: "Find the payments to some keys",
+		Long: `Find the payments to some keys, and print them in chain order. With no range
+it scans all that RPC retains, which is about a week.
+
+A match proves that an address is yours, not that it holds funds.
+
+Exit codes: 0 the whole range was scanned, 1 it was not,
+2 bad arguments or files, 130 interrupted.`,
+		Example: `  stealthscan scan --keys keys.json --network testnet
+  stealthscan scan --keys keys.json --contract C… --rpc URL --state scan.state --follow --json
+  stealthscan scan --keys keys.json --contract C… --rpc URL --lake URL --from 2026-03-01`,
+		Args: rejectArguments,
+		RunE: func(command *cobra.Command, _ []string) error { return f.run(command.Context(), con) },
+	}
+	flags := command.Flags()
+	flags.SortFlags = false
+	flags.StringArrayVar(&f.keyFiles, "keys", nil, "scan for the keys in this `FILE` (- is stdin); may be repeated")
+	f.passphrase.addFlag(flags)
+	flags.StringArrayVar(&f.contracts, "contract", nil, "read the announcer with this contract `ID`; may be repeated")
+	addSourceFlags(flags, &f.options)
+	addPath(flags, &f.options.Network, "network", "use the public RPC server and announcer of `testnet`, unless others are given")
+	offer(command, "network", "testnet")
+	flags.Func("from", "start at this `LEDGER|DATE`, such as 2026-03-31", f.from.set)
+	flags.Func("to", "end at this `LEDGER|DATE`, inclusive", f.to.set)
+	addChoice(command, &f.tags, "tags", "which view tags to trust; only auto and ignore find every sender",
+		string(host.TagsAuto), string(host.TagsPublic), string(host.TagsLegacy), string(host.TagsIgnore))
+	addPath(flags, &f.state, "state", "resume from the checkpoint in this `FILE`, and keep it up to date")
+	flags.BoolVar(&f.options.Follow, "follow", false, "keep scanning new ledgers until Ctrl-C")
+	flags.IntVar(&f.options.Concurrency, "concurrency", 8, "keep up to `N` requests to RPC in flight")
+	flags.IntVar(&f.options.Prefetch, "prefetch", 0, "keep up to `N` lake objects or packs in flight (default: tuned)")
+	flags.DurationVar(&f.options.Timeout, "timeout", 30*time.Second, "fail after this long with no progress")
+	addEngineFlag(command, &f.engine)
+	flags.BoolVar(&f.json, "json", false, "print each match as a line of JSON")
+	flags.BoolVar(&f.stats, "stats", false, "end with counts, rates and where the time went")
+	addPath(flags, &f.metrics, "metrics", "serve Prometheus metrics at this `HOST:PORT`")
+	return command
+}
+
+func addEngineFlag(command *cobra.Command, engine *string) {
+	addChoice(command, engine, "engine", "run the core as WebAssembly or as native code", string(host.EngineWasm), string(host.EngineNative))
+}
+
+// complete checks the flags and moves them into the options. The scan checks the rest.
+func (f *scanFlags) complete() error {
+	o := &f.options
+	for _, list := range f.contracts {
+		o.Contracts = append(o.Contracts, strings.Split(strings.Trim(list, ", "), ",")...)
+	}
+	o.FromLedger, o.FromTime = f.from.ledger, f.from.earliest
+	o.ToLedger, o.ToTime = f.to.ledger, f.to.latest
+	o.Tags = host.Tags(f.tags)
+	switch {
+	case len(f.keyFiles) == 0:
+		return badInput("--keys is missing: name a key file, or make one with 'stealthscan keys'")
+	case len(o.RPC)+len(o.Packs) == 0 && o.Lake == "" && o.Network == "":
+		return badInput("there is nothing to scan: give --rpc, --network, --lake or --packs")
+	case len(o.Contracts) == 0 && o.Network == "":
+		return badInput("--contract is missing: give the announcer's C… id")
+	case o.Concurrency < 1:
+		return badInput("--concurrency must be at least 1")
+	case o.Prefetch < 0:
+		return badInput("--prefetch cannot be negative")
+	case o.Timeout <= 0:
+		return badInput("--timeout must be more than 0")
+	}
+	return nil
+}
+
+func (f *scanFlags) run(ctx context.Context, con *console.Console) (err error) {
+	if err := f.complete(); err != nil {
+		return err
+	}
+	if f.options.Keys, err = loadKeys(ctx, con, f.keyFiles, &f.passphrase); err != nil {
+		return err
+	}
+	var metrics report.Metrics
+	if f.metrics != "" {
+		url, stop, err := serveHTTP(f.metrics, metrics.Handler())
+		if err != nil {
+			return badInput("--metrics needs a free HOST:PORT, such as 127.0.0.1:9464: %w", err)
+		}
+		defer stop()
+		con.Say("Serving metrics at %s/metrics", url)
+	}
+	closeState, err := f.openState(con)
+	if err != nil {
+		return err
+	}
+
+	var progress host.Progress
+	f.options.OnWarning = func(message string) { con.Say("warning: %s", console.HideKeys(message)) }
+	f.options.OnProgress = func(p host.Progress) {
+		progress = p
+		metrics.Update(p)
+		report.ShowProgress(con, p)
+	}
+	printed, err := f.printMatches(ctx, con)
+	// An unsaved checkpoint matters more than Ctrl-C, and less than what stopped the scan.
+	if saveErr := closeState(); saveErr != nil && (err == nil || ctx.Err() != nil) {
+		err = saveErr
+	}
+	f.summarize(ctx, con, progress, printed, err)
+	switch {
+	case errors.Is(err, host.ErrInvalidKey):
+		return fmt.Errorf("key file %s: %w", console.HideURLs(strings.Join(f.keyFiles, ", ")), err)
+	case errors.Is(err, host.ErrInvalidCheckpoint):
+		return fmt.Errorf("state file %s was refused and left as it is: %w", f.state, err)
+	}
+	return err
+}
+
+// openState connects the scan to the state file, if there is one.
+func (f *scanFlags) openState(con *console.Console) (closeState func() error, err error) {
+	if f.state == "" {
+		return func() error { return nil }, nil
+	}
+	// Matches reach the disk before the checkpoint that covers them.
+	state, err := statefile.Open(f.state, con.SyncOut)
+	if err != nil {
+		return nil, badInput("state file %s: %w", f.state, err)
+	}
+	if con.OutIsDiscarded() {
+		con.Say("warning: stdout is discarded, and a run that resumes from this state file will not print these matches again")
+	}
+	f.options.Checkpoint, f.options.OnCheckpoint = state.Checkpoint, state.Save
+	return state.Close, nil
+}
+
+// printMatches runs the scan, and returns how many matches reached stdout.
+func (f *scanFlags) printMatches(ctx context.Context, con *console.Console) (printed int64, err error) {
+	scanner, err := host.NewScanner(host.Config{Engine: host.Engine(f.engine)})
+	if err != nil {
+		return 0, err
+	}
+	defer scanner.Close()
+	printMatch := report.Table(con, len(f.options.Keys) > 1)
+	if f.json {
+		printMatch = report.JSONLines(con)
+	}
+	for match, err := range scanner.Scan(ctx, f.options) {
+		if err != nil {
+			return printed, err
+		}
+		// Leaving the loop ends the scan, so no checkpoint can pass this match.
+		if err := printMatch(match); err != nil {
+			return printed, outputError{err}
+		}
+		printed++
+	}
+	return printed, nil
+}
+
+// outputError means that a match was found and could not be printed.
+type outputError struct{ error }
+
+func (e outputError) Unwrap() error { return e.error }
+
+func (f *scanFlags) summarize(ctx context.Context, con *console.Console, progress host.Progress, printed int64, err error) {
+	con.ClearStatus()
+	switch code := exitCode(ctx, err); {
+	case code == exitOK:
+		report.Finished(con, progress)
+	case code == exitInterrupted:
+		report.Stopped(con, "Interrupted", progress, printed)
+	case progress.FromLedger == 0:
+		return
+	case !errors.As(err, new(outputError)):
+		report.Stopped(con, "Stopped", progress, printed)
+	}
+	if f.stats {
+		report.Stats(con, progress)
+	}
+}

@@ -1,0 +1,100 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/console"
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/keyfile"
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/usertext"
+	"github.com/stealthscan/stealthscan/host"
+)
+
+const (
+	passphraseVariable = "STEALTHSCAN_PASSPHRASE"
+	maxSecretSize      = 4 << 10
+)
+
+// passphraseSource finds a key file's passphrase: in a file, else in the environment, else by asking.
+// It is never an argument, which other users and the shell's history can see.
+type passphraseSource struct {
+	file string
+	// fromFile keeps the file's passphrase, since a pipe can be read only once.
+	fromFile string
+}
+
+func (p *passphraseSource) addFlag(flags *pflag.FlagSet) {
+	addPath(flags, &p.file, "passphrase-file", "take the key file's passphrase from the first line of this `FILE`")
+}
+
+// get asks each of the prompts if it must ask, and wants the same answer to all.
+func (p *passphraseSource) get(ctx context.Context, con *console.Console, prompts ...string) (string, error) {
+	if p.file != "" {
+		return p.read()
+	}
+	if passphrase := con.Getenv(passphraseVariable); passphrase != "" {
+		return passphrase, nil
+	}
+	var passphrase string
+	for i, prompt := range prompts {
+		answer, err := con.AskSecret(ctx, prompt)
+		switch {
+		case errors.Is(err, console.ErrNoTerminal):
+			return "", badInput("a passphrase is needed and %w: use --passphrase-file, or set %s", err, passphraseVariable)
+		case err != nil:
+			return "", badInput("cannot read the passphrase: %w", err)
+		case answer == "":
+			return "", badInput("the passphrase is empty")
+		case i > 0 && answer != passphrase:
+			return "", badInput("the passphrases differ")
+		}
+		passphrase = answer
+	}
+	return passphrase, nil
+}
+
+func (p *passphraseSource) read() (string, error) {
+	if p.fromFile == "" {
+		text, err := usertext.ReadFile(p.file, maxSecretSize)
+		if err != nil {
+			// The path is left out, in case it is the passphrase itself.
+			return "", badInput("cannot read the --passphrase-file: %w", err)
+		}
+		line, _, _ := strings.Cut(text, "\n")
+		if p.fromFile = strings.TrimSuffix(line, "\r"); p.fromFile == "" {
+			return "", badInput("the first line of the --passphrase-file is empty")
+		}
+	}
+	return p.fromFile, nil
+}
+
+// loadKeys reads key files, of which "-" is stdin.
+func loadKeys(ctx context.Context, con *console.Console, paths []string, passphrase *passphraseSource) ([]host.Key, error) {
+	var keys []host.Key
+	for _, path := range paths {
+		if strings.Contains(path, `{"`) {
+			return nil, badInput("--keys takes the name of a key file, not its text")
+		}
+		text, err := console.Await(ctx, func() (string, error) {
+			if path == "-" {
+				return usertext.Read(con.In, keyfile.MaxSize)
+			}
+			return usertext.ReadFile(path, keyfile.MaxSize)
+		})
+		if err != nil {
+			return nil, badInput("cannot read key file %s: %w", path, err)
+		}
+		found, err := keyfile.Parse(text, func() (string, error) {
+			return passphrase.get(ctx, con, fmt.Sprintf("Passphrase for %s: ", path))
+		})
+		if err != nil {
+			return nil, badInput("key file %s: %w", path, err)
+		}
+		keys = append(keys, found...)
+	}
+	return keys, nil
+}

@@ -1,0 +1,96 @@
+package main
+
+import (
+	"net/http"
+	"regexp"
+	"strings"
+	"unicode"
+
+	"github.com/spf13/pflag"
+
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/usertext"
+	"github.com/stealthscan/stealthscan/host"
+)
+
+const maxHeaderFileSize = 64 << 10
+
+// sourceFlags reads the flags that name sources. Their order matters: a header is
+// often an API key, so it goes to the source just before it and to no other.
+type sourceFlags struct {
+	options *host.Options
+	last    string
+}
+
+func addSourceFlags(flags *pflag.FlagSet, options *host.Options) {
+	s := &sourceFlags{options: options}
+	flags.Func("rpc", "read from the Stellar RPC server at this `URL`; repeat it for failover", s.list(&options.RPC))
+	flags.Func("header", "send `'Name: value'`, or each line of @FILE, to the source before it", s.header)
+	flags.Func("packs", "read the packs at this `URL|DIR`; may be repeated", s.list(&options.Packs))
+	flags.Func("lake", "read the SEP-54 ledger store at this `URL|DIR`", func(place string) error {
+		if options.Lake != "" {
+			return badInput("a scan reads one lake")
+		}
+		err := s.name(place)
+		options.Lake = s.last
+		return err
+	})
+}
+
+func (s *sourceFlags) name(place string) error {
+	if s.last = strings.TrimSpace(place); s.last == "" {
+		return errEmptyValue
+	}
+	return nil
+}
+
+func (s *sourceFlags) list(places *[]string) func(string) error {
+	return func(place string) error {
+		err := s.name(place)
+		*places = append(*places, s.last)
+		return err
+	}
+}
+
+func (s *sourceFlags) header(text string) error {
+	if s.last == "" {
+		return badInput("put it after the --rpc that it is for")
+	}
+	lines := []string{text}
+	if path, isFile := strings.CutPrefix(text, "@"); isFile {
+		content, err := usertext.ReadFile(path, maxHeaderFileSize)
+		if err != nil {
+			return badInput("cannot read the file: %w", err)
+		}
+		lines = strings.FieldsFunc(strings.TrimSpace(content), func(char rune) bool { return char == '\r' || char == '\n' })
+	}
+	if len(lines) == 0 {
+		return badInput("the file is empty")
+	}
+	if s.options.Headers == nil {
+		s.options.Headers = map[string]http.Header{}
+	}
+	if s.options.Headers[s.last] == nil {
+		s.options.Headers[s.last] = http.Header{}
+	}
+	for _, line := range lines {
+		name, value, err := parseHeader(line)
+		if err != nil {
+			return err
+		}
+		s.options.Headers[s.last].Add(name, value)
+	}
+	return nil
+}
+
+// headerName is a token, as RFC 9110 defines it.
+var headerName = regexp.MustCompile("^[0-9A-Za-z!#$%&'*+.^_`|~-]+$")
+
+func parseHeader(line string) (name, value string, err error) {
+	name, value, _ = strings.Cut(usertext.Plain(line), ":")
+	name, value = strings.TrimSpace(name), strings.TrimSpace(value)
+	isURL := strings.HasPrefix(value, "//")
+	if !headerName.MatchString(name) || value == "" || isURL || strings.ContainsFunc(value, unicode.IsControl) {
+		return "", "", badInput("write each header as 'Name: value', in quotes and on one line")
+	}
+	return name, value, nil
+}
