@@ -91,7 +91,9 @@ function x25519() {
   const secrets = new Uint8Array(32 * POINTS);
   const times = race(POINTS, {
     ours: () => ours.shared_secrets(POINTS),
-    libsodium: () => points.forEach((u, i) => secrets.set(sodium.crypto_scalarmult(scalar, u), 32 * i)),
+    libsodium() {
+      for (let i = 0; i < POINTS; i++) secrets.set(sodium.crypto_scalarmult(scalar, points[i]), 32 * i);
+    },
   });
   assert.deepEqual(output(secrets.length), secrets);
   return times;
@@ -101,10 +103,13 @@ function addOffset() {
   const reduce = (bytes) => sodium.crypto_core_ed25519_scalar_reduce(Uint8Array.of(...bytes, ...new Uint8Array(32)));
   const offsets = ephemeralKeys.slice(0, POINTS).map(reduce);
   const keys = new Uint8Array(32 * POINTS);
-  const add = (h) => sodium.crypto_core_ed25519_add(spending.publicKey, sodium.crypto_scalarmult_ed25519_base_noclamp(h));
+  const add = (h) =>
+    sodium.crypto_core_ed25519_add(spending.publicKey, sodium.crypto_scalarmult_ed25519_base_noclamp(h));
   const times = race(POINTS, {
     ours: () => ours.add_offsets(POINTS),
-    libsodium: () => offsets.forEach((h, i) => keys.set(add(h), 32 * i)),
+    libsodium() {
+      for (let i = 0; i < POINTS; i++) keys.set(add(offsets[i]), 32 * i);
+    },
   });
   assert.deepEqual(output(keys.length), keys);
   return times;

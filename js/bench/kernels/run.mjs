@@ -15,7 +15,9 @@ if (!Number.isInteger(processes) || processes < 1) {
 }
 
 const runs = measure();
-console.log(`Node ${process.versions.node} on ${cpus()[0]?.model}. Median of ${processes} processes, in µs for one record and one recipient.\n`);
+console.log(
+  `Node ${process.versions.node} on ${cpus()[0]?.model}. Median of ${processes} processes, in µs for one record and one recipient.\n`,
+);
 printRow('', 'ours', 'libsodium.js', 'ratio', 'range', 'target');
 for (const name of Object.keys(runs[0].results)) {
   const times = runs.map((run) => run.results[name]);
@@ -31,7 +33,9 @@ for (const name of Object.keys(runs[0].results)) {
   }
   printRow(name, ...cells);
 }
-console.log(`\nA new instance's first key, with the table of multiples of G: ${median(runs.map((run) => run.firstKeyMs)).toFixed(1)} ms`);
+console.log(
+  `\nA new instance's first key, with the table of multiples of G: ${median(runs.map((run) => run.firstKeyMs)).toFixed(1)} ms`,
+);
 
 function measure() {
   const path = (relative) => fileURLToPath(new URL(relative, import.meta.url));
@@ -40,7 +44,9 @@ function measure() {
   const options = { cwd: path('../../..'), stdio: ['ignore', 'pipe', 'inherit'] };
   try {
     execFileSync('go', ['run', './wasm/internal/kernelgen', '-o', module, './wasm/internal/kernelgen/bench'], options);
-    return Array.from({ length: processes }, () => JSON.parse(execFileSync(process.execPath, [path('measure.mjs'), module], options)));
+    return Array.from({ length: processes }, () =>
+      JSON.parse(execFileSync(process.execPath, [path('measure.mjs'), module], options)),
+    );
   } finally {
     rmSync(directory, { recursive: true });
   }

@@ -23,6 +23,7 @@ func (k *field) ladder() *emit.Func {
 
 	t, lastBit := f.Let(emit.Int(255)), f.Let(emit.Const(k.word, 0))
 	f.Loop(func() value {
+		checkBounds(f, e.offset+elementSize, scratch)
 		f.Advance(t, -1)
 		bit := f.Let(k.bitMask(scalar, t))
 		swap := f.Let(bit.Xor(lastBit))

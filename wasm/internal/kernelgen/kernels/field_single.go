@@ -2,6 +2,9 @@ package kernels
 
 import "github.com/stealthscan/stealthscan/wasm/internal/kernelgen/emit"
 
+// singleSpan is the distance from the start of one lane's first limb to the end of its last.
+const singleSpan = elementSize - 4
+
 // newSingleField works on one element with 64-bit scalars, and multiplies by the schoolbook method.
 func newSingleField() *field {
 	return &field{name: "single", word: emit.I32, mul: singleMul(), square: singleSquare(), scale: singleScale()}
@@ -14,6 +17,7 @@ func singleLimbs(f *emit.Func, address value) func(i, factor int) value {
 func singleMul() *emit.Func {
 	var out, a, b value
 	f := emit.NewFunc("singleMul", &out, &a, &b)
+	checkBounds(f, singleSpan, out, a, b)
 	x, y := singleLimbs(f, a), singleLimbs(f, b)
 	var columns [limbs]value
 	for column := range columns {
@@ -32,6 +36,7 @@ func singleMul() *emit.Func {
 func singleSquare() *emit.Func {
 	var out, a value
 	f := emit.NewFunc("singleSquare", &out, &a)
+	checkBounds(f, singleSpan, out, a)
 	x := singleLimbs(f, a)
 	storeSingle(f, out, squareColumns(f, func(i, iTimes, j, jTimes int) value { return x(i, iTimes).Mul(x(j, jTimes)) }))
 	return f
@@ -41,6 +46,7 @@ func singleScale() *emit.Func {
 	const zeroExtend = 0xad
 	var out, a, factor value
 	f := emit.NewFunc("singleScale", &out, &a, &factor)
+	checkBounds(f, singleSpan, out, a)
 	x := singleLimbs(f, a)
 	var columns [limbs]value
 	for i := range columns {

@@ -44,3 +44,11 @@ func sum(terms ...value) value {
 
 // pick takes yes's bits where mask is set and no's elsewhere, without a branch.
 func pick(mask, yes, no value) value { return no.Xor(mask.And(yes.Xor(no))) }
+
+// checkBounds reads the end of each region. wazero then leaves out its check on every access below that.
+func checkBounds(f *emit.Func, size int, addresses ...value) {
+	const drop = 0x1a
+	for _, address := range addresses {
+		f.Do(emit.Op(emit.I32, drop, emit.Load(emit.I32, address, size-4)))
+	}
+}
