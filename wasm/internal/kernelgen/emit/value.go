@@ -52,6 +52,9 @@ func (v Value) With(immediates ...byte) Value {
 	return Value{v.Kind, slices.Concat(v.code, immediates)}
 }
 
+// Append appends the expression's instructions to out.
+func (v Value) Append(out []byte) []byte { return append(out, v.code...) }
+
 // As views a vector as other lanes.
 func (v Value) As(kind Kind) Value { return Value{kind, v.code} }
 

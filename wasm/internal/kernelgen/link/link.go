@@ -18,8 +18,8 @@ type Kernel struct {
 // Go's linker writes these characters as "_" in the name section.
 var unusualCharacter = regexp.MustCompile(`[^\w.]`)
 
-// Link makes each stub call its kernel, and drops the custom sections. A kernel
-// that the program never calls has no stub in the file, and is left out.
+// Link makes each stub call its kernel, merges the data segments, and drops the custom
+// sections. A kernel that the program never calls has no stub in the file, and is left out.
 func Link(file []byte, kernels []Kernel, keepNames bool) ([]byte, error) {
 	m, err := parse(file)
 	if err != nil {
@@ -27,6 +27,9 @@ func Link(file []byte, kernels []Kernel, keepNames bool) ([]byte, error) {
 	}
 	if len(m.names) == 0 {
 		return nil, errors.New("the module has no name section to find the stubs in: build it without -ldflags=-s")
+	}
+	if err := m.mergeData(); err != nil {
+		return nil, err
 	}
 	bodyOf := map[string]int{}
 	for i := range m.bodies {

@@ -16,6 +16,7 @@ func withStub(keepNames bool) []byte {
 	stub.Return(emit.Op(emit.I32, unreachable))
 	m, _ := parse(Standalone([]Kernel{{Func: stub}}, 1))
 	m.sections[globalSection] = []byte{1, 0x7f, 1, 0x41, 0xc0, 0, 0x0b}
+	m.sections[dataSection] = []byte{2, 0, 0x41, 0xc5, 1, 0x0b, 1, 'c', 0, 0x41, 0xc0, 1, 0x0b, 2, 'a', 'b'} // out of order
 	m.names[0] = "example.com_a_b.subtract"
 	return m.encode(keepNames)
 }
@@ -48,6 +49,13 @@ func TestStubPassesArgumentsAndResultOnGosStack(t *testing.T) {
 		if result, _ := instance.Memory().ReadUint64Le(sp + 24); err != nil || unwinding[0] != 0 || int64(result) != -2 {
 			t.Fatalf("got %d, %v, %v", int64(result), unwinding, err)
 		}
+	}
+}
+
+func TestLinkMergesDataSegments(t *testing.T) {
+	linked, err := Link(withStub(true), nil, false)
+	if want := "\x01\x00\x41\xc0\x01\x0b\x06ab\x00\x00\x00c"; !strings.HasSuffix(string(linked), want) {
+		t.Errorf("got %x, %v", linked, err)
 	}
 }
 

@@ -15,6 +15,7 @@ const (
 	memorySection   = 5
 	exportSection   = 7
 	codeSection     = 10
+	dataSection     = 11
 
 	functionNames = 1 // a subsection of the custom section "name"
 )
@@ -32,7 +33,7 @@ type module struct {
 }
 
 func newModule() *module {
-	m := &module{sections: make([][]byte, 12), names: map[int]string{}}
+	m := &module{sections: make([][]byte, dataSection+1), names: map[int]string{}}
 	m.sections[typeSection], m.sections[functionSection] = []byte{0}, []byte{0}
 	return m
 }
