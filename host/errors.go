@@ -1,5 +1,13 @@
 package host
 
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/stealthscan/stealthscan/host/internal/engine"
+)
+
 // Code is a kind of failure. Test for one with errors.Is, and get the details
 // with errors.As and *Error.
 type Code string
@@ -51,3 +59,19 @@ func (e *Error) Error() string { return e.Message }
 
 // Unwrap returns the Code.
 func (e *Error) Unwrap() error { return e.Code }
+
+func invalidArgument(format string, args ...any) *Error {
+	return &Error{Code: ErrInvalidArgument, Message: fmt.Sprintf(format, args...)}
+}
+
+// coreError is the one place where the core's errors become ours.
+func coreError(err error) *Error {
+	if failure, ok := errors.AsType[*Error](err); ok {
+		return failure
+	}
+	var failure Error
+	if refusal, ok := errors.AsType[engine.Refusal](err); ok && json.Unmarshal([]byte(refusal), &failure) == nil {
+		return &failure
+	}
+	return &Error{Code: ErrEngine, Message: err.Error() + ". Try the other engine, and report this"}
+}

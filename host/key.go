@@ -1,6 +1,7 @@
 package host
 
 import (
+	"encoding/binary"
 	"fmt"
 	"log/slog"
 )
@@ -20,3 +21,18 @@ func (Key) Format(state fmt.State, _ rune) { _, _ = fmt.Fprint(state, "host.Key{
 
 // LogValue implements slog.LogValuer.
 func (k Key) LogValue() slog.Value { return slog.StringValue(fmt.Sprint(k)) }
+
+// encodeKeys returns the input of load_keys, in one allocation for the caller to wipe.
+func encodeKeys(keys []Key) []byte {
+	size := 0
+	for _, key := range keys {
+		size += 8 + len(key.MetaAddress) + len(key.ViewingKey)
+	}
+	out := make([]byte, 0, size)
+	for _, key := range keys {
+		for _, field := range []string{key.MetaAddress, key.ViewingKey} {
+			out = append(binary.LittleEndian.AppendUint32(out, uint32(len(field))), field...)
+		}
+	}
+	return out
+}

@@ -33,7 +33,7 @@ func (p *Planner) begin() {
 		p.abort(p.missing(first, first))
 		return
 	}
-	if !p.covered(from, to) {
+	if !p.covered(from, to) || !p.knowsEdgeTimes(from, to) {
 		return
 	}
 	p.begun, p.from, p.to, p.position, p.following.firstTip = true, from, to, after, to

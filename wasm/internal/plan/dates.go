@@ -17,6 +17,7 @@ type dates struct {
 	located []event.Mark // from a lake: the last ledger before each time
 	// askedOldest is set once the time of an old node's first event has been asked for.
 	askedOldest bool
+	edgesAsked  int
 }
 
 // probe is the first event at or after a ledger, if there was one.
@@ -50,27 +51,12 @@ func (p *Planner) knowsOldestTime() bool {
 
 // bracket returns the nearest known close times at or before a time, and after it.
 func (p *Planner) bracket(time int64) (below, above event.Mark) {
-	consider := func(marks ...event.Mark) {
-		for _, mark := range marks {
-			switch {
-			case mark.Time == 0:
-			case mark.Time <= time && mark.Ledger > below.Ledger:
-				below = mark
-			case mark.Time > time && (above.Ledger == 0 || mark.Ledger < above.Ledger):
-				above = mark
-			}
+	for mark := range p.Times {
+		if mark.Time <= time && mark.Ledger > below.Ledger {
+			below = mark
+		} else if mark.Time > time && (above.Ledger == 0 || mark.Ledger < above.Ledger) {
+			above = mark
 		}
-	}
-	for _, s := range p.sources {
-		if !s.usable() {
-			continue
-		}
-		if consider(s.oldest, s.latest); s.Kind == Packs {
-			consider(s.manifest.Times...)
-		}
-	}
-	for _, probe := range p.dates.probes {
-		consider(probe.found)
 	}
 	return below, above
 }
@@ -94,10 +80,14 @@ func (p *Planner) search(time int64) (below, above event.Mark, done bool) {
 				ceiling, overshoots = probe.ledger, overshoots+1
 			}
 		}
-		if ceiling <= below.Ledger+closeEnough || len(p.dates.probes) >= maxProbes {
+		next := p.pastEmptyProbes(ceiling)
+		if ceiling > below.Ledger+closeEnough {
+			next = guess(time, below, above, ceiling, overshoots)
+		}
+		if next == 0 || next >= above.Ledger && above.Ledger != 0 || next > rpc.latest.Ledger || len(p.dates.probes) >= maxProbes {
 			return below, above, true
 		}
-		p.ask(rpc, closeTime, int64(guess(time, below, above, ceiling, overshoots)))
+		p.ask(rpc, closeTime, int64(next))
 		return below, above, false
 	}
 	lake := p.usableOf(Lake)
@@ -118,6 +108,51 @@ func (p *Planner) search(time int64) (below, above event.Mark, done bool) {
 	}
 	p.ask(lake, ledgerAt, time+1)
 	return below, above, false
+}
+
+// pastEmptyProbes returns where to look for the first event from a ledger on,
+// or zero if a probe has found it.
+func (p *Planner) pastEmptyProbes(ledger uint32) uint32 {
+	for {
+		i := slices.IndexFunc(p.dates.probes, func(probe probe) bool { return probe.ledger == ledger })
+		if i < 0 {
+			return ledger
+		}
+		if p.dates.probes[i].found.Time != 0 {
+			return 0
+		}
+		ledger += maxSpan
+	}
+}
+
+// knowsEdgeTimes asks RPC for close times at both ends of a range that is being indexed.
+func (p *Planner) knowsEdgeTimes(from, to uint32) bool {
+	for ; p.config.NeedTimes && p.dates.edgesAsked < 2; p.dates.edgesAsked++ {
+		ledger := [...]uint32{from, to}[p.dates.edgesAsked]
+		if s, _ := p.choose(ledger, maxMisses); s != nil && s.Kind == RPC && ledger > s.oldest.Ledger && ledger < s.latest.Ledger {
+			p.dates.edgesAsked++
+			p.ask(s, closeTime, int64(ledger))
+			return false
+		}
+	}
+	return true
+}
+
+// Times yields the close times that the sources have given, in no order.
+func (p *Planner) Times(yield func(event.Mark) bool) {
+	each := func(marks ...event.Mark) bool {
+		return !slices.ContainsFunc(marks, func(mark event.Mark) bool { return mark.Time != 0 && !yield(mark) })
+	}
+	for _, s := range p.sources {
+		if s.usable() && (!each(s.oldest, s.latest) || s.Kind == Packs && !each(s.manifest.Times...)) {
+			return
+		}
+	}
+	for _, probe := range p.dates.probes {
+		if !each(probe.found) {
+			return
+		}
+	}
 }
 
 // guess interpolates, and steps back further each time that a sparse chain has made it overshoot.

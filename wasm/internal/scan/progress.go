@@ -1,6 +1,8 @@
 package scan
 
 import (
+	"strings"
+
 	"github.com/stealthscan/stealthscan/wasm/internal/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/json"
 	"github.com/stealthscan/stealthscan/wasm/internal/plan"
@@ -78,5 +80,13 @@ func (s *Scan) deliverProgress() {
 	out.Int("bytes", stats.Bytes)
 	out.Int("queueDepth", int64(stats.InFlight))
 	out.Int("peakQueueDepth", int64(stats.PeakInFlight))
+	if s.settings.NeedTimes {
+		var times []string
+		for mark := range s.planner.Times {
+			times = append(times, "["+text.Int(mark.Ledger)+","+text.Int(mark.Time)+"]")
+		}
+		out.String("passphrase", s.planner.Passphrase())
+		out.Raw("times", "["+strings.Join(times, ",")+"]")
+	}
 	s.deliver(kindProgress, out.Close())
 }

@@ -74,7 +74,7 @@ func readSettings(data []byte) (*settings, *fault.Error) {
 		s.Timeout = defaultTimeout
 	}
 	s.jobs = max(s.jobs, 1)
-	s.NeedNetwork = s.checkpoints
+	s.NeedNetwork = s.checkpoints || s.NeedTimes
 	if s.Keep = event.KeepFor(s.tags); s.fetchOnly {
 		s.Keep = event.KeepAll
 	}
@@ -84,7 +84,8 @@ func readSettings(data []byte) (*settings, *fault.Error) {
 func (s *settings) read(r *settingsReader, name string) {
 	switch name {
 	case "mode":
-		s.fetchOnly = r.Text() == "fetch"
+		mode := r.Text()
+		s.fetchOnly, s.NeedTimes = mode == "fetch" || mode == "index", mode == "index"
 	case "sources":
 		for range r.Elements() {
 			s.Sources = append(s.Sources, r.source())

@@ -1,0 +1,47 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tetratelabs/wazero"
+	"github.com/tetratelabs/wazero/api"
+)
+
+// importCall is one call from the module to its host.
+type importCall struct {
+	*wazeroInstance
+	memory api.Memory
+	args   []uint64
+}
+
+func (c importCall) number(i int) uint32 { return uint32(c.args[i]) }
+
+// bytes returns the memory whose address and size are arguments i and i+1.
+func (c importCall) bytes(i int) []byte {
+	data, ok := c.memory.Read(c.number(i), c.number(i+1))
+	if !ok {
+		panic("the module passed bytes outside its memory")
+	}
+	return data
+}
+
+func instantiateImports(ctx context.Context, runtime wazero.Runtime) error {
+	builder := runtime.NewHostModuleBuilder("stealthscan")
+	add := func(name string, params int, results []api.ValueType, body func(importCall)) {
+		function := api.GoModuleFunc(func(ctx context.Context, module api.Module, stack []uint64) {
+			body(importCall{ctx.Value(instanceKey{}).(*wazeroInstance), module.Memory(), stack})
+		})
+		builder.NewFunctionBuilder().WithGoModuleFunction(function, slices.Repeat([]api.ValueType{api.ValueTypeI32}, params), results).Export(name)
+	}
+	add("reply", 2, nil, func(c importCall) { c.reply = append(c.reply[:0], c.bytes(0)...) })
+	add("fetch", 5, nil, func(c importCall) { c.imports.Fetch(c.number(0), c.number(1), c.number(2), c.bytes(3)) })
+	add("cancel", 1, nil, func(c importCall) { c.imports.Cancel(c.number(0)) })
+	add("set_timer", 1, nil, func(c importCall) { c.imports.SetTimer(c.number(0)) })
+	add("run_job", 3, nil, func(c importCall) { c.imports.RunJob(c.number(0), c.bytes(1)) })
+	add("deliver", 3, nil, func(c importCall) { c.imports.Deliver(c.number(0), c.bytes(1)) })
+	add("now", 0, []api.ValueType{api.ValueTypeF64}, func(c importCall) { c.args[0] = api.EncodeF64(float64(c.imports.Now())) })
+	add("random", 2, nil, func(c importCall) { c.imports.Random(c.bytes(0)) })
+	_, err := builder.Instantiate(ctx)
+	return err
+}

@@ -1,0 +1,33 @@
+package engine
+
+import (
+	"fmt"
+
+	"github.com/stealthscan/stealthscan/wasm"
+)
+
+// Native runs the core as part of this program.
+type Native struct{}
+
+// Instantiate implements Engine.
+func (Native) Instantiate(imports wasm.Imports) (Instance, error) {
+	return nativeInstance{wasm.NewCore(imports)}, nil
+}
+
+type nativeInstance struct{ core *wasm.Core }
+
+func (n nativeInstance) Call(export string, arg uint32, input []byte) (reply []byte, err error) {
+	// Like a trap, a panic fails one scan. A stack trace could print words of a key.
+	defer func() {
+		if cause := recover(); cause != nil {
+			reply, err = nil, fmt.Errorf("the core panicked in %s: %v", export, cause)
+		}
+	}()
+	reply, ok := n.core.Call(export, arg, input)
+	if !ok {
+		return nil, Refusal(reply)
+	}
+	return reply, nil
+}
+
+func (n nativeInstance) Close() { n.core.Wipe() }

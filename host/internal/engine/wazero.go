@@ -1,0 +1,153 @@
+package engine
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"runtime"
+	"strings"
+	"sync"
+
+	"github.com/tetratelabs/wazero"
+	"github.com/tetratelabs/wazero/api"
+	"github.com/tetratelabs/wazero/experimental"
+	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
+
+	"github.com/stealthscan/stealthscan/wasm"
+)
+
+type wazeroEngine struct {
+	runtime wazero.Runtime
+	module  wazero.CompiledModule
+}
+
+// engines holds a func() (Engine, error) for each cache folder, so that a process compiles once.
+var engines sync.Map
+
+// Wazero returns the engine that runs the module. It keeps the compiled code in
+// cacheDir, unless that is empty or cannot be used.
+func Wazero(cacheDir string) (Engine, error) {
+	once, _ := engines.LoadOrStore(cacheDir, sync.OnceValues(func() (Engine, error) {
+		if cacheDir != "" {
+			if engine, err := compileCached(cacheDir); err == nil {
+				return engine, nil
+			}
+		}
+		return compile(wazero.NewRuntimeConfig())
+	}))
+	return once.(func() (Engine, error))()
+}
+
+func compileCached(dir string) (Engine, error) {
+	cache, err := wazero.NewCompilationCacheWithDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	return compile(wazero.NewRuntimeConfig().WithCompilationCache(cache))
+}
+
+func compile(config wazero.RuntimeConfig) (Engine, error) {
+	ctx := experimental.WithCompilationWorkers(context.Background(), runtime.GOMAXPROCS(0))
+	engine := &wazeroEngine{runtime: wazero.NewRuntimeWithConfig(ctx, config.WithDebugInfoEnabled(false))}
+	_, err := wasi_snapshot_preview1.Instantiate(ctx, engine.runtime)
+	if err == nil {
+		err = instantiateImports(ctx, engine.runtime)
+	}
+	if err == nil {
+		engine.module, err = engine.runtime.CompileModule(ctx, wasm.Module())
+	}
+	if err != nil {
+		return nil, errors.Join(err, engine.runtime.Close(ctx))
+	}
+	return engine, nil
+}
+
+type instanceKey struct{}
+
+type wazeroInstance struct {
+	ctx       context.Context // carries the instance to the imports
+	imports   wasm.Imports
+	module    api.Module
+	functions map[string]api.Function
+	stack     [2]uint64
+	reply     []byte
+
+	buffer     uint32
+	bufferSize int
+}
+
+func (e *wazeroEngine) Instantiate(imports wasm.Imports) (Instance, error) {
+	w := &wazeroInstance{imports: imports, functions: map[string]api.Function{}}
+	w.ctx = context.WithValue(context.Background(), instanceKey{}, w)
+	allocator := experimental.MemoryAllocatorFunc(func(_, _ uint64) experimental.LinearMemory { return new(wipedMemory) })
+	config := wazero.NewModuleConfig().WithName("").WithStartFunctions("_initialize").
+		WithSysNanotime().WithSysWalltime().WithRandSource(rand.Reader)
+	var err error
+	if w.module, err = e.runtime.InstantiateModule(experimental.WithMemoryAllocator(w.ctx, allocator), e.module, config); err != nil {
+		return nil, trap("_initialize", err)
+	}
+	if _, err := w.Call("use_scalar_ladder", 0, nil); err != nil {
+		w.Close()
+		return nil, err
+	}
+	return w, nil
+}
+
+func (w *wazeroInstance) Call(export string, arg uint32, input []byte) ([]byte, error) {
+	if len(input) > w.bufferSize {
+		address, err := w.invoke("input", uint32(len(input)), 0)
+		if err != nil {
+			return nil, err
+		}
+		w.buffer, w.bufferSize = address, len(input)
+	}
+	w.module.Memory().Write(w.buffer, input)
+	w.reply = w.reply[:0]
+	status, err := w.invoke(export, arg, uint32(len(input)))
+	if err == nil && status != 0 {
+		err = Refusal(w.reply)
+	}
+	return w.reply, err
+}
+
+// invoke makes every call into the module.
+func (w *wazeroInstance) invoke(export string, first, second uint32) (uint32, error) {
+	function := w.functions[export]
+	if function == nil {
+		if function = w.module.ExportedFunction(export); function == nil {
+			return 0, fmt.Errorf("the module has no export %s", export)
+		}
+		w.functions[export] = function
+	}
+	w.stack = [2]uint64{uint64(first), uint64(second)}
+	if err := function.CallWithStack(w.ctx, w.stack[:]); err != nil {
+		return 0, trap(export, err)
+	}
+	return uint32(w.stack[0]), nil
+}
+
+func trap(export string, err error) error {
+	firstLine, _, _ := strings.Cut(err.Error(), "\n")
+	return fmt.Errorf("the module failed in %s: %s", export, firstLine)
+}
+
+func (w *wazeroInstance) Close() {
+	clear(w.reply[:cap(w.reply)])
+	_ = w.module.Close(w.ctx) // the module has no open file, so this cannot fail
+}
+
+// wipedMemory is a module's memory that leaves no copy behind when it moves or is freed.
+type wipedMemory struct{ data []byte }
+
+func (m *wipedMemory) Reallocate(size uint64) []byte {
+	if size > uint64(cap(m.data)) {
+		larger := append(make([]byte, 0, 2*size), m.data...)
+		m.Free()
+		m.data = larger
+	}
+	m.data = m.data[:size]
+	return m.data
+}
+
+func (m *wipedMemory) Free() { clear(m.data) }
