@@ -2,10 +2,9 @@
 export const node: NodeJS.Process | undefined =
   typeof globalThis.process?.getBuiltinModule === 'function' ? globalThis.process : undefined;
 
-/** Lets a Node script exit although this timer is pending. */
-export function unref<Timer>(timer: Timer): Timer {
-  (timer as { unref?: () => void }).unref?.();
-  return timer;
+/** Says whether a pending timer keeps a Node script alive. */
+export function keepAlive(timer: unknown, alive: boolean): void {
+  (timer as Partial<NodeJS.Timeout> | undefined)?.[alive ? 'ref' : 'unref']?.();
 }
 
 /** The URL that relative ones resolve against, outside Node. */

@@ -1,7 +1,7 @@
 // Shares the thread with I/O and input. Timers would not do: browsers delay them by 4 ms, and by a second in hidden tabs.
 import { node } from './platform.js';
 
-const TURN_BUDGET_MS = 8;
+const TURN_BUDGET_MS = 5;
 
 const schedule = node ? node.getBuiltinModule('node:timers').setImmediate : messageScheduler();
 

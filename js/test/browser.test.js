@@ -186,6 +186,8 @@ async function measureTasks([options, workers]) {
       for (const name of Object.keys(tasks[0])) {
         this.exports[name] = (arg, size) => {
           tasks.at(-1)[name] += size;
+          // At least a millisecond for 64 KB, so that a fast machine cannot rightly do it all in a few tasks.
+          for (const end = performance.now() + size / 65536; performance.now() < end; );
           return exports[name](arg, size);
         };
       }

@@ -200,10 +200,11 @@ test('a worker that falls silent counts as dead', async (t) => {
   assert.match((await failed).message, /no answer/);
 });
 
-test('a Node script exits by itself, with workers and no close()', async () => {
+test('a Node script exits by itself, with workers, an abandoned scan and no close()', async () => {
   const script = `
     import { createScanner } from 'stealthscan';
     const scanner = await createScanner({ workers: 2 });
+    await scanner.scan(${JSON.stringify({ ...chain.options, follow: true })}).next();
     for await (const match of scanner.scan(${JSON.stringify(chain.options)})) console.log(match.id);`;
   const { stdout } = await run(process.execPath, ['--input-type=module', '-e', script], {
     cwd: `${root}js`,

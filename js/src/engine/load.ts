@@ -2,6 +2,7 @@
 import { describe, InvalidArgumentError, ModuleLoadError, StealthscanError, UnsupportedError } from '../errors.js';
 import { moduleUrl } from '../locations.js';
 import { node, resolveLocation } from '../platform.js';
+import { nextTurn } from '../turns.js';
 import { INTERFACE_VERSION, Instance } from './instance.js';
 
 /** `stealthscan.wasm` as a URL, a path in Node, its bytes, or a compiled `WebAssembly.Module`. */
@@ -56,7 +57,7 @@ async function compile(bytes: Uint8Array<ArrayBuffer>, name: string): Promise<We
     throw new ModuleLoadError(`${name} is ${isPage ? 'an HTML page, ' : ''}not WebAssembly. ${REMEDY}`);
   }
   try {
-    return checked(await WebAssembly.compile(bytes), name);
+    return await checked(await WebAssembly.compile(bytes), name);
   } catch (thrown) {
     if (thrown instanceof StealthscanError) throw thrown;
     // Where a sound module does not compile either, the fault is the platform's.
@@ -69,7 +70,7 @@ async function compile(bytes: Uint8Array<ArrayBuffer>, name: string): Promise<We
   }
 }
 
-function checked(module: WebAssembly.Module, name: string): WebAssembly.Module {
+async function checked(module: WebAssembly.Module, name: string): Promise<WebAssembly.Module> {
   const exported = WebAssembly.Module.exports(module).map((entry) => entry.name);
   if (!['version', 'scan_start'].every((needed) => exported.includes(needed))) {
     throw new ModuleLoadError(`${name} is WebAssembly, but not stealthscan's module. ${REMEDY}`);
@@ -80,5 +81,7 @@ function checked(module: WebAssembly.Module, name: string): WebAssembly.Module {
       `${name} is from another release: its interface is version ${version}, not ${INTERFACE_VERSION}. ${REMEDY}`,
     );
   }
+  // Starting the Go runtime for the first time is a task's worth of work.
+  await nextTurn();
   return module;
 }

@@ -1,4 +1,4 @@
-import { unref } from '../platform.js';
+import { keepAlive } from '../platform.js';
 import { Instance } from './instance.js';
 
 const LIFETIME_MS = 100;
@@ -21,7 +21,8 @@ export class SharedInstance {
     if (!this.#instance || this.#instance.wiped) {
       this.wipe();
       this.#instance = new Instance(this.module);
-      this.#timer = unref(setTimeout(() => this.wipe(), LIFETIME_MS));
+      this.#timer = setTimeout(() => this.wipe(), LIFETIME_MS);
+      keepAlive(this.#timer, false);
     }
     return this.#instance;
   }

@@ -1,19 +1,47 @@
 import { describe } from '../errors.js';
+import { node } from '../platform.js';
 import { nextTurn, turnIsSpent } from '../turns.js';
 import type { ScanOptions } from '../types.js';
 import type { Cancel, HttpRequest, Receiver } from './transport.js';
 
-/** A browser can hand over megabytes at once. Decoding this much takes about a millisecond. */
+/** A browser can hand over megabytes at once. Decoding this much takes a millisecond or two. */
 const SLICE_SIZE = 256 << 10;
 /** Stands for any redirect, since a browser hides the real status. */
 const STATUS_FOUND = 302;
 
 type Fetch = NonNullable<ScanOptions['fetch']>;
 
+interface Reader {
+  read(): Promise<ReadableStreamReadResult<Uint8Array>>;
+  cancel(): Promise<void>;
+}
+
+/** Reads a browser's network stream into one reused buffer, which saves an allocation for each chunk. */
+function readerOf({ body, type }: Response): Reader | undefined {
+  if (!body?.getReader) return undefined;
+  // These already hold their bytes in chunks, so a buffer would only add a copy.
+  if (node || type === 'default') return body.getReader();
+  try {
+    const reader = body.getReader({ mode: 'byob' });
+    let buffer = new ArrayBuffer(SLICE_SIZE);
+    return {
+      async read() {
+        const next = await reader.read(new Uint8Array(buffer));
+        if (next.value) buffer = next.value.buffer;
+        return next;
+      },
+      cancel: () => reader.cancel(),
+    };
+  } catch {
+    // Not every browser has byte streams.
+    return body.getReader();
+  }
+}
+
 export function requestWithFetch(fetcher: Fetch, request: HttpRequest, receiver: Receiver): Cancel {
   const controller = new AbortController();
   const { signal } = controller;
-  let reader: ReadableStreamDefaultReader<Uint8Array> | undefined;
+  let reader: Reader | undefined;
   // Aborting is enough for the platform's fetch, but the caller's own may ignore the signal.
   const cancelBody = () => void reader?.cancel().catch(() => {});
 
@@ -36,7 +64,7 @@ export function requestWithFetch(fetcher: Fetch, request: HttpRequest, receiver:
       referrerPolicy: 'no-referrer',
       signal,
     });
-    reader = response.body?.getReader?.();
+    reader = readerOf(response);
     if (signal.aborted) return cancelBody();
     receiver.head(
       response.type === 'opaqueredirect' ? STATUS_FOUND : response.status,

@@ -5,6 +5,8 @@ import { type Effects, type ExportName, Instance } from '../engine/instance.js';
 import { redactor } from '../http/redact.js';
 import type { Source } from '../http/sources.js';
 import { type Cancel, type Receiver, startRequest } from '../http/transport.js';
+import { keepAlive } from '../platform.js';
+import { nextTurn } from '../turns.js';
 import type { WorkerPool } from '../workers/pool.js';
 import { type JobListener, LocalMatcher, type Matcher } from './matcher.js';
 import type { Plan } from './plan.js';
@@ -22,8 +24,6 @@ export class Scan {
   readonly redact: (message: string) => string;
   readonly stopwatch = new Stopwatch();
   readonly deliveries = new Queue<Delivery>();
-  /** Woken by each delivery, and by the end. */
-  readonly news = new Wakeup();
   /** Set if the host ended the scan, and not the module. The caller gets it after the queued deliveries. */
   failure: { reason: unknown } | undefined;
 
@@ -33,6 +33,8 @@ export class Scan {
   readonly #requests = new Map<number, Cancel>();
   /** What the module asked for in the current call. Doing it there could re-enter the module. */
   readonly #actions = new Queue<() => void>();
+  readonly #news = new Wakeup();
+  #awaited = false;
   #instance: Instance | undefined;
   #matcher: Matcher | undefined;
   #timer: ReturnType<typeof setTimeout> | undefined;
@@ -56,10 +58,21 @@ export class Scan {
       if (keys) instance.call('load_keys', 0, keys);
       const listener = this.#jobListener();
       this.#matcher = pool && keys ? pool.matcher(keys, listener) : new LocalMatcher(instance, listener);
-      this.#call('scan_start', 0, utf8(JSON.stringify({ ...this.#plan.settings, jobs: this.#matcher.capacity })));
+      const settings = utf8(JSON.stringify({ ...this.#plan.settings, jobs: this.#matcher.capacity }));
+      // An engine compiles each function at its first call, so a cold start is too long for one task.
+      void nextTurn().then(() => this.#call('scan_start', 0, settings));
     } catch (thrown) {
       this.#fail(thrown);
     }
+  }
+
+  /** Waits for a delivery. The scan's timer keeps a Node script alive only meanwhile, so an abandoned scan does not. */
+  async nextDelivery(): Promise<void> {
+    this.#awaited = true;
+    keepAlive(this.#timer, true);
+    await this.#news.wait();
+    this.#awaited = false;
+    keepAlive(this.#timer, false);
   }
 
   /** Tells the module that the caller has finished with some more deliveries. */
@@ -100,7 +113,7 @@ export class Scan {
     const cancels = [...this.#requests.values()];
     this.#requests.clear();
     for (const cancel of cancels) cancel();
-    this.news.wake();
+    this.#news.wake();
   }
 
   /** Calls the module, and then does what it asked for. */
@@ -127,6 +140,7 @@ export class Scan {
       setTimer: (ms) => {
         clearTimeout(this.#timer);
         this.#timer = setTimeout(() => this.#call('tick', 0), ms);
+        keepAlive(this.#timer, this.#awaited);
       },
       runJob: (job, payload) =>
         later(() => {
@@ -135,7 +149,7 @@ export class Scan {
         }),
       deliver: (kind, text) => {
         this.deliveries.push({ kind, text });
-        this.news.wake();
+        this.#news.wake();
         if (kind === Kind.done || kind === Kind.failed) later(() => this.#release());
       },
     };

@@ -37,7 +37,7 @@ export function stream<Item, Selected = Item>(
         }
         const delivery = deliveries.shift();
         if (!delivery) {
-          await scan.news.wait();
+          await scan.nextDelivery();
           continue;
         }
         const { kind, text } = delivery;

@@ -105,6 +105,8 @@ function scanStream(
     running = buffer;
     let instance: Instance | undefined;
     try {
+      // The source's first read starts in this turn, and hides the cost of making an instance.
+      await nextTurn();
       instance = new Instance(module);
       const scanBatch = batchScanner(instance, keys, 'auto');
       while (await buffer.filled()) {

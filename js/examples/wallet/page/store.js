@@ -1,6 +1,6 @@
 // What survives a reload: the checkpoint and the payments. The keys never do.
 
-/** @typedef {Pick<import('stealthscan').Match, 'id' | 'ledger' | 'ledgerClosedAt' | 'schemeId' | 'stealthAddress' | 'ephemeralPubKey'>} Payment */
+/** @typedef {Pick<import('stealthscan').Match, 'id' | 'ledger' | 'ledgerClosedAt' | 'stealthAddress' | 'ephemeralPubKey'>} Payment */
 
 export class Store {
   /** @type {Payment[]} */
@@ -35,9 +35,9 @@ export class Store {
    * Adds a match, and says whether it is new. A resumed scan may repeat one.
    * @param {import('stealthscan').Match} match
    */
-  add({ id, ledger, ledgerClosedAt, schemeId, stealthAddress, ephemeralPubKey }) {
+  add({ id, ledger, ledgerClosedAt, stealthAddress, ephemeralPubKey }) {
     if (this.payments.some((payment) => payment.id === id)) return false;
-    this.payments.push({ id, ledger, ledgerClosedAt, schemeId, stealthAddress, ephemeralPubKey });
+    this.payments.push({ id, ledger, ledgerClosedAt, stealthAddress, ephemeralPubKey });
     return true;
   }
 

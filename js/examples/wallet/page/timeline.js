@@ -5,6 +5,8 @@ import { find, setText } from './dom.js';
 
 const PADDING = 8;
 const TICKS = 4;
+/** Drawing every frame would take time from the scan that it shows. */
+const REDRAW_MS = 60;
 
 class Track {
   /** @type {(Span & { lane: number })[]} */
@@ -65,7 +67,7 @@ class Track {
 
 const newTracks = () => ({ pipelined: new Track('#pipelined'), sequential: new Track('#sequential') });
 let tracks = newTracks();
-let frame = 0;
+let redraw = 0;
 
 export function clearTimeline() {
   tracks = newTracks();
@@ -93,12 +95,12 @@ export async function record(name, run) {
 }
 
 function draw() {
-  cancelAnimationFrame(frame);
+  clearTimeout(redraw);
   const { pipelined, sequential } = tracks;
   for (const track of [pipelined, sequential]) {
     if (track.startedAt === undefined) continue;
     track.durationMs = performance.now() - track.startedAt;
-    frame = requestAnimationFrame(draw);
+    redraw = window.setTimeout(draw, REDRAW_MS);
   }
 
   const axisMs = 1000 * Math.max(1, Math.ceil(Math.max(pipelined.durationMs, sequential.durationMs) / 1000));

@@ -11,11 +11,11 @@ const dates = new Intl.DateTimeFormat(undefined, {
 });
 
 /** @param {import('./store.js').Payment} payment */
-export function showPayment({ stealthAddress, ledger, ledgerClosedAt, schemeId }) {
+export function showPayment({ stealthAddress, ledger, ledgerClosedAt }) {
   const row = document.importNode(template.content, true);
   setText('code', stealthAddress, row);
   find('code', HTMLElement, row).title = stealthAddress;
-  setText('.where', `Ledger ${formatCount(ledger)} · scheme ${schemeId}`, row);
+  setText('.where', `Ledger ${formatCount(ledger)}`, row);
   const closedAt = Date.parse(ledgerClosedAt ?? '');
   if (closedAt) setText('time', dates.format(closedAt), row);
   list.prepend(row);
