@@ -86,7 +86,7 @@ func (b *batch) ledgerSize(w *window, h header, sequence uint32) (int, bool) {
 		if size, ok := sizeByHash(w.data, h, sequence); ok {
 			return size, true
 		}
-		if size, err := walkLedger(w.data, h, nil); err == nil {
+		if size, err := walkLedger(w.data, h, nil, nil); err == nil {
 			return size, true
 		}
 		if !w.more() {
@@ -113,11 +113,11 @@ func sizeByHash(data []byte, h header, sequence uint32) (int, bool) {
 
 // readLedger takes the announcements from one whole ledger.
 func (b *batch) readLedger(ledger []byte, h header, sequence uint32) error {
-	if countHits(ledger, b.contracts) == 0 {
+	d := decoder{contracts: b.contracts, header: h, sequence: sequence}
+	if !d.hasHit(ledger) {
 		return nil
 	}
-	d := decoder{contracts: b.contracts, header: h, sequence: sequence}
-	size, err := walkLedger(ledger, h, d.transaction)
+	size, err := walkLedger(ledger, h, d.hasHit, d.transaction)
 	if err == nil && size < len(ledger) {
 		if extra := readHeader(ledger[size:], sequence+1); extra.size != 0 && extra.sequence != 0 {
 			return damaged("it holds ledger %d after %d", extra.sequence, sequence)

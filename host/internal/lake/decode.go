@@ -15,16 +15,18 @@ type transaction struct {
 	meta   xdr.TransactionMetaView
 }
 
-// walkLedger checks every field of the ledger that data starts with, and returns
-// its size. It calls visit, unless that is nil, for each transaction in apply order.
+// walkLedger returns the size of the ledger that data starts with. It calls visit,
+// unless that is nil, for each transaction in apply order.
 //
-// The SDK's views skip fields of a fixed size unread, extension points included, and
-// would misread a ledger that uses one. So each part is validated before it is used.
-func walkLedger(data []byte, h header, visit func(transaction)) (int, error) {
+// The SDK's views step over fields of a fixed size unread, extension points included,
+// and would misread a ledger that uses one. Validating catches that, at twice the cost.
+// So a caller that knows where the ledger must end may validate only the parts that
+// matter to it. A nil matters validates them all.
+func walkLedger(data []byte, h header, matters func(part []byte) bool, visit func(transaction)) (int, error) {
 	if h.size == 0 {
 		return 0, errUnknownHeader
 	}
-	w := &walker{cursor: cursor{data: data}}
+	w := &walker{cursor: cursor{data: data}, matters: matters}
 	w.skip(h.size)
 	if h.metaVersion == 0 {
 		next[xdr.TransactionSetView](w)
@@ -35,7 +37,9 @@ func walkLedger(data []byte, h header, visit func(transaction)) (int, error) {
 		if h.metaVersion == 2 {
 			next[xdr.ExtensionPointView](w)
 		}
+		// The result says whether events count, so an unknown code must not pass for a failure.
 		result := next[xdr.TransactionResultPairView](w)
+		w.check(result.ValidateFull())
 		next[xdr.LedgerEntryChangesView](w)
 		meta := next[xdr.TransactionMetaView](w)
 		if h.metaVersion == 2 {
@@ -62,7 +66,8 @@ func walkLedger(data []byte, h header, visit func(transaction)) (int, error) {
 
 type walker struct {
 	cursor
-	err error
+	matters func(part []byte) bool
+	err     error
 }
 
 func (w *walker) check(err error) {
@@ -77,17 +82,15 @@ type view interface {
 	Raw() ([]byte, error)
 }
 
-// next validates the next field, steps over it and returns it.
+// next steps over the next field and returns it.
 func next[V view](w *walker) V {
 	if w.failed {
 		return nil
 	}
-	field := V(w.data[w.offset:])
-	if w.check(field.ValidateFull()); w.failed {
-		return nil
+	raw, err := V(w.data[w.offset:]).Raw()
+	if w.check(err); err == nil && (w.matters == nil || w.matters(raw)) {
+		w.check(V(raw).ValidateFull())
 	}
-	raw, err := field.Raw()
-	w.check(err)
 	return V(w.skip(len(raw)))
 }
 
@@ -141,8 +144,10 @@ type decoder struct {
 	understood [][]byte
 }
 
+func (d *decoder) hasHit(part []byte) bool { return countHits(part, d.contracts) > 0 }
+
 func (d *decoder) transaction(tx transaction) {
-	if countHits(tx.meta, d.contracts) == 0 {
+	if !d.hasHit(tx.meta) {
 		return
 	}
 	if !tx.succeeded() {

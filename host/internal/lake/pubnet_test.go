@@ -49,7 +49,7 @@ func TestEventsOfRealLedgers(t *testing.T) {
 			t.Errorf("%s: header %+v", want.Key, h)
 		}
 		digest, count := sha256.New(), 0
-		size, err := walkLedger(ledger, h, func(tx transaction) {
+		size, err := walkLedger(ledger, h, nil, func(tx transaction) {
 			tx.events(func(op, index uint32, view xdr.ContractEventView) {
 				var event xdr.ContractEvent
 				if err := xdr.SafeUnmarshal(view, &event); err != nil {

@@ -161,7 +161,7 @@ func TestUpgradesHideNoAnnouncement(t *testing.T) {
 		raw := overwrite(unpack(sample(devlake.Lake{}).Object(8)), protocolAt, 31)
 		end := event + 48 + len(want[0].Body)
 		moved := slices.Concat(raw[:event-4], words(0, 0, 0, 1, 0), raw[event:end], raw[end+12:])
-		if size, err := walkLedger(moved[12:], readHeader(moved[12:], 8), nil); err != nil || size != len(moved)-12 {
+		if size, err := walkLedger(moved[12:], readHeader(moved[12:], 8), nil, nil); err != nil || size != len(moved)-12 {
 			t.Fatalf("the changed ledger should still decode: %v", err)
 		}
 		sameEvents(t, must(readPacked(1, 8, pack(moved))).Events, want)
