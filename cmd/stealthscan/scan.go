@@ -129,8 +129,8 @@ func (f *scanFlags) run(ctx context.Context, con *console.Console) (err error) {
 	}
 	printed, err := f.printMatches(ctx, con)
 	// An unsaved checkpoint matters more than Ctrl-C, and less than what stopped the scan.
-	if saveErr := closeState(); saveErr != nil && (err == nil || ctx.Err() != nil) {
-		err = saveErr
+	if saveErr := closeState(); saveErr != nil && (err == nil || ctx.Err() != nil || errors.Is(err, saveErr)) {
+		err = outputError{saveErr}
 	}
 	f.summarize(ctx, con, progress, printed, err)
 	switch {
@@ -183,7 +183,7 @@ func (f *scanFlags) printMatches(ctx context.Context, con *console.Console) (pri
 	return printed, nil
 }
 
-// outputError means that a match was found and could not be printed.
+// outputError means that a match or a checkpoint could not be written, so the scan's progress is not what was kept.
 type outputError struct{ error }
 
 func (e outputError) Unwrap() error { return e.error }

@@ -3,7 +3,9 @@ package main
 import (
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -121,6 +123,19 @@ func TestAFailingServerLeaksNothingAndDrawsNothing(t *testing.T) {
 		expect(t, exitFailed).without(t, "topsecret").without(t, "\x1b").without(t, "\u009b")
 }
 
+func TestAnEventsTextNeverReachesTheTerminalRaw(t *testing.T) {
+	t.Parallel()
+	for _, field := range []string{"txHash", "ledgerClosedAt", "id", "contractId"} {
+		w := newWorld(t)
+		w.url = serve(t, http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
+			reply := httptest.NewRecorder()
+			(&devnet.Server{Chain: w.Chain}).ServeHTTP(reply, r)
+			fmt.Fprint(rw, regexp.MustCompile(`("`+field+`":")..`).ReplaceAllString(reply.Body.String(), "$1\u009b"))
+		}))
+		stealthscan(w.scan("--to", "1000000", "--timeout", "200ms")...).without(t, "\u009b")
+	}
+}
+
 func TestStateResumes(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
@@ -164,7 +179,7 @@ func TestAStateFileThatCannotBeSavedIsAnError(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	check(t, os.MkdirAll(w.state+".tmp/in-the-way", 0o700))
-	stealthscan(w.scan("--state", w.state)...).expect(t, exitFailed, "cannot save the checkpoint")
+	stealthscan(w.scan("--state", w.state)...).expect(t, exitFailed, "stealthscan: cannot save the checkpoint").without(t, "Stopped")
 	check(t, os.RemoveAll(w.state+".tmp"))
 	stealthscan(w.scan("--state", w.state)...).expect(t, exitOK).found(t, w.Payments)
 }

@@ -6,14 +6,17 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"regexp"
 	"strings"
 
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/usertext"
 )
 
 const (
-	maxDepth     = 8
-	expectedForm = `a key file is {"metaAddress": "st:xlm:…", "viewingKey": "…"}, or a list of those`
+	maxDepth = 8
+	// maxRepairedSize keeps a refusal quick: nobody edits a larger file by hand.
+	maxRepairedSize = 1 << 20
+	expectedForm    = `a key file is {"metaAddress": "st:xlm:…", "viewingKey": "…"}, or a list of those`
 )
 
 // entry is a JSON object, by folded field name.
@@ -24,9 +27,27 @@ var nameSeparators = strings.NewReplacer("_", "", "-", "", " ", "")
 // foldName makes viewingKey, ViewingKey and viewing_key one name.
 func foldName(name string) string { return strings.ToLower(nameSeparators.Replace(name)) }
 
+// Each pattern also matches a string, as its first group, so that nothing inside one is touched.
+const jsonString = `("(?:[^"\\\n]|\\.)*")`
+
+var (
+	comment       = regexp.MustCompile(jsonString + "|(?://|#|```)[^\r\n]*")
+	trailingComma = regexp.MustCompile(jsonString + `|,(\s*[}\]])`)
+	errSyntax     = errors.New("not valid JSON (check its commas, and that its quotes are straight double ones): " + expectedForm)
+)
+
 // readEntries returns the objects of a file: one, a list, or several of those in a row, as cat joins files.
+// It forgives what hand editing leaves: line comments, trailing commas and a Markdown fence.
 func readEntries(text string) ([]entry, error) {
 	text = usertext.Plain(text)
+	entries, err := readStrictly(text)
+	if errors.Is(err, errSyntax) && len(text) <= maxRepairedSize {
+		return readStrictly(trailingComma.ReplaceAllString(comment.ReplaceAllString(text, "$1"), "$1$2"))
+	}
+	return entries, err
+}
+
+func readStrictly(text string) ([]entry, error) {
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.UseNumber()
 	var entries []entry
@@ -60,7 +81,7 @@ func withoutContent(err error) error {
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return errors.New("the JSON is cut short")
 	case errors.As(err, new(*json.SyntaxError)):
-		return errors.New("not valid JSON (it needs straight double quotes, no comments and no comma before a closing bracket): " + expectedForm)
+		return errSyntax
 	}
 	return err
 }

@@ -45,6 +45,7 @@ func TestSamplesOfVersion1StillOpen(t *testing.T) {
 }
 
 var accepted = map[string]int{
+	"```json\n[ // Bob's\n{'url':'a://b#c\\',]','metaAddress':$M,'viewingKey':$V, # old\n},\n]\n```": 1,
 	"{'metaAddress':$M,'viewingKey':$V}":                                           1,
 	"\r\n{\r\n\u00a0'viewingKey' : $V,\r\n\t'metaAddress':\u200b$M}\r\n\x1a":       1,
 	"{'MetaAddress':$M,'viewing_key':$V,'version':'1'}":                            1,
@@ -69,7 +70,7 @@ var refused = map[string]string{
 	key.ViewingKey:                         "a key file is",
 	"[null]":                               "a key file is",
 	"{'metaAddress':$M,\n'viewingKey':$V":  "line 2: the JSON is cut short",
-	"{'metaAddress':$M,'viewingKey':$V,}":  "not valid JSON",
+	"{'metaAddress':$M,'viewingKey':$V,,}": "not valid JSON",
 	"{'metaAddress':$M,'viewingKey':$V}]":  "not valid JSON",
 	"{'metaAddress':$M,'veiwingKey':$V}":   `no "viewingKey" field: check the spelling of veiwingkey`,
 	"{'viewingKey':$V}":                    `no "metaAddress" field`,
