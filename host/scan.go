@@ -48,11 +48,13 @@ func deliveries[T Match | Announcement](ctx context.Context, s *Scanner, mode st
 
 // consumer hands a scan's deliveries to the caller, on the caller's goroutine.
 type consumer struct {
-	options  *Options
-	onItem   func(data []byte) error
-	setup    *setup
-	timers   *timers
-	progress Progress
+	options *Options
+	onItem  func(data []byte) error
+	// onProgress, if set, takes progress deliveries in place of options.OnProgress.
+	onProgress func(data []byte) error
+	setup      *setup
+	timers     *timers
+	progress   Progress
 }
 
 func (s *Scanner) run(ctx context.Context, mode string, o *Options, onItem func([]byte) error) (err error) {
@@ -60,8 +62,14 @@ func (s *Scanner) run(ctx context.Context, mode string, o *Options, onItem func(
 	if c.setup, err = newSetup(o, c.timers.observe); err != nil {
 		return err
 	}
+	c.setup.Mode = mode
+	return c.run(ctx, s)
+}
+
+func (c *consumer) run(ctx context.Context, s *Scanner) error {
+	o := c.options
 	// Two jobs a worker, so that none waits for the driver.
-	c.setup.Mode, c.setup.Jobs = mode, 2*s.workers
+	c.setup.Jobs = 2 * s.workers
 	if o.HTTPClient == nil {
 		defer c.setup.client.CloseIdleConnections()
 	}
@@ -113,6 +121,9 @@ func (c *consumer) handle(d delivery) error {
 			return fmt.Errorf("saving the checkpoint: %w", err)
 		}
 	case kindProgress:
+		if c.onProgress != nil {
+			return c.onProgress(d.data)
+		}
 		if err := json.Unmarshal(d.data, &c.progress); err != nil {
 			return coreError(err)
 		}

@@ -32,6 +32,9 @@ type settings struct {
 	ToLedger    uint32        `json:"toLedger"`
 	FromTime    int64         `json:"fromTime"`
 	ToTime      int64         `json:"toTime"`
+	After       string        `json:"after"`
+	MarkLedger  uint32        `json:"markLedger"`
+	MarkTime    int64         `json:"markTime"`
 	Checkpoint  string        `json:"checkpoint"`
 	Checkpoints bool          `json:"checkpoints"`
 	Tags        Tags          `json:"tags"`

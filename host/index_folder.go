@@ -1,0 +1,141 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/stealthscan/stealthscan/host/internal/packdir"
+)
+
+const resetRemedy = ". If the network was reset, index the new chain into a new folder"
+
+// MergePacks adds the packs of some folders to the folder out, which may be new.
+// All must be for one network and the same contracts. It checks every pack that it
+// reads. Where ranges overlap, out keeps what it has, and then the earlier folder wins.
+// After an error, out covers what it did before.
+func MergePacks(ctx context.Context, out string, folders ...string) error {
+	if len(folders) == 0 {
+		return invalidArgument("no folder to merge was given")
+	}
+	manifests := make([]*packdir.Manifest, len(folders))
+	for i, dir := range folders {
+		var err error
+		if manifests[i], err = readOutput(dir); err != nil {
+			return err
+		}
+		if manifests[i].Version == 0 {
+			return invalidArgument("folder %s has no manifest.json. Give a folder that index wrote", dir)
+		}
+		if err := checkFits(dir, manifests[i], manifests[0]); err != nil {
+			return err
+		}
+	}
+	existing, err := readOutput(out)
+	if err != nil {
+		return err
+	}
+	target, err := openOutput(out, existing, manifests[0])
+	if err != nil {
+		return err
+	}
+	defer target.Close()
+	for i, dir := range folders {
+		if err := copyPacks(ctx, target, dir, manifests[i]); err != nil {
+			return folderError(err)
+		}
+	}
+	return folderError(target.Commit())
+}
+
+func copyPacks(ctx context.Context, target *packdir.Folder, dir string, manifest *packdir.Manifest) error {
+	if err := target.AddTimes(manifest.Times); err != nil {
+		return fmt.Errorf("folder %s is of another chain: %w", dir, err)
+	}
+	for _, entry := range manifest.Packs {
+		rows, err := manifest.ReadPack(dir, entry)
+		if err = cmp.Or(ctx.Err(), err); err != nil {
+			return err
+		}
+		for i, row := range rows {
+			rows[i].Contract = uint32(slices.Index(target.Contracts, manifest.Contracts[row.Contract]))
+		}
+		for _, gap := range target.Lacks(packdir.Range{From: entry.From, To: entry.To}) {
+			outside := func(row packdir.Row) bool { return row.Ledger < gap.From || row.Ledger > gap.To }
+			if err := target.Put(gap, slices.DeleteFunc(slices.Clone(rows), outside)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// readOutput reads the manifest of a folder that index wrote, or is about to.
+func readOutput(dir string) (*packdir.Manifest, error) {
+	if info, err := os.Stat(dir); dir == "" || strings.Contains(dir, "://") || err == nil && !info.IsDir() {
+		return nil, invalidArgument("packs are written to and merged from folders on this machine. Give the path of one")
+	}
+	manifest, err := packdir.ReadManifest(dir)
+	if errors.As(err, new(*fs.PathError)) {
+		return nil, invalidArgument("cannot read the folder: %v", err)
+	}
+	return manifest, folderError(err)
+}
+
+// openOutput locks a folder for the wanted network and contracts. One that it refuses is left untouched.
+func openOutput(dir string, existing, wanted *packdir.Manifest) (*packdir.Folder, error) {
+	if err := checkFits(dir, existing, wanted); err != nil {
+		return nil, err
+	}
+	folder, err := packdir.Open(dir)
+	switch {
+	case errors.Is(err, packdir.ErrLocked):
+		return nil, invalidArgument("another index is writing to folder %s. Wait for it, or write to another folder and merge the two", dir)
+	case errors.Is(err, fs.ErrPermission):
+		return nil, invalidArgument("cannot write to the folder: %v", err)
+	case err != nil:
+		return nil, folderError(err)
+	}
+	// Another writer may have come and gone since it was first read.
+	if err := checkFits(dir, &folder.Manifest, wanted); err != nil {
+		folder.Close()
+		return nil, err
+	}
+	if folder.Version == 0 {
+		folder.Network, folder.Contracts = wanted.Network, sorted(wanted.Contracts)
+	}
+	return folder, nil
+}
+
+func sorted(items []string) []string { return slices.Sorted(slices.Values(items)) }
+
+func checkFits(dir string, has, wanted *packdir.Manifest) error {
+	switch {
+	case has.Version == 0:
+	case wanted.Network != "" && has.Network != wanted.Network:
+		return &Error{Code: ErrWrongNetwork, Message: fmt.Sprintf(
+			"folder %s holds packs of the network %.100q, not of %.100q. Keep each network in a folder of its own", dir, has.Network, wanted.Network)}
+	case !slices.Equal(sorted(has.Contracts), sorted(wanted.Contracts)):
+		return invalidArgument("folder %s holds packs for the contracts %.56q, not for %.56q. Keep each set of contracts in a folder of its own",
+			dir, has.Contracts, wanted.Contracts)
+	}
+	return nil
+}
+
+// folderError gives a code to what is wrong with a folder's content. A failure of the disk stays the system's error.
+func folderError(err error) error {
+	switch {
+	case errors.As(err, new(*packdir.DamagedError)):
+		return &Error{Code: ErrBadData, Message: err.Error() + ". Restore it from a copy, or index into a new folder"}
+	case errors.Is(err, packdir.ErrContradiction):
+		return &Error{Code: ErrChainReset, Message: err.Error() + resetRemedy}
+	case errors.As(err, new(*fs.PathError)), errors.As(err, new(*os.LinkError)):
+		return fmt.Errorf("cannot write the packs: %w", err)
+	}
+	return err
+}
