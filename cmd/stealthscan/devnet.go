@@ -26,6 +26,7 @@ const (
 type devnetFlags struct {
 	spec       devnet.Spec
 	server     devnet.Server
+	retention  uint32
 	port       uint16
 	recipients int
 	senders    string
@@ -39,8 +40,8 @@ func newDevnetCommand(con *console.Console) *cobra.Command {
 	var f devnetFlags
 	command := &cobra.Command{
 		Use:   "devnet",
-		Short: "Serve a synthetic chain over Stellar RPC, on this machine",
-		Long: `Serve a synthetic chain over the Stellar RPC protocol, on loopback, until Ctrl-C.
+		Short: "Serve a synthetic chain on this machine: RPC, a lake and packs",
+		Long: `Serve a synthetic chain over Stellar RPC, as a lake and as packs, on loopback, until Ctrl-C.
 It prints the scan command that finds the payments planted in it.
 Its keys are public: never send them real funds.`,
 		Args: rejectArguments,
@@ -57,10 +58,10 @@ Its keys are public: never send them real funds.`,
 	flags.IntVar(&f.spec.MetadataSize, "metadata-size", 1, "give each announcement `N` bytes of metadata")
 	flags.Uint64Var(&f.spec.Seed, "seed", 1, "derive the chain and the faults from `N`")
 	flags.DurationVar(&f.interval, "interval", devnet.LedgerInterval, "close a ledger this often; 0 freezes the chain")
-	flags.Uint32Var(&f.spec.Retention, "retention", 0, "keep `N` ledgers as new ones close (default: all)")
+	flags.Uint32Var(&f.retention, "retention", 0, "keep only the last `N` ledgers in RPC; the lake and packs keep all")
 	flags.DurationVar(&f.server.Latency, "latency", 0, "delay every reply")
 	flags.UintVar(&f.server.PageLimit, "page-limit", 10_000, "refuse to give over `N` events a page")
-	flags.StringSliceVar(&f.faults, "faults", nil, "spoil replies with these `NAMES`, or all")
+	flags.StringSliceVar(&f.faults, "faults", nil, "spoil RPC replies with these `NAMES`, or all")
 	flags.Float64Var(&f.faultRate, "fault-rate", 0.1, "spoil this `SHARE` of the replies")
 	flags.BoolVar(&f.json, "json", false, "print one line of JSON that describes the chain")
 	faultNames := []string{"all"}
@@ -129,18 +130,22 @@ func (f *devnetFlags) serve(ctx context.Context, con *console.Console) error {
 	if err != nil {
 		return err
 	}
-	f.server.Chain = generator.Chain
-	url, stop, err := serveHTTP(fmt.Sprint("127.0.0.1:", f.port), &devnet.Faulty{Next: &f.server, Faults: faults, Rate: f.faultRate, Seed: f.spec.Seed})
-	if err != nil {
-		return badInput("--port: %w", err)
-	}
-	defer stop()
-
 	folder, err := os.MkdirTemp("", "stealthscan-devnet-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(folder)
+
+	f.server.Chain = retainedPart(generator.Chain, f.retention)
+	packs := newLazyPacks(ctx, generator.Chain, filepath.Join(folder, "packs"))
+	defer packs.close()
+	rpc := &devnet.Faulty{Next: &f.server, Faults: faults, Rate: f.faultRate, Seed: f.spec.Seed}
+	url, stop, err := serveHTTP(fmt.Sprint("127.0.0.1:", f.port), withHistory(rpc, generator.Chain, packs, f.server.Latency))
+	if err != nil {
+		return badInput("--port: %w", err)
+	}
+	defer stop()
+
 	keyFile := filepath.Join(folder, "keys.json")
 	keys, _ := json.MarshalIndent(f.spec.Recipients, "", "  ")
 	if err := os.WriteFile(keyFile, append(keys, '\n'), 0o600); err != nil {
@@ -156,8 +161,9 @@ func (f *devnetFlags) announce(con *console.Console, generator *devnet.Generator
 	chain := generator.Chain
 	if f.json {
 		line, err := json.Marshal(map[string]any{
-			"rpc": url, "contracts": []string{devnet.Contract}, "keys": f.spec.Recipients, "keyFile": keyFile,
-			"passphrase": chain.Passphrase(), "oldestLedger": chain.Oldest(), "latestLedger": chain.Latest(),
+			"rpc": url, "lake": url + lakePath, "packs": url + packsPath,
+			"contracts": []string{devnet.Contract}, "keys": f.spec.Recipients, "keyFile": keyFile,
+			"passphrase": chain.Passphrase(), "firstLedger": chain.Oldest(), "oldestLedger": f.server.Chain.Oldest(), "latestLedger": chain.Latest(),
 			"payments": append([]devnet.Payment{}, generator.Payments...),
 		})
 		if err != nil {
@@ -166,12 +172,18 @@ func (f *devnetFlags) announce(con *console.Console, generator *devnet.Generator
 		return con.Print(string(line))
 	}
 	con.Say("Serving a synthetic chain at %s until Ctrl-C.", url)
+	con.Say("Its lake is at %s, and its packs are at %s.", url+lakePath, url+packsPath)
+	sources := "--rpc " + url
+	if oldest := f.server.Chain.Oldest(); oldest > chain.Oldest() {
+		con.Say("RPC has dropped the ledgers before %d.", oldest)
+		sources += " --packs " + url + packsPath
+	}
 	con.Say("Ledgers %d to %d hold %d announcements. This finds the %d that pay the public demo keys:",
 		chain.Oldest(), chain.Latest(), f.spec.Announcements, len(generator.Payments))
 	if strings.ContainsRune(keyFile, ' ') {
 		keyFile = `"` + keyFile + `"`
 	}
-	return con.Print(fmt.Sprintf("stealthscan scan --keys %s --contract %s --rpc %s", keyFile, devnet.Contract, url))
+	return con.Print(fmt.Sprintf("stealthscan scan --keys %s --contract %s %s", keyFile, devnet.Contract, sources))
 }
 
 // closeLedgers extends the chain until ctx ends.
@@ -188,7 +200,9 @@ func (f *devnetFlags) closeLedgers(ctx context.Context, con *console.Console, ge
 		if closed%ledgersPerPayment == 0 && f.spec.Payments > 0 {
 			payments = 1
 		}
-		for _, payment := range generator.CloseLedger(announcements, payments) {
+		paid := generator.CloseLedger(announcements, payments)
+		catchUp(f.server.Chain, generator.Chain)
+		for _, payment := range paid {
 			if !f.json {
 				con.Say("Ledger %d pays %s.", payment.Ledger, payment.StealthAddress)
 			}

@@ -62,7 +62,7 @@ Exit codes: 0 the whole range was scanned, 1 it was not,
 	root.SetOut(con.Out)
 	root.SetErr(con.Err)
 	root.SetFlagErrorFunc(explainFlagError)
-	root.AddCommand(newScanCommand(con), newKeysCommand(con), newAddressCommand(con), newDevnetCommand(con), newDemoCommand(con))
+	root.AddCommand(newScanCommand(con), newIndexCommand(con), newKeysCommand(con), newAddressCommand(con), newDevnetCommand(con), newDemoCommand(con))
 
 	// Cobra's completion commands would repeat a stray argument, which may be a secret.
 	root.InitDefaultCompletionCmd()

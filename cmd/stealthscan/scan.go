@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -16,15 +15,12 @@ import (
 )
 
 type scanFlags struct {
-	options      host.Options
-	keyFiles     []string
-	passphrase   passphraseSource
-	contracts    []string
-	from, to     bound
-	tags, engine string
-	state        string
-	metrics      string
-	json, stats  bool
+	readFlags
+	keyFiles   []string
+	passphrase passphraseSource
+	tags       string
+	state      string
+	json       bool
 }
 
 func newScanCommand(con *console.Console) *cobra.Command {
@@ -49,23 +45,12 @@ Exit codes: 0 the whole range was scanned, 1 it was not,
 	flags.SortFlags = false
 	flags.StringArrayVar(&f.keyFiles, "keys", nil, "scan for the keys in this `FILE` (- is stdin); may be repeated")
 	f.passphrase.addFlag(flags)
-	flags.StringArrayVar(&f.contracts, "contract", nil, "read the announcer with this contract `ID`; may be repeated")
-	addSourceFlags(flags, &f.options)
-	addPath(flags, &f.options.Network, "network", "use the public RPC server and announcer of `testnet`, unless others are given")
-	offer(command, "network", "testnet")
-	flags.Func("from", "start at this `LEDGER|DATE`, such as 2026-03-31", f.from.set)
-	flags.Func("to", "end at this `LEDGER|DATE`, inclusive", f.to.set)
+	f.addSources(command, true)
 	addChoice(command, &f.tags, "tags", "which view tags to trust; only auto and ignore find every sender",
 		string(host.TagsAuto), string(host.TagsPublic), string(host.TagsLegacy), string(host.TagsIgnore))
 	addPath(flags, &f.state, "state", "resume from the checkpoint in this `FILE`, and keep it up to date")
-	flags.BoolVar(&f.options.Follow, "follow", false, "keep scanning new ledgers until Ctrl-C")
-	flags.IntVar(&f.options.Concurrency, "concurrency", 8, "keep up to `N` requests to RPC in flight")
-	flags.IntVar(&f.options.Prefetch, "prefetch", 0, "keep up to `N` lake objects or packs in flight (default: tuned)")
-	flags.DurationVar(&f.options.Timeout, "timeout", 30*time.Second, "fail after this long with no progress")
-	addEngineFlag(command, &f.engine)
 	flags.BoolVar(&f.json, "json", false, "print each match as a line of JSON")
-	flags.BoolVar(&f.stats, "stats", false, "end with counts, rates and where the time went")
-	addPath(flags, &f.metrics, "metrics", "serve Prometheus metrics at this `HOST:PORT`")
+	f.addTuning(command)
 	return command
 }
 
@@ -76,27 +61,14 @@ func addEngineFlag(command *cobra.Command, engine *string) {
 // complete checks the flags and moves them into the options. The scan checks the rest.
 func (f *scanFlags) complete() error {
 	o := &f.options
-	for _, list := range f.contracts {
-		o.Contracts = append(o.Contracts, strings.Split(strings.Trim(list, ", "), ",")...)
-	}
-	o.FromLedger, o.FromTime = f.from.ledger, f.from.earliest
-	o.ToLedger, o.ToTime = f.to.ledger, f.to.latest
 	o.Tags = host.Tags(f.tags)
 	switch {
 	case len(f.keyFiles) == 0:
 		return badInput("--keys is missing: name a key file, or make one with 'stealthscan keys'")
 	case len(o.RPC)+len(o.Packs) == 0 && o.Lake == "" && o.Network == "":
 		return badInput("there is nothing to scan: give --rpc, --network, --lake or --packs")
-	case len(o.Contracts) == 0 && o.Network == "":
-		return badInput("--contract is missing: give the announcer's C… id")
-	case o.Concurrency < 1:
-		return badInput("--concurrency must be at least 1")
-	case o.Prefetch < 0:
-		return badInput("--prefetch cannot be negative")
-	case o.Timeout <= 0:
-		return badInput("--timeout must be more than 0")
 	}
-	return nil
+	return f.readFlags.complete()
 }
 
 func (f *scanFlags) run(ctx context.Context, con *console.Console) (err error) {
@@ -106,33 +78,22 @@ func (f *scanFlags) run(ctx context.Context, con *console.Console) (err error) {
 	if f.options.Keys, err = loadKeys(ctx, con, f.keyFiles, &f.passphrase); err != nil {
 		return err
 	}
-	var metrics report.Metrics
-	if f.metrics != "" {
-		url, stop, err := serveHTTP(f.metrics, metrics.Handler())
-		if err != nil {
-			return badInput("--metrics needs a free HOST:PORT, such as 127.0.0.1:9464: %w", err)
-		}
-		defer stop()
-		con.Say("Serving metrics at %s/metrics", url)
+	stopMetrics, err := f.watch(con, report.ShowProgress)
+	if err != nil {
+		return err
 	}
+	defer stopMetrics()
 	closeState, err := f.openState(con)
 	if err != nil {
 		return err
 	}
 
-	var progress host.Progress
-	f.options.OnWarning = func(message string) { con.Say("warning: %s", console.HideKeys(message)) }
-	f.options.OnProgress = func(p host.Progress) {
-		progress = p
-		metrics.Update(p)
-		report.ShowProgress(con, p)
-	}
 	printed, err := f.printMatches(ctx, con)
 	// An unsaved checkpoint matters more than Ctrl-C, and less than what stopped the scan.
 	if saveErr := closeState(); saveErr != nil && (err == nil || ctx.Err() != nil || errors.Is(err, saveErr)) {
 		err = outputError{saveErr}
 	}
-	f.summarize(ctx, con, progress, printed, err)
+	f.summarize(ctx, con, f.progress, printed, err)
 	switch {
 	case errors.Is(err, host.ErrInvalidKey):
 		return fmt.Errorf("key file %s: %w", console.HideURLs(strings.Join(f.keyFiles, ", ")), err)

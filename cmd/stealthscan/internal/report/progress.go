@@ -19,11 +19,22 @@ func ShowProgress(con *console.Console, p host.Progress) {
 	}
 }
 
+// ShowIndexProgress is ShowProgress for an index, which finds no payments.
+func ShowIndexProgress(con *console.Console, p host.Progress) {
+	if con.Interactive() {
+		con.ShowStatus(statusLine(p, con.Width(), p.Announcements, "announcement", "read"))
+	}
+}
+
 func progressLine(p host.Progress, width int) string {
+	return statusLine(p, width, p.Matches, "payment", "found")
+}
+
+func statusLine(p host.Progress, width int, count int64, thing, verb string) string {
 	total := int64(p.ToLedger) - int64(p.FromLedger) + 1
 	switch {
 	case p.Following:
-		return fmt.Sprintf("Following at ledger %d, %s found. Ctrl-C stops.", p.CompleteLedger, Count(p.Matches, "payment"))
+		return fmt.Sprintf("Following at ledger %d, %s %s. Ctrl-C stops.", p.CompleteLedger, Count(count, thing), verb)
 	case p.ToLedger == 0 || total < 1:
 		return "Connecting…"
 	}
@@ -31,7 +42,7 @@ func progressLine(p host.Progress, width int) string {
 	if done > 0 {
 		left = time.Duration(float64(p.Elapsed) / float64(done) * float64(total-done)).Round(time.Second).String()
 	}
-	figures := fmt.Sprintf("%s announcements/s, %s left, %s found", number(perSecond(p.Announcements, p.Elapsed)), left, number(p.Matches))
+	figures := fmt.Sprintf("%s announcements/s, %s left, %s %s", number(perSecond(p.Announcements, p.Elapsed)), left, number(count), verb)
 
 	// The library only draws the bar, into a string: the console owns the line, and the scan the clock.
 	// The bar's width ignores the figures, so that it stays still.
