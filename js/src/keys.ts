@@ -3,7 +3,7 @@ import { isBytes, u32, utf8 } from './bytes.js';
 import { InvalidKeyError } from './errors.js';
 import { isRecord, listOf } from './options.js';
 
-const MAX_KEY_FILE_SIZE = 4 << 20;
+const MAX_KEY_FILE_SIZE = 8 << 20;
 
 export function encodeKeys(keys: unknown): Uint8Array {
   const list = listOf(typeof keys === 'string' || isBytes(keys) ? parseKeyFile(keys) : keys);

@@ -27,8 +27,8 @@ export interface Payment {
  * not that the address holds funds. Bytes are hex. A field that the source cannot give is absent.
  */
 export interface Match {
-  /** The event's id in Stellar RPC. It is the same from every source, and sorts in chain order. */
-  id: string;
+  /** The event's id in Stellar RPC: the same from every source, and in chain order. An unverified match has none. */
+  id?: string;
   ledger: number;
   /** An RFC 3339 time. */
   ledgerClosedAt?: string;

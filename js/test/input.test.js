@@ -43,7 +43,8 @@ test('a bad key is an error that does not show it, before any request', async (t
     key.viewingKey,
     JSON.stringify(key).slice(0, -1),
     Buffer.from(JSON.stringify(key), 'utf16le').toString(),
-    ' '.repeat(5 << 20),
+    JSON.stringify(key) + ' '.repeat(8 << 20),
+    { version: 1, kdf: 'argon2id', ciphertext: '00' },
     '['.repeat(100_000) + ']'.repeat(100_000),
   ];
   for (const keys of cases) {

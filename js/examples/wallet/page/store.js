@@ -36,7 +36,7 @@ export class Store {
    * @param {import('stealthscan').Match} match
    */
   add({ id, ledger, ledgerClosedAt, stealthAddress, ephemeralPubKey }) {
-    if (this.payments.some((payment) => payment.id === id)) return false;
+    if (this.payments.some((payment) => payment.id === id && payment.stealthAddress === stealthAddress)) return false;
     this.payments.push({ id, ledger, ledgerClosedAt, stealthAddress, ephemeralPubKey });
     return true;
   }
