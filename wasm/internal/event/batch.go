@@ -190,11 +190,11 @@ func (b *Batch) add(a *announcement, place Place) *detail {
 	if len(a.metadata) > 0 {
 		record.Tag = a.metadata[0]
 	}
-	d := detail{key: [32]byte(a.key), scheme: a.scheme, bucket: a.bucket, extraAt: uint32(len(b.extra)), metadataSize: uint32(len(a.metadata))}
+	d := detail{key: [32]byte(a.key), scheme: a.scheme, extraAt: uint32(len(b.extra)), metadataSize: uint32(len(a.metadata))}
 	b.makeRoom(len(a.metadata) + len(a.caller))
 	b.extra = append(b.extra, a.metadata...)
 	if b.Keep == KeepAll {
-		d.callerSize = uint32(len(a.caller))
+		d.bucket, d.callerSize = a.bucket, uint32(len(a.caller))
 		b.extra = append(b.extra, a.caller...)
 	}
 	b.Records, b.Places, b.details = append(b.Records, record), append(b.Places, place), append(b.details, d)

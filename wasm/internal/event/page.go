@@ -2,6 +2,7 @@ package event
 
 import (
 	"github.com/stealthscan/stealthscan/wasm/internal/json"
+	"github.com/stealthscan/stealthscan/wasm/internal/shape"
 	"github.com/stealthscan/stealthscan/wasm/internal/text"
 )
 
@@ -11,6 +12,20 @@ type fields struct {
 	topics                                      [3][]byte
 	ledger                                      uint32
 	hasTopics, hasValue                         bool
+
+	// For a template: the ledger's text, and that of the first few values that nothing reads.
+	ledgerText []byte
+	others     [8][]byte
+	otherCount int
+}
+
+func (f *fields) skip(j *json.Reader) {
+	j.Peek()
+	start := j.Pos
+	if j.Skip(); f.otherCount < len(f.others) {
+		f.others[f.otherCount] = j.Data[start:j.Pos]
+		f.otherCount++
+	}
 }
 
 func (f *fields) read(j *json.Reader) {
@@ -20,7 +35,10 @@ func (f *fields) read(j *json.Reader) {
 		case "type":
 			f.kind = j.Bytes()
 		case "ledger":
+			j.Peek()
+			start := j.Pos
 			f.ledger = j.Uint32()
+			f.ledgerText = j.Data[start:j.Pos]
 		case "ledgerClosedAt":
 			f.closedAt = j.Bytes()
 		case "contractId":
@@ -32,14 +50,16 @@ func (f *fields) read(j *json.Reader) {
 		case "topic":
 			f.topics, f.hasTopics = [3][]byte{}, true
 			for i := range j.Elements() {
-				if topic := j.Bytes(); i < len(f.topics) {
-					f.topics[i] = topic
+				if i < len(f.topics) {
+					f.topics[i] = j.Bytes()
+				} else {
+					f.skip(j)
 				}
 			}
 		case "value":
 			f.value, f.hasValue = j.Bytes(), true
 		default:
-			j.Skip()
+			f.skip(j)
 		}
 	}
 }
@@ -101,9 +121,14 @@ func (r *Reader) contractIndex(id []byte) int {
 
 func (r *Reader) addEvent(f *fields, place Place) {
 	var a announcement
-	if !r.decode(f, &a) {
+	parts, ok := r.decode(f, &a)
+	if !ok {
 		r.batch.reject()
 		return
+	}
+	// An event near the end of a chunk may have fitted a template, but for the slack that takes.
+	if j := &r.json; r.templates != nil && len(j.Data) >= j.Pos+shape.Slack {
+		r.templates.learn(j.Data[:j.Pos], f, &a, parts, place.Contract)
 	}
 	d := r.batch.add(&a, place)
 	if d == nil {
@@ -120,12 +145,13 @@ func (r *Reader) addEvent(f *fields, place Place) {
 }
 
 // decode turns an event's base64 into an announcement that points into r.scratch.
-func (r *Reader) decode(f *fields, a *announcement) bool {
-	raw, ok := r.scratch[:0], true
+// It returns the decoded third topic and value.
+func (r *Reader) decode(f *fields, a *announcement) (parts [2][]byte, ok bool) {
+	raw := r.scratch[:0]
 	var ends [4]int
 	for i, digits := range [...][]byte{f.topics[0], f.topics[1], f.topics[2], f.value} {
 		if raw, ok = text.AppendBase64Decoded(raw, digits); !ok {
-			return false
+			return parts, false
 		}
 		ends[i] = len(raw)
 	}
@@ -133,5 +159,5 @@ func (r *Reader) decode(f *fields, a *announcement) bool {
 	topics := xdr{rest: raw[:ends[2]]}
 	a.readTopics(&topics)
 	topics.require(ends[0] == len(announceSymbol) && ends[1]-ends[0] == 8 && len(topics.rest) == 0)
-	return !topics.failed && a.readValue(raw[ends[2]:], true)
+	return [2][]byte{raw[ends[1]:ends[2]], raw[ends[2]:]}, !topics.failed && a.readValue(raw[ends[2]:], true)
 }

@@ -64,20 +64,22 @@ type Reader struct {
 	// Oversized is set with Problem when an item passed a limit.
 	Oversized bool
 
-	filter  Filter
-	batch   *Batch
-	section section
-	first   bool // no item of this section has been read
-	json    json.Reader
-	scratch []byte
+	filter    Filter
+	batch     *Batch
+	templates *Templates
+	section   section
+	first     bool // no item of this section has been read
+	json      json.Reader
+	scratch   []byte
 
 	partial   []byte // the start of an item whose end has not arrived
 	attempted int    // how much of partial was too little
 }
 
-// Reset prepares for a new reply, whose announcements go to batch.
-func (r *Reader) Reset(filter Filter, batch *Batch) {
-	*r = Reader{filter: filter, batch: batch, json: r.json, scratch: r.scratch, partial: r.partial[:0]}
+// Reset prepares for a new reply, whose announcements go to batch. Templates
+// may be nil, or shared by readers whose filters have the same contracts.
+func (r *Reader) Reset(filter Filter, batch *Batch, templates *Templates) {
+	*r = Reader{filter: filter, batch: batch, templates: templates, json: r.json, scratch: r.scratch, partial: r.partial[:0]}
 }
 
 // Write reads the next chunk.
@@ -142,6 +144,12 @@ func (r *Reader) readItems(data []byte) []byte {
 	for r.Problem == "" {
 		for len(data) > 0 && json.IsSpace(data[0]) {
 			data = data[1:]
+		}
+		if r.section == inEvents && !r.first && r.templates != nil {
+			if left := r.readLikeEarlier(data); len(left) < len(data) {
+				data = left
+				continue
+			}
 		}
 		if len(data) == 0 {
 			break

@@ -3,6 +3,8 @@
 package text
 
 import (
+	"encoding/binary"
+	"math/bits"
 	"strconv"
 	"strings"
 )
@@ -84,6 +86,11 @@ func AppendBase64Decoded(out, digits []byte) ([]byte, bool) {
 	for padding < 2 && padding < len(digits) && digits[len(digits)-1-padding] == '=' {
 		padding++
 	}
+	var wrong uint64
+	for ; len(digits) > 8; digits = digits[8:] {
+		decoded, invalid := DecodeBase64Word(binary.LittleEndian.Uint64(digits))
+		out, wrong = binary.LittleEndian.AppendUint64(out, decoded)[:len(out)+6], wrong|invalid
+	}
 	var seen byte
 	for ; len(digits) >= 4; digits = digits[4:] {
 		a, b, c, d := base64Values[digits[0]], base64Values[digits[1]], base64Values[digits[2]], base64Values[digits[3]]
@@ -95,7 +102,15 @@ func AppendBase64Decoded(out, digits []byte) ([]byte, bool) {
 		out = append(out, a<<2|b>>4, b<<4|c>>2, c<<6|d)
 		seen |= a | b | c | d
 	}
-	return out[:len(out)-padding], seen != invalid
+	return out[:len(out)-padding], seen != invalid && wrong == 0
+}
+
+// DecodeBase64Word turns eight digits into six bytes, both little-endian. Invalid is not zero if one was no digit.
+func DecodeBase64Word(digits uint64) (decoded, invalid uint64) {
+	v := &base64Values
+	a, b, c, d := uint64(v[byte(digits)]), uint64(v[byte(digits>>8)]), uint64(v[byte(digits>>16)]), uint64(v[byte(digits>>24)])
+	e, f, g, h := uint64(v[byte(digits>>32)]), uint64(v[byte(digits>>40)]), uint64(v[byte(digits>>48)]), uint64(v[digits>>56])
+	return bits.ReverseBytes64(a<<58 | b<<52 | c<<46 | d<<40 | e<<34 | f<<28 | g<<22 | h<<16), (a | b | c | d | e | f | g | h) >> 6
 }
 
 // Unpaste drops what pasting adds to a token: white space, a byte-order mark

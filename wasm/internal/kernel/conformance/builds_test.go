@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -15,15 +16,18 @@ import (
 
 func TestGeneratedKernelsUnderWazero(t *testing.T) {
 	t.Parallel()
-	module := filepath.Join(t.TempDir(), "tests.wasm")
-	if err := os.WriteFile(module, must(build.Tests(".")), 0o600); err != nil {
-		t.Fatal(err)
+	// The suite here runs once with each ladder. The page reader has a kernel too.
+	for pkg, passes := range map[string]int{".": 2, "../../shape": 1} {
+		module := filepath.Join(t.TempDir(), "tests.wasm")
+		if err := os.WriteFile(module, must(build.Tests(pkg)), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		// In a process of its own, since the race detector slows wazero's compiler tenfold.
+		checkout := shareddata.Checkout(t)
+		runTests(t, passes, exec.Command("go", "run", "github.com/tetratelabs/wazero/cmd/wazero", "run",
+			"-mount="+filepath.Dir(checkout)+":/parent:ro", "-env=PWD=/parent/"+filepath.Base(checkout), "-env=CI="+os.Getenv("CI"),
+			module, "-test.v"))
 	}
-	// In a process of its own, since the race detector slows wazero's compiler tenfold.
-	checkout := shareddata.Checkout(t)
-	runTests(t, 2, exec.Command("go", "run", "github.com/tetratelabs/wazero/cmd/wazero", "run",
-		"-mount="+filepath.Dir(checkout)+":/parent:ro", "-env=PWD=/parent/"+filepath.Base(checkout), "-env=CI="+os.Getenv("CI"),
-		module, "-test.v"))
 }
 
 func TestPortableGoUnderNode(t *testing.T) {
@@ -48,7 +52,7 @@ func TestPortableGoUnderNode(t *testing.T) {
 
 func runTests(t *testing.T, passes int, cmd *exec.Cmd) {
 	// go test caches a result until a file that the test looked at changes, and it never compiled the wasm-only ones.
-	for _, path := range must(filepath.Glob("../*")) {
+	for _, path := range slices.Concat(must(filepath.Glob("../*")), must(filepath.Glob("../../shape/*"))) {
 		must(os.Stat(path))
 	}
 	output, err := cmd.CombinedOutput()

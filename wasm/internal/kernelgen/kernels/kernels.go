@@ -19,6 +19,7 @@ func All() []link.Kernel {
 		{"kernel", []*emit.Func{compressBlocks(), hashFour(), startTags(), finishTags()}},
 		{"kernel", []*emit.Func{pair.addFunc(), pair.subFunc(), pair.mul, pair.square, pair.scale, pair.ladder(), pair.addBase()}},
 		{"kernel", []*emit.Func{single.mul, single.square, single.scale, single.ladder()}},
+		{"shape", []*emit.Func{fitShape()}},
 	}
 	var all []link.Kernel
 	for _, row := range table {
