@@ -2,7 +2,6 @@ package host
 
 import (
 	"bytes"
-	"crypto/ed25519"
 	"encoding/hex"
 	"fmt"
 	"slices"
@@ -89,12 +88,7 @@ func (id *Identity) Sign(match Match, message []byte) ([]byte, error) {
 		return nil, err
 	}
 	defer clear(scalar)
-	// Two signatures of one message under different public keys would give the scalar away.
-	signature, err := callOnce("sign", scalar, account, message)
-	if err != nil || !ed25519.Verify(account, message, signature) {
-		return nil, &Error{Code: ErrInvalidKey, Message: "the stealth address does not belong to this identity"}
-	}
-	return signature, nil
+	return callOnce("sign", scalar, account, message)
 }
 
 // Payment is a fresh stealth address, and what to announce for it under scheme 2.

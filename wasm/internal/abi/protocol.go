@@ -101,6 +101,10 @@ func (c *Core) Sign(_ uint32, input []byte) ([]byte, *fault.Error) {
 	if err := sized(input[:min(len(input), 64)], 64, "the scalar and its public key"); err != nil {
 		return nil, err
 	}
+	// Two signatures of one message under different public keys would give the scalar away.
+	if !stealth.Owns(word(input, 0), word(input, 1)) {
+		return nil, invalidKey("the stealth address does not belong to the key that is to sign for it")
+	}
 	signature := stealth.Sign(word(input, 0), word(input, 1), input[64:])
 	return c.join(signature[:]), nil
 }

@@ -55,6 +55,11 @@ func Sign(scalar, publicKey *[32]byte, message []byte) (signature [64]byte) {
 	return signature
 }
 
+// Owns reports whether a public key is the one of a scalar.
+func Owns(scalar, publicKey *[32]byte) bool {
+	return timesBase((*[32]byte)(reduce(scalar[:]).Bytes())) == *publicKey
+}
+
 func hashToScalar(head, message []byte) *edwards25519.Scalar {
 	digest := sha2.Sum512(append(head[:len(head):len(head)], message...))
 	return reduce(digest[:])
