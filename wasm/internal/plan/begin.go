@@ -48,14 +48,14 @@ func (p *Planner) begin() {
 
 // sourcesReady waits for every source, except for spare RPC servers that are slow or down.
 func (p *Planner) sourcesReady() bool {
-	const grace, patience = 2000, 3
+	const grace = 2000
 	ready := true
 	for _, s := range p.sources {
 		switch {
 		case s.usable() || s.refusal != nil:
 		case s.Kind != RPC || p.usableOf(RPC) == nil:
 			return false
-		case s.failures < patience:
+		case !s.down():
 			if p.graceEnds == 0 {
 				p.graceEnds = p.clock.now + grace
 			}

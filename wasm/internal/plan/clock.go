@@ -72,10 +72,23 @@ func (p *Planner) progressed() {
 	p.watch = watchdog{progressAt: p.clock.now, expireAt: p.watch.expireAt}
 }
 
-// patience is how long a request may bring nothing. At the default timeout it is just
-// over the 10 s after which a real server gives up by itself.
-func (p *Planner) patience(r *request) int64 {
-	return p.config.Timeout * 2 / 5 << min(r.effort.hangs, 2)
+// hung reports whether a request has brought nothing for too long.
+func (p *Planner) hung(r *request) bool {
+	// At the default timeout, this is just over the 10 s after which a real server gives up by itself.
+	longest := p.config.Timeout * 2 / 5
+	// A quick source that has gone quiet is given less, which leaves time for several more tries.
+	// One that is busy with other requests is not, since they may be queued ahead of this one.
+	const second = 1000
+	quiet := min(max(longest/4, second, 3*r.source.slowest), longest)
+	now, doublings := p.clock.now, min(r.effort.hangs, 2)
+	return now-r.activeAt >= longest<<doublings || now-max(r.activeAt, r.source.activeAt) >= quiet<<doublings
+}
+
+// heard notes that a request has brought something.
+func (p *Planner) heard(r *request) {
+	s, now := r.source, p.clock.now
+	s.slowest = max(s.slowest-s.slowest/256, now-r.activeAt)
+	r.activeAt, s.activeAt = now, now
 }
 
 func (p *Planner) expireRequests() {
@@ -84,11 +97,10 @@ func (p *Planner) expireRequests() {
 		return
 	}
 	p.watch.expireAt = now + MaxSleep/2
-	for _, r := range p.requestsWhere(func(r *request) bool { return now-r.activeAt >= p.patience(r) }) {
+	for _, r := range p.requestsWhere(p.hung) {
 		if p.flying[r.id] != nil {
-			silence := seconds(p.patience(r))
 			r.effort.hangs++
-			p.fail(r, trouble{narrow, "a request brought nothing for " + silence})
+			p.fail(r, trouble{narrow, "a request brought nothing for " + seconds(now-r.activeAt)})
 		}
 	}
 }

@@ -12,8 +12,8 @@ import (
 
 // This file plans for the sources that are files: packs and the lake.
 
-// maxObjectBytes bounds the announcements of one lake object.
-const maxObjectBytes = 16 << 20
+// maxObjectBytes bounds the announcements of one lake object, which cannot be asked for in parts.
+const maxObjectBytes = 256 << 20
 
 // askPack requests the pack that holds a range. A range with no announcement needs none.
 func (p *Planner) askPack(s *source, r *ledgerRange) {

@@ -118,6 +118,7 @@ type Planner struct {
 
 	lastRequest uint32
 	readers     []*event.Reader
+	templates   event.Templates
 	buffers     [][]byte
 }
 

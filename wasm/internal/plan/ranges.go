@@ -150,11 +150,11 @@ func (p *Planner) noteDensity(after event.ID, density float64) {
 // It returns false if the range is to wait for a source that has yet to answer.
 func (p *Planner) withoutSource(i int) bool {
 	r := p.waiting[i]
-	if p.undecided() {
-		return false
-	}
 	next := p.nextStart(r.first(), Lake)
-	if rpc := p.usableOf(RPC); rpc == nil || r.first() > p.slidable || next > p.slidable {
+	if p.usableOf(RPC) == nil || next > p.slidable {
+		if p.undecided() {
+			return false
+		}
 		p.failAt(r.after, p.missing(r.first(), p.to))
 		return true
 	}

@@ -107,7 +107,11 @@ func (p *Planner) newReader(filter event.Filter, batch *event.Batch) (reader *ev
 	} else {
 		reader = new(event.Reader)
 	}
-	reader.Reset(filter, batch)
+	if batch == nil {
+		reader.Reset(filter, nil, nil)
+	} else {
+		reader.Reset(filter, batch, &p.templates)
+	}
 	return reader
 }
 
@@ -132,7 +136,8 @@ func (p *Planner) ResponseHead(id, status uint32, retryAfter []byte) {
 	if r == nil {
 		return
 	}
-	r.status, r.activeAt = status, p.clock.now
+	r.status = status
+	p.heard(r)
 	if status == statusOK {
 		// A search of the lake takes many reads, and reports each.
 		r.arriving = r.source.Kind == Lake
@@ -159,7 +164,8 @@ func (p *Planner) ResponseBody(id uint32, chunk []byte) {
 	}
 	if r.reader == nil {
 		r.body = append(r.body, chunk...)
-		r.activeAt, r.arriving = p.clock.now, true
+		r.arriving = true
+		p.heard(r)
 		return
 	}
 	events := r.reader.Reply.Events
@@ -173,7 +179,8 @@ func (p *Planner) ResponseBody(id uint32, chunk []byte) {
 	case r.page.Batch.MetadataBytes() > maxMetadataBytes:
 		p.outgrew(r)
 	default:
-		r.activeAt, r.arriving = p.clock.now, true
+		r.arriving = true
+		p.heard(r)
 		p.driver.Arrived(r.page)
 	}
 }

@@ -38,6 +38,8 @@ type source struct {
 	throttle
 	failures     int   // in a row
 	benchedUntil int64 // other URLs are preferred until then
+	activeAt     int64 // when it last brought anything
+	slowest      int64 // the longest that it has lately been silent before it did
 
 	sizer            // RPC
 	stale            bool
@@ -50,6 +52,17 @@ func newSource(index int, given Source, config *Config) *source {
 }
 
 func (s *source) usable() bool { return s.described && s.verified && s.refusal == nil }
+
+// down reports whether a source has failed too often in a row to be waited for.
+func (s *source) down() bool { return s.failures >= 3 }
+
+// slidElsewhere reports whether another server, whose window was about the
+// same as this one's, has since dropped a ledger. Then this one will have too.
+func (p *Planner) slidElsewhere(s *source, ledger uint32) bool {
+	return p.first(func(other *source) bool {
+		return other.Kind == RPC && other.usable() && ledger < other.oldest.Ledger && other.oldest.Ledger <= s.oldest.Ledger+farBehind
+	}) != nil
+}
 
 // How good a source is for a ledger. Lower is better.
 const (
@@ -76,17 +89,23 @@ func (p *Planner) rank(s *source, ledger uint32, misses int) (rank int, through 
 	case s.Kind == Lake && s.latest.Ledger == 0: // its end is unknown, so only a read can tell
 		return inLake, event.MaxLedger
 	case s.Kind == Lake:
-		if ledger <= s.latest.Ledger {
-			return inLake, s.latest.Ledger
+		// It will have caught up with any ledger that is old enough for RPC to have dropped.
+		through = s.latest.Ledger
+		if rpc := p.usableOf(RPC); rpc != nil && p.begun {
+			through = max(through, rpc.oldest.Ledger-1)
+		}
+		if ledger <= through {
+			return inLake, through
 		}
 	case ledger > p.rpcTip:
 		if ledger <= p.rpcTip+nodeSkew {
 			return nearRPC, p.rpcTip + nodeSkew
 		}
 	case ledger < s.oldest.Ledger:
-		if ledger+nodeSkew >= s.oldest.Ledger && misses < maxMisses {
+		if ledger+nodeSkew >= s.oldest.Ledger && misses < maxMisses && !s.down() {
 			return nearRPC, p.rpcTip
 		}
+	case s.down() && p.slidElsewhere(s, ledger):
 	case s.benchedUntil > p.clock.now:
 		return inBenchedRPC, p.rpcTip
 	case ledger > s.latest.Ledger:

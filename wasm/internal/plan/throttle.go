@@ -13,7 +13,7 @@ type throttle struct {
 	// depth is what the user asked for, or what the latency calls for.
 	depth, maxDepth int
 	tuned           bool
-	latency, best   float64 // smoothed, and the lowest that it has been
+	tuner
 
 	// allowed is what the server's rate limit permits.
 	allowed           int
@@ -52,29 +52,54 @@ func (t *throttle) limited(startedAt, now int64) {
 	t.recoverAt = max(now, t.pausedUntil) + t.betweenRecoveries
 }
 
-// succeeded lets the depth grow while more requests do not make each slower.
-// When they do, the link or the CPU is full, and a deeper queue would only hold memory.
+// succeeded slowly gives back what a rate limit took, and tunes the depth.
 func (t *throttle) succeeded(startedAt, now int64) {
 	if t.allowed < t.maxDepth && now >= t.recoverAt {
 		t.allowed = min(t.allowed+1+t.allowed/4, t.maxDepth)
 		t.betweenRecoveries = max(t.betweenRecoveries*3/4, 500)
 		t.recoverAt = now + t.betweenRecoveries
 	}
-	if !t.tuned {
-		return
+	if t.tuned {
+		t.depth = min(t.tune(t.depth, startedAt, now), t.maxDepth)
 	}
-	const smoothing, tolerance, noise = 1.0 / 32, 3, 50
-	took := float64(now - startedAt)
-	if t.latency == 0 {
-		t.latency, t.best = took+1, took+1
+}
+
+// tuner finds the depth that a source's latency calls for. The depth grows while
+// more requests do not make each slower. When they do, the link or the CPU is
+// full, and it falls to what the rate achieved needs, by Little's law.
+type tuner struct {
+	// The replies since a time, and the sum of their latencies.
+	since, replies, latencies int64
+
+	best              float64 // the lowest mean latency of any such period
+	crowded, overshot bool    // now, and ever
+}
+
+func (t *tuner) tune(depth int, startedAt, now int64) int {
+	const leastReplies, tolerance, noise = 16, 3, 50
+	if t.best == 0 && t.replies == 0 {
+		t.since = now
 	}
-	t.latency += (took - t.latency) * smoothing
-	t.best = min(t.best, t.latency)
-	if t.latency <= tolerance*t.best+noise {
-		t.depth = min(t.depth+4, t.maxDepth)
-	} else if t.inFlight <= t.depth {
-		t.depth = max(t.depth-1, leastDepth)
+	t.replies, t.latencies = t.replies+1, t.latencies+now-startedAt+1
+	mean, period := float64(t.latencies)/float64(t.replies), float64(now-t.since)
+	if t.replies >= leastReplies && period >= max(t.best, noise) {
+		// At the least depth we are not what makes the source slow, so its pace has changed.
+		if t.best == 0 || mean < t.best || depth == leastDepth {
+			t.best = mean
+		}
+		bearable := tolerance*t.best + noise
+		if t.crowded = mean > bearable; t.crowded {
+			depth, t.overshot = max(min(depth, int(0.8*bearable*float64(t.replies)/period)), leastDepth), true
+		}
+		t.since, t.replies, t.latencies = now, 0, 0
 	}
+	switch {
+	case t.crowded:
+		return depth
+	case t.overshot:
+		return depth + int(t.replies&1)
+	}
+	return depth + 4
 }
 
 // hung backs a tuned depth off at once, since a full link shows as silence.
