@@ -127,7 +127,7 @@ func (p *Planner) pastEmptyProbes(ledger uint32) uint32 {
 
 // knowsEdgeTimes asks RPC for close times at both ends of a range that is being indexed.
 func (p *Planner) knowsEdgeTimes(from, to uint32) bool {
-	for ; p.config.NeedTimes && p.dates.edgesAsked < 2; p.dates.edgesAsked++ {
+	for ; p.config.Indexing && p.dates.edgesAsked < 2; p.dates.edgesAsked++ {
 		ledger := [...]uint32{from, to}[p.dates.edgesAsked]
 		if s, _ := p.choose(ledger, maxMisses); s != nil && s.Kind == RPC && ledger > s.oldest.Ledger && ledger < s.latest.Ledger {
 			p.dates.edgesAsked++

@@ -90,6 +90,12 @@ func (p *Planner) takeObject(r *request) trouble {
 	if !ok {
 		return trouble{damaged, "the host's account of the object is malformed"}
 	}
+	for i, place := range r.page.Batch.Places {
+		// A pack needs a ledger for each announcement. In the last, no scan that starts inside the object can miss it.
+		if place.Operation == 0 && p.config.Indexing {
+			r.page.Batch.Places[i].Operation = uint64(r.ledgers.last) << 32
+		}
+	}
 	if r.page.Batch.Len() > 0 && !p.noteMark(r.page.Batch.Mark(0)) {
 		return trouble{}
 	}

@@ -21,8 +21,8 @@ type Config struct {
 	// Passphrase is the network that the sources must be on. NeedNetwork asks for it even when none is given.
 	Passphrase  string
 	NeedNetwork bool
-	// NeedTimes asks for close times near both ends of the range.
-	NeedTimes bool
+	// Indexing asks for what packs need: close times near both ends of the range, and a ledger for every announcement.
+	Indexing bool
 
 	From, To         uint32
 	FromTime, ToTime int64

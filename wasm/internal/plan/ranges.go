@@ -75,7 +75,7 @@ func (p *Planner) startRanges(room bool) {
 			}
 			continue
 		}
-		if !p.clock.due(max(r.retryAt, s.pausedUntil)) {
+		if !p.clock.due(max(r.retryAt, s.pausedUntil)) || s.Kind == Packs && r.damages > 0 && p.asking(s, window) {
 			// A range keeps its slot while it backs off, so that failures lower the load.
 			busy[s.Kind]++
 			i++

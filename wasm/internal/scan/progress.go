@@ -80,7 +80,7 @@ func (s *Scan) deliverProgress() {
 	out.Int("bytes", stats.Bytes)
 	out.Int("queueDepth", int64(stats.InFlight))
 	out.Int("peakQueueDepth", int64(stats.PeakInFlight))
-	if s.settings.NeedTimes {
+	if s.settings.Indexing {
 		var times []string
 		for mark := range s.planner.Times {
 			times = append(times, "["+text.Int(mark.Ledger)+","+text.Int(mark.Time)+"]")

@@ -74,7 +74,7 @@ func readSettings(data []byte) (*settings, *fault.Error) {
 		s.Timeout = defaultTimeout
 	}
 	s.jobs = max(s.jobs, 1)
-	s.NeedNetwork = s.checkpoints || s.NeedTimes
+	s.NeedNetwork = s.checkpoints || s.Indexing
 	if s.Keep = event.KeepFor(s.tags); s.fetchOnly {
 		s.Keep = event.KeepAll
 	}
@@ -85,7 +85,7 @@ func (s *settings) read(r *settingsReader, name string) {
 	switch name {
 	case "mode":
 		mode := r.Text()
-		s.fetchOnly, s.NeedTimes = mode == "fetch" || mode == "index", mode == "index"
+		s.fetchOnly, s.Indexing = mode == "fetch" || mode == "index", mode == "index"
 	case "sources":
 		for range r.Elements() {
 			s.Sources = append(s.Sources, r.source())
