@@ -9,13 +9,11 @@ const POINTS = 256;
 const RECIPIENTS = 100;
 
 await sodium.ready;
+const raw = sodium.libsodium;
 const ours = await instantiate(process.argv[2]);
 const memory = (address, size) => new Uint8Array(ours.memory.buffer, address, size);
 const output = (size) => memory(ours.output(), size).slice();
 
-const coldStart = performance.now();
-ours.make_keys(1);
-const firstKeyMs = performance.now() - coldStart;
 ours.make_keys(RECIPIENTS);
 
 const viewing = sodium.crypto_sign_seed_keypair(new Uint8Array(32));
@@ -32,7 +30,7 @@ const results = {
   'match, scheme 2, 100 recipients': match({ scheme: 2, count: 500, recipients: RECIPIENTS }),
   'match, scheme 1': match({ scheme: 1, count: POINTS, recipients: 1 }),
 };
-console.log(JSON.stringify({ firstKeyMs, results }));
+console.log(JSON.stringify(results));
 
 async function instantiate(path) {
   const module = new WebAssembly.Module(readFileSync(path));
@@ -45,6 +43,13 @@ async function instantiate(path) {
   const { exports } = await WebAssembly.instantiate(module, { wasi_snapshot_preview1: wasi });
   exports._initialize();
   return exports;
+}
+
+/** Copies bytes into libsodium's memory, for calls that go past its wrappers. */
+function store(bytes) {
+  const address = raw._malloc(bytes.length);
+  raw.HEAPU8.set(bytes, address);
+  return address;
 }
 
 function loadRecords(scheme) {
@@ -71,6 +76,8 @@ function publicTag() {
   const prefix = Buffer.from('wraith:stellar:view-tag:v2:');
   const message = Uint8Array.of(...prefix, ...new Uint8Array(32), ...viewing.publicKey);
   const tags = new Uint8Array(RECORDS);
+  const rawTags = new Uint8Array(RECORDS);
+  const [rawMessage, digest] = [store(message), raw._malloc(32)];
   const times = race(RECORDS, {
     ours: () => ours.public_tags(RECORDS),
     libsodium() {
@@ -79,7 +86,16 @@ function publicTag() {
         tags[i] = sodium.crypto_hash_sha256(message)[0];
       }
     },
+    raw() {
+      const heap = raw.HEAPU8;
+      for (let i = 0; i < RECORDS; i++) {
+        heap.set(ephemeralKeys[i], rawMessage + prefix.length);
+        raw._crypto_hash_sha256(digest, rawMessage, message.length, 0);
+        rawTags[i] = heap[digest];
+      }
+    },
   });
+  assert.deepEqual(rawTags, tags);
   assert.deepEqual(output(RECORDS), tags);
   return times;
 }
@@ -89,12 +105,17 @@ function x25519() {
   const scalar = sodium.crypto_sign_ed25519_sk_to_curve25519(viewing.privateKey);
   const points = ephemeralKeys.slice(0, POINTS).map((key) => sodium.crypto_sign_ed25519_pk_to_curve25519(key));
   const secrets = new Uint8Array(32 * POINTS);
+  const [rawScalar, rawPoints, rawSecrets] = [store(scalar), points.map(store), store(secrets)];
   const times = race(POINTS, {
     ours: () => ours.shared_secrets(POINTS),
     libsodium() {
       for (let i = 0; i < POINTS; i++) secrets.set(sodium.crypto_scalarmult(scalar, points[i]), 32 * i);
     },
+    raw() {
+      for (let i = 0; i < POINTS; i++) raw._crypto_scalarmult(rawSecrets + 32 * i, rawScalar, rawPoints[i]);
+    },
   });
+  assert.deepEqual(raw.HEAPU8.slice(rawSecrets, rawSecrets + secrets.length), secrets);
   assert.deepEqual(output(secrets.length), secrets);
   return times;
 }

@@ -1,0 +1,15 @@
+// The entries that most races share.
+import { inGo } from '../harness/platforms.js';
+
+export const OURS = { name: 'stealthscan', contender: 'scan' };
+export const TWO_WORKERS = { name: 'stealthscan, 2 workers', contender: 'scan', workers: 2 };
+export const TUNED = { name: 'tuned peer', contender: 'tuned' };
+export const BASELINE = { name: 'baseline', contender: 'baseline' };
+export const WAZERO = { name: 'stealthscan, Go, wazero', contender: 'scan', on: inGo, engine: 'wasm' };
+export const NATIVE = { name: 'stealthscan, Go, native', contender: 'scan', on: inGo, engine: 'native' };
+export const DOWNLOAD = { name: 'downloading alone', contender: 'download', floor: true };
+export const BY_CURSOR = { name: 'downloading alone, by cursor', contender: 'downloadByCursor', floor: true };
+
+/** Gives every entry the `common` fields that it lacks. */
+export const sharing = (common, entries) =>
+  Object.fromEntries(Object.entries(entries).map(([key, entry]) => [key, { ...common, ...entry }]));

@@ -1,0 +1,28 @@
+// Every row, by the name that --only takes, in the order of docs/performance.md.
+// A row takes a Bench, and returns a `title`, a `table`, its `targets`, and perhaps a `note` and the chart's `bars`.
+import { kernels } from './kernels.js';
+import { lake } from './lake.js';
+import { scaling, traffic } from './resources.js';
+import { cold, legacy, legacyInChromium, memory, packs, recipients, rpc, rpcInChromium } from './scans.js';
+import { commandLine, module, size } from './startup.js';
+import { pipelined, stream } from './streams.js';
+
+export const rows = {
+  rpc,
+  memory,
+  legacy,
+  cold,
+  recipients,
+  packs,
+  'chromium-rpc': rpcInChromium,
+  'chromium-legacy': legacyInChromium,
+  stream,
+  pipelined,
+  lake,
+  scaling,
+  traffic,
+  kernels,
+  module,
+  'command-line': commandLine,
+  size,
+};

@@ -1,0 +1,36 @@
+// Keeps the benchmark working. It times nothing: a race throws unless each contender finds every payment.
+import assert from 'node:assert/strict';
+import { after, test } from 'node:test';
+import { Bench, verify } from './harness/bench.js';
+import { BASELINE, OURS, sharing, TUNED } from './rows/entries.js';
+import './rows/index.js';
+
+const bench = new Bench({ runs: 1, scale: 1 });
+after(() => bench.stop());
+
+const ONCE = { passes: 1 };
+const PEERS = { tuned: TUNED, baseline: BASELINE };
+
+test('the peers find legacy tags, from RPC', async () => {
+  const chain = await bench.chain({ announcements: 2000, share: 0.1, senders: 'legacy' });
+  await assert.doesNotReject(bench.race(sharing({ chain }, PEERS), ONCE));
+});
+
+test('all find the public tags of several recipients, from memory', async () => {
+  const chain = await bench.chain({ announcements: 25_000, share: 0.1, recipients: 3 });
+  await assert.doesNotReject(bench.race(sharing({ chain, source: 'memory' }, { ours: OURS, ...PEERS }), ONCE));
+});
+
+test('all find the payments in a stream of decoded announcements', async () => {
+  const chain = await bench.decodedChain({ announcements: 15_000, share: 0.1 });
+  const entries = { ours: { ...OURS, contender: 'stream' }, ...PEERS };
+  await assert.doesNotReject(bench.race(sharing({ chain, source: 'stream', waitMs: 1 }, entries), ONCE));
+});
+
+test('a lost payment, a repeated one or a short read fails the race', () => {
+  const payments = ['G1', 'G2'].map((stealthAddress) => ({ metaAddress: 'st:xlm:', stealthAddress }));
+  const entry = { name: 'a peer', chain: { announcements: 10, payments } };
+  assert.throws(() => verify(entry, { matches: payments.slice(1) }), /not the 2 planted/);
+  assert.throws(() => verify(entry, { matches: [payments[0], payments[0]] }), /not the 2 planted/);
+  assert.throws(() => verify(entry, { matches: payments, announcements: 9 }), /read 9 announcements/);
+});

@@ -1,0 +1,46 @@
+// stealthscan, through its public API alone.
+import { createScanner } from 'stealthscan';
+
+async function collect(iterable) {
+  const items = [];
+  for await (const item of iterable) items.push(item);
+  return items;
+}
+
+export async function scan({ chain, source, workers = 0, tags }) {
+  const options = { keys: chain.keys, contracts: chain.contracts, tags };
+  if (source === 'packs') options.packs = chain.packs;
+  else options.rpc = chain.rpc;
+  if (source === 'memory') options.fetch = await (await import('./memory.js')).memoryFetch(chain);
+  const scanner = await createScanner({ workers });
+  return async () => {
+    const last = {};
+    const matches = await collect(scanner.scan({ ...options, onProgress: (now) => Object.assign(last, now) }));
+    return { matches, announcements: last.announcements, bytes: last.bytes };
+  };
+}
+
+export async function stream({ chain, waitMs, sequential }) {
+  const wraith = await import('stealthscan/wraith');
+  const { pacedSource, WINDOW } = await import('./paced.js');
+  const source = await pacedSource(chain, waitMs);
+  await wraith.init();
+  // The signature behind devnet's first key.
+  const signature = await crypto.subtle.digest('SHA-512', new TextEncoder().encode('stealthscan demo recipient 0'));
+  const { viewingKey, spendingPubKey, spendingScalar } = wraith.deriveStealthKeys(new Uint8Array(signature));
+  const scanStream = sequential ? wraith.scanAnnouncementsStreamSequential : wraith.scanAnnouncementsStream;
+  const [{ metaAddress }] = chain.keys;
+  return async () => {
+    const found = await collect(scanStream(source(), viewingKey, spendingPubKey, spendingScalar, { window: WINDOW }));
+    return { matches: found.map(({ stealthAddress }) => ({ metaAddress, stealthAddress })) };
+  };
+}
+
+/** From the module's bytes to a scanner that has answered a call. */
+export async function start({ modulePath }) {
+  const module = (await import('node:fs')).readFileSync(modulePath);
+  return async () => {
+    const scanner = await createScanner({ module });
+    scanner.deriveIdentity(new Uint8Array(64));
+  };
+}
