@@ -88,6 +88,9 @@ func (x *indexer) readCloseTime(ctx context.Context, ledger uint32) {
 // observe runs on the goroutines that read a lake.
 func (x *indexer) observe(object *lake.Object) {
 	x.timers.observe(object)
+	for ledger, unix := range object.ClosedAt {
+		x.times.add(packdir.Mark{Ledger: ledger, Time: unix})
+	}
 }
 
 // closeTimes holds the close times that the folder has yet to take.

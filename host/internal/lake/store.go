@@ -54,6 +54,8 @@ type Object struct {
 	Events []Event
 	// Undecoded lists the ledgers whose Events come from the byte search.
 	Undecoded []uint32
+	// ClosedAt has the Unix close time of each ledger whose header could be read.
+	ClosedAt map[uint32]int64
 	// Bytes is the compressed size.
 	Bytes               int
 	Unpacking, Decoding time.Duration
@@ -150,6 +152,10 @@ func (s *Store) Read(ctx context.Context, ledger uint32) (Object, error) {
 		return Object{First: ledger, Last: last}, nil
 	} else if err != nil {
 		return Object{}, err
+	}
+	batch.ClosedAt = make(map[uint32]int64, len(batch.closeTimes))
+	for _, closed := range batch.closeTimes {
+		batch.ClosedAt[closed.ledger] = closed.unix
 	}
 	return batch.Object, nil
 }

@@ -1,0 +1,88 @@
+//go:build unix
+
+package main
+
+import (
+	"encoding/json"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stealthscan/stealthscan/internal/devnet"
+)
+
+func TestIndexResumesAfterAKill(t *testing.T) {
+	t.Parallel()
+	w, out := newWorld(t), t.TempDir()
+	slow := *w
+	slow.url = serve(t, &devnet.Server{Chain: w.Chain, PageLimit: 2, Latency: 100 * time.Millisecond})
+	p := start(t, nil, slow.index(out, "--concurrency", "1")...)
+	eventually(t, "a pack", func() bool { return strings.Contains(readFile(filepath.Join(out, "manifest.json")), `"bytes"`) })
+	stealthscan(w.index(out)...).expect(t, exitBadInput, "another index is writing")
+	check(t, p.Process.Kill())
+	p.wait()
+	stealthscan(w.index(out)...).expect(t, exitOK, "to 1120959").without(t, "ledgers 1000000 ")
+	w.scanPacks(out).foundIDs(t, w.Payments)
+
+	p = start(t, nil, w.index(out, "--follow")...)
+	w.CloseLedger(1, 1)
+	eventually(t, "the new ledger", func() bool { return strings.Contains(readFile(filepath.Join(out, "manifest.json")), `"to":1120960`) })
+	check(t, p.Process.Signal(os.Interrupt))
+	p.wait().expect(t, exitInterrupted)
+	w.scanPacks(out).foundIDs(t, w.Payments)
+}
+
+func TestDevnetKeepsHistoryThatRPCHasDropped(t *testing.T) {
+	t.Parallel()
+	p := start(t, nil, "devnet", "--json", "--announcements=60", "--ledgers=200", "--retention=50", "--interval=100ms")
+	t.Cleanup(func() { _ = p.Process.Signal(os.Interrupt); p.wait() })
+	var chain struct {
+		RPC, Lake, Packs, KeyFile string
+		FirstLedger, LatestLedger int
+		Payments                  []devnet.Payment
+	}
+	check(t, json.Unmarshal([]byte(p.lines(t, 1)), &chain))
+	scan := func(to int, sources ...string) outcome {
+		return stealthscan(append([]string{"scan", "--engine", "native", "--json", "--keys", chain.KeyFile, "--contract", devnet.Contract,
+			"--from", strconv.Itoa(chain.FirstLedger), "--to", strconv.Itoa(to)}, sources...)...)
+	}
+	scan(chain.LatestLedger, "--rpc", chain.RPC).expect(t, exitFailed, "no longer retains")
+	scan(chain.LatestLedger, "--rpc", chain.RPC, "--lake", chain.Lake).found(t, chain.Payments)
+	scan(chain.LatestLedger, "--packs", chain.Packs).foundIDs(t, chain.Payments)
+	if grown := scan(chain.LatestLedger+9, "--packs", chain.Packs, "--follow").expect(t, exitOK); len(parseMatches(t, grown.stdout)) != len(chain.Payments)+3 {
+		t.Errorf("the packs did not grow: %s", grown.stdout)
+	}
+	response, err := http.Get(chain.Packs + "/manifest.json")
+	check(t, err)
+	if response.Body.Close(); response.Header.Get("Access-Control-Allow-Origin") != "*" {
+		t.Error("a page could not read the packs")
+	}
+}
+
+func TestTheWalkThroughRestoresTheWallet(t *testing.T) {
+	t.Parallel()
+	if _, err := exec.LookPath("sha512sum"); err != nil {
+		t.Skip("the walk-through needs sha512sum")
+	}
+	blocks := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(readFile("../../docs/restoring.md"), -1)
+	server := start(t, nil, append(strings.Fields(blocks[0][1])[1:], "--port=0", "--interval=0", "--json")...)
+	t.Cleanup(func() { _ = server.Process.Signal(os.Interrupt); server.wait() })
+	var chain struct{ RPC string }
+	check(t, json.Unmarshal([]byte(server.lines(t, 1)), &chain))
+	script := `set -e; stealthscan() { if [ $1 = keys ]; then "$0" "$@"; else "$0" "$@" --engine native; fi; }` + "\n"
+	for _, block := range blocks[1:] {
+		script += strings.NewReplacer("http://127.0.0.1:8765", chain.RPC, "# exits 1", "|| [ $? = 1 ]").Replace(block[1])
+	}
+	shell := exec.CommandContext(t.Context(), "sh", "-c", script, server.Path)
+	shell.Dir, shell.Env = t.TempDir(), server.Env
+	output, err := shell.CombinedOutput()
+	if text := string(output); err != nil || strings.Count(text, "Found 9 payments") != 3 || !strings.Contains(text, "no longer retains") {
+		t.Errorf("%v: %s", err, text)
+	}
+}
