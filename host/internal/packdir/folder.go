@@ -185,7 +185,9 @@ func (f *Folder) writePacks(whole Range, rows []Row) (entries []Entry, err error
 		if err := writeFile(f.dir, entry.Name(), data); err != nil {
 			return nil, err
 		}
-		f.unpublished[entry.Name()] = true
+		if !f.published[entry.Name()] {
+			f.unpublished[entry.Name()] = true
+		}
 		entries, rows, from = append(entries, entry), rows[count:], to+1
 	}
 	return entries, nil

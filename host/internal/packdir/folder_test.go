@@ -160,3 +160,16 @@ func FuzzPack(f *testing.F) {
 		}
 	})
 }
+
+func TestCloseKeepsAPublishedPackThatWasWrittenAgain(t *testing.T) {
+	dir, random := t.TempDir(), rand.New(rand.NewPCG(1, 0))
+	f := open(t, dir)
+	check(t, f.Put(Range{2, 2}, randomRows(random, 2, 1)))
+	check(t, f.Commit())
+	// A full pack ends just before the short one, which is then cut exactly as it was.
+	check(t, f.Put(Range{1, 1}, randomRows(random, 1, PackSize)))
+	f.Close()
+	if packs := open(t, dir).Packs; len(packs) != 1 {
+		t.Errorf("the packs are %v", packs)
+	}
+}
