@@ -35,8 +35,18 @@ func (p *Planner) located(time int64, before uint32) {
 	p.dates.located = append(p.dates.located, event.Mark{Ledger: before, Time: time})
 }
 
+// searching reports whether a question about time is still out. It moves one from a server that is down.
 func (p *Planner) searching() bool {
-	return slices.ContainsFunc(p.queries, func(q *query) bool { return q.topic >= closeTime })
+	for _, q := range p.queries {
+		if q.topic < closeTime {
+			continue
+		}
+		if other := p.usableOf(RPC); q.topic == closeTime && !q.inFlight && q.source.down() && other != nil && !other.down() {
+			q.source = other
+		}
+		return true
+	}
+	return false
 }
 
 // knowsOldestTime makes up for a node that gives no close times, when a date or an earlier run needs one.
@@ -68,7 +78,7 @@ func (p *Planner) search(time int64) (below, above event.Mark, done bool) {
 	if s, _ := p.choose(below.Ledger+1, maxMisses); s != nil && s.Kind == Packs && below.Ledger != 0 && above.Ledger != 0 {
 		return below, above, true
 	}
-	rpc := p.first(func(s *source) bool { return s.Kind == RPC && s.usable() && below.Ledger+nodeSkew >= s.oldest.Ledger })
+	rpc := p.preferred(func(s *source) bool { return s.Kind == RPC && s.usable() && below.Ledger+nodeSkew >= s.oldest.Ledger })
 	if rpc != nil && below.Ledger != 0 {
 		// A probe that found nothing before the time shows that later ones would not either.
 		ceiling, overshoots := rpc.latest.Ledger+1, 0

@@ -160,8 +160,16 @@ func (p *Planner) first(fits func(*source) bool) *source {
 	return nil
 }
 
+// preferred is first, but passes over sources that are down while another fits.
+func (p *Planner) preferred(fits func(*source) bool) *source {
+	if up := p.first(func(s *source) bool { return fits(s) && !s.down() }); up != nil {
+		return up
+	}
+	return p.first(fits)
+}
+
 func (p *Planner) usableOf(kind Kind) *source {
-	return p.first(func(s *source) bool { return s.Kind == kind && s.usable() })
+	return p.preferred(func(s *source) bool { return s.Kind == kind && s.usable() })
 }
 
 // extent returns the oldest and latest ledgers that the sources are known to have.
