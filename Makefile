@@ -1,0 +1,64 @@
+# The module is only the same byte for byte from this release of Go.
+WASM_GO := go1.26.8
+GOLANGCI_LINT_VERSION := v2.15.0
+GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
+FUZZ_TIME ?= 3m
+
+BUILD_WASM = GOTOOLCHAIN=$(WASM_GO) go run ./wasm/internal/kernelgen
+
+.PHONY: build test test-go test-js lint wasm check-wasm bench simulate mutants fuzz
+
+build:
+	go build -o bin/ ./cmd/stealthscan
+
+test: test-go test-js
+
+test-go:
+	go test -race ./...
+
+test-js: node_modules
+	npm test
+
+lint: node_modules $(GOLANGCI_LINT)
+	go vet ./...
+	GOOS=wasip1 GOARCH=wasm go vet -tags kernels ./wasm/internal/module ./wasm/internal/kernel ./wasm/internal/shape
+	GOOS=js GOARCH=wasm go build ./wasm/internal/abi
+	$(GOLANGCI_LINT) run ./...
+	cd host/bench/lake && $(abspath $(GOLANGCI_LINT)) run ./...
+	npm run lint
+	npm run typecheck
+
+wasm:
+	$(BUILD_WASM) -o wasm/stealthscan.wasm ./wasm/internal/module
+
+check-wasm:
+	mkdir -p bin
+	$(BUILD_WASM) -o bin/rebuilt.wasm ./wasm/internal/module
+	@cmp bin/rebuilt.wasm wasm/stealthscan.wasm || { echo 'wasm/stealthscan.wasm is not the build of the source: run make wasm'; exit 1; }
+
+# For example: make bench ARGS='--only rpc,legacy'
+bench: build node_modules
+	npm run -s tools
+	npm run -s build
+	node js/bench/run.mjs $(ARGS)
+
+simulate:
+	go test ./wasm/internal/simulation -timeout 0 -v -run 'TestSchedules$$' -schedules 1000000
+
+mutants:
+	go test ./wasm/internal/simulation -v -run TestSchedulesNoticeBugs -mutants
+
+fuzz:
+	@set -e; for package in $$(go list ./...); do \
+		for target in $$(go test $$package -list '^Fuzz' | grep '^Fuzz'); do \
+			go test $$package -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZ_TIME); \
+		done; \
+	done
+
+node_modules: package.json package-lock.json
+	npm ci
+	touch $@
+
+$(GOLANGCI_LINT):
+	GOBIN=$(abspath bin) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+	mv bin/golangci-lint $@
