@@ -193,7 +193,7 @@ func (r response) Body(body io.Reader) error {
 		} else if !r.driver.post(r.ctx, call{export: "response_body", arg: r.request, input: buffer[:n], chunk: buffer}) {
 			return r.ctx.Err()
 		}
-		if err == io.EOF { //nolint:errorlint // only a bare EOF is a clean end
+		if err == io.EOF { // one that wraps EOF is a body cut short
 			return nil
 		} else if err != nil {
 			return err

@@ -25,10 +25,8 @@ func TestFaultsCostNoPayment(t *testing.T) {
 				server := &devnet.Faulty{Next: &devnet.Server{Chain: chain}, Faults: []devnet.Fault{fault}, Rate: 0.5, Limit: 4, Seed: 1}
 				o := optionsFor(t, server)
 				o.FromLedger, o.ToLedger = chain.Oldest(), chain.Latest()
-				if fault == devnet.FaultHang {
-					o.Timeout, server.Limit = 4*time.Second, 1
-				} else if fault == devnet.FaultRateLimit {
-					server.Limit = 1
+				if fault == devnet.FaultHang || fault == devnet.FaultRateLimit { // these cost seconds
+					o.Timeout, server.Limit = 15*time.Second, 1
 				}
 				runScan(t, scanner, o).wantAll(t, payments)
 				if server.Injected()[fault] == 0 {
@@ -80,7 +78,7 @@ func TestOversizedRepliesAreRefused(t *testing.T) {
 	eachEngine(t, func(t *testing.T, scanner *host.Scanner) {
 		for _, filler := range []string{"[", `"`} {
 			o := optionsFor(t, &spy{next: &devnet.Server{Chain: chain}, intercept: func(w http.ResponseWriter, _ *http.Request, _ protocol.GetEventsRequest) bool {
-				io.WriteString(w, `{"result":{"events":[{"x":`+strings.Repeat(filler, 1+100*strings.Count(filler, "["))+strings.Repeat("a", 3<<20))
+				fmt.Fprint(w, `{"result":{"events":[{"x":`+strings.Repeat(filler, 1+100*strings.Count(filler, "["))+strings.Repeat("a", 3<<20))
 				return true
 			}})
 			wantError(t, runScan(t, scanner, o).err, host.ErrBadData)
@@ -195,7 +193,7 @@ func TestANodeWhoseHealthCheckFailsStillScans(t *testing.T) {
 		out := runScan(t, scanner, optionsFor(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			body, _ := io.ReadAll(r.Body)
 			if r.Body = io.NopCloser(strings.NewReader(string(body))); strings.Contains(string(body), "getHealth") {
-				io.WriteString(w, `{"jsonrpc":"2.0","id":1,"error":{"code":-32603,"message":"[-32603] latency (1h) since last known ledger closed is too high (\u003e30s)"}}`)
+				fmt.Fprint(w, `{"jsonrpc":"2.0","id":1,"error":{"code":-32603,"message":"[-32603] latency (1h) since last known ledger closed is too high (\u003e30s)"}}`)
 				return
 			}
 			(&devnet.Server{Chain: chain}).ServeHTTP(w, r)

@@ -62,7 +62,7 @@ func TestBadInputFailsBeforeAnyRequest(t *testing.T) {
 			c.change(&o)
 			failure := wantError(t, runScan(t, scanner, o).err, c.code, c.word)
 			if strings.Contains(strings.ToLower(failure.Message), alice.ViewingKey[4:20]) {
-				t.Errorf("the key is in %q", failure)
+				t.Errorf("the key is in %q", failure.Message)
 			}
 		}
 		scanner.Close()

@@ -27,9 +27,9 @@ func TestPipelinePullsAheadByItsCapacityAndNoMore(t *testing.T) {
 					}
 				}
 			}
-			for item := range host.Pipeline(source, capacity) {
+			for item, err := range host.Pipeline(source, capacity) {
 				synctest.Wait() // until the source can do no more
-				if ahead := len(made) - item - 1; ahead != capacity {
+				if ahead := len(made) - item - 1; ahead != capacity || err != nil {
 					t.Fatalf("at item %d it is %d ahead, want %d", item, ahead, capacity)
 				}
 				if item == 20 {
@@ -69,7 +69,10 @@ func TestPipelineEndsAsItsSourceDoes(t *testing.T) {
 func TestPipelineDoesNotHangOnABlockedSource(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		unblock, more := make(chan struct{}), make(chan bool)
-		for range host.Pipeline(func(yield func(int, error) bool) { yield(1, nil); <-unblock; more <- yield(2, nil) }, 4) {
+		for item, err := range host.Pipeline(func(yield func(int, error) bool) { yield(1, nil); <-unblock; more <- yield(2, nil) }, 4) {
+			if item != 1 || err != nil {
+				t.Error(item, err)
+			}
 			break
 		}
 		if close(unblock); <-more {

@@ -108,7 +108,7 @@ func (o outcome) wantAll(t testing.TB, want []devnet.Payment) {
 	wantMatches(t, o.matches, want)
 }
 
-func wantError(t testing.TB, err error, code host.Code, words ...string) *host.Error {
+func wantError(t testing.TB, err error, code host.Code, words ...string) host.Error {
 	t.Helper()
 	failure, ok := errors.AsType[*host.Error](err)
 	if !ok || !errors.Is(err, code) {
@@ -119,7 +119,7 @@ func wantError(t testing.TB, err error, code host.Code, words ...string) *host.E
 			t.Fatalf("%q lacks %q", err, word)
 		}
 	}
-	return failure
+	return *failure
 }
 
 func between(payments []devnet.Payment, from, to uint32) []devnet.Payment {

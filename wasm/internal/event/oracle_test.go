@@ -101,7 +101,7 @@ func randomEvents(r *rand.Rand, count int, variety float64) (events []protocol.E
 		events = append(events, protocol.EventInfo{
 			EventType: "contract", Ledger: int32(at.Ledger), LedgerClosedAt: time.Unix(r.Int64N(2e9), 0).UTC().Format(time.RFC3339),
 			ContractID: contracts[odd(2)], ID: at.ID(), OpIndex: at.Op, TxIndex: at.Tx, TransactionHash: hex.EncodeToString(randomBytes(r, 32)),
-			InSuccessfulContractCall: odd(2) == 0, TopicXDR: encoded[:len(topics)], ValueXDR: encoded[len(topics)],
+			TopicXDR: encoded[:len(topics)], ValueXDR: encoded[len(topics)],
 		})
 	}
 	return events

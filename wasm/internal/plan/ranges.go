@@ -81,7 +81,7 @@ func (p *Planner) startRanges(room bool) {
 			i++
 			continue
 		}
-		if r.after != p.position && !(room && p.hasWindow(s)) {
+		if r.after != p.position && (!room || !p.hasWindow(s)) {
 			return
 		}
 		if busy[s.Kind] >= s.slots() {

@@ -25,7 +25,7 @@ func (p *Planner) noteWindow(s *source, oldest, latest event.Mark) {
 		return
 	}
 	// A server on the wrong network has other close times too, and gets its own error.
-	if s.verified && !(p.noteMark(oldest) && p.noteMark(latest)) {
+	if s.verified && (!p.noteMark(oldest) || !p.noteMark(latest)) {
 		return
 	}
 	if oldest.Ledger != 0 && (oldest.Ledger != s.oldest.Ledger || oldest.Time != 0) {

@@ -154,7 +154,7 @@ func (s *Scan) end(err *fault.Error) {
 	s.over = true
 	s.planner.Stop()
 	s.deliverCheckpoint()
-	if err == nil {
+	if err == nil && !s.following {
 		s.warnIfNoneSeen()
 	}
 	s.deliverProgress()

@@ -49,7 +49,7 @@ func (s *Scan) report() {
 
 // warnIfNoneSeen leaves out a resumed scan, which often has nothing new.
 func (s *Scan) warnIfNoneSeen() {
-	if from, to := s.planner.Range(); s.counts.Seen == 0 && from <= to && s.settings.Resume == nil && !(s.over && s.following) {
+	if from, to := s.planner.Range(); s.counts.Seen == 0 && from <= to && s.settings.Resume == nil {
 		s.deliver(kindWarning, []byte("ledgers "+text.Int(from)+" to "+text.Int(to)+" hold no announcement at all: the contract or the network may be wrong"))
 	}
 }
