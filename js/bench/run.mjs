@@ -10,7 +10,7 @@ import { rows } from './rows/index.js';
 const NAMES = Object.keys(rows);
 const USAGE = `usage: node js/bench/run.mjs [--only NAME,…] [--runs N] [--scale SHARE] [--write]
   --only   run these rows: ${NAMES.join(', ')}
-  --runs   give each contender N processes (default 5)
+  --runs   give each contender N processes (default 3)
   --scale  shrink the workloads to this share, for a smoke run. Targets are then not judged
   --write  put the results in docs/performance.md, and draw its chart`;
 
@@ -18,7 +18,7 @@ function readArguments() {
   const { values } = parseArgs({
     options: {
       only: { type: 'string', default: NAMES.join() },
-      runs: { type: 'string', default: '5' },
+      runs: { type: 'string', default: '3' },
       scale: { type: 'string', default: '1' },
       write: { type: 'boolean' },
       help: { type: 'boolean', short: 'h' },

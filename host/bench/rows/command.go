@@ -33,10 +33,10 @@ func (s *spec) runCommand(p *pass) error {
 	return nil
 }
 
-func peakBytes(state *os.ProcessState) int64 {
-	peak := state.SysUsage().(*syscall.Rusage).Maxrss
+func peakBytes(state *os.ProcessState) int {
+	peak := int(state.SysUsage().(*syscall.Rusage).Maxrss)
 	if runtime.GOOS == "darwin" {
-		return int64(peak)
+		return peak
 	}
-	return int64(peak) * 1024
+	return peak * 1024
 }

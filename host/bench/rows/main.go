@@ -42,7 +42,7 @@ type pass struct {
 	Ms            float64      `json:"ms"`
 	Matches       []host.Match `json:"matches"`
 	Announcements int64        `json:"announcements,omitzero"`
-	peakBytes     int64
+	peakBytes     int
 }
 
 // contender is the part of a turn that is timed.

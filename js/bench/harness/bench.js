@@ -42,10 +42,13 @@ export class Bench {
     return { ...chain, announcements, senders, pageLimit };
   }
 
-  /** The same, served as packs too. */
+  /** The same, with its packs written. */
   async packedChain(options) {
     const chain = await this.chain(options);
-    if (!chain.packs) throw new Error('devnet serves no packs');
+    // The server writes its packs when the manifest is first asked for.
+    const response = await fetch(`${chain.packs}/manifest.json`);
+    const text = await response.text();
+    if (!response.ok) throw new Error(`devnet could not write its packs: ${text}`);
     return chain;
   }
 
@@ -65,11 +68,13 @@ export class Bench {
   /**
    * Gives each entry `runs` fresh processes, in turn, and returns it with its medians, under the same key.
    * An entry is a trial's spec with a `name`, and `on` if it runs elsewhere than in Node. A `floor` scans nothing.
+   * One marked `once` gets a single process.
    */
-  async race(entries, { passes = PASSES, runs = this.runs } = {}) {
+  async race(entries, { passes = PASSES } = {}) {
     const outcomes = Object.fromEntries(Object.keys(entries).map((key) => [key, []]));
-    for (let run = 0; run < runs; run++) {
+    for (let run = 0; run < this.runs; run++) {
       for (const [key, { on = inNode, ...entry }] of Object.entries(entries)) {
+        if (entry.once && run > 0) continue;
         const outcome = await on({ ...entry, passes });
         if (entry.chain) for (const pass of outcome.passes) verify(entry, pass);
         this.chromium ??= outcome.chromium;

@@ -15,7 +15,7 @@ export async function scaling(bench) {
   const entries = Object.fromEntries(Object.entries(chains).map(([key, chain]) => [key, { chain }]));
   const commandLine = { name: 'the command line', contender: 'command', on: inGo, command };
   // The first run on a machine compiles the module, and later ones find it cached.
-  await bench.race({ first: { ...commandLine, chain: chains.small } }, { passes: 1, runs: 1 });
+  await bench.race({ first: { ...commandLine, chain: chains.small, once: true } }, { passes: 1 });
 
   const table = [['host', 'announcements', 'time', 'peak memory', "the module's memory"]];
   const targets = [];
@@ -23,7 +23,7 @@ export async function scaling(bench) {
     ['Node', { ...OURS, watchModule: true }],
     ['the command line', commandLine],
   ]) {
-    const results = await bench.race(sharing(entry, entries), { passes: 1, runs: Math.min(bench.runs, 3) });
+    const results = await bench.race(sharing(entry, entries), { passes: 1 });
     const { small, large, flood } = results;
     for (const result of Object.values(results)) {
       const size = count(result.chain.announcements) + (result === flood ? ' of 16 KB' : '');
@@ -47,8 +47,8 @@ export async function scaling(bench) {
 
 export async function traffic(bench) {
   const chain = await bench.packedChain({ announcements: 1_000_000 });
-  const entries = sharing({ ...OURS, chain }, { packs: { source: 'packs' }, RPC: { source: 'rpc' } });
-  const results = await bench.race(entries, { passes: 1, runs: 1 });
+  const entries = sharing({ ...OURS, chain, once: true }, { packs: { source: 'packs' }, RPC: { source: 'rpc' } });
+  const results = await bench.race(entries, { passes: 1 });
   const each = ({ bytes }) => bytes / chain.announcements;
   return {
     title: `Bytes downloaded to scan ${count(chain.announcements)} announcements`,

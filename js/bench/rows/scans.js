@@ -1,6 +1,6 @@
 // Whole scans, beside the peers.
+import { inChromium } from '../harness/chromium.js';
 import { atLeast, count, percent, raceTable, times } from '../harness/figures.js';
-import { inChromium } from '../harness/platforms.js';
 import { BASELINE, BY_CURSOR, DOWNLOAD, NATIVE, OURS, sharing, TUNED, TWO_WORKERS, WAZERO } from './entries.js';
 
 const SCHEME_2 = { announcements: 200_000 };
@@ -66,9 +66,9 @@ export async function memory(bench) {
 export async function cold(bench) {
   const workload = { announcements: 100_000, latency: '100ms', pageLimit: 1000 };
   const chain = await bench.chain(workload);
-  const entries = { ours: OURS, ...(await peers(bench, workload, 0.2)), ...IN_GO, download: DOWNLOAD };
-  // The time is nearly all waiting, which varies little.
-  const results = await bench.race(sharing({ chain }, entries), { passes: 1, runs: Math.min(bench.runs, 3) });
+  // The others' time is nearly all waiting, which varies little.
+  const others = sharing({ once: true }, { ...(await peers(bench, workload, 0.2)), ...IN_GO, download: DOWNLOAD });
+  const results = await bench.race(sharing({ chain }, { ours: OURS, ...others }), { passes: 1 });
   const title = `A cold scan of ${count(chain.announcements)}: 100 ms a request, pages of 1,000`;
   return againstTuned(title, results, { ours: 5 });
 }

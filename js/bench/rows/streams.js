@@ -34,11 +34,10 @@ export async function pipelined(bench) {
     ['Go, native', NATIVE],
   ]) {
     const common = { ...streaming(entry), chain };
-    const { alone } = await bench.race({ alone: { ...common, sequential: true } }, { runs: Math.min(bench.runs, 3) });
+    const { alone } = await bench.race({ alone: { ...common, sequential: true, once: true } });
     const waitMs = Math.round(alone.ms / pages);
     const { sequential, overlapped } = await bench.race(
       sharing({ ...common, waitMs }, { sequential: { sequential: true }, overlapped: {} }),
-      { runs: Math.min(bench.runs, 3) },
     );
     const saved = 1 - overlapped.ms / sequential.ms;
     table.push([host, `${waitMs} ms`, ms(sequential.ms), ms(overlapped.ms), percent(saved), ms(alone.ms)]);
