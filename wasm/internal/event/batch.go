@@ -9,6 +9,9 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/text"
 )
 
+// FullPage is the most events that a page is asked to hold.
+const FullPage = 4000
+
 // Keep says which announcements a batch keeps. It counts the rest.
 type Keep uint8
 
@@ -157,9 +160,8 @@ func (b *Batch) reject() {
 // makeRoom grows the batch in a few large steps. Append's many small ones would
 // leave garbage several times its size, and a module's memory never shrinks.
 func (b *Batch) makeRoom(extra int) {
-	const fullPage = 10000
 	if n := len(b.details); n == cap(b.details) {
-		more := min(max(7*n, 16), max(fullPage-n, n/4))
+		more := min(max(15*n, 16), max(FullPage-n, n/4))
 		b.Records, b.Places, b.details = grow(b.Records, more), grow(b.Places, more), grow(b.details, more)
 	}
 	if len(b.extra)+extra > cap(b.extra) {
@@ -167,9 +169,17 @@ func (b *Batch) makeRoom(extra int) {
 	}
 }
 
-// Reserve makes room for announcements that have no details.
+// Reserve makes room for announcements that have no details. It rounds up, so that the next pack will fit too.
 func (b *Batch) Reserve(count int) {
+	count += -count & 1023
 	b.Records, b.Places = grow(b.Records, count), grow(b.Places, count)
+}
+
+// Extend adds an announcement in room that was reserved, for the caller to fill wholly.
+func (b *Batch) Extend() (*job.Record, *Place) {
+	n := len(b.Records)
+	b.Records, b.Places = b.Records[:n+1], b.Places[:n+1]
+	return &b.Records[n], &b.Places[n]
 }
 
 func grow[T any](items []T, more int) []T {

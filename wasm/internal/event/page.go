@@ -79,7 +79,11 @@ func (r *Reader) readEvent() {
 	if r.Reply.Events == 0 {
 		r.Reply.First, r.Reply.FirstMark = id, markAt(id, f.closedAt)
 	}
-	if !r.note(id) || len(r.filter.Contracts) == 0 {
+	if !r.Reply.Last.Before(id) {
+		r.fail("the page's events are out of order")
+		return
+	}
+	if r.Reply.note(id, r.filter.After); len(r.filter.Contracts) == 0 {
 		return
 	}
 	contract := r.contractIndex(f.contract)
@@ -93,21 +97,15 @@ func (r *Reader) readEvent() {
 	}
 }
 
-// note records where an event is, and reports whether it is in order.
-func (r *Reader) note(id ID) bool {
-	reply := &r.Reply
-	if !reply.Last.Before(id) {
-		r.fail("the page's events are out of order")
-		return false
+// note records where the next event is.
+func (r *Reply) note(id, after ID) {
+	if id.Ledger() != r.Last.Ledger() {
+		r.LastLedgerEvents = 0
 	}
-	if id.Ledger() != reply.Last.Ledger() {
-		reply.LastLedgerEvents = 0
-	}
-	reply.BeforeLast, reply.Last = reply.Last, id
-	reply.Events++
-	reply.LastLedgerEvents++
-	reply.SawAfter = reply.SawAfter || id == r.filter.After
-	return true
+	r.BeforeLast, r.Last = r.Last, id
+	r.Events++
+	r.LastLedgerEvents++
+	r.SawAfter = r.SawAfter || id == after
 }
 
 func (r *Reader) contractIndex(id []byte) int {

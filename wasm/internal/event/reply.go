@@ -74,6 +74,7 @@ type Reader struct {
 
 	partial   []byte // the start of an item whose end has not arrived
 	attempted int    // how much of partial was too little
+	closed    bool
 }
 
 // Reset prepares for a new reply, whose announcements go to batch. Templates
@@ -82,9 +83,11 @@ func (r *Reader) Reset(filter Filter, batch *Batch, templates *Templates) {
 	*r = Reader{filter: filter, batch: batch, templates: templates, json: r.json, scratch: r.scratch, partial: r.partial[:0]}
 }
 
+// leastStep is more than an ordinary event.
+const leastStep = 1024
+
 // Write reads the next chunk.
 func (r *Reader) Write(chunk []byte) {
-	const leastStep = 1024
 	used := 0
 	for len(r.partial) > 0 && r.Problem == "" {
 		step := min(len(chunk)-used, max(len(r.partial), leastStep))
@@ -112,7 +115,7 @@ func (r *Reader) Write(chunk []byte) {
 
 // Close ends the body. After it, Problem is empty only if the body was one whole reply.
 func (r *Reader) Close() {
-	if r.Problem == "" {
+	if r.closed = true; r.Problem == "" {
 		r.keep(r.readItems(r.partial))
 	}
 	switch {
@@ -149,6 +152,10 @@ func (r *Reader) readItems(data []byte) []byte {
 			if left := r.readLikeEarlier(data); len(left) < len(data) {
 				data = left
 				continue
+			}
+			// This much is most likely the start of an event, which will fit a template once it is whole.
+			if len(data) < leastStep && !r.closed {
+				return data
 			}
 		}
 		if len(data) == 0 {

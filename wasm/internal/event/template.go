@@ -137,7 +137,7 @@ func (r *Reader) readLikeEarlier(data []byte) []byte {
 		if !ok || !r.Reply.Last.Before(id) {
 			return data
 		}
-		if r.note(id); r.filter.Wants(id) && r.batch.Admit(t.scheme, t.flags) {
+		if r.Reply.note(id, r.filter.After); r.filter.Wants(id) && r.batch.Admit(t.scheme, t.flags) {
 			r.batch.addLike(t, id, data, r.templates.decoded)
 		}
 		data = data[t.shape.Len():]
@@ -162,15 +162,6 @@ func (t *template) id(data []byte) (ID, bool) {
 	return ID{operation, uint32(index)}, ledger == operation>>32 && ledger != 0 && index < math.MaxUint32
 }
 
-// copy32 is an assignment of a [32]byte, which Go would make a call to the engine's memmove.
-func copy32(to *[32]byte, from []byte) {
-	source := (*[32]byte)(from)
-	binary.LittleEndian.PutUint64(to[0:], word(source[0:]))
-	binary.LittleEndian.PutUint64(to[8:], word(source[8:]))
-	binary.LittleEndian.PutUint64(to[16:], word(source[16:]))
-	binary.LittleEndian.PutUint64(to[24:], word(source[24:]))
-}
-
 // addLike is add for an event that fits a template. It writes in place, and every field.
 func (b *Batch) addLike(t *template, id ID, data, decoded []byte) {
 	n, callerSize := len(b.details), 0
@@ -180,17 +171,18 @@ func (b *Batch) addLike(t *template, id ID, data, decoded []byte) {
 	if n == cap(b.details) || len(b.extra)+t.metadataSize+callerSize > cap(b.extra) {
 		b.makeRoom(t.metadataSize + callerSize)
 	}
-	b.Records, b.Places, b.details = b.Records[:n+1], b.Places[:n+1], b.details[:n+1]
-	record := &b.Records[n]
-	place, d := &b.Places[n], &b.details[n]
+	record, place := b.Extend()
+	b.details = b.details[:n+1]
+	d := &b.details[n]
 	place.Operation, place.Index, place.Contract, place.Flags = id.Operation, id.Index, t.contract, t.flags
 
-	copy32(&record.R, decoded[t.rAt:])
-	copy32(&d.key, decoded[t.keyAt:])
+	shape.Copy32(&record.R, (*[32]byte)(decoded[t.rAt:]))
+	shape.Copy32(&d.key, (*[32]byte)(decoded[t.keyAt:]))
 	binary.LittleEndian.PutUint64(record.Address[:], word(d.key[:]))
 	record.Scheme, record.Tag = byte(t.scheme), 0
-	copy32((*[32]byte)(d.txHash[:]), data[t.txHashAt:])
-	copy32((*[32]byte)(d.txHash[32:]), data[t.txHashAt+32:])
+	txHash := (*[64]byte)(data[t.txHashAt:])
+	shape.Copy32((*[32]byte)(d.txHash[:]), (*[32]byte)(txHash[:]))
+	shape.Copy32((*[32]byte)(d.txHash[32:]), (*[32]byte)(txHash[32:]))
 	closedAt := (*[text.TimeLength]byte)(data[t.closedAtAt:])
 	binary.LittleEndian.PutUint64(d.closedAt[0:], word(closedAt[0:]))
 	binary.LittleEndian.PutUint64(d.closedAt[8:], word(closedAt[8:]))

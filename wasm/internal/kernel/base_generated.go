@@ -4,7 +4,7 @@ package kernel
 
 import "filippo.io/edwards25519"
 
-// baseTable holds column·32^row·G in both lanes, as (y+x)/2, (y-x)/2 and d·x·y.
+// baseTable holds column·32^row times a point in both lanes, as (y+x)/2, (y-x)/2 and d·x·y.
 type baseTable [BaseRows * BaseColumns][3]pair
 
 var (
@@ -17,74 +17,101 @@ var (
 )
 
 // multiplesOfBase computes the table on first use. That is quick, and keeps it out of the download.
-func multiplesOfBase() *baseTable {
+func (w *Workspace) multiplesOfBase() *baseTable {
 	if base == nil {
-		base = newBaseTable()
+		base = new(baseTable)
+		w.tabulate(base, edwards25519.NewGeneratorPoint())
 	}
 	return base
 }
 
-func newBaseTable() *baseTable {
-	table := new(baseTable)
-	w := Workspace{z: make([]pair, len(table)), products: make([]pair, len(table))}
-	var generator Point
-	generator.Set(edwards25519.NewGeneratorPoint())
+// tabulate fills a table with the multiples of a public point. It works on an
+// even row in one lane and the next row in the other, and overwrites w.x, w.y and w.z.
+func (w *Workspace) tabulate(table *baseTable, point *edwards25519.Point) {
 	var step pointPair
-	step.setLane(0, &generator)
-	step.setLane(1, &generator)
-	for row := range BaseRows {
+	var prepared Point
+	prepared.Set(point)
+	step.setLane(0, &prepared)
+	step.setLane(1, &prepared)
+	timesRadix := step
+	timesRadix.double(baseDigitBits)
+	for i := range step {
+		for limb := range step[i] {
+			step[i][limb][1] = timesRadix[i][limb][1]
+		}
+	}
+
+	w.resize(len(table))
+	for i := 0; i < len(w.z); {
 		multiple := pointPair{1: one, 2: one}
 		for column := range BaseColumns {
 			if column > 0 {
 				multiple.add(&multiple, &step)
 			}
-			i := row*BaseColumns + column
-			table[i][0], table[i][1] = multiple[0], multiple[1]
+			w.x[i], w.y[i] = multiple[0], multiple[1]
 			pairAdd(&w.z[i], &multiple[2], &multiple[2])
+			i++
 		}
-		step.add(&multiple, &multiple)
+		step = multiple // the last column is half the radix
+		step.double(baseDigitBits + 1)
 	}
 	w.invertZ()
 
-	var halfX, halfY, fourD pair
+	var entry [3]pair
+	var halfX, halfY, product, fourD pair
 	pairScale(&fourD, &curveD, 4)
-	for i := range table {
-		plus, minus, cross := &table[i][0], &table[i][1], &table[i][2]
-		multiply(&halfX, &table[i][0], &w.z[i])
-		multiply(&halfY, &table[i][1], &w.z[i])
-		pairAdd(plus, &halfY, &halfX)
-		pairSub(minus, &halfY, &halfX)
-		pairScale(minus, minus, 1)
-		multiply(cross, &halfX, &halfY)
-		multiply(cross, cross, &fourD)
+	for i := range w.z {
+		pairMul(&halfX, &w.x[i], &w.z[i])
+		pairMul(&halfY, &w.y[i], &w.z[i])
+		pairAdd(&entry[0], &halfY, &halfX)
+		pairSub(&entry[1], &halfY, &halfX)
+		pairScale(&entry[1], &entry[1], 1)
+		pairMul(&product, &halfX, &halfY)
+		pairMul(&entry[2], &product, &fourD)
+		even := i + i/BaseColumns*BaseColumns
+		for k := range entry {
+			entry[k].spread(&table[even][k], &table[even+BaseColumns][k])
+		}
 	}
-	return table
+}
+
+// spread copies each lane to both lanes of a pair of its own.
+func (p *pair) spread(first, second *pair) {
+	for i := range p {
+		first[i][0], first[i][1], second[i][0], second[i][1] = p[i][0], p[i][0], p[i][1], p[i][1]
+	}
+}
+
+func (p *pointPair) double(times int) {
+	for range times {
+		p.add(p, p)
+	}
 }
 
 // add is the complete addition of RFC 8032, section 5.1.4, with its names.
 func (p *pointPair) add(q, r *pointPair) {
 	const x, y, z, t = 0, 1, 2, 3
-	var a, b, c, d, e, f, g, h pair
-	pairSub(&a, &q[y], &q[x])
-	pairSub(&e, &r[y], &r[x])
-	pairScale(&e, &e, 1)
-	multiply(&a, &a, &e)
-	pairAdd(&b, &q[y], &q[x])
-	pairAdd(&e, &r[y], &r[x])
-	multiply(&b, &b, &e)
-	multiply(&c, &q[t], &r[t])
-	pairAdd(&e, &curveD, &curveD)
-	multiply(&c, &c, &e)
-	pairAdd(&d, &q[z], &q[z])
-	multiply(&d, &d, &r[z])
+	var a, b, c, d, e, f, g, h pair // e and f also hold the first four products' operands
+	pairSub(&e, &q[y], &q[x])
+	pairSub(&f, &r[y], &r[x])
+	pairScale(&f, &f, 1)
+	pairMul(&a, &e, &f)
+	pairAdd(&e, &q[y], &q[x])
+	pairAdd(&f, &r[y], &r[x])
+	pairMul(&b, &e, &f)
+	pairMul(&e, &q[t], &r[t])
+	pairAdd(&f, &curveD, &curveD)
+	pairMul(&c, &e, &f)
+	pairAdd(&e, &q[z], &q[z])
+	pairMul(&d, &e, &r[z])
 
 	pairSub(&e, &b, &a)
 	pairSub(&f, &d, &c)
 	pairScale(&f, &f, 1)
 	pairAdd(&g, &d, &c)
 	pairAdd(&h, &b, &a)
-	multiply(&p[x], &e, &f)
-	multiply(&p[y], &g, &h)
-	multiply(&p[t], &e, &h)
-	multiply(&p[z], &f, &g)
+	pairMul(&p[x], &e, &f)
+	pairMul(&p[y], &g, &h)
+	pairMul(&p[t], &e, &h)
+	pairMul(&p[z], &f, &g)
 }

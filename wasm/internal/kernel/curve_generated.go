@@ -46,11 +46,12 @@ func (p *pointPair) setLane(lane int, point *Point) {
 
 // Workspace is the scratch memory of one goroutine. Its zero value is ready to use.
 type Workspace struct {
-	scratch scratch
-	point   pointPair
-	scalars [8][2]uint32
-	digits  [BaseRows][2]int32
-	hasher  secretHasher
+	scratch       scratch
+	point         pointPair
+	scalars       [8][2]uint32
+	digits        [BaseRows][2]int32
+	hasher        secretHasher
+	peerMultiples *baseTable
 
 	x, y, z, products []pair
 }
@@ -75,6 +76,53 @@ func inLane(batch []Candidate, i, lane int) *Candidate { return &batch[min(2*i+l
 // SharedSecrets sets each Secret to X25519(Scalar, u), where u = (1+y)/(1-y)
 // for Peer's y. It checks nothing: y is taken modulo p, and 1/0 is 0.
 func (w *Workspace) SharedSecrets(batch []Candidate) {
+	if peer, ok := commonPeer(batch); ok {
+		w.multiplyByTable(batch, peer)
+	} else {
+		w.climbLadders(batch)
+	}
+	w.invertZ()
+	for i := range w.x {
+		multiply(&w.x[i], &w.x[i], &w.z[i])
+	}
+	for i := range batch {
+		w.x[i/2].encode(i%2, &batch[i].Secret)
+	}
+}
+
+// commonPeer returns the point that a whole batch shares, if the batch is long enough to repay a table of its multiples.
+func commonPeer(batch []Candidate) (*edwards25519.Point, bool) {
+	if len(batch) < ManyScalars || scalarLadder && len(batch) < 2*ManyScalars {
+		return nil, false
+	}
+	for i := range batch {
+		if batch[i].Peer != batch[0].Peer {
+			return nil, false
+		}
+	}
+	return DecodePoint(&batch[0].Peer)
+}
+
+// multiplyByTable leaves each secret in w.x/w.z. It multiplies on the Edwards curve, and maps the result.
+func (w *Workspace) multiplyByTable(batch []Candidate, peer *edwards25519.Point) {
+	if w.peerMultiples == nil {
+		w.peerMultiples = new(baseTable)
+	}
+	w.tabulate(w.peerMultiples, peer)
+	w.resize(len(batch))
+	for i := range w.x {
+		w.point = pointPair{1: one, 2: one}
+		for lane := range 2 {
+			signedDigits(&w.digits, lane, &inLane(batch, i, lane).Scalar)
+		}
+		pairAddBase(&w.point, &w.digits, w.peerMultiples, &w.scratch)
+		pairAdd(&w.x[i], &w.point[2], &w.point[1])
+		pairSub(&w.z[i], &w.point[2], &w.point[1])
+	}
+}
+
+// climbLadders leaves each secret in w.x/w.z.
+func (w *Workspace) climbLadders(batch []Candidate) {
 	w.resize(len(batch))
 	for i := range w.x {
 		y := &w.y[i]
@@ -100,17 +148,14 @@ func (w *Workspace) SharedSecrets(batch []Candidate) {
 			singleLadder(&x[0][lane], &z[0][lane], &w.scalars[0][lane], &w.scratch)
 		}
 	}
-	w.invertZ()
-	for i := range w.x {
-		multiply(&w.x[i], &w.x[i], &w.z[i])
-	}
-	for i := range batch {
-		w.x[i/2].encode(i%2, &batch[i].Secret)
-	}
 }
 
 // AddOffsets sets each Key to the encoding of Origin + Offset·G.
 func (w *Workspace) AddOffsets(batch []Candidate) {
+	if len(batch) == 0 {
+		return
+	}
+	multiples := w.multiplesOfBase()
 	w.resize(len(batch))
 	for i := range w.x {
 		for lane := range 2 {
@@ -118,7 +163,7 @@ func (w *Workspace) AddOffsets(batch []Candidate) {
 			w.point.setLane(lane, candidate.Origin)
 			signedDigits(&w.digits, lane, &candidate.Offset)
 		}
-		pairAddBase(&w.point, &w.digits, multiplesOfBase(), &w.scratch)
+		pairAddBase(&w.point, &w.digits, multiples, &w.scratch)
 		w.x[i], w.y[i], w.z[i] = w.point[0], w.point[1], w.point[2]
 	}
 	w.invertZ()

@@ -20,6 +20,10 @@ const (
 // TagBatchSize is the most records that a TagBatch holds. It keeps one in the first-level cache.
 const TagBatchSize = 256
 
+// ManyScalars is how many candidates with one Peer are worth a batch of their own.
+// From about there, a table of that point's multiples costs less than their ladders.
+const ManyScalars = 32
+
 // The shape of the generated kernel's table of multiples of G. A scalar is
 // written in signed digits of 5 bits: there is a row for each digit, and a column for each magnitude.
 const (

@@ -60,8 +60,7 @@ func (m *Matcher) Run(j job.Job, hits []job.Hit) []job.Hit {
 	m.derive()
 	hits = m.hits
 	m.job, m.hits = job.Job{}, nil
-	sortHits(hits[earlier:])
-	return hits
+	return hits[:earlier+len(sortHits(hits[earlier:]))]
 }
 
 // filter queues every pairing of a record with a recipient that public data cannot rule out.
@@ -72,6 +71,10 @@ func (m *Matcher) filter(start int, records []job.Record) {
 	for i := range records {
 		announced[i] = records[i].Tag
 		always[i] = judge(m.job.Tags, &records[i])
+		if always[i] != ruledOut && m.job.End-m.job.First >= kernel.ManyScalars {
+			m.exchangeWithAll(start+i, always[i])
+			always[i] = ruledOut
+		}
 	}
 	usePublicTag := m.job.Tags == job.Auto || m.job.Tags == job.Public
 	if usePublicTag {
@@ -97,6 +100,15 @@ func (m *Matcher) filter(start int, records []job.Record) {
 			}
 		}
 	}
+}
+
+// exchangeWithAll gives a record that every recipient must test a batch of its own.
+func (m *Matcher) exchangeWithAll(record int, verdict verdict) {
+	m.exchange()
+	for who := m.job.First; who < m.job.End; who++ {
+		m.enqueue(pairing{record, who, verdict})
+	}
+	m.exchange()
 }
 
 // A verdict is what the tags say of a pairing so far.

@@ -40,8 +40,10 @@ func (q *queue) drain() ([]kernel.Candidate, []pairing) {
 	return q.candidates[:n], q.pairings[:n]
 }
 
-func sortHits(hits []job.Hit) {
+// sortHits also drops the repeat of a pairing that was queued both with all others and for its public tag.
+func sortHits(hits []job.Hit) []job.Hit {
 	slices.SortFunc(hits, func(a, b job.Hit) int {
 		return cmp.Or(a.Record()-b.Record(), a.Recipient()-b.Recipient())
 	})
+	return slices.Compact(hits)
 }

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/stealthscan/stealthscan/wasm/internal/event"
-	"github.com/stealthscan/stealthscan/wasm/internal/job"
+	"github.com/stealthscan/stealthscan/wasm/internal/shape"
 )
 
 const (
@@ -59,8 +59,10 @@ func (m *Manifest) Read(data []byte, entry Entry, filter event.Filter, batch *ev
 			counted, ledgers = id.Ledger(), ledgers+1
 		}
 		if batch.Admit(uint32(scheme), flags) {
-			batch.Records = append(batch.Records, job.Record{R: [32]byte(row[:]), Address: [8]byte(row[32:]), Tag: row[40], Scheme: scheme})
-			batch.Places = append(batch.Places, event.Place{Operation: id.Operation, Index: id.Index, Contract: uint8(wanted[contract]), Flags: flags})
+			record, place := batch.Extend()
+			shape.Copy32(&record.R, (*[32]byte)(row[:]))
+			record.Address, record.Tag, record.Scheme = [8]byte(row[32:]), row[40], scheme
+			place.Operation, place.Index, place.Contract, place.Flags = id.Operation, id.Index, uint8(wanted[contract]), flags
 		}
 	}
 	if len(rows.rest) > 0 {
@@ -90,10 +92,16 @@ func (r *rowReader) next() (row *[fixedRowSize]byte, id event.ID, contract uint6
 		return nil, id, 0
 	}
 	row, r.rest = (*[fixedRowSize]byte)(r.rest), r.rest[fixedRowSize:]
-	if gap := r.number(); gap > 0 {
+	gap, later := uint64(r.rest[0]), uint64(r.rest[1])
+	if gap|later < 0x80 { // as nearly always, each is one byte
+		r.rest = r.rest[2:]
+	} else {
+		gap, later = r.number(), r.number()
+	}
+	if gap > 0 {
 		r.ledger, r.transaction = r.ledger+gap, 0
 	}
-	r.transaction += r.number()
+	r.transaction += later
 	var operation uint64
 	flags := row[41]
 	if flags&hasOperation != 0 {

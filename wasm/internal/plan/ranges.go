@@ -103,7 +103,7 @@ func (p *Planner) startRanges(room bool) {
 // hasWindow reports whether one more page may be fetched ahead of the scan's position.
 func (p *Planner) hasWindow(s *source) bool {
 	if s.Kind == Packs {
-		const maxBytesInFlight = 6 << 20
+		const maxBytesInFlight = 4 << 20
 		bytes := 0
 		for _, r := range p.flying {
 			bytes += r.entry.Bytes

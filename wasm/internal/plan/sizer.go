@@ -1,9 +1,13 @@
 package plan
 
+import "github.com/stealthscan/stealthscan/wasm/internal/event"
+
 const (
-	// maxSpan and maxLimit are the most ledgers and events that one getEvents covers.
-	maxSpan  = 10000
-	maxLimit = 10000
+	// maxSpan is the most ledgers that one getEvents covers.
+	maxSpan = 10000
+	// maxLimit is below the 10,000 that servers allow. Larger pages save few requests, and cost
+	// more than that in fresh memory, in time to the first match, and in what a fault undoes.
+	maxLimit = event.FullPage
 
 	// A page may bring this many bytes, and keep this many of metadata. One that
 	// outgrows either is cancelled, and asked for again with a lower limit.

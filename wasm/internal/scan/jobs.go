@@ -12,8 +12,8 @@ import (
 // Costs count public tags.
 const (
 	jobCost = 40000
-	// maxJobRecipients is enough to share the hash rounds that recipients have in common.
-	maxJobRecipients = 32
+	// maxJobRecipients is enough to repay the work on a record that its recipients share.
+	maxJobRecipients = 256
 )
 
 // recordCosts gives the cost of one record for one recipient, by tags and by scheme.

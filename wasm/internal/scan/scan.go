@@ -25,7 +25,7 @@ type Host interface {
 
 // maxHeldBytes bounds the pages that wait to be matched or delivered. Past it,
 // only the request that the scan is waiting for may start.
-const maxHeldBytes = 6 << 20
+const maxHeldBytes = 3 << 20
 
 // Scan is one scan's state. After its last delivery, its methods do nothing.
 type Scan struct {

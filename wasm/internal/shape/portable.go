@@ -9,6 +9,9 @@ import (
 )
 
 func (s *Shape) fit(data, decoded []byte) bool {
+	if !s.hasSlack(data, decoded) {
+		return false
+	}
 	low := s.low
 	high, sample, last := s.high[:len(low)], data[:len(low)], len(low)-8
 	fits := within(word(sample[last:]), word(low[last:]), word(high[last:])) // it overlaps the one before it
@@ -31,6 +34,9 @@ func (s *Shape) fit(data, decoded []byte) bool {
 	}
 	return wrong == 0
 }
+
+// Copy32 copies 32 bytes.
+func Copy32(to, from *[32]byte) { *to = *from }
 
 func orZeroDigit(digits, skip uint64) uint64 { return digits&^skip | ones*'A'&skip }
 

@@ -70,6 +70,8 @@ func (s *Shape) Free(decodedAt, size int) {
 
 // Fit reports whether data starts with a text of this shape, and if so fills decoded.
 // It reports false unless both have Slack to spare. The shape must decode something.
-func (s *Shape) Fit(data, decoded []byte) bool {
-	return len(data) >= len(s.low)+Slack && len(decoded) >= s.DecodedLen()+Slack && s.fit(data, decoded)
+func (s *Shape) Fit(data, decoded []byte) bool { return s.fit(data, decoded) }
+
+func (s *Shape) hasSlack(data, decoded []byte) bool {
+	return len(data) >= len(s.low)+Slack && len(decoded) >= s.DecodedLen()+Slack
 }

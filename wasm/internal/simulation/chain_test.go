@@ -15,7 +15,7 @@ import (
 const nobody = 255
 
 // chainEvent is an announcement with no cryptography: its R is also its stealth
-// key, and the first byte of that is the recipient.
+// key, and the first byte of that is half the recipient's number.
 type chainEvent struct {
 	id      string
 	at      devnet.Position
@@ -61,7 +61,7 @@ func newChain(r *rand.Rand, recipients int) *chain {
 			at = devnet.Position{Ledger: ledger, Tx: at.Tx + 1 + r.Uint32N(3)}
 		}
 		if key == [32]byte{} || r.IntN(5) > 0 { // else the last payment is announced again
-			key[0] = pick(r, nobody, byte(r.IntN(recipients)))
+			key[0] = pick(r, nobody, byte(r.IntN((recipients+1)/2)))
 			binary.BigEndian.PutUint64(key[1:], r.Uint64())
 		}
 		c.events = append(c.events, newEvent(at, key, 1+r.Uint32N(2)))

@@ -139,7 +139,7 @@ func (r *run) RunJob(id uint32, data []byte) {
 	parsed, _ := job.Parse(data)
 	var hits []job.Hit
 	for i, record := range parsed.Records {
-		if recipient := int(record.R[0]); recipient >= parsed.First && recipient < parsed.End && !r.otherKeys {
+		if recipient := 2 * int(record.R[0]); recipient >= parsed.First && recipient < parsed.End && !r.otherKeys {
 			hits = append(hits, job.NewHit(i, recipient, record.R))
 		}
 	}

@@ -64,7 +64,7 @@ func (s *schedule) requireTaken(first, last uint32, claim string) {
 func newSchedule(seed uint64) *schedule {
 	s := &schedule{seed: seed, fate: stream(seed, 0), network: stream(seed, 1), cpu: stream(seed, 2), consumer: stream(seed, 3), everTaken: map[string]bool{}}
 	r := s.fate
-	for i := range pick(r, 1, 1, 3, 40) {
+	for i := range pick(r, 1, 1, 3, 300) {
 		s.recipients = append(s.recipients, fmt.Sprint("recipient ", i))
 	}
 	s.chain = newChain(r, len(s.recipients))

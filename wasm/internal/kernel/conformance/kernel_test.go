@@ -89,6 +89,28 @@ func TestSharedSecrets(t *testing.T) {
 	}
 }
 
+func TestSharedSecretsWithOnePeer(t *testing.T) {
+	random := seeded(9)
+	var work kernel.Workspace
+	for i, peer := range append([][32]byte{random.point(), random.point(), random.bytes(), random.bytes(), random.bytes()}, extremes[:]...) {
+		items := make([]kernel.Candidate, 2*kernel.ManyScalars+i%2)
+		scalars := [][32]byte{{}, number(0xff, 0xff, 0xff), random.bytes(), random.bytes(), random.bytes()}
+		var want [][32]byte
+		for _, scalar := range scalars {
+			want = append(want, librarySecret(clamp(scalar), peer))
+		}
+		for k := range items {
+			items[k] = kernel.Candidate{Scalar: clamp(scalars[k%len(scalars)]), Peer: peer}
+		}
+		work.SharedSecrets(items)
+		for k, item := range items {
+			if item.Secret != want[k%len(want)] {
+				t.Fatalf("item %d, y = %x: got %x", k, peer, item.Secret)
+			}
+		}
+	}
+}
+
 func TestHashesOfSecrets(t *testing.T) {
 	random := seeded(4)
 	items := make([]kernel.Candidate, 171)

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/stealthscan/stealthscan/wasm/internal/job"
+	"github.com/stealthscan/stealthscan/wasm/internal/kernel"
 	"github.com/stealthscan/stealthscan/wasm/internal/match"
 	"github.com/stealthscan/stealthscan/wasm/internal/stealth"
 )
@@ -98,6 +99,22 @@ func TestRunAgreesWithLibraries(t *testing.T) {
 				t.Errorf("%v, %d records, recipients %d to %d: got %d hits that differ from the %d wanted", tags, len(j.Records), j.First, j.End, len(got), len(want))
 			}
 		}
+	}
+}
+
+func TestRunWithManyRecipients(t *testing.T) {
+	random := seeded(10)
+	keys := random.keys(2*kernel.ManyScalars + 1)
+	j := job.Job{Tags: job.Auto, End: len(keys), Records: paymentsWith(random.point(), keys[len(keys)-1])}
+	// A tag that is both R[0] and the public tag fits twice, and must hit once.
+	for {
+		if records := paymentsWith(random.point(), keys[3]); records[1].Tag == records[1].R[0] {
+			j.Records = append(j.Records, records[1])
+			break
+		}
+	}
+	if got, want := match.New(keys).Run(j, nil), libraryMatch(keys, j); len(got) < 5 || !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }
 
