@@ -36,6 +36,7 @@ type driver struct {
 
 	calls    chan call
 	jobs     chan call
+	spare    chan []byte // the memory of jobs that are done
 	running  int
 	requests map[uint32]context.CancelFunc
 	timer    *time.Timer
@@ -46,7 +47,7 @@ func newDriver(t *task, s *setup, timers *timers, outbox *outbox) *driver {
 	const backlog = 16
 	return &driver{
 		task: t, setup: s, timers: timers, outbox: outbox,
-		calls: make(chan call, backlog), jobs: make(chan call, s.Jobs), requests: map[uint32]context.CancelFunc{},
+		calls: make(chan call, backlog), jobs: make(chan call, s.Jobs), spare: make(chan []byte, s.Jobs), requests: map[uint32]context.CancelFunc{},
 		timer: time.NewTimer(time.Hour),
 	}
 }
@@ -130,6 +131,7 @@ func (d *driver) work(matcher engine.Instance) error {
 		start := time.Now()
 		result, err := matcher.Call("match_job", 0, job.input)
 		d.timers.matching.since(start)
+		d.spare <- job.input
 		if err != nil || !d.post(d.task.ctx, call{export: "job_done", arg: job.arg, input: bytes.Clone(result)}) {
 			return err
 		}
@@ -162,7 +164,12 @@ func (d *driver) SetTimer(ms uint32) { d.timer.Reset(time.Duration(ms) * time.Mi
 // RunJob cannot block: the channel has room for as many jobs as the core was told of.
 func (d *driver) RunJob(job uint32, data []byte) {
 	d.running++
-	d.jobs <- call{arg: job, input: bytes.Clone(data)}
+	var memory []byte
+	select {
+	case memory = <-d.spare:
+	default:
+	}
+	d.jobs <- call{arg: job, input: append(memory[:0], data...)}
 }
 
 func (d *driver) Deliver(kind uint32, data []byte) {

@@ -137,8 +137,8 @@ func New(config Config, driver Driver, pool *event.Pool, seed uint64) *Planner {
 	return p
 }
 
-// Step starts whatever is due. Without room, it starts only what the scan cannot go on without.
-func (p *Planner) Step(room bool) {
+// Step starts whatever is due. heldBytes is the memory of the proved pages that have not been popped.
+func (p *Planner) Step(heldBytes int) {
 	if p.stopped() {
 		return
 	}
@@ -151,7 +151,7 @@ func (p *Planner) Step(room bool) {
 	}
 	p.startQueries()
 	if p.begun {
-		p.startRanges(room)
+		p.startRanges(heldBytes)
 	}
 	p.checkProgress()
 }

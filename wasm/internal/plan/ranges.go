@@ -61,7 +61,7 @@ func (p *Planner) carve(i int, last uint32) *ledgerRange {
 }
 
 // startRanges fills the free slots, earliest ledgers first.
-func (p *Planner) startRanges(room bool) {
+func (p *Planner) startRanges(heldBytes int) {
 	var busy [Lake + 1]int
 	for _, s := range p.sources {
 		busy[s.Kind] += s.inFlight
@@ -81,7 +81,7 @@ func (p *Planner) startRanges(room bool) {
 			i++
 			continue
 		}
-		if r.after != p.position && (!room || !p.hasWindow(s)) {
+		if r.after != p.position && !p.hasRoom(s, heldBytes) {
 			return
 		}
 		if busy[s.Kind] >= s.slots() {
@@ -100,19 +100,21 @@ func (p *Planner) startRanges(room bool) {
 	}
 }
 
-// hasWindow reports whether one more page may be fetched ahead of the scan's position.
-func (p *Planner) hasWindow(s *source) bool {
-	if s.Kind == Packs {
-		const maxBytesInFlight = 4 << 20
-		bytes := 0
+// hasRoom reports whether one more page may be fetched ahead of the scan's position. Pages that wait
+// and pages in flight share one budget, so that requests start one by one as the CPU frees it.
+func (p *Planner) hasRoom(s *source, heldBytes int) bool {
+	const backlogBytes, packsBytes, fullPageBytes = 2 << 20, 6 << 20, 720 << 10
+	room := backlogBytes - heldBytes
+	switch s.Kind {
+	case RPC:
+		room += (s.depth - s.inFlight) * fullPageBytes
+	case Packs:
+		room += packsBytes
 		for _, r := range p.flying {
-			bytes += r.entry.Bytes
-		}
-		if bytes >= maxBytesInFlight {
-			return false
+			room -= r.entry.Bytes
 		}
 	}
-	return !p.config.Sequential && len(p.flying)+len(p.proved) < pagesPerSlot*s.depth
+	return room > 0 && !p.config.Sequential && len(p.flying)+len(p.proved) < pagesPerSlot*s.depth
 }
 
 // pageEnd returns the last ledger of the next request for a range.
@@ -129,7 +131,7 @@ func (p *Planner) pageEnd(s *source, r *ledgerRange) uint32 {
 	}
 	span := s.spanFor(r.density, widest, left/slots)
 	// A sliver left over would cost a request of its own.
-	if whole := r.last - r.after.Complete(); whole <= min(span+span/16, s.span, widest) {
+	if whole := r.last - r.after.Complete(); whole <= min(span+span/32, s.span, widest) {
 		span = whole
 	}
 	return r.after.Complete() + span

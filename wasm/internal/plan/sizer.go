@@ -15,7 +15,7 @@ const (
 	maxMetadataBytes = 2 << 20
 
 	// fill leaves room in a page for chance, since an overflow costs a request.
-	fill = 0.88
+	fill = 0.92
 )
 
 // sizer learns how large a request to an RPC server should be.

@@ -23,10 +23,6 @@ type Host interface {
 	Random(out []byte)
 }
 
-// maxHeldBytes bounds the pages that wait to be matched or delivered. Past it,
-// only the request that the scan is waiting for may start.
-const maxHeldBytes = 3 << 20
-
 // Scan is one scan's state. After its last delivery, its methods do nothing.
 type Scan struct {
 	host          Host
@@ -114,7 +110,7 @@ func (s *Scan) input(apply func()) {
 	apply()
 	// Requests go out before jobs do, so that the network works while the CPU does.
 	for moved := !s.over; moved; moved = s.deliverPages() {
-		s.planner.Step(s.heldBytes < maxHeldBytes)
+		s.planner.Step(s.heldBytes)
 	}
 	if over, err := s.planner.Outcome(); over {
 		s.end(err)

@@ -19,7 +19,7 @@ type segment struct {
 // mergeData joins neighbouring data segments. Go's linker starts a new one at
 // every short run of zeros, tens of thousands in all. Their addresses compress
 // far worse than the zeros would, and each costs time in every new instance.
-func (m *module) mergeData() error {
+func (m *module) mergeData(keepLines bool) error {
 	segments, ok := readSegments(m.sections[dataSection])
 	if !ok {
 		return errMalformed
@@ -41,6 +41,11 @@ func (m *module) mergeData() error {
 	}
 	section := number(nil, len(merged))
 	for _, s := range merged {
+		if !keepLines {
+			if err := dropLines(s.bytes); err != nil {
+				return err
+			}
+		}
 		section = emit.Int(s.address).Append(append(section, activeSegment))
 		section = sized(append(section, endOfExpression), s.bytes)
 	}

@@ -19,7 +19,7 @@ type Kernel struct {
 var unusualCharacter = regexp.MustCompile(`[^\w.]`)
 
 // Link makes each stub call its kernel, merges the data segments, and drops the custom
-// sections. A kernel that the program never calls has no stub in the file, and is left out.
+// sections and line numbers. A kernel that the program never calls has no stub in the file, and is left out.
 func Link(file []byte, kernels []Kernel, keepNames bool) ([]byte, error) {
 	m, err := parse(file)
 	if err != nil {
@@ -28,7 +28,7 @@ func Link(file []byte, kernels []Kernel, keepNames bool) ([]byte, error) {
 	if len(m.names) == 0 {
 		return nil, errors.New("the module has no name section to find the stubs in: build it without -ldflags=-s")
 	}
-	if err := m.mergeData(); err != nil {
+	if err := m.mergeData(keepNames); err != nil {
 		return nil, err
 	}
 	bodyOf := map[string]int{}
