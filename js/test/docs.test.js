@@ -38,6 +38,7 @@ const checks = {
     () => assert.equal(transaction.signatures.length, 1),
     (printed) => assert.deepEqual(printed, [`This node has dropped ledgers 2 to ${chain.oldestLedger - 1}.`]),
   ],
+  '../README.md': [(printed) => assert.deepEqual(printed, addresses)],
   'wraith-migration.md': [(printed) => assert.deepEqual([...new Set(printed)], addresses)],
 };
 

@@ -96,6 +96,11 @@ func (r *run) Fetch(id, source, _ uint32, payload []byte) {
 	}
 	var c call
 	r.require(json.Unmarshal(payload, &c) == nil, "a request is not JSON")
+	if r.script != nil {
+		answer, delay, pace := r.script(r, &c, server.honest(r.network, r.now, &c))
+		r.after(delay, func() { r.respond(id, server, &c, answer, pace) })
+		return
+	}
 	latency := pick[int64](r.network, 1, 20, 20, 300, 300, 1500)
 	r.after(r.network.Int64N(latency), func() {
 		if _, wanted := r.flying[id]; wanted {
@@ -117,7 +122,7 @@ func (r *run) respond(id uint32, server *server, c *call, answer reply, latency 
 	}
 	var delay int64
 	for body := answer.body; len(body) > 0; {
-		chunk := body[:min(len(body), 1+r.network.IntN(2*len(answer.body)))]
+		chunk := body[:min(len(body), 1+r.network.IntN(2*len(answer.body)), 4096)]
 		body, delay = body[len(chunk):], delay+r.network.Int64N(latency/4+1)
 		r.after(delay, func() { r.scan.ResponseBody(id, []byte(chunk)) })
 	}
@@ -143,11 +148,18 @@ func (r *run) RunJob(id uint32, data []byte) {
 			hits = append(hits, job.NewHit(i, recipient, record.R))
 		}
 	}
-	// Waiting longer than the timeout for the CPU, or for the caller, is no stall.
-	r.after(pick[int64](r.cpu, 0, 3, 400, r.cpu.Int64N(50)/49*100_000), func() {
+	r.after(r.jobTime(), func() {
 		r.jobs--
 		r.scan.JobDone(id, job.EncodeHits(hits))
 	})
+}
+
+func (r *run) jobTime() int64 {
+	if r.script != nil {
+		return 1
+	}
+	// Waiting longer than the timeout for the CPU is no stall.
+	return pick[int64](r.cpu, 0, 3, 400, r.cpu.Int64N(50)/49*100_000)
 }
 
 func (r *run) Deliver(kind uint32, data []byte) {
@@ -172,8 +184,9 @@ func (r *run) take(kind uint32, text string) {
 		r.taken = append(r.taken, said.ID)
 		r.everTaken[said.ID] = true
 	case kindCheckpoint:
+		r.require(said.Ledger > r.saved.Ledger && said.FromLedger >= r.saved.FromLedger, "the checkpoint moved back")
+		r.requireTaken(max(said.FromLedger, r.saved.Ledger+1), said.Ledger, "the checkpoint")
 		r.checkpoint, r.saved = text, said
-		r.requireTaken(said.FromLedger, said.Ledger, "the checkpoint")
 	case kindProgress:
 		r.progress = said
 	case kindDone, kindFailed:

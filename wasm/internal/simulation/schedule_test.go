@@ -40,6 +40,9 @@ type schedule struct {
 	slowConsumer         bool
 	otherKeys            bool
 
+	// script, if set, decides each reply, when it starts, and how slowly its chunks may come.
+	script func(r *run, c *call, honest reply) (answer reply, delay, pace int64)
+
 	checkpoint string
 	saved      report
 	everTaken  map[string]bool
