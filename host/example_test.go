@@ -66,9 +66,7 @@ func ExampleError() {
 func ExampleScanner_ScanAnnouncements() {
 	identity, _ := host.DeriveIdentity(devnet.DemoSignature(7)) // a wallet's signature of host.SigningMessage
 	payment, _ := host.NewPayment(identity.MetaAddress())
-	announcements := func(yield func(host.Announcement, error) bool) {
-		yield(host.Announcement{SchemeID: 2, StealthAddress: payment.StealthAddress, EphemeralPubKey: payment.EphemeralPubKey, Metadata: []byte{payment.ViewTag}}, nil)
-	}
+	announcements := func(yield func(host.Announcement, error) bool) { yield(payment, nil) }
 
 	scanner, _ := host.NewScanner(host.Config{})
 	defer scanner.Close()

@@ -91,23 +91,16 @@ func (id *Identity) Sign(match Match, message []byte) ([]byte, error) {
 	return callOnce("sign", scalar, account, message)
 }
 
-// Payment is a fresh stealth address, and what to announce for it under scheme 2.
-type Payment struct {
-	StealthAddress  string
-	EphemeralPubKey Hex
-	// ViewTag is the public tag: the first byte of the metadata.
-	ViewTag byte
-}
-
-// NewPayment derives a fresh stealth address for a meta-address. Pay it, and then announce it.
-func NewPayment(metaAddress string) (Payment, error) {
+// NewPayment derives a fresh stealth address for a meta-address, under scheme 2 with the public tag.
+// Pay the address, and then announce SchemeID, StealthAddress, EphemeralPubKey and Metadata.
+func NewPayment(metaAddress string) (Announcement, error) {
 	keys, err := callOnce("decode_meta_address", []byte(metaAddress))
 	if err != nil {
-		return Payment{}, err
+		return Announcement{}, err
 	}
 	sent, err := callOnce("send", keys)
 	if err != nil {
-		return Payment{}, err
+		return Announcement{}, err
 	}
-	return Payment{StealthAddress: string(sent[66:]), EphemeralPubKey: sent[:32:32], ViewTag: sent[64]}, nil
+	return Announcement{SchemeID: 2, StealthAddress: string(sent[66:]), EphemeralPubKey: sent[:32:32], Metadata: Hex{sent[64]}}, nil
 }

@@ -11,9 +11,6 @@ import (
 	"github.com/stealthscan/stealthscan/host"
 )
 
-// publicTagScheme is the scheme of the payments that host.NewPayment makes.
-const publicTagScheme = 2
-
 func newAddressCommand(con *console.Console) *cobra.Command {
 	var asJSON bool
 	command := &cobra.Command{
@@ -40,13 +37,10 @@ func printAddress(con *console.Console, metaAddress string, asJSON bool) error {
 	if err != nil {
 		return err
 	}
-	metadata := host.Hex{payment.ViewTag}
 	text := fmt.Sprintf("stealth address  %s\nscheme           %d\nephemeral key    %s\nmetadata         %s",
-		payment.StealthAddress, publicTagScheme, payment.EphemeralPubKey, metadata)
+		payment.StealthAddress, payment.SchemeID, payment.EphemeralPubKey, payment.Metadata)
 	if asJSON {
-		line, err := json.Marshal(host.Announcement{
-			SchemeID: publicTagScheme, StealthAddress: payment.StealthAddress, EphemeralPubKey: payment.EphemeralPubKey, Metadata: metadata,
-		})
+		line, err := json.Marshal(payment)
 		if err != nil {
 			return err
 		}

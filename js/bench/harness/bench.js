@@ -110,6 +110,7 @@ function summarize(entry, outcomes) {
     mostMs: Math.max(...times),
     firstMs: median(outcomes.map(({ passes }) => passes[0].ms)),
     rate: (1000 * entry.chain?.announcements) / ms,
+    longTasks: outcomes.flatMap((outcome) => outcome.longTasks ?? []),
     bytes: outcomes[0].passes[0].bytes,
     peakBytes: median(outcomes.map((outcome) => outcome.peakBytes)),
     moduleBytes: Math.max(...outcomes.map((outcome) => outcome.moduleBytes)),

@@ -1,6 +1,6 @@
 // Whole scans, beside the peers.
 import { inChromium } from '../harness/chromium.js';
-import { atLeast, count, percent, raceTable, times } from '../harness/figures.js';
+import { atLeast, atMost, count, percent, raceTable, times } from '../harness/figures.js';
 import { BASELINE, BY_CURSOR, DOWNLOAD, NATIVE, OURS, sharing, TUNED, TWO_WORKERS, WAZERO } from './entries.js';
 
 const SCHEME_2 = { announcements: 200_000 };
@@ -19,9 +19,14 @@ function againstTuned(title, results, goals) {
   return {
     title,
     table: raceTable(results, results.tuned),
-    targets: Object.entries(goals).map(([key, goal]) =>
-      atLeast(`speed against the tuned peer${key === 'workers' ? ', with 2 workers' : ''}`, speed(key), goal, times),
-    ),
+    targets: [
+      ...Object.entries(goals).map(([key, goal]) =>
+        atLeast(`speed against the tuned peer${key === 'workers' ? ', with 2 workers' : ''}`, speed(key), goal, times),
+      ),
+      ...(results.workers?.on === inChromium
+        ? [atMost("the page's tasks over 50 ms, with 2 workers", results.workers.longTasks.length, 0, count)]
+        : []),
+    ],
     bars: charted.map((key) => ({ kind: key, speed: Number(speed(key).toPrecision(3)) })),
   };
 }

@@ -56,11 +56,13 @@ func (s *source) usable() bool { return s.described && s.verified && s.refusal =
 // down reports whether a source has failed too often in a row to be waited for.
 func (s *source) down() bool { return s.failures >= 3 }
 
-// slidElsewhere reports whether another server, whose window was about the
-// same as this one's, has since dropped a ledger. Then this one will have too.
+func (s *source) retention() uint32 { return s.latest.Ledger - s.oldest.Ledger }
+
+// slidElsewhere reports whether another server, whose window is about as
+// long as this one's, has since dropped a ledger. Then this one will have too.
 func (p *Planner) slidElsewhere(s *source, ledger uint32) bool {
 	return p.first(func(other *source) bool {
-		return other.Kind == RPC && other.usable() && ledger < other.oldest.Ledger && other.oldest.Ledger <= s.oldest.Ledger+farBehind
+		return other.Kind == RPC && other.usable() && ledger < other.oldest.Ledger && s.retention() <= other.retention()+farBehind
 	}) != nil
 }
 

@@ -20,8 +20,9 @@ import (
 
 const (
 	maxSize = 64 << 10
-	// writeInterval spaces the writes, since each waits for the disk and a checkpoint comes with every page.
-	writeInterval = 250 * time.Millisecond
+	// writeInterval spaces the writes, since each waits for the disk. It is about
+	// the quickest that a server answers, so a kill undoes one more page a slot at most.
+	writeInterval = 25 * time.Millisecond
 )
 
 // File is a state file that this process alone may use, until Close.

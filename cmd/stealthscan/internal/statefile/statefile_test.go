@@ -25,7 +25,7 @@ func content(path string) string {
 	return string(text)
 }
 
-func TestWritesAFewTimesASecondAndAtTheEnd(t *testing.T) {
+func TestWritesAtIntervalsAndAtTheEnd(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "state")
 	synctest.Test(t, func(t *testing.T) {
 		writes := 0
@@ -33,7 +33,7 @@ func TestWritesAFewTimesASecondAndAtTheEnd(t *testing.T) {
 		check(t, err)
 		for i := range 100 {
 			check(t, file.Save(fmt.Sprint(i)))
-			time.Sleep(10 * time.Millisecond)
+			time.Sleep(writeInterval / 25)
 		}
 		time.Sleep(writeInterval)
 		synctest.Wait()
