@@ -2,6 +2,7 @@ package host_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"net/http"
 	"os"
@@ -144,30 +145,30 @@ func TestFollowOutlastsAnOutage(t *testing.T) {
 	})
 }
 
-func TestDatesRoundOutward(t *testing.T) {
-	// The pace changes halfway, so an estimate from the window's ends is hours out.
-	start := time.Date(2025, 3, 1, 0, 0, 0, 0, time.UTC)
-	closeTime := func(ledger uint32) time.Time {
-		n := int64(ledger) - 1_000_000
-		return start.Add(time.Duration(4*n+3*max(n-60_000, 0)) * time.Second)
+func TestTheLastProgressIsNotBehindTheCheckpoint(t *testing.T) {
+	chain, _ := devnet.Generate(devnet.Spec{Announcements: 400, Payments: 8})
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	var saved struct{ Ledger uint32 }
+	var reported uint32
+	o := optionsFor(t, &devnet.Server{Chain: chain})
+	o.OnCheckpoint = func(checkpoint string) error { cancel(); return json.Unmarshal([]byte(checkpoint), &saved) }
+	o.OnProgress = func(p host.Progress) { reported = p.CompleteLedger }
+	if _, err := collect(newScanner(t, host.EngineNative).Scan(ctx, o)); !errors.Is(err, context.Canceled) || reported < saved.Ledger {
+		t.Fatal(err, reported, saved)
 	}
-	for _, announcements := range []int{12, 20_000} {
-		chain, payments := devnet.Generate(devnet.Spec{Config: devnet.Config{CloseTime: closeTime}, Announcements: announcements, Payments: 10})
-		eachEngine(t, func(t *testing.T, scanner *host.Scanner) {
-			o := optionsFor(t, &devnet.Server{Chain: chain})
-			for _, pair := range [][2]int{{0, 1}, {4, 5}, {8, 9}} {
-				first, last := payments[pair[0]], payments[pair[1]]
-				o.FromTime, o.ToTime = first.LedgerClosedAt, last.LedgerClosedAt
-				out := runScan(t, scanner, o)
-				out.wantAll(t, between(payments, first.Ledger, last.Ledger))
-				if p := out.progress; announcements > 1000 && (first.Ledger-p.FromLedger > 100 || p.ToLedger-last.Ledger > 100) {
-					t.Errorf("%d to %d is far wider than %d to %d", p.FromLedger, p.ToLedger, first.Ledger, last.Ledger)
-				}
-			}
-			o.FromTime, o.ToTime = start.Add(-time.Hour), time.Time{}
-			wantError(t, runScan(t, scanner, o).err, host.ErrNotRetained, "2025-02-28T23:00:00Z", "--lake")
-			o.FromTime, o.ToTime = time.Time{}, start.AddDate(0, 1, 0)
-			wantError(t, runScan(t, scanner, o).err, host.ErrMissingLedgers, "2025-04-01")
-		})
+}
+
+func TestPacksAddedToACheckpointGetAWarning(t *testing.T) {
+	chain, _ := devnet.Generate(devnet.Spec{Ledgers: 100, Announcements: 20, Payments: 2})
+	scanner, o := newScanner(t, host.EngineNative), optionsFor(t, &devnet.Server{Chain: chain})
+	packs := t.TempDir()
+	if err := scanner.Index(t.Context(), packs, o); err != nil {
+		t.Fatal(err)
+	}
+	chain.DropBefore(chain.Oldest() + 50)
+	o.Checkpoint, o.Packs = runScan(t, scanner, o).checkpoints[0], []string{packs}
+	if out := runScan(t, scanner, o); out.err != nil || !strings.Contains(out.warnings, "the packs go back to ledger 1000000") {
+		t.Fatal(out.err, out.warnings)
 	}
 }

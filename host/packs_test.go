@@ -344,7 +344,7 @@ func TestDatesOverPacksCoverTheirLedgers(t *testing.T) {
 		}
 		o := fromPacks(dir)
 		o.FromTime = unevenClock(packFirst - 1)
-		wantError(t, runScan(t, scanner, o).err, host.ErrMissingLedgers, "reaches back")
+		wantError(t, runScan(t, scanner, o).err, host.ErrMissingLedgers, "reach back")
 	})
 }
 

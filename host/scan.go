@@ -120,6 +120,11 @@ func (c *consumer) handle(d delivery) error {
 		if err := o.OnCheckpoint(string(d.data)); err != nil {
 			return fmt.Errorf("saving the checkpoint: %w", err)
 		}
+		// Progress comes less often, and a cancelled scan's last report must not lie behind what was saved.
+		var saved struct{ Ledger uint32 }
+		if json.Unmarshal(d.data, &saved) == nil {
+			c.progress.CompleteLedger = max(c.progress.CompleteLedger, saved.Ledger)
+		}
 	case kindProgress:
 		if c.onProgress != nil {
 			return c.onProgress(d.data)

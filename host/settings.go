@@ -131,7 +131,7 @@ func (s *setup) addLake(o *Options, observe func(*lake.Object)) (err error) {
 			return err
 		}
 	}
-	s.add("lake", label, &source.Lake{Files: files, Contracts: contractKeys(s.Contracts), Observe: observe})
+	s.add("lake", label, &source.Lake{Files: files, Contracts: contractKeys(s.Contracts), Observe: observe, MaxProbes: o.Prefetch})
 	return nil
 }
 
@@ -164,7 +164,7 @@ func (s *setup) add(kind, label string, from source.Source) {
 func (s *setup) endpoint(what, given string, header http.Header) (_ source.Endpoint, label string, _ error) {
 	at, err := url.Parse(strings.TrimSpace(given))
 	if err != nil || at.Scheme != "http" && at.Scheme != "https" || at.Hostname() == "" {
-		return source.Endpoint{}, "", invalidArgument("%s must start with https:// or http://, and name a host", what)
+		return source.Endpoint{}, "", invalidArgument("%s must be one valid URL that starts with https:// or http://", what)
 	}
 	for name, values := range header {
 		if name == "" || strings.ContainsFunc(name, notInHeaderName) || strings.ContainsAny(strings.Join(values, ""), "\r\n\x00") {

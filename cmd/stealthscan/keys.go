@@ -109,6 +109,9 @@ func (f *keysFlags) explain(con *console.Console, account string) {
 		con.Say("Account %s", account)
 		con.Say("signed %s. --signing %s gives", used, other)
 		con.Say("a different identity: try it if your wallet shows another meta-address.")
+	} else {
+		con.Say("The input was read as a wallet's signature. Any 64 bytes give some identity,")
+		con.Say("so check that your wallet shows the same meta-address.")
 	}
 	con.Say("Anyone who knows the meta-address below can work out its public tags,")
 	con.Say("and so narrow the announcements that may be yours 256-fold.")

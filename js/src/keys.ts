@@ -49,7 +49,7 @@ function parseKeyFile(file: string | Uint8Array): unknown {
     throw new InvalidKeyError(
       text.includes('\0')
         ? 'the key file looks like UTF-16 that was read as UTF-8. Pass its bytes in place of its text'
-        : 'the key file is not valid JSON. It should be {"metaAddress": "st:xlm:…", "viewingKey": "…"}, or an array of those',
+        : 'the key file is not valid JSON. It should be {"metaAddress": "st:xlm:…", "viewingKey": "…"}, or an array of those. For a file on disk, pass its contents',
     );
   }
 }

@@ -9,9 +9,9 @@ export const isRecord = (value: unknown): value is Record<string, unknown> =>
 const isLocation = (value: unknown) => typeof value === 'string' || value instanceof URL;
 const oneOrMany = (accepts: Rule[1]) => (value: unknown) => [value].flat().every(accepts);
 
-export const wholeNumber = (most: number): Rule => [
-  `a whole number from 0 to ${most}`,
-  (value) => Number.isInteger(value) && (value as number) >= 0 && (value as number) <= most,
+export const wholeNumber = (most: number, least = 0): Rule => [
+  `a whole number from ${least} to ${most}`,
+  (value) => Number.isInteger(value) && (value as number) >= least && (value as number) <= most,
 ];
 
 export const oneOf = (...names: string[]): Rule => [
@@ -28,7 +28,8 @@ export const rules = {
     'a valid Date',
     (value) => Object.prototype.toString.call(value) === '[object Date]' && !Number.isNaN(Number(value)),
   ],
-  ledger: wholeNumber(2 ** 32 - 1),
+  /** The module reads 0 as no bound, which would cut short a scan "from the beginning". */
+  ledger: wholeNumber(2 ** 31 - 1, 1),
   signal: ['an AbortSignal', (value) => typeof (value as AbortSignal).addEventListener === 'function'],
   text: ['a string', (value) => typeof value === 'string'],
   texts: ['a string, or an array of them', oneOrMany((value) => typeof value === 'string')],

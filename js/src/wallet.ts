@@ -1,8 +1,8 @@
 // Deriving keys, sending and signing, in the forms that a scan takes and gives.
-import { fromHex32, toHex } from './bytes.js';
+import { fromHex32, isBytes, toHex } from './bytes.js';
 import type { Instance } from './engine/instance.js';
 import { matchList } from './engine/match-list.js';
-import { InvalidKeyError } from './errors.js';
+import { InvalidArgumentError, InvalidKeyError } from './errors.js';
 import { encodeKeys } from './keys.js';
 import * as protocol from './protocol.js';
 import type { Identity, Match, Payment } from './types.js';
@@ -11,6 +11,9 @@ import type { Identity, Match, Payment } from './types.js';
 const PUBLIC_TAG_SCHEME = 2;
 
 export function deriveIdentity(instance: Instance, signature: Uint8Array): Identity {
+  if (!isBytes(signature)) {
+    throw new InvalidArgumentError('signature must be a Uint8Array. If the wallet gave base64 or hex, decode it first');
+  }
   const keys = protocol.deriveKeys(instance, signature);
   const identity = {
     metaAddress: protocol.encodeMetaAddress(instance, keys.spendingPubKey, keys.viewingPubKey),

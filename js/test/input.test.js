@@ -141,3 +141,34 @@ test('an engine with no SIMD, or no WebAssembly, says so', async (t) => {
   const { stdout } = await run(process.execPath, ['--jitless', '-e', script], { cwd: `${root}js` });
   assert.equal(stdout, 'unsupported\n');
 });
+
+test('ledger 0 is refused, and does not pass for no bound', async () => {
+  for (const bound of [{ fromLedger: 0 }, { toLedger: 0 }]) {
+    await assert.rejects(scan(bound), { code: 'invalid_argument', message: /from 1 to/ });
+  }
+});
+
+test("a URL's words are hidden only in a server's, and not in ours", async (t) => {
+  const site = await serve(t, (_, response) => response.writeHead(404).end());
+  await assert.rejects(scan({ rpc: undefined, packs: `${site.url}/manifest.json` }), {
+    message: /has no manifest.json/,
+  });
+});
+
+test('a signal ends a scan whose callback never settles', async () => {
+  const controller = new AbortController();
+  const onCheckpoint = () => new Promise(() => setImmediate(() => controller.abort(new Error('enough'))));
+  await assert.rejects(scan({ signal: controller.signal, onCheckpoint }), { message: 'enough' });
+});
+
+test('the drop-in takes ledger 0 as the beginning, and skips a scheme that is no number', async () => {
+  const wraith = await import('stealthscan/wraith');
+  await wraith.init();
+  const fetching = wraith.fetchAnnouncementsStream('stellar', chain.rpc, { contracts: chain.contracts, fromLedger: 0 });
+  await assert.rejects(collect(fetching), wraith.RetentionExceededError);
+  const { viewingKey, spendingPubKey, spendingScalar } = wraith.deriveStealthKeys(new Uint8Array(64));
+  assert.deepEqual(
+    wraith.scanAnnouncements([{ ...chain.payments[0], schemeId: 2n }], viewingKey, spendingPubKey, spendingScalar),
+    [],
+  );
+});

@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/stealthscan/stealthscan/host/internal/lake"
 )
 
@@ -22,6 +24,8 @@ type Lake struct {
 	Contracts [][32]byte
 	// Observe receives each object that was read.
 	Observe func(*lake.Object)
+	// MaxProbes bounds the requests in flight of one search, if it is above zero.
+	MaxProbes int
 
 	store atomic.Pointer[lake.Store]
 }
@@ -39,6 +43,9 @@ func (l *Lake) Do(ctx context.Context, _ uint32, payload []byte, response Respon
 		return err
 	}
 	pulse := &heartbeat{response: response}
+	if l.MaxProbes > 0 {
+		pulse.slots = semaphore.NewWeighted(int64(l.MaxProbes))
+	}
 	pulse.last.Store(time.Now().UnixNano())
 	body, err := l.answer(context.WithValue(ctx, heartbeatKey{}, pulse), call)
 	if err == nil {
@@ -61,6 +68,7 @@ func (l *Lake) Do(ctx context.Context, _ uint32, payload []byte, response Respon
 func (l *Lake) answer(ctx context.Context, call lakeCall) ([]byte, error) {
 	var value uint32
 	var err error
+	result := map[string]any{}
 	store := l.store.Load()
 	switch call.Call {
 	case "open":
@@ -75,10 +83,8 @@ func (l *Lake) answer(ctx context.Context, call lakeCall) ([]byte, error) {
 	case "locate":
 		value, err = store.Locate(ctx, call.Time, call.Ledger)
 		if early, ok := errors.AsType[*lake.TooEarlyError](err); ok {
-			// The first ledger itself will do, if it closed at that very time.
-			if value, err = early.First-1, nil; early.ClosedAt != call.Time {
-				err = absentError{early}
-			}
+			value, err = 0, nil
+			result["oldestLedger"], result["oldestLedgerCloseTime"] = early.First, early.ClosedAt
 		}
 	default:
 		object, err := store.Read(ctx, call.Ledger)
@@ -91,12 +97,9 @@ func (l *Lake) answer(ctx context.Context, call lakeCall) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return json.Marshal(map[string]any{"result": map[string]any{"passphrase": store.Passphrase, "value": value}})
+	result["passphrase"], result["value"] = store.Passphrase, value
+	return json.Marshal(map[string]any{"result": result})
 }
-
-type absentError struct{ error }
-
-func (absentError) Is(target error) bool { return target == fs.ErrNotExist }
 
 // encodeObject writes the reply to a read. See docs/architecture.md.
 func encodeObject(object *lake.Object) []byte {
@@ -121,6 +124,7 @@ func encodeObject(object *lake.Object) []byte {
 
 // heartbeat tells the core that a call of many reads, or one long one, has not hung.
 type heartbeat struct {
+	slots    *semaphore.Weighted // bounds the call's reads, or is nil
 	response Response
 	last     atomic.Int64
 }
@@ -147,8 +151,14 @@ func withHeartbeat(files Files) lake.Objects {
 type beatingFiles struct{ files Files }
 
 func (b beatingFiles) ReadObject(ctx context.Context, key string) (io.ReadCloser, error) {
-	file, err := b.files.ReadObject(ctx, key)
 	pulse := ctx.Value(heartbeatKey{}).(*heartbeat)
+	if pulse.slots != nil {
+		if err := pulse.slots.Acquire(ctx, 1); err != nil {
+			return nil, err
+		}
+		defer pulse.slots.Release(1)
+	}
+	file, err := b.files.ReadObject(ctx, key)
 	if err == nil || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
 		pulse.beat()
 	}

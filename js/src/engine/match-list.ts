@@ -58,7 +58,7 @@ function recordOf(announcement: Candidate | null | undefined): string {
   const key = without0x(ephemeralPubKey);
   const tag = without0x(metadata).slice(0, 2);
   if (key.length !== 64 || stealthAddress.length !== 56 || tag.length === 1) return UNUSABLE;
-  const scheme = schemeId === (schemeId & MAX_SCHEME) ? schemeId : MAX_SCHEME;
+  const scheme = typeof schemeId === 'number' && schemeId === (schemeId & MAX_SCHEME) ? schemeId : MAX_SCHEME;
   return String.fromCharCode(scheme, tag ? 1 : 2) + (tag || '00') + key + stealthAddress;
 }
 

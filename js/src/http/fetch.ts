@@ -79,7 +79,11 @@ export function requestWithFetch(fetcher: Fetch, request: HttpRequest, receiver:
 
   exchange().then(
     () => receiver.end(),
-    (thrown) => receiver.end(describe(thrown)),
+    // A browser gives no reason for a request that failed before its reply.
+    (thrown) =>
+      receiver.end(
+        describe(thrown) + (node || reader ? '' : ' (the server is down, or does not allow this origin by CORS)'),
+      ),
   );
   return () => {
     controller.abort();

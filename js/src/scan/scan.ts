@@ -21,7 +21,6 @@ export interface Delivery {
 
 export class Scan {
   readonly options: Plan['options'];
-  readonly redact: (message: string) => string;
   readonly stopwatch = new Stopwatch();
   readonly deliveries = new Queue<Delivery>();
   /** Set if the host ended the scan, and not the module. The caller gets it after the queued deliveries. */
@@ -29,12 +28,14 @@ export class Scan {
 
   readonly #module: WebAssembly.Module;
   readonly #plan: Plan;
+  readonly #redact: (text: string) => string;
   readonly #onClose: (() => void) | undefined;
   readonly #requests = new Map<number, Cancel>();
   /** What the module asked for in the current call. Doing it there could re-enter the module. */
   readonly #actions = new Queue<() => void>();
   readonly #news = new Wakeup();
   #awaited = false;
+  #interrupt: ((value: undefined) => void) | undefined;
   #instance: Instance | undefined;
   #matcher: Matcher | undefined;
   #timer: ReturnType<typeof setTimeout> | undefined;
@@ -44,7 +45,7 @@ export class Scan {
     this.#plan = plan;
     this.#onClose = onClose;
     this.options = plan.options;
-    this.redact = redactor(plan.sources.flatMap((source) => source.secrets));
+    this.#redact = redactor(plan.sources.flatMap((source) => source.secrets));
   }
 
   /** Starts the scan. It keeps no reference to the keys, and reports any failure through `failure`. */
@@ -75,6 +76,17 @@ export class Scan {
     keepAlive(this.#timer, false);
   }
 
+  /** Hides secrets in a message from the module, which puts a server's words in double quotes. The rest is its own. */
+  readonly redact = (message: string): string => message.replace(/"[^"]*"/g, this.#redact);
+
+  /** Waits for a callback's result, but not past the scan's end. */
+  settled(result: unknown): Promise<unknown> {
+    return new Promise((resolve, reject) => {
+      this.#interrupt = resolve;
+      Promise.resolve(result).then(resolve, reject);
+    });
+  }
+
   /** Tells the module that the caller has finished with some more deliveries. */
   taken(count: number): void {
     this.#call('taken', count);
@@ -92,6 +104,7 @@ export class Scan {
     this.deliveries.push({ kind: this.failure ? Kind.failed : Kind.done, text: '' });
     this.options.signal?.removeEventListener('abort', this.#onAbort);
     this.#release();
+    this.#interrupt?.(undefined);
     this.#onClose?.();
   }
 
@@ -163,7 +176,7 @@ export class Scan {
       end: (failure) => {
         if (!this.#forget(request)) return;
         this.#span('request', startMs, this.stopwatch.now());
-        this.#call('response_end', request, utf8(failure === undefined ? '' : this.redact(failure) || 'it failed'));
+        this.#call('response_end', request, utf8(failure === undefined ? '' : this.#redact(failure) || 'it failed'));
       },
     };
     const cancel = startRequest(source.request(method, payload), receiver, this.options.fetch);

@@ -47,13 +47,13 @@ export function stream<Item, Selected = Item>(
 
         const since = stopwatch.begin();
         if (kind === Kind.checkpoint) {
-          await options.onCheckpoint?.(text);
+          await scan.settled(options.onCheckpoint?.(text));
         } else if (kind === Kind.warning) {
-          await options.onWarning?.(scan.redact(text));
+          await scan.settled(options.onWarning?.(scan.redact(text)));
         } else if (kind === Kind.progress) {
           const progress = stopwatch.progress(JSON.parse(text));
           completeLedger = progress.completeLedger;
-          await options.onProgress?.(progress);
+          await scan.settled(options.onProgress?.(progress));
         } else {
           const selected = select(JSON.parse(text));
           if (selected !== undefined) yield selected;

@@ -41,6 +41,10 @@ func (p *Planner) begin() {
 	if c.From == 0 && c.FromTime == 0 && c.Resume == nil && c.After == (event.ID{}) && p.usableOf(Packs) == nil {
 		p.slidable = to
 	}
+	if packs := p.usableOf(Packs); packs != nil && c.Resume != nil && c.From == 0 && c.FromTime == 0 && packs.oldest.Ledger != 0 && packs.oldest.Ledger < c.Resume.From {
+		p.driver.Warn("the packs go back to ledger " + text.Int(packs.oldest.Ledger) + ", but the checkpoint covers only those from " + text.Int(c.Resume.From) +
+			" on. To find earlier payments, scan with a new checkpoint or state file")
+	}
 	if from <= to {
 		p.wait(&ledgerRange{after: after, last: to})
 	}

@@ -18,6 +18,8 @@ type dates struct {
 	// askedOldest is set once the time of an old node's first event has been asked for.
 	askedOldest bool
 	edgesAsked  int
+	hintedLake  bool
+	recent      int64 // a time shortly before the scan began
 }
 
 // probe is the first event at or after a ledger, if there was one.
@@ -38,7 +40,7 @@ func (p *Planner) located(time int64, before uint32) {
 // searching reports whether a question about time is still out. It moves one from a server that is down.
 func (p *Planner) searching() bool {
 	for _, q := range p.queries {
-		if q.topic < closeTime {
+		if q.topic < closeTime && q.source.Kind != Lake {
 			continue
 		}
 		if other := p.usableOf(RPC); q.topic == closeTime && !q.inFlight && q.source.down() && other != nil && !other.down() {
@@ -101,8 +103,17 @@ func (p *Planner) search(time int64) (below, above event.Mark, done bool) {
 		return below, above, false
 	}
 	lake := p.usableOf(Lake)
-	if lake == nil || lake.latest.Ledger == 0 {
+	if lake == nil {
 		return below, above, true
+	}
+	if lake.latest.Ledger == 0 {
+		// Blind probes can miss a short lake. It most likely meets the other sources.
+		oldest, _ := p.extent()
+		if done = p.dates.hintedLake || oldest == 0; !done {
+			p.dates.hintedLake = true
+			p.ask(lake, window, int64(oldest))
+		}
+		return below, above, done
 	}
 	for _, answer := range p.dates.located {
 		if answer.Time != time+1 {
@@ -180,46 +191,67 @@ func guess(time int64, below, above event.Mark, ceiling uint32, overshoots int) 
 // ledgerFrom returns a ledger no later than the first that closed at or after a time.
 func (p *Planner) ledgerFrom(time int64) (uint32, bool) {
 	below, above, done := p.search(time - 1)
+	_, latest := p.extent()
 	switch {
 	case !done:
-		return 0, false
+	case below.Ledger != 0 && below.Ledger >= latest && !p.config.Follow && p.config.Resume == nil:
+		p.abort(fault.New(fault.MissingLedgers, "no source has a ledger from "+text.Time(time)+" on: the latest is "+text.Int(latest)+
+			". Start earlier, add a newer source, or follow the chain"))
 	case below.Ledger != 0:
 		return below.Ledger + 1, true
 	case above.Time == time:
 		return above.Ledger, true
+	default:
+		p.abort(p.tooEarly(time, above))
 	}
-	err := fault.New(fault.MissingLedgers, "no source reaches back to "+text.Time(time))
-	if above.Time != 0 {
-		err.Message += ": the earliest known is ledger " + text.Int(above.Ledger) + ", closed at " + text.Time(above.Time)
+	return 0, false
+}
+
+func (p *Planner) tooEarly(time int64, earliest event.Mark) *fault.Error {
+	err := fault.New(fault.MissingLedgers, "no source is known to reach back to "+text.Time(time))
+	if earliest.Time != 0 {
+		err.Message += ": the earliest close time found is that of ledger " + text.Int(earliest.Ledger) + ", at " + text.Time(earliest.Time)
 	}
 	if rpc := p.usableOf(RPC); rpc != nil {
 		err.Code, err.OldestLedger = fault.NotRetained, rpc.oldest.Ledger
 	}
-	err.Message += ". " + olderLedgersRemedy
-	p.abort(err)
-	return 0, false
+	if oldest, _ := p.extent(); p.usableOf(Lake) == nil {
+		err.Message += ". " + olderLedgersRemedy + ". If nothing older matters, start at ledger " + text.Int(oldest)
+	} else {
+		err.Message += ". Start at a ledger that the lake holds"
+	}
+	return err
 }
 
 // ledgerThrough returns a ledger no earlier than the last that closed at or
-// before a time, or zero if that time has not come.
+// before a time, or zero for the chain's tip if that time has not come.
 func (p *Planner) ledgerThrough(time int64) (uint32, bool) {
-	const lag = 60
-	if time > p.clock.wall/1000-lag {
-		if _, above := p.bracket(time); above.Ledger == 0 {
-			return 0, true
-		}
-	}
 	below, above, done := p.search(time)
 	switch {
 	case !done:
+		return 0, false
+	case above.Ledger != 0 && below.Ledger == 0 && p.config.From == 0 && p.config.Resume == nil:
+		p.abort(p.tooEarly(time, above))
 		return 0, false
 	case above.Ledger != 0:
 		return max(above.Ledger-1, 1), true
 	case below.Time == time && p.usableOf(Lake) == nil:
 		return below.Ledger, true
+	case p.first(func(s *source) bool { return s.Kind == RPC && s.usable() && !s.stale }) != nil:
+		return 0, true // a node that was behind would have failed its health check
+	}
+	// Files do not say whether they are up to date. They are if they hold a ledger of the last few minutes.
+	const lag = 600
+	if p.dates.recent == 0 {
+		p.dates.recent = p.clock.wall/1000 - lag
+	}
+	if time > p.dates.recent {
+		if _, above, done = p.search(p.dates.recent); !done || above.Ledger != 0 {
+			return 0, done
+		}
 	}
 	_, latest := p.extent()
-	p.abort(fault.New(fault.MissingLedgers, "no source is known to reach "+text.Time(time)+": the latest ledger is "+text.Int(latest)+
+	p.abort(fault.New(fault.MissingLedgers, "no source is known to reach "+text.Time(min(time, p.clock.wall/1000))+": the latest ledger is "+text.Int(latest)+
 		". Add a newer source, or give an earlier end or none"))
 	return 0, false
 }

@@ -129,10 +129,12 @@ func (p *Planner) answer(r *request) trouble {
 		}
 	case q.topic == ledgerAt:
 		p.answered(r)
-		p.located(q.argument, reply.Value)
+		if p.located(q.argument, reply.Value); reply.Oldest.Ledger != 0 {
+			s.oldest = reply.Oldest
+		}
 	case s.Kind == Lake:
 		if reply.Value == 0 && len(p.sources) == 1 {
-			return trouble{absent, "it has no object at or after the start"}
+			return trouble{absent, "probing found none of its objects near the start. Give a ledger that it holds as the start"}
 		}
 		s.latest.Ledger = max(s.latest.Ledger, min(reply.Value, event.MaxLedger))
 		p.described(r)

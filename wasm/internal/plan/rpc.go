@@ -34,9 +34,10 @@ type getEvents struct {
 // cannot be given an end, and uses a cursor only inside a ledger that nearly fills a page.
 func (p *Planner) askPage(s *source, r *ledgerRange) {
 	limit := max(s.limit()>>min(r.narrowings, 30), 1)
+	size := min(limit, s.pageSize())
 	ask := getEvents{start: r.first(), end: r.last + 1, limit: limit, overlaps: !r.after.EndsLedger()}
 	switch {
-	case !ask.overlaps, r.seen > 0 && r.seen <= min(limit, s.pageSize())/4:
+	case !ask.overlaps, r.seen > 0 && r.seen < size && r.seen <= max(size/4, 1):
 	case r.seen > 0 && r.seen < s.pageSize() && r.failures%2 == 1: // some servers mishandle cursors
 		ask.limit = s.limit()
 	default:

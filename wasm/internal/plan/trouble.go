@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/stealthscan/stealthscan/wasm/internal/event"
@@ -54,6 +55,8 @@ func statusTrouble(r *request, explanation string) trouble {
 	status, cause := r.status, "HTTP "+text.Int(r.status)
 	if explanation != "" {
 		cause = text.Printable(explanation)
+	} else if r.entry.Bytes > 0 && status == statusNotFound {
+		cause = "pack " + r.entry.Name() + " is missing"
 	}
 	switch {
 	case status == 429:
@@ -83,18 +86,18 @@ func (p *Planner) rpcTrouble(r *request) trouble {
 	if oldest, latest, ok := windowIn(message); ok {
 		return p.outsideWindow(r, oldest, latest)
 	}
-	limit := numberAfter(message, "limit must not exceed ")
+	limit := pageLimitIn(message, r.limit)
 	switch {
-	case limit > 0 && int(limit) < r.limit:
-		s.serverLimit = min(s.serverLimit, int(limit))
+	case code == -32602 && limit > 0 && limit < r.limit:
+		s.serverLimit = min(s.serverLimit, limit)
 		return trouble{again, cause}
 	case code == -32603 && r.query != nil && r.query.topic == window && !s.stale:
 		return p.staleNode(s, message, cause)
-	case code == 429 || code == -32005 || strings.Contains(message, "rate limit") || strings.Contains(message, "too many requests"):
+	case code == 429 || code == -32005 || mentions(message, "rate limit", "too many requests"):
 		return trouble{slowDown, cause}
 	case code == -32001:
 		return trouble{narrow, cause}
-	case code == -32602 && r.ledgers != nil && limit == 0 && (strings.Contains(message, "range") || strings.Contains(message, "limit")):
+	case code == -32602 && r.ledgers != nil && r.limit > 1 && mentions(message, "range", "limit", "too large", "too many"):
 		return trouble{narrow, cause} // a provider's own cap, in its own words
 	case code == -32601 || code == -32602 || code == 401 || code == 403:
 		return trouble{refuse, cause + ". Check that the URL is a Stellar RPC server that you may use"}
@@ -107,6 +110,21 @@ func windowIn(message string) (oldest, latest uint32, ok bool) {
 	_, numbers, _ := strings.Cut(message, "within the ledger range:")
 	oldest, latest = numberAfter(numbers, " "), numberAfter(numbers, " - ")
 	return oldest, latest, oldest > 0 && oldest <= latest
+}
+
+func mentions(message string, phrases ...string) bool {
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(message, phrase) })
+}
+
+// pageLimitIn reads "limit must not exceed N", or a provider's own words for it. With no number, it tries half.
+func pageLimitIn(message string, asked int) int {
+	if !mentions(message, "limit", "page size") || mentions(message, "range", "ledger", "rate") {
+		return 0
+	}
+	if digit := strings.IndexAny(message, "0123456789"); digit >= 0 {
+		return int(numberAfter(message[digit:], ""))
+	}
+	return asked / 2
 }
 
 // numberAfter returns the number that follows prefix in a message, or zero.
@@ -167,6 +185,9 @@ func (p *Planner) fail(r *request, t trouble) {
 	}
 	p.Stats.Retries++
 	p.watch.cause = s.Label + ": " + t.cause
+	if s.Kind == Lake && r.query != nil && r.query.topic == window && !p.begun {
+		p.watch.cause += ", in the search for its newest object, which giving an end avoids"
+	}
 	if wait := s.pausedUntil - p.clock.now; wait > 0 {
 		p.watch.cause += ", and it asks us to wait " + seconds(wait)
 	}
@@ -209,6 +230,9 @@ func (p *Planner) final(r *request, t trouble) *fault.Error {
 		return nil
 	}
 	err := fault.New(fault.BadData, cause+". Repair the source, or use another")
+	if s.Kind == Packs {
+		err.Message = cause + ". Restore the file, index into a new folder, or scan without these packs"
+	}
 	if r.ledgers != nil {
 		err.MissingFrom, err.MissingTo = r.ledgers.first(), r.ledgers.last
 		err.Message = "cannot read " + describeLedgers(err.MissingFrom, err.MissingTo) + " from " + err.Message
@@ -218,7 +242,9 @@ func (p *Planner) final(r *request, t trouble) *fault.Error {
 	case r.ledgers != nil:
 		err.Code = fault.MissingLedgers
 	case s.Kind == Packs:
-		err = fault.New(fault.Refused, s.Label+" has no manifest.json ("+t.cause+"). Give the folder that index wrote")
+		err = fault.New(fault.Refused, s.Label+" has no manifest.json in it ("+t.cause+"). Give the folder that index wrote, and not a file")
+	case r.query.topic == window:
+		err = fault.New(fault.MissingLedgers, cause)
 	default:
 		err = fault.New(fault.MissingLedgers, cause+". Check the lake's location and the range")
 	}

@@ -91,7 +91,7 @@ func decodeCheckpoint(encoded string) (*checkpoint, *fault.Error) {
 		return nil, fault.New(fault.InvalidCheckpoint, "the checkpoint has format version "+text.Int(version)+". Use a newer stealthscan")
 	}
 	const remedy = ". Restore it from a copy, or start afresh with a new checkpoint or state file"
-	if !j.Finish() || version != checkpointVersion {
+	if !j.Finish() || version != checkpointVersion || checksum == "" {
 		return nil, fault.New(fault.InvalidCheckpoint, "the checkpoint is damaged, or is something else"+remedy)
 	}
 	if _, want := c.encode(); checksum != want || c.from == 0 || c.ledger < c.from || c.ledger >= event.MaxLedger {

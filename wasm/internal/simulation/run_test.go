@@ -130,8 +130,11 @@ func (r *run) respond(id uint32, server *server, c *call, answer reply, latency 
 		return
 	}
 	r.after(delay, func() {
-		if _, wanted := r.flying[id]; wanted && answer.overlap != "" {
-			server.overlaps[answer.overlap] = true
+		if _, wanted := r.flying[id]; wanted && answer.last != "" {
+			if _, known := server.overlaps[answer.overlap]; !known && answer.overlap != "" {
+				server.overlaps[answer.overlap] = true
+			}
+			server.overlaps[answer.last] = false
 		}
 		delete(r.flying, id)
 		r.scan.ResponseEnd(id, answer.failure)

@@ -3,6 +3,7 @@ package simulation
 import (
 	"encoding/binary"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -169,5 +170,38 @@ func TestTheLakesDepthFindsItsLevel(t *testing.T) {
 				t.Fatalf("%d ledgers a second, in %d requests", rate, len(s.requests))
 			}
 		})
+	}
+}
+
+func TestAPageLimitInAProvidersOwnWords(t *testing.T) {
+	for _, message := range []string{"maximum page size is 20", "the limit is too large"} {
+		s := scenario("rpc", 20_000, 200)
+		s.script = func(_ *run, c *call, honest reply) (reply, int64, int64) {
+			if c.Params.Pagination.Limit > 20 {
+				return c.error(-32602, message), 50, 0
+			}
+			return honest, 50, 0
+		}
+		finish(t, s)
+	}
+}
+
+func TestFollowKeepsNothingOfWhatHasPassed(t *testing.T) {
+	s := scenario("rpc", 10, 1)
+	s.chain.ledgerTime, s.settings["follow"] = 1000, true
+	r := s.start()
+	heapAfter := func(ledgers uint32) int64 {
+		for r.progress.CompleteLedger < firstLedger+ledgers {
+			reached := r.progress.CompleteLedger
+			r.until(func() bool { return r.progress.CompleteLedger > reached })
+			s.requests = nil
+		}
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	if early, late := heapAfter(200), heapAfter(5200); late-early > 5000*8 || r.ended != nil {
+		t.Fatalf("5,000 ledgers left %d bytes behind", late-early)
 	}
 }

@@ -12,12 +12,12 @@ import (
 
 // reply is what a server does with a request.
 type reply struct {
-	status     uint32
-	retryAfter string
-	body       string
-	failure    string // how the connection fails after the body, if it does
-	hangs      bool   // after the body, nothing more comes
-	overlap    string // the last event but one, in a full page
+	status        uint32
+	retryAfter    string
+	body          string
+	failure       string // how the connection fails after the body, if it does
+	hangs         bool   // after the body, nothing more comes
+	overlap, last string // the last two events of a full page
 }
 
 // server is one source: an RPC URL with nodes behind it, or a lake.
@@ -37,6 +37,7 @@ type server struct {
 
 	quietUntil int64 // by its Retry-After
 	// overlaps holds the last event but one of each full page that the running process has read.
+	// A last event is false there: a lie after that cursor is consistent, and cannot be caught.
 	overlaps map[string]bool
 }
 
@@ -201,7 +202,7 @@ func (s *server) honest(r *rand.Rand, now int64, c *call) reply {
 	}
 	if limit := min(p.Pagination.Limit, s.silentLimit); len(events) >= limit {
 		full := s.page(c, events[:limit], events[limit-1].id, now, lag)
-		if limit > 1 {
+		if full.last = events[limit-1].id; limit > 1 {
 			full.overlap = events[limit-2].id
 		}
 		return full

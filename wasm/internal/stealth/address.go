@@ -104,7 +104,7 @@ func ParseSeed(text []byte) ([32]byte, error) {
 	} else if looksLikeStrkey(visible, 'G') {
 		problem = "this looks like a G… account address"
 	}
-	return [32]byte{}, errors.New("the key must be 64 hex digits, but " + problem)
+	return [32]byte{}, errors.New("the viewing key must be 64 hex digits, but " + problem)
 }
 
 func looksLikeStrkey(text []byte, kind byte) bool { return len(text) == 56 && text[0]&^0x20 == kind }

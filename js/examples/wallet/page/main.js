@@ -25,7 +25,9 @@ const [scanner, devnet] = await Promise.all([
 /** @type {AbortController | undefined} */
 let running;
 
-const openStore = () => Store.open([metaAddress.value, rpc.value, contract.value].map((text) => text.trim()));
+/** The same keys and contract may be pasted in capitals or with spaces. @param {string} text */
+const plain = (text) => text.replace(/\s/g, '').toLowerCase();
+const openStore = () => Store.open([plain(metaAddress.value), rpc.value.trim(), plain(contract.value)]);
 
 /** Shows what is stored for the keys and source in the form. */
 async function restore() {
@@ -35,7 +37,13 @@ async function restore() {
   showProgress();
   clearTimeline();
   showError('');
-  showStatus(store.checkpoint ? 'These payments were saved. The next scan carries on from there.' : 'Ready to scan.');
+  showStatus(
+    store.checkpoint
+      ? 'These payments were saved. The next scan carries on from there.'
+      : useDemo.checked
+        ? 'Ready to scan.'
+        : 'Keys are never stored. Paste the same ones again to resume.',
+  );
   setText('#source', rpc.value === devnet.rpc ? 'synthetic chain' : 'your own');
   showControls(store);
   return store;
