@@ -33,14 +33,13 @@ func scenario(kind string, ledgers, every uint32) *schedule {
 	return s
 }
 
-func finish(t *testing.T, s *schedule) *run {
+func finish(t *testing.T, s *schedule) {
 	t.Helper()
 	r := s.start()
 	r.until(func() bool { return false })
 	if want := s.chain.payments(s.chain.oldest, s.chain.latest); r.ended.Code != "" || !slices.Equal(r.taken, want) {
 		t.Fatalf("%d payments of %d: %+v", len(r.taken), len(want), r.ended)
 	}
-	return r
 }
 
 func TestACrashUndoesFewPages(t *testing.T) {
