@@ -108,6 +108,9 @@ func (f *scanFlags) openState(con *console.Console) (closeState func() error, er
 	if f.state == "" {
 		return func() error { return nil }, nil
 	}
+	if con.OutMayBeClosed() {
+		return nil, errors.New("stdout is closed or ignored, so the state file would pass matches that nobody saw. Send stdout to a file or a pipe")
+	}
 	// Matches reach the disk before the checkpoint that covers them.
 	state, err := statefile.Open(f.state, con.SyncOut)
 	if err != nil {

@@ -57,8 +57,17 @@ func (c *Console) SyncOut() error {
 	return nil
 }
 
-// OutIsDiscarded reports whether Out is the null device. That is also how a stdout
-// that was closed from the start looks, since Go's runtime opens the device in its place.
+// OutMayBeClosed reports whether Out looks as a stdout does that was closed from the start.
+// Go's runtime opens the null device in its place for reading too, which a shell's redirection does not.
+func (c *Console) OutMayBeClosed() bool {
+	if !c.OutIsDiscarded() {
+		return false
+	}
+	_, err := c.Out.(*os.File).Read(make([]byte, 1))
+	return err == io.EOF
+}
+
+// OutIsDiscarded reports whether Out is the null device.
 func (c *Console) OutIsDiscarded() bool {
 	file, ok := c.Out.(*os.File)
 	if !ok || runtime.GOOS == "windows" {
