@@ -109,8 +109,9 @@ func newSchedule(seed uint64) *schedule {
 // start starts a process from the last checkpoint.
 func (s *schedule) start() *run {
 	r := &run{schedule: s, flying: map[uint32]int{}}
+	overlaps := map[string]bool{} // shared, since one server's cursor may be sent to another
 	for _, server := range s.servers {
-		server.quietUntil, server.overlaps = 0, map[string]bool{}
+		server.quietUntil, server.overlaps = 0, overlaps
 	}
 	s.settings["checkpoint"] = s.checkpoint
 	settings, _ := json.Marshal(s.settings)
