@@ -70,6 +70,12 @@ func (s *Server) getEvents(v view, params json.RawMessage, q quirks) (body, *rpc
 	if request.EndLedger != 0 {
 		last = min(last, request.EndLedger-1)
 	}
+	if s.MaxSpan != 0 && last >= first && last-first >= s.MaxSpan {
+		if paging.Cursor == nil {
+			return nil, errSpanCap
+		}
+		last = first + s.MaxSpan - 1
+	}
 	switch {
 	case s.SlowRange != 0 && last >= first+s.SlowRange:
 		return nil, errTimeout
@@ -79,6 +85,9 @@ func (s *Server) getEvents(v view, params json.RawMessage, q quirks) (body, *rpc
 		after, last = endOfLedger(first-min(first, 100)), first-1
 	}
 
+	if first == v.Oldest && paging.Limit != 1 {
+		s.trims.race(&v, s.TrimRaces)
+	}
 	events := v.selectEvents(after, last, limit, newFilter(request.Filters))
 	full := uint(len(events)) == limit
 	if q.keep != 0 && len(events) > 1 {

@@ -12,7 +12,12 @@ import (
 	protocol "github.com/stellar/go-stellar-sdk/protocols/rpc"
 )
 
-// Server answers getEvents, getHealth and getNetwork for a chain, as Stellar RPC does.
+// Methods lists what a Server answers.
+var Methods = []string{
+	protocol.GetEventsMethodName, protocol.GetHealthMethodName, protocol.GetLatestLedgerMethodName, protocol.GetNetworkMethodName,
+}
+
+// Server answers Methods for a chain, as Stellar RPC does.
 // It ignores the request's path. Set its fields before it serves.
 type Server struct {
 	Chain *Chain
@@ -20,12 +25,27 @@ type Server struct {
 	PageLimit uint
 	// Latency delays every reply but a CORS preflight's.
 	Latency time.Duration
+	// Delays adds to Latency for some methods, by name. A batch waits for its slowest.
+	Delays map[string]time.Duration
 	// Lag keeps this node some ledgers behind the chain.
 	Lag uint32
 	// SilentLimit cuts every page to this many events, with no error, if it is not zero.
 	SilentLimit uint
 	// SlowRange makes a request that spans more ledgers than this time out with -32001, if it is not zero.
 	SlowRange uint32
+	// MaxSpan refuses a request for more ledgers than this with -32600, if it is not zero.
+	// A cursor cannot name its end, so its page is cut to this many ledgers instead.
+	MaxSpan uint32
+	// Archive answers getEvents and getLatestLedger alone, and the rest with -32601.
+	Archive bool
+	// LedgerPadding adds this many bytes to the ledger that getLatestLedger carries. A real one can pass 1 MiB.
+	LedgerPadding uint
+	// TrimRaces is how many times the oldest ledger is dropped while a page that starts in it is read.
+	// That reply claims the ledger and lacks its events, and later ones no longer claim it.
+	// Only this server loses the ledger: Chain keeps it. A probe, whose limit is 1, sets off no race.
+	TrimRaces int
+
+	trims trims
 }
 
 const (
@@ -55,7 +75,11 @@ type rpcError struct {
 	Data    string `json:"data,omitempty"`
 }
 
-var errTimeout = &rpcError{Code: codeTimeout, Message: "[-32001] request exceeded processing limit threshold"}
+var (
+	errTimeout = &rpcError{Code: codeTimeout, Message: "[-32001] request exceeded processing limit threshold"}
+	// errSpanCap is a provider's wording and not Stellar RPC's. It gives no number, so a client has to search.
+	errSpanCap = &rpcError{Code: codeInvalidRequest, Message: "this query covers more blocks than your plan allows"}
+)
 
 // body is a reply in pieces, most of which point into the chain.
 type body [][]byte
@@ -79,14 +103,15 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	// The latency starts now, so that building the reply does not add to it.
-	due := time.After(s.Latency)
-	reply, err := s.answerAll(text, quirksOf(r.Context()))
+	arrived := time.Now()
+	requests, batched, err := parseRequests(text)
 	if err != nil {
 		http.Error(w, "[-32700] invalid request value", http.StatusInternalServerError)
 		return
 	}
+	reply := s.answerAll(requests, batched, quirksOf(r.Context()))
 	select {
-	case <-due:
+	case <-time.After(s.delayFor(requests) - time.Since(arrived)):
 		reply.send(w)
 	case <-r.Context().Done():
 	}
@@ -112,27 +137,37 @@ func answeredPreflight(w http.ResponseWriter, r *http.Request) bool {
 	return false
 }
 
-// answerAll answers one request or a batch of them.
-func (s *Server) answerAll(text []byte, q quirks) (body, error) {
-	if !bytes.HasPrefix(bytes.TrimSpace(text), []byte("[")) {
-		var request rpcRequest
-		if err := json.Unmarshal(text, &request); err != nil {
-			return nil, err
-		}
-		return s.answer(request, q), nil
+// parseRequests reads one request or a batch of them.
+func parseRequests(text []byte) (requests []rpcRequest, batched bool, err error) {
+	if bytes.HasPrefix(bytes.TrimSpace(text), []byte("[")) {
+		err = json.Unmarshal(text, &requests)
+		return requests, true, err
 	}
-	var batch []rpcRequest
-	if err := json.Unmarshal(text, &batch); err != nil {
-		return nil, err
+	requests = make([]rpcRequest, 1)
+	err = json.Unmarshal(text, &requests[0])
+	return requests, false, err
+}
+
+func (s *Server) delayFor(requests []rpcRequest) time.Duration {
+	var longest time.Duration
+	for _, request := range requests {
+		longest = max(longest, s.Delays[request.Method])
+	}
+	return s.Latency + longest
+}
+
+func (s *Server) answerAll(requests []rpcRequest, batched bool, q quirks) body {
+	if !batched {
+		return s.answer(requests[0], q)
 	}
 	reply := body{[]byte("[")}
-	for i, request := range batch {
+	for i, request := range requests {
 		if i > 0 {
 			reply = append(reply, []byte(","))
 		}
 		reply = append(reply, s.answer(request, q)...)
 	}
-	return append(reply, []byte("]")), nil
+	return append(reply, []byte("]"))
 }
 
 func (s *Server) answer(request rpcRequest, q quirks) body {
@@ -148,7 +183,11 @@ func (s *Server) call(request rpcRequest, q quirks) (body, *rpcError) {
 	if q.failure != nil {
 		return nil, q.failure
 	}
+	if s.Archive && request.Method != protocol.GetEventsMethodName && request.Method != protocol.GetLatestLedgerMethodName {
+		return nil, noSuchMethod(request.Method)
+	}
 	v := s.Chain.view()
+	s.trims.apply(&v)
 	v.Latest -= min(s.Lag+q.lag, v.Latest-v.Oldest)
 	switch request.Method {
 	case protocol.GetEventsMethodName:
@@ -160,10 +199,16 @@ func (s *Server) call(request rpcRequest, q quirks) (body, *rpcError) {
 			OldestLedger: v.Oldest, OldestLedgerCloseTime: v.CloseTime(v.Oldest).Unix(),
 			LedgerRetentionWindow: max(v.Retention, v.Latest-v.Oldest+1),
 		}))}, nil
+	case protocol.GetLatestLedgerMethodName:
+		return v.latestLedger(s.LedgerPadding), nil
 	case protocol.GetNetworkMethodName:
 		return body{must(json.Marshal(protocol.GetNetworkResponse{Passphrase: v.Passphrase, ProtocolVersion: protocolVersion}))}, nil
 	}
-	return nil, &rpcError{codeNoSuchMethod, "method not found", request.Method}
+	return nil, noSuchMethod(request.Method)
+}
+
+func noSuchMethod(name string) *rpcError {
+	return &rpcError{codeNoSuchMethod, "method not found", name}
 }
 
 func (b body) send(w http.ResponseWriter) {
