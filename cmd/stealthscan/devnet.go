@@ -26,6 +26,7 @@ const (
 type devnetFlags struct {
 	spec       devnet.Spec
 	server     devnet.Server
+	link       devnet.Link
 	retention  uint32
 	port       uint16
 	recipients int
@@ -60,6 +61,8 @@ Its keys are public: never send them real funds.`,
 	flags.DurationVar(&f.interval, "interval", devnet.LedgerInterval, "close a ledger this often; 0 freezes the chain")
 	flags.Uint32Var(&f.retention, "retention", 0, "keep only the last `N` ledgers in RPC; the lake and packs keep all")
 	flags.DurationVar(&f.server.Latency, "latency", 0, "delay every reply")
+	flags.Var(delaysFlag{&f.server.Delays}, "delay", "delay one RPC method further, as in getEvents=7s; repeat it for another")
+	flags.Var(bandwidthFlag{&f.link.Bandwidth}, "bandwidth", "send all replies over one link of this rate, such as 400kbit (default: no limit)")
 	flags.UintVar(&f.server.PageLimit, "page-limit", 10_000, "refuse to give over `N` events a page")
 	flags.StringSliceVar(&f.faults, "faults", nil, "spoil RPC replies with these `NAMES`, or all")
 	flags.Float64Var(&f.faultRate, "fault-rate", 0.1, "spoil this `SHARE` of the replies")
@@ -140,7 +143,11 @@ func (f *devnetFlags) serve(ctx context.Context, con *console.Console) error {
 	packs := newLazyPacks(ctx, generator.Chain, filepath.Join(folder, "packs"))
 	defer packs.close()
 	rpc := &devnet.Faulty{Next: &f.server, Faults: faults, Rate: f.faultRate, Seed: f.spec.Seed}
-	url, stop, err := serveHTTP(fmt.Sprint("127.0.0.1:", f.port), withHistory(rpc, generator.Chain, packs, f.server.Latency))
+	handler := withHistory(rpc, generator.Chain, packs, f.server.Latency)
+	if f.link.Bandwidth != 0 {
+		handler = f.link.Limit(handler)
+	}
+	url, stop, err := serveHTTP(fmt.Sprint("127.0.0.1:", f.port), handler)
 	if err != nil {
 		return badInput("--port: %w", err)
 	}
