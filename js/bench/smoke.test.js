@@ -1,9 +1,9 @@
-// Keeps the benchmark working. It times nothing: a race throws unless each contender finds every payment.
+// Keeps the benchmark working. It judges no speed: a race throws unless each contender finds every payment.
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
 import { Bench, verify } from './harness/bench.js';
 import { BASELINE, OURS, sharing, TUNED } from './rows/entries.js';
-import './rows/index.js';
+import { rows } from './rows/index.js';
 
 const bench = new Bench({ runs: 1, scale: 1 });
 after(() => bench.stop());
@@ -25,6 +25,16 @@ test('all find the payments in a stream of decoded announcements', async () => {
   const chain = await bench.decodedChain({ announcements: 15_000, share: 0.1 });
   const entries = { ours: { ...OURS, contender: 'stream' }, ...PEERS };
   await assert.doesNotReject(bench.race(sharing({ chain, source: 'stream', waitMs: 1 }, entries), ONCE));
+});
+
+test('the slow-link row has a figure for each target, and no scan beats the link', async (t) => {
+  const small = new Bench({ runs: 1, scale: 0.001 });
+  t.after(() => small.stop());
+  const { targets } = await rows['slow-link'](small);
+  assert.equal(targets.length, 6);
+  for (const { what, measured } of targets) {
+    assert.ok(Number.parseFloat(measured) > (what.includes('floor') ? 1 : 0), `${what}: ${measured}`);
+  }
 });
 
 test('a lost payment, a repeated one or a short read fails the race', () => {

@@ -18,7 +18,7 @@ import (
 )
 
 type spec struct {
-	Contender  string // scan, stream or command
+	Contender  string // scan, stream, command or index
 	Engine     host.Engine
 	Source     string // for a scan: rpc, memory or packs
 	Sequential bool
@@ -43,6 +43,8 @@ type pass struct {
 	Matches       []host.Match `json:"matches"`
 	Announcements int64        `json:"announcements,omitzero"`
 	peakBytes     int
+	// untimed, if a contender sets it, runs once the clock has stopped.
+	untimed func() error
 }
 
 // contender is the part of a turn that is timed.
@@ -73,13 +75,21 @@ func runTrial() error {
 			return err
 		}
 		passes[i].Ms = 1000 * time.Since(start).Seconds()
+		if untimed := passes[i].untimed; untimed != nil {
+			if err := untimed(); err != nil {
+				return err
+			}
+		}
 	}
 	return json.NewEncoder(os.Stdout).Encode(map[string]any{"passes": passes, "peakBytes": passes[0].peakBytes})
 }
 
 func (s *spec) prepare() (contender, error) {
-	if s.Contender == "command" {
+	switch s.Contender {
+	case "command":
 		return s.runCommand, nil
+	case "index":
+		return s.runIndex, nil
 	}
 	scanner, err := host.NewScanner(host.Config{Engine: s.Engine})
 	if err != nil {

@@ -112,6 +112,8 @@ function summarize(entry, outcomes) {
     rate: (1000 * entry.chain?.announcements) / ms,
     longTasks: outcomes.flatMap((outcome) => outcome.longTasks ?? []),
     bytes: outcomes[0].passes[0].bytes,
+    firstMatchMs: outcomes[0].passes[0].firstMatchMs,
+    firstCheckpointMs: outcomes[0].passes[0].firstCheckpointMs,
     peakBytes: median(outcomes.map((outcome) => outcome.peakBytes)),
     moduleBytes: Math.max(...outcomes.map((outcome) => outcome.moduleBytes)),
   };

@@ -1,9 +1,11 @@
 // Every row, by the name that --only takes, in the order of docs/performance.md.
 // A row takes a Bench, and returns a `title`, a `table`, its `targets`, and perhaps a `note` and the chart's `bars`.
+import { indexing } from './indexing.js';
 import { kernels } from './kernels.js';
 import { lake } from './lake.js';
 import { scaling, traffic } from './resources.js';
 import { cold, legacy, legacyInChromium, memory, packs, recipients, rpc, rpcInChromium } from './scans.js';
+import { slowLink } from './slow-link.js';
 import { commandLine, module, size } from './startup.js';
 import { pipelined, stream } from './streams.js';
 
@@ -12,8 +14,10 @@ export const rows = {
   memory,
   legacy,
   cold,
+  'slow-link': slowLink,
   recipients,
   packs,
+  index: indexing,
   'chromium-rpc': rpcInChromium,
   'chromium-legacy': legacyInChromium,
   stream,

@@ -7,16 +7,25 @@ async function collect(iterable) {
   return items;
 }
 
-export async function scan({ chain, source, workers = 0, tags }) {
+export async function scan({ chain, source, workers = 0, tags, timeCheckpoint }) {
   const options = { keys: chain.keys, contracts: chain.contracts, tags };
   if (source === 'packs') options.packs = chain.packs;
   else options.rpc = chain.rpc;
   if (source === 'memory') options.fetch = await (await import('./memory.js')).memoryFetch(chain);
   const scanner = await createScanner({ workers });
   return async () => {
-    const last = {};
-    const matches = await collect(scanner.scan({ ...options, onProgress: (now) => Object.assign(last, now) }));
-    return { matches, announcements: last.announcements, bytes: last.bytes };
+    const start = performance.now();
+    const outcome = { matches: [] };
+    const onProgress = ({ announcements, bytes }) => Object.assign(outcome, { announcements, bytes });
+    // The chain starts with a payment, so a checkpoint that comes before any match has saved no work.
+    const onCheckpoint = () => {
+      if (outcome.matches.length > 0) outcome.firstCheckpointMs ??= performance.now() - start;
+    };
+    for await (const match of scanner.scan({ ...options, onProgress, ...(timeCheckpoint && { onCheckpoint }) })) {
+      outcome.firstMatchMs ??= performance.now() - start;
+      outcome.matches.push(match);
+    }
+    return outcome;
   };
 }
 

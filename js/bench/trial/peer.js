@@ -16,11 +16,13 @@ export async function scan(spec, { createMatcher }) {
   const read = await open(spec);
   const tag = chain.senders === 'legacy' ? 'legacy' : 'public';
   return async () => {
+    const start = performance.now();
     const match = createMatcher(chain.keys, tag, source === 'stream' ? 'decoded' : 'events');
     const outcome = { matches: [], announcements: 0 };
     for await (const page of read()) {
       outcome.announcements += page.length;
       outcome.matches.push(...match(page));
+      if (outcome.matches.length > 0) outcome.firstMatchMs ??= performance.now() - start;
     }
     return outcome;
   };

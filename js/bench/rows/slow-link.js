@@ -1,0 +1,72 @@
+// Scans on a link that is far slower than any contender.
+import { atMost, count, figure, times } from '../harness/figures.js';
+import { replies } from '../peers/paging.js';
+import { connect } from '../peers/transport.js';
+import { OURS, sharing, TUNED } from './entries.js';
+
+const KILOBITS = 400;
+const LATENCY_MS = 150;
+const LINK = { bandwidth: `${KILOBITS}kbit`, latency: `${LATENCY_MS}ms` };
+
+const transferMs = (bytes) => (8 * bytes) / KILOBITS;
+const seconds = (ms) => `${figure(ms / 1000)} s`;
+
+/** The least that a link allows, given the size of each pack or page. */
+const floorsOf = (sizes) => ({
+  firstMs: LATENCY_MS + transferMs(sizes[0]),
+  wholeMs: transferMs(sizes.reduce((sum, size) => sum + size)),
+});
+
+async function packSizes(chain) {
+  const { packs } = await (await fetch(`${chain.packs}/manifest.json`)).json();
+  return packs.flatMap(({ bytes }) => bytes ?? []);
+}
+
+async function pageSizes(chain) {
+  const sizes = [];
+  for await (const text of replies(connect(chain.rpc), chain)) sizes.push(text.length);
+  return sizes;
+}
+
+export async function slowLink(bench) {
+  const packed = await bench.packedChain({ announcements: 200_000, ...LINK });
+  const paged = await bench.chain({ announcements: 5000, ...LINK });
+  const packFloors = floorsOf(await packSizes(packed));
+  // The same chain with no limit gives the sizes at once.
+  const pageFloors = floorsOf(await pageSizes(await bench.chain({ announcements: 5000 })));
+  const entries = {
+    packs: { ...OURS, chain: packed, source: 'packs', from: 'packs', floors: packFloors },
+    rpc: { ...OURS, chain: paged, from: 'RPC', floors: pageFloors },
+    tuned: { ...TUNED, chain: paged, from: 'RPC', floors: pageFloors },
+  };
+  // The time is nearly all waiting, which varies little.
+  const results = await bench.race(sharing({ once: true, timeCheckpoint: true }, entries), { passes: 1 });
+
+  const against = (ms, floorMs) => (ms === undefined ? 'none' : `${seconds(ms)}, ${times(ms / floorMs)}`);
+  return {
+    title: `A slow link: ${KILOBITS} kbit/s, and ${LATENCY_MS} ms a request`,
+    table: [
+      ['contender', 'announcements', 'first pack or page', 'first match', 'first checkpoint', "link's floor", 'whole'],
+      ...Object.values(results).map(({ name, from, chain, floors, ms, firstMatchMs, firstCheckpointMs }) => [
+        `${name}, from ${from}`,
+        count(chain.announcements),
+        seconds(floors.firstMs),
+        against(firstMatchMs, floors.firstMs),
+        against(firstCheckpointMs, floors.firstMs),
+        seconds(floors.wholeMs),
+        against(ms, floors.wholeMs),
+      ]),
+    ],
+    note:
+      'The first pack or page holds a payment, and its time is what it would take alone on the link. ' +
+      "The page is the tuned peer's first. The floor is the bytes needed over the bandwidth.",
+    targets: [results.packs, results.rpc].flatMap(({ from, floors, ms, firstMatchMs, firstCheckpointMs }) => {
+      const first = `the first ${from === 'packs' ? 'pack' : 'page'}'s time`;
+      return [
+        atMost(`first match from ${from}, against ${first}`, firstMatchMs / floors.firstMs, 3, times),
+        atMost(`first checkpoint from ${from}, against ${first}`, firstCheckpointMs / floors.firstMs, 3, times),
+        atMost(`the whole from ${from}, against the link's floor`, ms / floors.wholeMs, 1.1, times),
+      ];
+    }),
+  };
+}
