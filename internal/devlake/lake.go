@@ -23,6 +23,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/stealthscan/stealthscan/internal/atomicfile"
 	"github.com/stealthscan/stealthscan/internal/devnet"
 )
 
@@ -175,8 +176,5 @@ func writeWhole(name string, content []byte) error {
 	if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
 		return err
 	}
-	if err := os.WriteFile(name+".part", content, 0o644); err != nil {
-		return err
-	}
-	return os.Rename(name+".part", name)
+	return atomicfile.Write(name, content, 0o644)
 }

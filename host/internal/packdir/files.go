@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"slices"
 	"time"
+
+	"github.com/stealthscan/stealthscan/internal/atomicfile"
 )
 
 const (
@@ -21,8 +23,9 @@ const (
 )
 
 var (
-	packName      = regexp.MustCompile(`^\d+-\d+-[0-9a-f]{16}\.pack$`)
-	temporaryName = regexp.MustCompile(`^\.part-\d+$`)
+	packName = regexp.MustCompile(`^\d+-\d+-[0-9a-f]{16}\.pack$`)
+	// oldTemporaryName matches the temporary files of the first release.
+	oldTemporaryName = regexp.MustCompile(`^\.part-\d+$`)
 )
 
 // DamagedError says that a file of a folder cannot be used.
@@ -104,31 +107,8 @@ func readFile(path string) ([]byte, error) {
 	return data, err
 }
 
-// writeFile makes a file appear whole or not at all, even across a power cut.
 func writeFile(dir, name string, data []byte) error {
-	file, err := os.CreateTemp(dir, ".part-*")
-	if err != nil {
-		return err
-	}
-	if _, err = file.Write(data); err == nil {
-		_ = file.Chmod(fileMode) // some file systems have no modes
-		err = file.Sync()
-	}
-	if closeErr := file.Close(); err == nil {
-		err = closeErr
-	}
-	if err == nil {
-		err = os.Rename(file.Name(), filepath.Join(dir, name))
-	}
-	if err != nil {
-		_ = os.Remove(file.Name())
-		return err
-	}
-	if folder, err := os.Open(dir); err == nil {
-		_ = folder.Sync() // not every system can
-		_ = folder.Close()
-	}
-	return nil
+	return atomicfile.Write(filepath.Join(dir, name), data, fileMode)
 }
 
 func makeFolder(dir string) error {
@@ -152,10 +132,15 @@ func makeFolder(dir string) error {
 func sweep(dir string, named map[string]bool) {
 	files, _ := os.ReadDir(dir)
 	for _, file := range files {
-		if name := file.Name(); !named[name] && (packName.MatchString(name) || temporaryName.MatchString(name)) {
+		if name := file.Name(); !named[name] && (packName.MatchString(name) || isTemporary(name)) {
 			if info, err := file.Info(); err == nil && time.Since(info.ModTime()) > Grace {
 				_ = os.Remove(filepath.Join(dir, name))
 			}
 		}
 	}
+}
+
+func isTemporary(name string) bool {
+	destination, _ := atomicfile.Destination(name)
+	return destination == manifestName || packName.MatchString(destination) || oldTemporaryName.MatchString(name)
 }

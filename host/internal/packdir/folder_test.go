@@ -79,6 +79,7 @@ func TestOnlyOurStaleFilesAreSwept(t *testing.T) {
 		}
 	}
 	exists := func(name string) bool { _, err := os.Stat(filepath.Join(dir, name)); return err == nil }
+	gone := func(name string) bool { return !exists(name) }
 	f := open(t, dir)
 	check(t, f.Put(Range{1, 1}, randomRows(random, 1, 1)))
 	check(t, f.Commit())
@@ -88,13 +89,15 @@ func TestOnlyOurStaleFilesAreSwept(t *testing.T) {
 			t.Errorf("%s has mode %v", name, info.Mode())
 		}
 	}
-	for _, name := range []string{".part-123", "index.html", "notes.pack"} {
+	temporary := []string{".part-123", "." + manifestName + "123", "." + replaced + "123"}
+	foreign := []string{"index.html", "notes.pack", ".notes.pack123"}
+	for _, name := range slices.Concat(temporary, foreign) {
 		check(t, os.WriteFile(filepath.Join(dir, name), nil, 0o600))
 	}
 	age()
 	check(t, f.Put(Range{2, 2}, randomRows(random, 2, 1)))
 	check(t, f.Commit())
-	if f.Sweep(); !exists(replaced) || exists(".part-123") {
+	if f.Sweep(); !exists(replaced) || slices.ContainsFunc(temporary, exists) {
 		t.Error("the grace period must start when a pack is replaced, and when a temporary file is written")
 	}
 	if _, err := Open(dir); !errors.Is(err, ErrLocked) {
@@ -102,7 +105,7 @@ func TestOnlyOurStaleFilesAreSwept(t *testing.T) {
 	}
 	f.Close()
 	age()
-	if open(t, dir).Sweep(); exists(replaced) || !exists(f.Packs[0].Name()) || !exists("index.html") || !exists("notes.pack") {
+	if open(t, dir).Sweep(); exists(replaced) || !exists(f.Packs[0].Name()) || slices.ContainsFunc(foreign, gone) {
 		t.Error("the wrong files were swept")
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/usertext"
+	"github.com/stealthscan/stealthscan/internal/atomicfile"
 )
 
 const (
@@ -85,6 +86,11 @@ func followLinks(path string) string {
 		}
 		path = target
 	}
+	// With no link left in its folder, the path means the same once it is cleaned, as a write will do.
+	folder, name := filepath.Split(path)
+	if resolved, err := filepath.EvalSymlinks(folder + "."); err == nil {
+		return filepath.Join(resolved, name)
+	}
 	return path
 }
 
@@ -152,32 +158,25 @@ func (f *File) keepWriting() {
 	}
 }
 
-// replace swaps in a file's new text at once. The lock lets the temporary file have
-// a fixed name, so however many runs are killed, at most one is left behind.
+// replace swaps in a file's new text at once. The temporary file goes in a folder that the lock makes ours alone:
+// beside the file, one that a killed run left could not be told from that of a running scan with a similar name.
 func replace(path, text string) error {
-	temporary := path + ".tmp"
-	_ = os.Remove(temporary)
-	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
+	staging := path + ".tmp"
+	removeStaging(staging)
+	if err := os.Mkdir(staging, 0o700); err != nil {
 		return err
 	}
-	if _, err = file.WriteString(text); err == nil {
-		err = file.Sync()
+	defer os.Remove(staging)
+	return atomicfile.WriteVia(staging, path, []byte(text), 0o600)
+}
+
+// removeStaging removes what a killed run left: the folder, or the plain file that the first release had in its place.
+func removeStaging(staging string) {
+	files, _ := os.ReadDir(staging)
+	for _, file := range files {
+		if _, temporary := atomicfile.Destination(file.Name()); temporary {
+			_ = os.Remove(filepath.Join(staging, file.Name()))
+		}
 	}
-	if closeErr := file.Close(); err == nil {
-		err = closeErr
-	}
-	if err == nil {
-		err = os.Rename(temporary, path)
-	}
-	if err != nil {
-		_ = os.Remove(temporary)
-		return err
-	}
-	// Not every system can sync a folder. Without it a power cut brings back the older checkpoint, which loses nothing.
-	if folder, err := os.Open(filepath.Dir(path)); err == nil {
-		_ = folder.Sync()
-		_ = folder.Close()
-	}
-	return nil
+	_ = os.Remove(staging)
 }

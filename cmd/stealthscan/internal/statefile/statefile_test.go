@@ -67,6 +67,38 @@ func TestOneRunAtATimeUnderAnyName(t *testing.T) {
 	}
 }
 
+func save(t *testing.T, path, checkpoint string) {
+	t.Helper()
+	file, err := Open(path, nothing)
+	check(t, err)
+	check(t, file.Save(checkpoint))
+	check(t, file.Close())
+}
+
+func TestALinkThatClimbsOutOfALinkedFolder(t *testing.T) {
+	t.Chdir(t.TempDir())
+	check(t, os.MkdirAll("disk/links", 0o700))
+	check(t, os.Mkdir("disk/states", 0o700))
+	check(t, os.Symlink("disk/links", "shortcut"))
+	check(t, os.Symlink("../states/state", "disk/links/state"))
+	save(t, "shortcut/state", "saved")
+	if got := content("disk/states/state"); got != "saved\n" {
+		t.Errorf("the file holds %q", got)
+	}
+}
+
+func TestWhatAKilledRunLeftIsRemoved(t *testing.T) {
+	for _, stray := range []string{"state1.tmp", "state1.tmp/.state15577006791947779410"} {
+		t.Chdir(t.TempDir())
+		check(t, os.MkdirAll(filepath.Dir(stray), 0o700))
+		check(t, os.WriteFile(stray, []byte("half"), 0o600))
+		save(t, "state1", "saved")
+		if files, _ := filepath.Glob("*"); strings.Join(files, " ") != "state1 state1.lock" {
+			t.Errorf("after %s the folder holds %q", stray, files)
+		}
+	}
+}
+
 func TestAFailedWriteKeepsTheOldCheckpoint(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "state")
 	check(t, os.WriteFile(path, []byte("old"), 0o600))
