@@ -2,11 +2,14 @@
 WASM_GO := go1.26.8
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
+APIDIFF_VERSION := v0.0.0-20261211212107-2c960c75c82f
+APIDIFF := bin/apidiff-$(APIDIFF_VERSION)
 FUZZ_TIME ?= 3m
 
 BUILD_WASM = GOTOOLCHAIN=$(WASM_GO) go run ./wasm/internal/kernelgen
+COMPAT = APIDIFF=$(abspath $(APIDIFF)) internal/compat/compat.sh
 
-.PHONY: build test test-go test-js lint wasm check-wasm bench simulate mutants fuzz
+.PHONY: build test test-go test-js lint wasm check-wasm check-compat snapshot bench simulate mutants fuzz
 
 build:
 	go build -o bin/ ./cmd/stealthscan
@@ -36,6 +39,13 @@ check-wasm:
 	$(BUILD_WASM) -o bin/rebuilt.wasm ./wasm/internal/module
 	@cmp bin/rebuilt.wasm wasm/stealthscan.wasm || { echo 'wasm/stealthscan.wasm is not the build of the source: run make wasm'; exit 1; }
 
+check-compat: node_modules $(APIDIFF)
+	$(COMPAT) check
+
+# For example: make snapshot RELEASE=v0.2.0
+snapshot: node_modules $(APIDIFF)
+	$(COMPAT) snapshot $(RELEASE)
+
 # For example: make bench ARGS='--only rpc,legacy'
 bench: build node_modules
 	npm run -s tools
@@ -62,3 +72,7 @@ node_modules: package.json package-lock.json
 $(GOLANGCI_LINT):
 	GOBIN=$(abspath bin) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
 	mv bin/golangci-lint $@
+
+$(APIDIFF):
+	GOBIN=$(abspath bin) go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
+	mv bin/apidiff $@
