@@ -51,7 +51,7 @@ func TestAFailureToSaveEndsTheScan(t *testing.T) {
 }
 
 func readSample(t *testing.T) string {
-	sample, err := os.ReadFile("testdata/checkpoint-v1.json")
+	sample, err := os.ReadFile("../internal/compat/testdata/bc44226/samples/scan.state")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -25,7 +25,7 @@ func given(passphrase string) func() (string, error) {
 func nobodyToAsk() (string, error) { return "", errors.New("asked for a passphrase") }
 
 func sample(t testing.TB, name string) string {
-	text, err := os.ReadFile(filepath.Join("testdata", name))
+	text, err := os.ReadFile(filepath.Join("../../../../internal/compat/testdata/bc44226/samples", name))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -33,13 +33,13 @@ func sample(t testing.TB, name string) string {
 }
 
 func TestSamplesOfVersion1StillOpen(t *testing.T) {
-	for _, name := range []string{"plain-v1.json", "encrypted-v1.json"} {
+	for _, name := range []string{"keys.json", "encrypted-keys.json"} {
 		// The sample was sealed with é as one character.
 		if keys, err := Parse(sample(t, name), given("cafe\u0301 au lait")); err != nil || !slices.Equal(keys, []host.Key{key}) {
 			t.Errorf("%s: %d keys, %v", name, len(keys), err)
 		}
 	}
-	if got := string(Encode(key)); got != strings.ReplaceAll(sample(t, "plain-v1.json"), "\r", "") {
+	if got := string(Encode(key)); got != strings.ReplaceAll(sample(t, "keys.json"), "\r", "") {
 		t.Errorf("the plain format changed: %s", got)
 	}
 }
@@ -137,7 +137,7 @@ func FuzzParse(f *testing.F) {
 	for text := range refused {
 		f.Add(fill(text))
 	}
-	f.Add(sample(f, "encrypted-v1.json"))
+	f.Add(sample(f, "encrypted-keys.json"))
 	f.Fuzz(func(t *testing.T, text string) {
 		keys, err := Parse(text, nobodyToAsk)
 		if (err == nil) == (len(keys) == 0) || err != nil && strings.Contains(err.Error(), key.ViewingKey[:32]) {
