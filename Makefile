@@ -9,7 +9,7 @@ FUZZ_TIME ?= 3m
 BUILD_WASM = GOTOOLCHAIN=$(WASM_GO) go run ./wasm/internal/kernelgen
 COMPAT = APIDIFF=$(abspath $(APIDIFF)) internal/compat/compat.sh
 
-.PHONY: build test test-go test-js lint wasm check-wasm check-compat snapshot bench simulate mutants fuzz
+.PHONY: build test test-go test-js test-slow lint wasm check-wasm check-compat snapshot bench simulate mutants fuzz
 
 build:
 	go build -o bin/ ./cmd/stealthscan
@@ -22,11 +22,14 @@ test-go:
 test-js: node_modules
 	npm test
 
+test-slow:
+	go test -tags slow -timeout 20m ./internal/slowlink
+
 lint: node_modules $(GOLANGCI_LINT)
-	go vet ./...
+	go vet -tags slow ./...
 	GOOS=wasip1 GOARCH=wasm go vet -tags kernels ./wasm/internal/module ./wasm/internal/kernel ./wasm/internal/shape
 	GOOS=js GOARCH=wasm go build ./wasm/internal/abi
-	$(GOLANGCI_LINT) run ./...
+	$(GOLANGCI_LINT) run --build-tags slow ./...
 	cd host/bench/lake && $(abspath $(GOLANGCI_LINT)) run ./...
 	npm run lint
 	npm run typecheck
