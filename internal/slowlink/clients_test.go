@@ -14,12 +14,14 @@ import (
 	"github.com/stealthscan/stealthscan/host"
 )
 
-// job is a scan with default settings. Its JSON form is the options that the JavaScript package takes.
+// job is a scan with default settings. Its JSON form is for scan.js.
 type job struct {
 	Keys      []host.Key `json:"keys"`
 	Contracts []string   `json:"contracts"`
 	RPC       []string   `json:"rpc,omitempty"`
 	Packs     []string   `json:"packs,omitempty"`
+	// StopAfter leaves the scan after this many matches, if it is not zero.
+	StopAfter int `json:"stopAfter"`
 
 	onMatch, onCheckpoint func()
 }
@@ -62,6 +64,9 @@ func goClient(t *testing.T, trusted certificate) client {
 			}
 			j.onMatch()
 			out.MatchIDs = append(out.MatchIDs, match.ID)
+			if len(out.MatchIDs) == j.StopAfter {
+				break
+			}
 		}
 		return out
 	}}

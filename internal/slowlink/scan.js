@@ -4,12 +4,13 @@ import { createScanner } from './js/dist/index.js';
 const tests = globalThis.location?.origin ?? process.argv[2];
 const report = (path, body) => fetch(`${tests}/${path}`, { method: 'POST', body: JSON.stringify(body) });
 
+const { stopAfter, ...options } = await (await fetch(`${tests}/job`)).json();
 const outcome = { matchIds: [], warnings: [] };
 let scanner;
 try {
   scanner = await createScanner();
   const matches = scanner.scan({
-    ...(await (await fetch(`${tests}/job`)).json()),
+    ...options,
     onCheckpoint: () => report('checkpoint'),
     onProgress: ({ retries }) => Object.assign(outcome, { retries }),
     onWarning: (message) => outcome.warnings.push(message),
@@ -17,6 +18,7 @@ try {
   for await (const { id } of matches) {
     outcome.matchIds.push(id);
     await report('match');
+    if (outcome.matchIds.length === stopAfter) break;
   }
 } catch (error) {
   Object.assign(outcome, { code: error.code, message: error.message });

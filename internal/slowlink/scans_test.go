@@ -16,6 +16,8 @@ const (
 	// packCount packs take the link 85 s, and rpcAnnouncements 57 s.
 	packCount, announcementsPerPack = 6, 16_000
 	rpcAnnouncements                = 5000
+	// manyPackCount is enough streams that nginx leaves some quiet for long.
+	manyPackCount = 13
 	// pastTimeout is longer than a scan's default timeout.
 	pastTimeout = 35 * time.Second
 )
@@ -24,6 +26,7 @@ func TestBehindNginx(t *testing.T) {
 	findNginx(t)
 	trusted, untrusted := newCertificate(t, "trusted"), newCertificate(t, "untrusted")
 	packs, site := newPacks(t, packCount*announcementsPerPack), &jsSite{folder: t.TempDir()}
+	manyPacks := newPacks(t, manyPackCount*announcementsPerPack)
 	clients := []client{goClient(t, trusted), nodeClient(site, trusted), chromiumClient(site, trusted)}
 	// A page is not told why a connection failed.
 	toldOfCertificates := clients[:2]
@@ -39,6 +42,9 @@ func TestBehindNginx(t *testing.T) {
 
 	start("packs", clients, func(t *testing.T, c client) {
 		testFaultless(t, trial{client: c, source: packs, certificate: trusted})
+	})
+	start("many-packs", clients, func(t *testing.T, c client) {
+		testOpening(t, trial{client: c, source: manyPacks, certificate: trusted})
 	})
 	start("rpc", clients, func(t *testing.T, c client) {
 		testFaultless(t, trial{client: c, source: newRPC(t, rpcAnnouncements, devnet.Week), certificate: trusted})
@@ -63,6 +69,16 @@ func testFaultless(t *testing.T, tr trial) {
 	r.wantEveryPayment(t)
 	r.wantRetries(t, 0, 0)
 	r.wantLittleWaste(t, 0)
+	r.wantEarlyResults(t)
+}
+
+// testOpening leaves a long scan after its first third, by when the timeout has passed.
+func testOpening(t *testing.T, tr trial) {
+	tr.stopAfter = len(tr.source.payments) / 3
+	tr.source.payments = tr.source.payments[:tr.stopAfter]
+	r := tr.run(t)
+	r.wantEveryPayment(t)
+	r.wantRetries(t, 0, 0)
 	r.wantEarlyResults(t)
 }
 

@@ -25,8 +25,9 @@ type trial struct {
 	client      client
 	source      source
 	certificate certificate
-	// resetAt is as for relay.
-	resetAt int64
+	// resetAt is as for relay, and stopAfter as for job.
+	resetAt   int64
+	stopAfter int
 }
 
 // result is what the client, the link and nginx saw of a trial.
@@ -44,7 +45,7 @@ func (tr trial) run(t *testing.T) result {
 	link := startRelay(t, server.address, tr.resetAt)
 	var atFirstMatch, atFirstCheckpoint atomic.Int64
 	j := job{
-		Keys: []host.Key{host.Key(devnet.DemoRecipient(0))}, Contracts: []string{devnet.Contract},
+		Keys: []host.Key{host.Key(devnet.DemoRecipient(0))}, Contracts: []string{devnet.Contract}, StopAfter: tr.stopAfter,
 		onMatch: func() { atFirstMatch.CompareAndSwap(0, link.down.Carried()) },
 		onCheckpoint: func() {
 			// The chain starts with a payment, so a checkpoint that comes before any match has saved no work.
