@@ -1,9 +1,11 @@
 package simulation
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/binary"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"sort"
@@ -12,31 +14,49 @@ import (
 	"github.com/stealthscan/stealthscan/internal/devnet"
 )
 
-const nobody = 255
+const (
+	nobody     = 255
+	viewTag    = 7
+	passphrase = "simulation"
+)
+
+// span is an inclusive range of ledgers.
+type span struct{ first, last uint32 }
+
+func (s span) has(ledger uint32) bool { return s.first <= ledger && ledger <= s.last }
 
 // chainEvent is an announcement with no cryptography: its R is also its stealth
 // key, and the first byte of that is half the recipient's number.
 type chainEvent struct {
-	id      string
-	at      devnet.Position
-	key     [32]byte
-	xdr     []byte // from the count of topics on
-	members string // its JSON, less the braces
+	at     devnet.Position
+	key    [32]byte
+	scheme uint32
+	json   string // once it has been served
+}
+
+func (e *chainEvent) encoded() (topics [][]byte, value []byte) {
+	event := devnet.Announcement{Scheme: e.scheme, StealthKey: e.key, EphemeralPubKey: e.key, Metadata: []byte{viewTag}}.At(e.at)
+	return event.Topics, event.Value
 }
 
 type chain struct {
 	events         []chainEvent
-	oldest, latest uint32 // at time zero
+	oldest, latest uint32 // RPC's window at time zero
 	ledgerTime     int64  // milliseconds, or zero for a chain that stands still
 	slides         bool
+	unevenClock    bool
+	// busy means that other contracts have an event in every ledger.
+	busy bool
+	// undecodable reports the ledgers that a lake, and packs made from it, give unverified.
+	undecodable func(ledger uint32) bool
 }
-
-func closeTime(ledger uint32) int64 { return 1_700_000_000 + 5*int64(ledger) }
 
 func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
 
+func oneIn(r *rand.Rand, n int) bool { return r.IntN(n) == 0 }
+
 func newChain(r *rand.Rand, recipients int) *chain {
-	c := &chain{oldest: pick[uint32](r, 40, 1000, 50_000_000), ledgerTime: pick[int64](r, 0, 0, 5000, 700), slides: r.IntN(2) == 0}
+	c := &chain{oldest: pick[uint32](r, 40, 1000, 50_000_000), ledgerTime: pick[int64](r, 0, 0, 5000, 700), slides: oneIn(r, 2), unevenClock: true, busy: oneIn(r, 2)}
 	length := pick[uint32](r, 1, 2, 30, 300, 9999, 10_000, 10_001, 45_000)
 	c.latest = c.oldest + length - 1
 
@@ -55,29 +75,50 @@ func newChain(r *rand.Rand, recipients int) *chain {
 		switch {
 		case ledger != at.Ledger:
 			at = devnet.Position{Ledger: ledger, Tx: 1}
-		case r.IntN(3) == 0:
+		case oneIn(r, 3):
 			at.Index++
 		default:
 			at = devnet.Position{Ledger: ledger, Tx: at.Tx + 1 + r.Uint32N(3)}
 		}
-		if key == [32]byte{} || r.IntN(5) > 0 { // else the last payment is announced again
+		if key == [32]byte{} || !oneIn(r, 5) { // else the last payment is announced again
 			key[0] = pick(r, nobody, byte(r.IntN((recipients+1)/2)))
 			binary.BigEndian.PutUint64(key[1:], r.Uint64())
 		}
-		c.events = append(c.events, newEvent(at, key, 1+r.Uint32N(2)))
+		c.events = append(c.events, chainEvent{at: at, key: key, scheme: 1 + r.Uint32N(2)})
 	}
 	return c
 }
 
-func newEvent(at devnet.Position, key [32]byte, scheme uint32) chainEvent {
-	e := devnet.Announcement{Scheme: scheme, StealthKey: key, EphemeralPubKey: key, Metadata: []byte{7}}.At(at)
-	encode := base64.StdEncoding.EncodeToString
-	return chainEvent{
-		id: at.ID(), at: at, key: key, xdr: slices.Concat([]byte{0, 0, 0, 3}, slices.Concat(e.Topics...), e.Value),
-		members: fmt.Sprintf(`"type":"contract","ledger":%d,"ledgerClosedAt":%q,"contractId":%q,"id":%q,"txHash":"%x","topic":[%q,%q,%q],"value":%q`,
-			at.Ledger, time.Unix(closeTime(at.Ledger), 0).UTC().Format(time.RFC3339), devnet.Contract, at.ID(), key,
-			encode(e.Topics[0]), encode(e.Topics[1]), encode(e.Topics[2]), encode(e.Value)),
+// newPayment returns an announcement to the first recipient, with a key of its own.
+func newPayment(ledger, transaction uint32) chainEvent {
+	e := chainEvent{at: devnet.Position{Ledger: ledger, Tx: transaction}, scheme: 2}
+	binary.BigEndian.PutUint64(e.key[1:], uint64(ledger)<<32|uint64(transaction))
+	return e
+}
+
+// crowd adds payments after a ledger's other events.
+func (c *chain) crowd(ledger, payments uint32) {
+	const afterOthers = 1000
+	for i := range payments {
+		c.events = append(c.events, newPayment(ledger, afterOthers+i))
 	}
+	slices.SortStableFunc(c.events, func(a, b chainEvent) int { return cmp.Compare(a.at.Ledger, b.at.Ledger) })
+}
+
+// closeTime grows by at least two seconds a ledger. An uneven clock has slow and quick hours, jitter and halts.
+func (c *chain) closeTime(ledger uint32) int64 {
+	n := int64(ledger)
+	even := 1_700_000_000 + 5*n
+	if !c.unevenClock {
+		return even
+	}
+	zigzag := func(period int64) int64 { return min(n%period, period-n%period) }
+	return even + 2*zigzag(7000) + zigzag(6) + 600*(n/4001)
+}
+
+// firstClosedFrom returns the first ledger that closes at or after a time.
+func (c *chain) firstClosedFrom(unix int64) uint32 {
+	return uint32(sort.Search(math.MaxInt32, func(ledger int) bool { return c.closeTime(uint32(ledger)) >= unix }))
 }
 
 func (c *chain) window(now int64) (oldest, latest uint32) {
@@ -97,8 +138,31 @@ func (c *chain) between(first, last uint32) []chainEvent {
 	return c.events[from:max(from, to)]
 }
 
+func (c *chain) isUndecodable(ledger uint32) bool {
+	return c.undecodable != nil && c.undecodable(ledger)
+}
+
+// placeInFiles returns where a lake or packs say that an event is.
+func (c *chain) placeInFiles(e *chainEvent) (at devnet.Position, unverified bool) {
+	if c.isUndecodable(e.at.Ledger) {
+		return devnet.Position{Ledger: e.at.Ledger}, true
+	}
+	return e.at, false
+}
+
+func (c *chain) eventJSON(e *chainEvent) string {
+	if e.json == "" {
+		topics, value := e.encoded()
+		encode := base64.StdEncoding.EncodeToString
+		e.json = fmt.Sprintf(`{"type":"contract","ledger":%d,"ledgerClosedAt":"%s","contractId":"%s","id":"%s","txHash":"%x","topic":["%s","%s","%s"],"value":"%s"}`,
+			e.at.Ledger, time.Unix(c.closeTime(e.at.Ledger), 0).UTC().Format(time.RFC3339), devnet.Contract, e.at.ID(), e.key[:],
+			encode(topics[0]), encode(topics[1]), encode(topics[2]), encode(value))
+	}
+	return e.json
+}
+
 // payments is the plain loop that a scan must agree with.
-func (c *chain) payments(first, last uint32) (ids []string) {
+func (c *chain) payments(first, last uint32) (found []chainEvent) {
 	type payment struct {
 		ledger, tx uint32
 		key        [32]byte
@@ -107,8 +171,17 @@ func (c *chain) payments(first, last uint32) (ids []string) {
 	for _, e := range c.between(first, last) {
 		if paid := (payment{e.at.Ledger, e.at.Tx, e.key}); e.key[0] != nobody && !seen[paid] {
 			seen[paid] = true
-			ids = append(ids, e.id)
+			found = append(found, e)
 		}
 	}
-	return ids
+	return found
+}
+
+// payOnlyEvery gives all but every nth announcement, from the first on, to somebody else.
+func (c *chain) payOnlyEvery(n int) {
+	for i := range c.events {
+		if i%n != 0 {
+			c.events[i].key[0] = nobody
+		}
+	}
 }

@@ -2,11 +2,10 @@ package simulation
 
 import (
 	"encoding/json"
-	"fmt"
-	"math/rand/v2"
 	"slices"
 	"sort"
 	"strconv"
+	"strings"
 
 	"github.com/stealthscan/stealthscan/wasm/internal/job"
 	"github.com/stealthscan/stealthscan/wasm/internal/scan"
@@ -27,27 +26,70 @@ type step struct {
 	do func()
 }
 
+// report has the fields that the tests read, of any kind of delivery.
 type report struct {
-	ID                           string
+	ID, EphemeralPubKey          string
+	Unverified                   bool
 	Ledger, FromLedger, ToLedger uint32
-	CompleteLedger               uint32
+	CompleteLedger, Retries      uint32
 	Code, Message                string
 }
 
-// run is the host of one process, from its start to its end or its crash.
+type request struct {
+	at      int64
+	source  uint32
+	payload string
+}
+
+// response is a reply on its way.
+type response struct {
+	reply
+	id       uint32
+	server   *server
+	headSent bool
+	sent     int
+}
+
+func (p *response) left() int { return len(p.body) - p.sent }
+
+// run is the host of one process, from its start to its end or its crash. It alone calls the core.
 type run struct {
 	*schedule
 	scan  *scan.Scan
 	steps []step // latest first
 	timer int
+	link  link
 
-	flying     map[uint32]int // by request, the source
+	flying     map[uint32]*server
 	jobs       int
 	consumerAt int64
 
-	taken    []string
-	progress report
-	ended    *report // its Code is empty after success
+	resumedAfter                    uint32 // the ledger of the checkpoint that it started from
+	taken                           []report
+	warnings                        int
+	firstMatchAt, firstCheckpointAt int64
+	progress                        report
+	ended                           *report // its Code is empty after success
+}
+
+// start starts a process from the last checkpoint.
+func (s *schedule) start() *run {
+	r := &run{schedule: s, link: s.link, flying: map[uint32]*server{}, resumedAfter: s.saved.Ledger}
+	var sources []map[string]string
+	overlaps := map[string]bool{} // shared, since one server's cursor may be sent to another
+	for i, server := range s.servers {
+		server.quietUntil = 0
+		sources = append(sources, map[string]string{"kind": server.kind(), "label": server.kind() + strconv.Itoa(i)})
+	}
+	for _, node := range storesOf[*rpcNode](s) {
+		node.overlaps = overlaps
+	}
+	s.settings["sources"], s.settings["checkpoint"] = sources, s.checkpoint
+	settings, _ := json.Marshal(s.settings)
+	started, err := scan.Start(r, settings, s.recipients)
+	s.require(err == nil, "the scan did not start: %v", err)
+	r.scan = started
+	return r
 }
 
 func (r *run) after(delay int64, do func()) {
@@ -57,18 +99,24 @@ func (r *run) after(delay int64, do func()) {
 }
 
 // until runs steps until the scan ends or stop says so.
-func (r *run) until(stop func() bool) {
+func (r *run) until(stop func() bool) *run {
 	for count := 0; r.ended == nil && !stop(); count++ {
 		r.require(len(r.steps) > 0 && count < 200_000, "the scan neither ends nor fails")
 		next := r.steps[len(r.steps)-1]
 		r.steps, r.now = r.steps[:len(r.steps)-1], next.at
 		next.do()
 	}
+	return r
 }
 
-func (r *run) Now() int64        { return 1_800_000_000_000 + r.now }
+func (r *run) untilTime(ms int64) *run { return r.until(func() bool { return r.now >= ms }) }
+func (r *run) untilEnd() *run          { return r.untilTime(never) }
+
+func (r *run) Now() int64        { return 1000*r.epoch + r.now }
 func (r *run) Random(out []byte) { copy(out, strconv.FormatUint(r.seed, 16)) }
 func (r *run) Cancel(id uint32)  { delete(r.flying, id) }
+
+func (r *run) wants(id uint32) bool { return r.flying[id] != nil }
 
 func (r *run) SetTimer(ms uint32) {
 	r.timer++
@@ -82,63 +130,58 @@ func (r *run) SetTimer(ms uint32) {
 
 func (r *run) Fetch(id, source, _ uint32, payload []byte) {
 	server := r.servers[source]
-	r.requests = append(r.requests, fmt.Sprintf("%d ms, source %d: %s", r.now, source, payload))
-	r.flying[id] = int(source)
-	r.require(r.now >= server.quietUntil, "a request ignored Retry-After")
-	if server.ledgersPerObject == 0 {
-		here := 0
-		for _, other := range r.flying {
-			if other == int(source) {
-				here++
-			}
-		}
-		r.require(here <= r.concurrency, "too many requests are in flight")
-	}
-	var c call
-	r.require(json.Unmarshal(payload, &c) == nil, "a request is not JSON")
+	r.requests = append(r.requests, request{r.now, source, string(payload)})
+	r.flying[id] = server
+	r.judgeRequest(server)
+	c, err := server.parse(payload)
+	r.require(err == nil, "a request is malformed")
 	if r.script != nil {
-		answer, delay, pace := r.script(r, &c, server.honest(r.network, r.now, &c))
-		r.after(delay, func() { r.respond(id, server, &c, answer, pace) })
+		answer, delay, jitter := r.script(r, c, server.answer(r.network, r.now, c))
+		r.after(delay+server.workTime(c), func() { r.respond(id, server, c, answer, jitter) })
 		return
 	}
 	latency := pick[int64](r.network, 1, 20, 20, 300, 300, 1500)
-	r.after(r.network.Int64N(latency), func() {
-		if _, wanted := r.flying[id]; wanted {
-			r.respond(id, server, &c, server.answer(r.network, r.now, &c), latency)
+	r.after(r.network.Int64N(latency)+server.workTime(c), func() {
+		if r.wants(id) {
+			r.respond(id, server, c, server.answer(r.network, r.now, c), latency)
 		}
 	})
 }
 
-// respond goes on after a cancellation, as a host that is slow to notice one does.
-func (r *run) respond(id uint32, server *server, c *call, answer reply, latency int64) {
+func (r *run) respond(id uint32, server *server, c *call, answer reply, jitter int64) {
 	if r.log != nil {
-		r.log("%d ms: %+v -> %d %.60s…%s", r.now, c.Params, answer.status, answer.body, answer.body[max(len(answer.body)-190, 0):])
+		r.log("%d ms, source %d: %s%s%v %+v -> %d %q %.60q…%q", r.now, slices.Index(r.servers, server), c.Method, c.path, c.lake, c.Params,
+			answer.status, answer.failure, answer.body, answer.body[max(len(answer.body)-190, 0):])
 	}
-	if answer.status != 0 {
-		if seconds, err := strconv.Atoi(answer.retryAfter); err == nil {
-			server.quietUntil = max(server.quietUntil, r.now+int64(seconds)*1000)
+	r.carry(&response{reply: answer, id: id, server: server}, jitter)
+}
+
+// receive hands the core the next bytes of a response, with its head before the first and its end after the last.
+func (r *run) receive(p *response, size int) {
+	if !p.headSent && p.status != 0 {
+		if p.retryAfter != "" && r.wants(p.id) {
+			seconds, _ := strconv.ParseInt(p.retryAfter, 10, 64)
+			p.server.quietUntil = max(p.server.quietUntil, r.now+seconds*1000)
 		}
-		r.scan.ResponseHead(id, answer.status, []byte(answer.retryAfter))
+		r.scan.ResponseHead(p.id, p.status, []byte(p.retryAfter))
 	}
-	var delay int64
-	for body := answer.body; len(body) > 0; {
-		chunk := body[:min(len(body), 1+r.network.IntN(2*len(answer.body)), 4096)]
-		body, delay = body[len(chunk):], delay+r.network.Int64N(latency/4+1)
-		r.after(delay, func() { r.scan.ResponseBody(id, []byte(chunk)) })
+	chunk := p.body[p.sent:][:size]
+	p.headSent, p.sent = true, p.sent+size
+	if size > 0 {
+		r.scan.ResponseBody(p.id, []byte(chunk))
 	}
-	if answer.hangs {
+	if p.left() > 0 || p.hangs {
 		return
 	}
-	r.after(delay, func() {
-		if _, wanted := r.flying[id]; wanted && answer.last != "" {
-			if _, known := server.overlaps[answer.overlap]; !known && answer.overlap != "" {
-				server.overlaps[answer.overlap] = true
-			}
-			server.overlaps[answer.last] = false
-		}
-		delete(r.flying, id)
-		r.scan.ResponseEnd(id, answer.failure)
-	})
+	if node, isRPC := p.server.store.(*rpcNode); isRPC && r.wants(p.id) {
+		node.noteRead(&p.reply)
+	}
+	r.endResponse(p.id, p.failure)
+}
+
+func (r *run) endResponse(id uint32, failure string) {
+	delete(r.flying, id)
+	r.scan.ResponseEnd(id, failure)
 }
 
 func (r *run) RunJob(id uint32, data []byte) {
@@ -177,25 +220,48 @@ func (r *run) Deliver(kind uint32, data []byte) {
 }
 
 func (r *run) take(kind uint32, text string) {
-	var said report
-	if kind != kindWarning && kind != kindDone {
-		r.require(json.Unmarshal([]byte(text), &said) == nil, "a delivery is not JSON: "+text)
+	if r.log != nil && kind != kindProgress {
+		r.log("%d ms, delivery of kind %d: %s", r.now, kind, text)
 	}
 	switch kind {
 	case kindMatch:
-		r.require(len(r.taken) == 0 || r.taken[len(r.taken)-1] < said.ID, "a match is repeated or out of order")
-		r.taken = append(r.taken, said.ID)
-		r.everTaken[said.ID] = true
+		if len(r.taken) == 0 {
+			r.firstMatchAt = r.now
+		}
+		r.takeMatch(r.decode(text))
 	case kindCheckpoint:
-		r.require(said.Ledger > r.saved.Ledger && said.FromLedger >= r.saved.FromLedger, "the checkpoint moved back")
-		r.requireTaken(max(said.FromLedger, r.saved.Ledger+1), said.Ledger, "the checkpoint")
+		if r.firstCheckpointAt == 0 {
+			r.firstCheckpointAt = r.now
+		}
+		said := r.decode(text)
+		r.judgeCheckpoint(said)
 		r.checkpoint, r.saved = text, said
 	case kindProgress:
-		r.progress = said
-	case kindDone, kindFailed:
-		r.require(len(r.flying) == 0, "requests outlive the scan")
-		r.ended = &said
+		// Most deliveries are these, and decoding them whole would take a fifth of a schedule's time.
+		r.progress = report{
+			FromLedger: numberAfter(text, `"fromLedger":`), ToLedger: numberAfter(text, `"toLedger":`),
+			CompleteLedger: numberAfter(text, `"completeLedger":`), Retries: numberAfter(text, `"retries":`),
+		}
+	case kindWarning:
+		r.warnings++
+	case kindDone:
+		r.ended = &report{}
+	case kindFailed:
+		r.ended = new(r.decode(text))
+		r.require(r.ended.Code != "", "a failure has no code")
 	}
+	r.require(r.ended == nil || len(r.flying) == 0, "requests outlive the scan")
 }
 
-func stream(seed, n uint64) *rand.Rand { return rand.New(rand.NewPCG(seed, n)) }
+func (r *run) decode(text string) (said report) {
+	r.require(json.Unmarshal([]byte(text), &said) == nil, "a delivery is not JSON: %s", text)
+	return said
+}
+
+func numberAfter(text, prefix string) (n uint32) {
+	_, rest, _ := strings.Cut(text, prefix)
+	for i := 0; i < len(rest) && rest[i]-'0' < 10; i++ {
+		n = 10*n + uint32(rest[i]-'0')
+	}
+	return n
+}
