@@ -4,7 +4,8 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"strconv"
-	"strings"
+
+	"github.com/stealthscan/stealthscan/internal/eventid"
 )
 
 var tagNumbers = map[Tags]uint32{"": 0, TagsAuto: 0, TagsPublic: 1, TagsLegacy: 2, TagsIgnore: 3}
@@ -20,7 +21,7 @@ type batch struct {
 
 type hit struct{ index, recipient uint32 }
 
-// encode appends the input of match_list. See docs/architecture.md.
+// encode appends the input of match_list. See docs/interface.md.
 func (b *batch) encode(list []byte) []byte {
 	const tagged, untagged = 1, 2
 	for i := range b.announcements {
@@ -57,9 +58,8 @@ type reported struct {
 
 func (r *reported) repeats(match *Match) bool {
 	transaction := match.TxHash
-	operation, _, _ := strings.Cut(match.ID, "-")
-	if number, err := strconv.ParseUint(operation, 10, 64); err == nil {
-		transaction = strconv.FormatUint(number>>12, 10)
+	if id, ok := eventid.Parse(match.ID); ok {
+		transaction = strconv.FormatUint(id.Transaction(), 10)
 	}
 	if transaction == "" {
 		return false

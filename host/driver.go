@@ -2,7 +2,6 @@ package host
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/binary"
 	"encoding/json"
@@ -11,6 +10,8 @@ import (
 	"time"
 
 	"github.com/stealthscan/stealthscan/host/internal/engine"
+	"github.com/stealthscan/stealthscan/host/internal/source"
+	"github.com/stealthscan/stealthscan/internal/wire"
 )
 
 // call is a call of one of the core's exports, on its way to the driver.
@@ -139,14 +140,13 @@ func (d *driver) work(matcher engine.Instance) error {
 	return nil
 }
 
-func (d *driver) Fetch(request, source, method uint32, payload []byte) {
+func (d *driver) Fetch(request, from, method uint32, payload []byte) {
 	ctx, cancel := context.WithCancel(d.task.ctx)
 	d.requests[request], payload = cancel, bytes.Clone(payload)
 	d.task.spawn(func() {
 		end := call{export: "response_end", arg: request}
-		if err := d.setup.sources[source].Do(ctx, method, payload, response{d, ctx, request}); err != nil {
-			// An empty text would mean success.
-			end.input = []byte(cmp.Or(d.setup.secrets.Redact(err.Error()), "no reason was given"))
+		if err := d.setup.sources[from].Do(ctx, method, payload, response{d, ctx, request}); err != nil {
+			end.input = append([]byte{byte(source.FailureOf(err))}, err.Error()...)
 		}
 		d.post(ctx, end)
 	})
@@ -173,7 +173,7 @@ func (d *driver) RunJob(job uint32, data []byte) {
 }
 
 func (d *driver) Deliver(kind uint32, data []byte) {
-	d.over = kind == kindDone || kind == kindFailed
+	d.over = kind == wire.Done || kind == wire.Failed
 	d.outbox.put(delivery{kind, bytes.Clone(data)})
 }
 
@@ -189,6 +189,10 @@ type response struct {
 func (r response) Head(status int, retryAfter string) {
 	head := append(binary.LittleEndian.AppendUint32(nil, uint32(status)), retryAfter...)
 	r.driver.post(r.ctx, call{export: "response_head", arg: r.request, input: head})
+}
+
+func (r response) Pulse(bytes uint32) {
+	r.driver.post(r.ctx, call{export: "response_pulse", arg: r.request, input: binary.LittleEndian.AppendUint32(nil, bytes)})
 }
 
 func (r response) Body(body io.Reader) error {

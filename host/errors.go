@@ -1,7 +1,6 @@
 package host
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -53,6 +52,9 @@ type Error struct {
 	MissingTo   uint32 `json:"missingTo,omitzero"`
 	// OldestLedger is the oldest ledger that RPC retains. ErrNotRetained sets it.
 	OldestLedger uint32 `json:"oldestLedger,omitzero"`
+	// EarliestLedger is the first ledger that any source has, when ledgers are missing and that is known.
+	// To scan from there, set Options.FromEarliest, since RPC's window moves on.
+	EarliestLedger uint32 `json:"earliestLedger,omitzero"`
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -69,9 +71,10 @@ func coreError(err error) *Error {
 	if failure, ok := errors.AsType[*Error](err); ok {
 		return failure
 	}
-	var failure Error
-	if refusal, ok := errors.AsType[engine.Refusal](err); ok && json.Unmarshal([]byte(refusal), &failure) == nil {
-		return &failure
+	if refusal, ok := errors.AsType[engine.Refusal](err); ok {
+		if refused, err := scanRemedies.readReport([]byte(refusal)); err == nil {
+			return &refused.Error
+		}
 	}
 	return &Error{Code: ErrEngine, Message: err.Error() + ". Try the other engine, and report this"}
 }

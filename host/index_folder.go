@@ -13,8 +13,6 @@ import (
 	"github.com/stealthscan/stealthscan/host/internal/packdir"
 )
 
-const resetRemedy = ". If the network was reset, index the new chain into a new folder"
-
 // MergePacks adds the packs of some folders to the folder out, which may be new.
 // All must be for one network and the same contracts. It checks every pack that it
 // reads. Where ranges overlap, out keeps what it has, and then the earlier folder wins.
@@ -133,7 +131,7 @@ func folderError(err error) error {
 	case errors.As(err, new(*packdir.DamagedError)):
 		return &Error{Code: ErrBadData, Message: err.Error() + ". Restore it from a copy, or index into a new folder"}
 	case errors.Is(err, packdir.ErrContradiction):
-		return &Error{Code: ErrChainReset, Message: err.Error() + resetRemedy}
+		return &Error{Code: ErrChainReset, Message: err.Error() + ". If the network was reset, index the new chain into a new folder"}
 	case errors.As(err, new(*fs.PathError)), errors.As(err, new(*os.LinkError)):
 		return fmt.Errorf("cannot write the packs: %w", err)
 	}

@@ -51,6 +51,9 @@ type Options struct {
 	FromLedger, ToLedger uint32
 	// FromTime and ToTime bound the scan by date instead, rounded outward to ledgers.
 	FromTime, ToTime time.Time
+	// FromEarliest starts at the first ledger that any source has, however RPC's window moves meanwhile.
+	// No start means the same, except that a lake needs one, and that Index then goes on from its folder's end.
+	FromEarliest bool
 	// Follow keeps scanning new ledgers once the scan has caught up.
 	Follow bool
 	// Checkpoint resumes an earlier scan from a value that OnCheckpoint received.
@@ -58,9 +61,9 @@ type Options struct {
 
 	// Tags says which view tags to trust.
 	Tags Tags
-	// Concurrency is the most requests in flight to RPC. Zero means 8.
+	// Concurrency is the most requests in flight to an RPC server. Zero means 8.
 	Concurrency int
-	// Prefetch is the most objects in flight from a lake or packs. Zero tunes it to the latency.
+	// Prefetch is the most objects in flight from a lake or packs. Zero leaves it to the scan.
 	Prefetch int
 	// Timeout is how long the scan may make no progress before it fails. Zero means 30 seconds.
 	Timeout time.Duration

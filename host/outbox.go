@@ -2,17 +2,6 @@ package host
 
 import "sync"
 
-// The kinds of delivery. See docs/architecture.md.
-const (
-	kindMatch = iota
-	kindAnnouncement
-	kindCheckpoint
-	kindProgress
-	kindWarning
-	kindDone
-	kindFailed
-)
-
 type delivery struct {
 	kind uint32
 	data []byte

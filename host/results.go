@@ -55,13 +55,17 @@ type Progress struct {
 	// FromLedger is ToLedger+1 when a checkpoint left nothing to scan.
 	FromLedger uint32 `json:"fromLedger"`
 	ToLedger   uint32 `json:"toLedger"`
+	// ToLedgerClosedAt is when ToLedger closed, if a source has said. An old one shows a source that is behind.
+	ToLedgerClosedAt time.Time `json:"toLedgerClosedAt,omitzero"`
 	// CompleteLedger ends the unbroken run of scanned ledgers from FromLedger.
 	CompleteLedger uint32 `json:"completeLedger"`
 	// Ledgers counts the ledgers scanned, in any order. SkippedLedgers is the part
 	// of them that packs showed to hold no announcement.
 	Ledgers        int64 `json:"ledgers"`
 	SkippedLedgers int64 `json:"skippedLedgers"`
-	// LedgersPerSecond and SkippedLedgersPerSecond are those two over Elapsed.
+	// ResumedLedgers counts the ledgers before FromLedger that the checkpoint covers.
+	ResumedLedgers int64 `json:"resumedLedgers"`
+	// LedgersPerSecond and SkippedLedgersPerSecond are Ledgers and SkippedLedgers over Elapsed.
 	LedgersPerSecond        float64 `json:"ledgersPerSecond"`
 	SkippedLedgersPerSecond float64 `json:"skippedLedgersPerSecond"`
 	// Following is set once a scan that follows the chain has caught up.

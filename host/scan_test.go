@@ -43,18 +43,18 @@ func TestScanPagesAsServersRequire(t *testing.T) {
 	crowded, crowdedPayments := devnet.Generate(devnet.Spec{Ledgers: 3, Announcements: 1500, Payments: 20})
 	sparse, sparsePayments := devnet.Generate(devnet.Spec{Announcements: 2, Payments: 2})
 	for name, c := range map[string]struct {
-		server   devnet.Server
+		server   *devnet.Server
 		payments []devnet.Payment
 	}{
-		"empty pages":                 {devnet.Server{Chain: sparse}, sparsePayments},
-		"a lower page limit":          {devnet.Server{Chain: week, PageLimit: 50}, weekPayments},
-		"a silent page limit":         {devnet.Server{Chain: week, SilentLimit: 37}, weekPayments},
-		"a ledger larger than a page": {devnet.Server{Chain: crowded, PageLimit: 64}, crowdedPayments},
-		"wide ranges time out":        {devnet.Server{Chain: week, SlowRange: 3000}, weekPayments},
+		"empty pages":                 {&devnet.Server{Chain: sparse}, sparsePayments},
+		"a lower page limit":          {&devnet.Server{Chain: week, PageLimit: 50}, weekPayments},
+		"a silent page limit":         {&devnet.Server{Chain: week, SilentLimit: 37}, weekPayments},
+		"a ledger larger than a page": {&devnet.Server{Chain: crowded, PageLimit: 64}, crowdedPayments},
+		"wide ranges time out":        {&devnet.Server{Chain: week, SlowRange: 3000}, weekPayments},
 	} {
 		t.Run(name, func(t *testing.T) {
 			eachEngine(t, func(t *testing.T, scanner *host.Scanner) {
-				runScan(t, scanner, optionsFor(t, &c.server)).wantAll(t, c.payments)
+				runScan(t, scanner, optionsFor(t, c.server)).wantAll(t, c.payments)
 			})
 		})
 	}

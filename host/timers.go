@@ -18,7 +18,6 @@ func (s *stopwatch) read() time.Duration   { return time.Duration(s.total.Load()
 type timers struct {
 	start                                            time.Time
 	waiting, unpacking, decoding, matching, handling stopwatch
-	lakeBytes                                        atomic.Int64
 }
 
 func newTimers() *timers { return &timers{start: time.Now()} }
@@ -26,7 +25,6 @@ func newTimers() *timers { return &timers{start: time.Now()} }
 func (t *timers) observe(object *lake.Object) {
 	t.unpacking.add(object.Unpacking)
 	t.decoding.add(object.Decoding)
-	t.lakeBytes.Add(int64(object.Bytes))
 }
 
 // complete adds the times and rates to the core's counts.
@@ -34,7 +32,6 @@ func (t *timers) complete(p Progress) Progress {
 	p.Elapsed = max(time.Since(t.start), time.Nanosecond)
 	p.Waiting, p.Unpacking, p.Decoding = t.waiting.read(), t.unpacking.read(), t.decoding.read()
 	p.Matching, p.Handling = t.matching.read(), t.handling.read()
-	p.Bytes += t.lakeBytes.Load()
 	p.LedgersPerSecond = float64(p.Ledgers) / p.Elapsed.Seconds()
 	p.SkippedLedgersPerSecond = float64(p.SkippedLedgers) / p.Elapsed.Seconds()
 	return p

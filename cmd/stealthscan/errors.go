@@ -7,8 +7,8 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/console"
 	"github.com/stealthscan/stealthscan/host"
+	"github.com/stealthscan/stealthscan/internal/mask/typed"
 )
 
 const (
@@ -45,7 +45,7 @@ func exitCode(ctx context.Context, err error) int {
 // may have been typed by mistake. The host knows its URLs, and has shortened them.
 func describe(err error) string {
 	if errors.As(err, new(*host.Error)) {
-		return console.HideKeys(err.Error())
+		return typed.HideKeys(err.Error())
 	}
-	return console.HideKeys(console.HideURLs(err.Error()))
+	return typed.HideKeys(typed.HideURLs(err.Error()))
 }

@@ -88,7 +88,7 @@ func (f *indexFlags) summarize(ctx context.Context, con *console.Console, err er
 	case err == nil && p.FromLedger > p.ToLedger:
 		con.Say("Nothing new to index.")
 	case err == nil:
-		con.Say("Indexed ledgers %d to %d, reading %s, in %s.", p.FromLedger, p.ToLedger, report.Count(p.Announcements, "announcement"), report.Duration(p.Elapsed))
+		con.Say("Indexed ledgers %d to %d, reading %s, in %s.%s", p.FromLedger, p.ToLedger, report.Count(p.Announcements, "announcement"), report.Duration(p.Elapsed), report.LastLedgerAge(p))
 		if p.Malformed+p.UnknownScheme > 0 {
 			con.Say("Left out %d malformed and %d of an unknown scheme.", p.Malformed, p.UnknownScheme)
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/keyfile"
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/usertext"
 	"github.com/stealthscan/stealthscan/host"
+	"github.com/stealthscan/stealthscan/internal/mask/typed"
 )
 
 const (
@@ -100,7 +101,7 @@ func (f *keysFlags) run(ctx context.Context, con *console.Console) error {
 }
 
 func (f *keysFlags) explain(con *console.Console, account string) {
-	con.Say("Wrote %s. Whoever has it can see your payments, and cannot spend them.", console.HideKeys(f.out))
+	con.Say("Wrote %s. Whoever has it can see your payments, and cannot spend them.", typed.HideKeys(f.out))
 	if account != "" {
 		used, other := "by SEP-53, as Freighter does", signingRaw
 		if f.signing == signingRaw {

@@ -8,7 +8,9 @@ import (
 
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/console"
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/report"
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/usertext"
 	"github.com/stealthscan/stealthscan/host"
+	"github.com/stealthscan/stealthscan/internal/mask/typed"
 )
 
 // readFlags is what scan and index share: which announcements to read, from where, and how to report on it.
@@ -29,15 +31,23 @@ func (f *readFlags) addSources(command *cobra.Command, packs bool) {
 	addSourceFlags(flags, &f.options, packs)
 	addPath(flags, &f.options.Network, "network", "use the public RPC server and announcer of `testnet`, unless others are given")
 	offer(command, "network", "testnet")
-	flags.Func("from", "start at this `LEDGER|DATE`, such as 2026-03-31", f.from.set)
+	flags.Func("from", "start at this `LEDGER|DATE`, such as 2026-03-31; earliest is the first that any source has", f.setStart)
 	flags.Func("to", "end at this `LEDGER|DATE`, inclusive", f.to.set)
 	flags.BoolVar(&f.options.Follow, "follow", false, "keep reading new ledgers until Ctrl-C")
 }
 
+func (f *readFlags) setStart(text string) error {
+	if f.options.FromEarliest = strings.EqualFold(strings.TrimSpace(usertext.Plain(text)), "earliest"); f.options.FromEarliest {
+		f.from = bound{}
+		return nil
+	}
+	return f.from.set(text)
+}
+
 func (f *readFlags) addTuning(command *cobra.Command) {
 	flags := command.Flags()
-	flags.IntVar(&f.options.Concurrency, "concurrency", 8, "keep up to `N` requests to RPC in flight")
-	flags.IntVar(&f.options.Prefetch, "prefetch", 0, "keep up to `N` lake objects or packs in flight (default: tuned)")
+	flags.IntVar(&f.options.Concurrency, "concurrency", 8, "keep up to `N` requests to an RPC server in flight")
+	flags.IntVar(&f.options.Prefetch, "prefetch", 0, "keep up to `N` lake objects or packs in flight (default: as the source and the link allow)")
 	flags.DurationVar(&f.options.Timeout, "timeout", 30*time.Second, "fail after this long with no progress")
 	addEngineFlag(command, &f.engine)
 	flags.BoolVar(&f.stats, "stats", false, "end with counts, rates and where the time went")
@@ -68,7 +78,7 @@ func (f *readFlags) complete() error {
 // watch sends warnings and progress to the console, and progress to Prometheus until stop is called.
 func (f *readFlags) watch(con *console.Console, show func(*console.Console, host.Progress)) (stop func(), err error) {
 	var metrics report.Metrics
-	f.options.OnWarning = func(message string) { con.Say("warning: %s", console.HideKeys(message)) }
+	f.options.OnWarning = func(message string) { con.Say("warning: %s", typed.HideKeys(message)) }
 	f.options.OnProgress = func(p host.Progress) {
 		f.progress = p
 		metrics.Update(p)

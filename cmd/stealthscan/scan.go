@@ -12,6 +12,7 @@ import (
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/report"
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/statefile"
 	"github.com/stealthscan/stealthscan/host"
+	"github.com/stealthscan/stealthscan/internal/mask/typed"
 )
 
 type scanFlags struct {
@@ -96,7 +97,7 @@ func (f *scanFlags) run(ctx context.Context, con *console.Console) (err error) {
 	f.summarize(ctx, con, f.progress, printed, err)
 	switch {
 	case errors.Is(err, host.ErrInvalidKey):
-		return fmt.Errorf("key file %s: %w", console.HideURLs(strings.Join(f.keyFiles, ", ")), err)
+		return fmt.Errorf("key file %s: %w", typed.HideURLs(strings.Join(f.keyFiles, ", ")), err)
 	case errors.Is(err, host.ErrInvalidCheckpoint):
 		return fmt.Errorf("state file %s was refused and left as it is: %w", f.state, err)
 	}

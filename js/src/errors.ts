@@ -24,6 +24,8 @@ export interface ErrorDetails {
   missingTo?: number | undefined;
   /** The oldest ledger that RPC retains. */
   oldestLedger?: number | undefined;
+  /** The first ledger that any source has. To scan from there, give `fromEarliest`, since RPC's window moves on. */
+  earliestLedger?: number | undefined;
 }
 
 /** The base of this package's errors. None holds a key or the secret part of a URL. */
@@ -33,10 +35,11 @@ export abstract class StealthscanError extends Error implements ErrorDetails {
   declare readonly missingFrom?: number;
   declare readonly missingTo?: number;
   declare readonly oldestLedger?: number;
+  declare readonly earliestLedger?: number;
 
   constructor(message: string, details: ErrorDetails = {}) {
     super(message);
-    for (const field of ['completeLedger', 'missingFrom', 'missingTo', 'oldestLedger'] as const) {
+    for (const field of ['completeLedger', 'missingFrom', 'missingTo', 'oldestLedger', 'earliestLedger'] as const) {
       if (details[field]) Object.assign(this, { [field]: details[field] });
     }
   }
@@ -145,10 +148,29 @@ const classes: Partial<Record<string, new (message: string, details: ErrorDetail
   bad_data: BadDataError,
 };
 
+/** The ways out that the module names and leaves to the host, since they involve an option. */
+const remedies: Partial<Record<string, string>> = {
+  add_history:
+    'For older ledgers, give `packs`. To take whatever the sources hold, give `fromEarliest` in place of the start',
+  write_date: 'If that was meant as a date, give it as a Date, in `fromTime` or `toTime`',
+  allow_longer: 'A longer `timeoutMs` may help',
+  trust_issuer: 'To trust a private issuer, name its certificate in NODE_EXTRA_CA_CERTS',
+  start_afresh: 'To start afresh, scan with no `checkpoint`',
+};
+
+type Report = ErrorDetails & { code: string; message: string; remedy?: string };
+
+/** Reads the module's JSON for an error or a warning, and ends its message with its remedy. */
+export function parseReport(json: string): Report {
+  const report: Report = JSON.parse(json);
+  const remedy = remedies[report.remedy ?? ''];
+  return remedy ? { ...report, message: `${report.message}. ${remedy}` } : report;
+}
+
 /** Makes an error from the module's JSON for one. */
-export function parseError(json: string, redact = (message: string) => message): StealthscanError {
-  const failure: ErrorDetails & { code: string; message: string } = JSON.parse(json);
-  return new (classes[failure.code] ?? EngineError)(redact(failure.message), failure);
+export function parseError(json: string): StealthscanError {
+  const failure = parseReport(json);
+  return new (classes[failure.code] ?? EngineError)(failure.message, failure);
 }
 
 /** Describes anything that was thrown. Node's fetch keeps the useful part in `cause`. */

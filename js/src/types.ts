@@ -54,12 +54,16 @@ export interface Progress {
   /** The range of this run: zero until it is known. */
   fromLedger: number;
   toLedger: number;
+  /** When `toLedger` closed, in RFC 3339, if a source has said. An old time shows a source that is behind. */
+  toLedgerClosedAt?: string;
   /** The end of the unbroken run of scanned ledgers from `fromLedger`. */
   completeLedger: number;
   /** The ledgers scanned, in any order. */
   ledgers: number;
   /** The part of `ledgers` that packs showed to hold no announcement. */
   skippedLedgers: number;
+  /** The ledgers before `fromLedger` that the checkpoint covers. Add them to `ledgers` for a bar that goes on where it stopped. */
+  resumedLedgers?: number;
   ledgersPerSecond: number;
   skippedLedgersPerSecond: number;
   /** Set once a scan that follows the chain has caught up. */
@@ -119,15 +123,17 @@ export interface ScanOptions {
   /** The range by date instead, rounded outward to ledgers. */
   fromTime?: Date | undefined;
   toTime?: Date | undefined;
+  /** Start at the first ledger that any source has, however RPC's window moves meanwhile. No start means the same. */
+  fromEarliest?: boolean | undefined;
   /** Keep scanning new ledgers once the scan has caught up. */
   follow?: boolean | undefined;
   /** Resume from a value that `onCheckpoint` received. */
   checkpoint?: string | null | undefined;
 
   tags?: Tags | undefined;
-  /** The most requests in flight to RPC. The default is 8. */
+  /** The most requests in flight to an RPC server. The default is 8. */
   concurrency?: number | undefined;
-  /** The most files in flight from packs. By default it follows the latency. */
+  /** The most files in flight from packs. The default is 16, and fewer on a slow link. */
   prefetch?: number | undefined;
   /** How long the scan may make no progress before it fails. The default is 30,000. */
   timeoutMs?: number | undefined;

@@ -3,7 +3,6 @@ import { after, describe, test } from 'node:test';
 import { inspect } from 'node:util';
 import { gzipSync } from 'node:zlib';
 import { createScanner } from 'stealthscan';
-import { redactor } from '../dist/http/redact.js';
 import { ask, chainFor, collect, failure, relayTo, serve } from './support/helpers.js';
 
 const chain = await chainFor({ after });
@@ -86,10 +85,6 @@ test("fetch's own errors lose their URL", async () => {
   const error = await failure(collect(scanner.scan(options)));
   assert.match(error.message, /cannot reach/);
   assert.doesNotMatch(inspect([error, warnings]), /hidden/);
-});
-
-test('a secret is hidden where a quotation cuts it short', () => {
-  assert.equal(redactor(['0123456789abcdef'])('bad key 0123456789a… (0123)'), 'bad key [redacted]… (0123)');
 });
 
 test('a replaced global fetch is used, with no cookies or referrer', async (t) => {

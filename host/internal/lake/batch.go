@@ -3,6 +3,8 @@ package lake
 import (
 	"bytes"
 	"crypto/sha256"
+
+	"github.com/stealthscan/stealthscan/internal/wire"
 )
 
 // maxEventBytes bounds the announcements of one object, which the caller gets all at once.
@@ -11,17 +13,10 @@ const maxEventBytes = 256 << 20
 // batch reads one LedgerCloseMetaBatch, a ledger at a time.
 type batch struct {
 	Object
-	contracts map[[32]byte]int
-	// closeTimes has the time of each ledger whose header could be read.
-	closeTimes []closeTime
+	contracts  map[[32]byte]int
 	eventBytes int
 	// found has the byte search's finds so far in this ledger, to drop their copies.
 	found map[[sha256.Size]byte]bool
-}
-
-type closeTime struct {
-	ledger uint32
-	unix   int64
 }
 
 func (b *batch) read(w *window) error {
@@ -38,7 +33,7 @@ func (b *batch) read(w *window) error {
 			return damaged("it holds ledger %d in place of %d", h.sequence, sequence)
 		}
 		if h.closedAt != 0 {
-			b.closeTimes = append(b.closeTimes, closeTime{sequence, h.closedAt})
+			b.Times = append(b.Times, wire.Mark{Ledger: sequence, Time: h.closedAt})
 		}
 		b.found = nil
 		size, ok := b.ledgerSize(w, h, sequence)

@@ -24,16 +24,15 @@ const (
 	none = int64(-1)
 )
 
-// search is the state of Newest and Locate, which take turns.
+// search is the state of Newest and TimesFrom, which take turns.
 //
 // A search is hundreds of requests, and would never finish against a flaky server
 // if one failure sent it back to its start. So its answers outlive a failure.
 type search struct {
 	turn *semaphore.Weighted
 
-	present    map[int64]bool
-	closeTimes map[int64][]closeTime
-	began      time.Time
+	present map[int64]bool
+	began   time.Time
 	// refused says that some object was taken for absent because it was refused.
 	refused bool
 
@@ -50,7 +49,7 @@ func (s *search) run(ctx context.Context, steps func() error) error {
 	}
 	defer s.turn.Release(1)
 	if time.Since(s.began) > answerLifetime {
-		s.present, s.closeTimes = map[int64]bool{}, map[int64][]closeTime{}
+		s.present = map[int64]bool{}
 		s.began, s.refused = time.Now(), false
 	}
 	err := steps()

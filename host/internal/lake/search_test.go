@@ -6,11 +6,9 @@ import (
 	"io"
 	"io/fs"
 	"math"
-	"math/rand/v2"
 	"os"
 	"path"
 	"path/filepath"
-	"sort"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -18,6 +16,7 @@ import (
 
 	"github.com/stealthscan/stealthscan/internal/devlake"
 	"github.com/stealthscan/stealthscan/internal/devnet"
+	"github.com/stealthscan/stealthscan/internal/wire"
 )
 
 // patchy is a lake with gaps, which counts requests and the bodies read.
@@ -152,7 +151,11 @@ func TestSearchesFinishOnAFlakyServer(t *testing.T) {
 		}
 	}
 	retry(63_092_988, func() (uint32, error) { return store.Newest(t.Context(), 2) })
-	retry(999_999, func() (uint32, error) { return store.Locate(t.Context(), unevenClock(1_000_000).Unix(), 63_092_988) })
+	lake.gaps = [][2]uint32{{500_000, 999_999}}
+	retry(1_000_000, func() (uint32, error) {
+		times, err := store.TimesFrom(t.Context(), 600_000, 63_092_988)
+		return append(times, wire.Mark{})[0].Ledger, err
+	})
 }
 
 type folder string
@@ -184,49 +187,15 @@ func TestNewestInAFolder(t *testing.T) {
 	}
 }
 
-func TestLocateAgreesWithAPlainSearch(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	for _, lake := range []*patchy{newPatchy(2, 63_092_991, 1), newPatchy(2, 3_000_063, 16), newPatchy(1_900_000, 2_100_000, 1), newPatchy(2, 40, 1)} {
-		lake.Protocol30 = true
-		store, oldest, newest := open(lake), lake.Chain.Oldest(), lake.Chain.Latest()
-		first, last := unevenClock(oldest).Unix(), unevenClock(newest).Unix()
-		times := []int64{first, first + 1, last, last + 1, math.MaxInt64}
-		for range 40 {
-			times = append(times, first+random.Int64N(last-first), unevenClock(oldest+random.Uint32N(newest-oldest)).Unix())
-		}
-		for _, unix := range times {
-			want := oldest - 1 + uint32(sort.Search(int(newest-oldest+1), func(i int) bool { return unevenClock(oldest+uint32(i)).Unix() >= unix }))
-			if got, err := store.Locate(t.Context(), unix, newest); got != want {
-				t.Fatalf("%d to %d, at %d: %d, want %d: %v", oldest, newest, unix, got, want, err)
-			}
-		}
-		average := lake.reads.Load() / int64(len(times))
-		if t.Logf("%d to %d: %d reads a date", oldest, newest, average); average > 24 {
-			t.Error("that is too many")
-		}
-	}
-}
-
-func TestLocateAtTheEdges(t *testing.T) {
-	locate := func(lake *patchy, unix int64) (uint32, error) {
-		return open(lake).Locate(t.Context(), unix, lake.Chain.Latest())
-	}
+func TestTimesComeFromTheNextObjectThatExists(t *testing.T) {
 	for _, batch := range []uint32{1, 8} {
-		if got, err := locate(newPatchy(2, 9999, batch), math.MinInt64); got != 1 {
-			t.Errorf("before the network: %d, %v", got, err)
-		}
-		var early *TooEarlyError
-		if _, err := locate(newPatchy(5000, 9999, batch), unevenClock(5000).Unix()-1); !errors.As(err, &early) || early.First != 5000 {
-			t.Errorf("before the store: %v", err)
-		}
-		gappy := newPatchy(1000, 9999, batch, [2]uint32{2000, 7999})
-		for _, ledger := range []uint32{1001, 1999, 8001} {
-			if got, err := locate(gappy, unevenClock(ledger).Unix()); got != ledger-1 {
-				t.Errorf("beside a gap: %d, want %d: %v", got, ledger-1, err)
+		lake := newPatchy(1000, 9999, batch, [2]uint32{2000, 7999})
+		lake.Protocol30 = true
+		for from, first := range map[uint32]uint32{1: 1000, 1504: 1504, 2000: 8000, 7999: 8000, 9992: 9992} {
+			times, err := open(lake).TimesFrom(t.Context(), from, 9999)
+			if len(times) != int(batch) || times[0] != (wire.Mark{Ledger: first, Time: unevenClock(first).Unix()}) {
+				t.Errorf("from %d, in batches of %d: %v, %v", from, batch, times, err)
 			}
-		}
-		if _, err := locate(gappy, unevenClock(5000).Unix()); !errors.Is(err, fs.ErrNotExist) || !strings.Contains(err.Error(), "after ledger 1999 and before 8000") {
-			t.Errorf("in a gap: %v", err)
 		}
 	}
 }

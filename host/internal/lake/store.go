@@ -14,6 +14,8 @@ import (
 	"io/fs"
 	"sync/atomic"
 	"time"
+
+	"github.com/stealthscan/stealthscan/internal/wire"
 )
 
 // Objects reads a store. An error for an absent object wraps fs.ErrNotExist.
@@ -54,10 +56,8 @@ type Object struct {
 	Events []Event
 	// Undecoded lists the ledgers whose Events come from the byte search.
 	Undecoded []uint32
-	// ClosedAt has the Unix close time of each ledger whose header could be read.
-	ClosedAt map[uint32]int64
-	// Bytes is the compressed size.
-	Bytes               int
+	// Times has the close time of each ledger whose header could be read.
+	Times               []wire.Mark
 	Unpacking, Decoding time.Duration
 }
 
@@ -153,10 +153,6 @@ func (s *Store) Read(ctx context.Context, ledger uint32) (Object, error) {
 	} else if err != nil {
 		return Object{}, err
 	}
-	batch.ClosedAt = make(map[uint32]int64, len(batch.closeTimes))
-	for _, closed := range batch.closeTimes {
-		batch.ClosedAt[closed.ledger] = closed.unix
-	}
 	return batch.Object, nil
 }
 
@@ -183,7 +179,6 @@ func (s *Store) unpack(ctx context.Context, index int64, body io.ReadCloser) (*b
 
 	b := &batch{contracts: s.contracts}
 	b.First, b.Last = s.layout.span(index)
-	b.Bytes = packed.size
 	err = s.unpackers.with(ctx, packed, maxUnpacked(s.LedgersPerBatch), func(w *window) error {
 		began := time.Now()
 		err := b.read(w)

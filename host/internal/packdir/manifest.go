@@ -5,18 +5,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 
 	"github.com/cespare/xxhash/v2"
+
+	"github.com/stealthscan/stealthscan/internal/eventid"
 )
 
-const (
-	manifestName = "manifest.json"
-	// MaxLedger is the highest ledger that an id can hold.
-	MaxLedger = math.MaxInt32
-)
+const manifestName = "manifest.json"
 
 // Checksum is an XXH64, which JSON holds as 16 hex digits.
 type Checksum uint64
@@ -73,7 +70,7 @@ func parseManifest(data []byte) (*Manifest, error) {
 	}
 	var covered uint32
 	for _, e := range m.Packs {
-		if e.From <= covered || e.To < e.From || e.To > MaxLedger || e.Bytes > maxFileSize || e.Announcements > e.Bytes/leastRowSize {
+		if e.From <= covered || e.To < e.From || e.To > eventid.MaxLedger || e.Bytes > maxFileSize || e.Announcements > e.Bytes/leastRowSize {
 			return nil, errors.New("its ranges or sizes are impossible")
 		}
 		covered = e.To
@@ -132,9 +129,6 @@ func (m *Manifest) Lacks(wanted Range) (gaps []Range) {
 	}
 	return gaps
 }
-
-// Has reports whether the folder covers a ledger.
-func (m *Manifest) Has(ledger uint32) bool { return len(m.Lacks(Range{ledger, ledger})) == 0 }
 
 // End returns the last ledger that the folder has, or zero.
 func (m *Manifest) End() uint32 {

@@ -12,6 +12,8 @@ import (
 	"math"
 
 	"github.com/cespare/xxhash/v2"
+
+	"github.com/stealthscan/stealthscan/internal/eventid"
 )
 
 const (
@@ -119,7 +121,6 @@ type rowReader struct {
 }
 
 func (r *rowReader) next(previous Row, lastLedger uint32) Row {
-	const maxTransaction, maxOperation = 1<<20 - 1, 1<<12 - 1
 	var fixed [42]byte
 	_, err := io.ReadFull(r, fixed[:])
 	flags := fixed[41]
@@ -131,9 +132,9 @@ func (r *rowReader) next(previous Row, lastLedger uint32) Row {
 	if row.Ledger = previous.Ledger + r.number(lastLedger-previous.Ledger); row.Ledger == previous.Ledger {
 		row.Transaction = previous.Transaction
 	}
-	row.Transaction += r.number(maxTransaction - row.Transaction)
+	row.Transaction += r.number(eventid.MaxTransaction - row.Transaction)
 	if flags&hasOperation != 0 {
-		row.Operation = r.number(maxOperation)
+		row.Operation = r.number(eventid.MaxOperation)
 	}
 	if flags&hasIndex != 0 {
 		row.Index = r.number(math.MaxUint32)

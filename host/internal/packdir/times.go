@@ -38,17 +38,6 @@ func (m Mark) String() string {
 	return fmt.Sprintf("ledger %d closed at %s", m.Ledger, time.Unix(m.Time, 0).UTC().Format(time.RFC3339))
 }
 
-// Around returns the last close time at or before a time, and the first after it. Either may be zero.
-func (m *Manifest) Around(unix int64) (below, above Mark) {
-	for _, mark := range m.Times {
-		if mark.Time > unix {
-			return below, mark
-		}
-		below = mark
-	}
-	return below, Mark{}
-}
-
 // joinMarks sorts close times, and keeps one for a ledger.
 func joinMarks(lists ...[]Mark) ([]Mark, error) {
 	const slack = 60 // what readers allow

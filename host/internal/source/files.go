@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+
+	"github.com/stealthscan/stealthscan/internal/wire"
 )
 
 // Files is a tree of files, by slash-separated keys.
@@ -40,18 +42,14 @@ type Packs struct{ Files Files }
 func (p Packs) Do(ctx context.Context, method uint32, path []byte, response Response) error {
 	var file io.ReadCloser
 	var err error
-	if site, ok := p.Files.(*Site); ok && method == getFresh {
+	if site, ok := p.Files.(*Site); ok && method == wire.GetFresh {
 		file, err = site.get(ctx, string(path), http.Header{"Cache-Control": {"no-cache"}})
 	} else {
 		file, err = p.Files.ReadObject(ctx, string(path))
 	}
 	if err != nil {
-		if status, retryAfter := statusOf(err); status != 0 {
-			response.Head(status, retryAfter)
-		}
-		return err
+		return reportStatus(err, response)
 	}
 	defer file.Close()
-	response.Head(http.StatusOK, "")
 	return response.Body(file)
 }

@@ -4,19 +4,24 @@ package source
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"net"
 	"net/http"
-)
 
-// The methods of the fetch import. See docs/architecture.md.
-const getFresh = 2
+	"github.com/stealthscan/stealthscan/host/internal/lake"
+	"github.com/stealthscan/stealthscan/internal/wire"
+)
 
 // Response is where a source writes its response.
 type Response interface {
+	// Head is for a response that came over HTTP.
 	Head(status int, retryAfter string)
+	// Pulse says that the request is alive, and has downloaded so many more bytes than Body will pass on.
+	Pulse(bytes uint32)
 	// Body passes on all that a reader holds.
 	Body(body io.Reader) error
 }
@@ -40,16 +45,27 @@ func (e *statusError) Is(target error) bool {
 		target == fs.ErrPermission && e.status == http.StatusForbidden
 }
 
-// statusOf returns the status that stands for a failure to read a file, or zero if it is not that kind.
-func statusOf(err error) (status int, retryAfter string) {
-	if answer, ok := errors.AsType[*statusError](err); ok {
-		return answer.status, answer.retryAfter
+// reportStatus passes on the HTTP status behind a failure to read a file, if it says more than that the file cannot be had.
+func reportStatus(err error, response Response) error {
+	if answer, ok := errors.AsType[*statusError](err); ok && FailureOf(err) == wire.Broken {
+		response.Head(answer.status, answer.retryAfter)
 	}
+	return err
+}
+
+// FailureOf says what kind of failure an error from Do is.
+func FailureOf(err error) wire.Failure {
 	switch {
+	case errors.As(err, new(*tls.CertificateVerificationError)):
+		return wire.Untrusted
+	case errors.Is(err, lake.ErrDamaged):
+		return wire.Damaged
+	case errors.As(err, new(*net.OpError)): // a firewall's refusal says nothing of the file
+		return wire.Broken
 	case errors.Is(err, fs.ErrNotExist):
-		return http.StatusNotFound, ""
+		return wire.Absent
 	case errors.Is(err, fs.ErrPermission):
-		return http.StatusForbidden, ""
+		return wire.Denied
 	}
-	return 0, ""
+	return wire.Broken
 }

@@ -1,9 +1,9 @@
-// One instance of the module. docs/architecture.md describes its imports and exports.
+// One instance of the module. docs/interface.md describes its imports and exports.
 import { NO_BYTES, textOf } from '../bytes.js';
 import { describe, EngineError, parseError } from '../errors.js';
 import { fillRandom, wasiImports } from './wasi.js';
 
-export const INTERFACE_VERSION = 1;
+export const INTERFACE_VERSION = 2;
 
 export type ExportName =
   | 'derive_keys'

@@ -2,6 +2,7 @@ import { describe } from '../errors.js';
 import { node } from '../platform.js';
 import { nextTurn, turnIsSpent } from '../turns.js';
 import type { ScanOptions } from '../types.js';
+import { type Failure, FailureKind, failureOf } from './failure.js';
 import type { Cancel, HttpRequest, Receiver } from './transport.js';
 
 /** A browser can hand over megabytes at once. Decoding this much takes a millisecond or two. */
@@ -36,6 +37,13 @@ function readerOf({ body, type }: Response): Reader | undefined {
     // Not every browser has byte streams.
     return body.getReader();
   }
+}
+
+/** A browser gives no reason for a request that failed before its reply. */
+function opaque(thrown: unknown): Failure {
+  const causes =
+    'the server is down, is limiting requests, has a bad certificate, or does not allow this origin by CORS';
+  return { kind: FailureKind.opaque, account: `${describe(thrown)} (${causes})` };
 }
 
 export function requestWithFetch(fetcher: Fetch, request: HttpRequest, receiver: Receiver): Cancel {
@@ -79,11 +87,7 @@ export function requestWithFetch(fetcher: Fetch, request: HttpRequest, receiver:
 
   exchange().then(
     () => receiver.end(),
-    // A browser gives no reason for a request that failed before its reply.
-    (thrown) =>
-      receiver.end(
-        describe(thrown) + (node || reader ? '' : ' (the server is down, or does not allow this origin by CORS)'),
-      ),
+    (thrown) => receiver.end(node || reader ? failureOf(thrown) : opaque(thrown)),
   );
   return () => {
     controller.abort();

@@ -1,6 +1,7 @@
 import type { Readable } from 'node:stream';
 import { describe } from '../errors.js';
 import { nextTurn, turnIsSpent } from '../turns.js';
+import { FailureKind, failureOf } from './failure.js';
 import type { Cancel, HttpRequest, Receiver } from './transport.js';
 
 export function requestWithNode(node: NodeJS.Process, request: HttpRequest, receiver: Receiver): Cancel {
@@ -16,7 +17,7 @@ export function requestWithNode(node: NodeJS.Process, request: HttpRequest, rece
     },
   });
   const fail = (thrown: unknown) => {
-    receiver.end(describe(thrown));
+    receiver.end(failureOf(thrown));
     cancel();
   };
   let unpacker: Readable | undefined;
@@ -42,16 +43,14 @@ function decoderFor(node: NodeJS.Process, encoding = '') {
   return encoding === 'br' ? node.getBuiltinModule('node:zlib').createBrotliDecompress() : undefined;
 }
 
-/** Serves a file of a folder of packs as a web server would. */
+/** Reads a file of a folder of packs. */
 export function readFile(node: NodeJS.Process, url: URL, receiver: Receiver): Cancel {
   const file = node.getBuiltinModule('node:fs').createReadStream(url, { highWaterMark: 256 << 10 });
-  const statuses: Record<string, number> = { ENOENT: 404, ENOTDIR: 404, EACCES: 403 };
-  file.on('open', () => receiver.head(200, undefined));
-  file.on('error', (error: NodeJS.ErrnoException) => {
-    const status = statuses[error.code ?? ''];
-    if (status) receiver.head(status, undefined);
-    receiver.end(status ? undefined : describe(error));
-  });
+  const { absent, denied, broken } = FailureKind;
+  const kinds: Record<string, number> = { ENOENT: absent, ENOTDIR: absent, EACCES: denied };
+  file.on('error', (error: NodeJS.ErrnoException) =>
+    receiver.end({ kind: kinds[error.code ?? ''] ?? broken, account: describe(error) }),
+  );
   pour(file, receiver);
   return () => file.destroy();
 }

@@ -1,4 +1,4 @@
-// The URLs and headers of a scan's sources. The module knows each source only by its number and label.
+// The URLs and headers of a scan's sources.
 import { utf8 } from '../bytes.js';
 import { InvalidArgumentError } from '../errors.js';
 import { isRecord } from '../options.js';
@@ -8,18 +8,13 @@ import type { HttpRequest } from './transport.js';
 
 const Method = { post: 0, get: 1, getFresh: 2 } as const;
 
-/** Shorter pieces of a URL or header are ordinary words, such as "v1", and hiding them would garble messages. */
-const MIN_PIECE_LENGTH = 6;
-
 export interface Source {
-  kind: 'rpc' | 'packs';
-  /** Names the source in messages. */
-  label: string;
-  /** What no message may show. */
-  secrets: string[];
+  /** What the module is told of it. It gets the URL and the headers' values so that it can keep them out of messages. */
+  settings: { kind: Kind } & ({ label: string } | { url: string; headerValues: string[] });
   request(method: number, payload: string): HttpRequest;
 }
 
+type Kind = 'rpc' | 'packs';
 type Locations = readonly (string | URL)[];
 type HeaderMap = Record<string, string>;
 
@@ -40,7 +35,7 @@ function tryUrl(location: string | URL): URL | undefined {
   }
 }
 
-function parseUrl(kind: Source['kind'], location: string | URL): URL {
+function parseUrl(kind: Kind, location: string | URL): URL {
   const takesFolder = kind === 'packs' && node;
   const url = String(location).trim() ? tryUrl(location) : undefined;
   if (url && (/^(https?|.+-extension):$/.test(url.protocol) || (takesFolder && url.protocol === 'file:'))) return url;
@@ -80,16 +75,16 @@ function checkHeaders(headers: Record<string, unknown>): HeaderMap {
   return checked;
 }
 
-function makeSource(kind: Source['kind'], given: URL, extraHeaders: HeaderMap): Source {
+function makeSource(kind: Kind, given: URL, extraHeaders: HeaderMap): Source {
   // fetch refuses a URL with credentials, so they travel as a header.
   const headers = { ...basicAuthorization(given), ...extraHeaders };
   const url = new URL(given);
   url.username = url.password = url.hash = '';
-  const isFolder = url.protocol === 'file:';
   return {
-    kind,
-    label: isFolder ? decode(url.pathname) : `${url.protocol}//${url.host}`,
-    secrets: isFolder ? [] : secretsOf(given, headers),
+    settings:
+      url.protocol === 'file:'
+        ? { kind, label: decode(url.pathname) }
+        : { kind, url: given.href, headerValues: Object.values(headers) },
     request(method, payload) {
       if (method === Method.post) {
         return { url, headers: { 'content-type': 'application/json', ...headers }, body: payload, fresh: false };
@@ -104,15 +99,6 @@ function makeSource(kind: Source['kind'], given: URL, extraHeaders: HeaderMap): 
 function basicAuthorization({ username, password }: URL): HeaderMap {
   if (!username && !password) return {};
   return { authorization: `Basic ${btoa(String.fromCharCode(...utf8(`${decode(username)}:${decode(password)}`)))}` };
-}
-
-function secretsOf(url: URL, headers: HeaderMap): string[] {
-  const values = Object.values(headers);
-  const pieces = [url.username, url.pathname, url.search, ...values]
-    .flatMap((part) => [part, ...part.split(/[/?&=;,\s]/)])
-    .filter((piece) => piece.length >= MIN_PIECE_LENGTH);
-  const wholes = [url.password, url.search, ...url.searchParams.values(), ...values].filter((part) => part.length >= 4);
-  return [...new Set([...pieces, ...wholes].flatMap((secret) => [secret, decode(secret)]))];
 }
 
 function decode(component: string): string {

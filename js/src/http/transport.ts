@@ -1,5 +1,6 @@
 import { node } from '../platform.js';
 import type { ScanOptions } from '../types.js';
+import type { Failure } from './failure.js';
 import { requestWithFetch } from './fetch.js';
 import { readFile, requestWithNode } from './node.js';
 
@@ -17,7 +18,7 @@ export interface Receiver {
   head(status: number, retryAfter: string | null | undefined): void;
   body(chunk: Uint8Array): void;
   /** The first call counts. It may come before `head`. */
-  end(failure?: string): void;
+  end(failure?: Failure): void;
 }
 
 export type Cancel = () => void;

@@ -32,6 +32,7 @@ const scanRules: Record<keyof ScanOptions, Rule> = {
   toLedger: rules.ledger,
   fromTime: rules.date,
   toTime: rules.date,
+  fromEarliest: rules.boolean,
   follow: rules.boolean,
   checkpoint: rules.text,
   tags: oneOf(...TAGS),
@@ -60,13 +61,14 @@ export function plan(options: Plan['options'], moreSettings: Plan['settings'] = 
   if (sources.length === 0) throw new InvalidArgumentError('scan needs a source: give rpc, packs or network');
 
   const settings = {
-    sources: sources.map(({ kind, label }) => ({ kind, label })),
+    sources: sources.map((source) => source.settings),
     contracts: orDefault(listOf(options.contracts), network?.announcer),
     passphrase: network?.passphrase,
     fromLedger: options.fromLedger,
     toLedger: options.toLedger,
     fromTime: unixSeconds(options.fromTime),
     toTime: unixSeconds(options.toTime),
+    fromEarliest: options.fromEarliest,
     checkpoint: options.checkpoint,
     checkpoints: Boolean(options.onCheckpoint),
     tags: options.tags,

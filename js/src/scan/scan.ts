@@ -2,7 +2,6 @@
 import { Queue, Wakeup } from '../async.js';
 import { u32, utf8 } from '../bytes.js';
 import { type Effects, type ExportName, Instance } from '../engine/instance.js';
-import { redactor } from '../http/redact.js';
 import type { Source } from '../http/sources.js';
 import { type Cancel, type Receiver, startRequest } from '../http/transport.js';
 import { keepAlive } from '../platform.js';
@@ -28,7 +27,6 @@ export class Scan {
 
   readonly #module: WebAssembly.Module;
   readonly #plan: Plan;
-  readonly #redact: (text: string) => string;
   readonly #onClose: (() => void) | undefined;
   readonly #requests = new Map<number, Cancel>();
   /** What the module asked for in the current call. Doing it there could re-enter the module. */
@@ -45,7 +43,6 @@ export class Scan {
     this.#plan = plan;
     this.#onClose = onClose;
     this.options = plan.options;
-    this.#redact = redactor(plan.sources.flatMap((source) => source.secrets));
   }
 
   /** Starts the scan. It keeps no reference to the keys, and reports any failure through `failure`. */
@@ -75,9 +72,6 @@ export class Scan {
     this.#awaited = false;
     keepAlive(this.#timer, false);
   }
-
-  /** Hides secrets in a message from the module, which puts a server's words in double quotes. The rest is its own. */
-  readonly redact = (message: string): string => message.replace(/"[^"]*"/g, this.#redact);
 
   /** Waits for a callback's result, but not past the scan's end. */
   settled(result: unknown): Promise<unknown> {
@@ -176,7 +170,7 @@ export class Scan {
       end: (failure) => {
         if (!this.#forget(request)) return;
         this.#span('request', startMs, this.stopwatch.now());
-        this.#call('response_end', request, utf8(failure === undefined ? '' : this.#redact(failure) || 'it failed'));
+        this.#call('response_end', request, ...(failure ? [Uint8Array.of(failure.kind), utf8(failure.account)] : []));
       },
     };
     const cancel = startRequest(source.request(method, payload), receiver, this.options.fetch);

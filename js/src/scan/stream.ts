@@ -1,6 +1,6 @@
 // Hands a scan's deliveries to the caller, in order.
 import { stoppable } from '../async.js';
-import { EngineError, parseError, type StealthscanError } from '../errors.js';
+import { EngineError, parseError, parseReport, type StealthscanError } from '../errors.js';
 import { nextTurn, turnIsSpent } from '../turns.js';
 import { Kind, type Scan } from './scan.js';
 
@@ -42,14 +42,13 @@ export function stream<Item, Selected = Item>(
         }
         const { kind, text } = delivery;
         if (kind === Kind.done) return;
-        if (kind === Kind.failed)
-          throw text ? translate(parseError(text, scan.redact)) : hostFailure(scan, completeLedger);
+        if (kind === Kind.failed) throw text ? translate(parseError(text)) : hostFailure(scan, completeLedger);
 
         const since = stopwatch.begin();
         if (kind === Kind.checkpoint) {
           await scan.settled(options.onCheckpoint?.(text));
         } else if (kind === Kind.warning) {
-          await scan.settled(options.onWarning?.(scan.redact(text)));
+          await scan.settled(options.onWarning?.(parseReport(text).message));
         } else if (kind === Kind.progress) {
           const progress = stopwatch.progress(JSON.parse(text));
           completeLedger = progress.completeLedger;

@@ -1,22 +1,26 @@
 // Package abi implements the module's exports over plain bytes. The module and
-// the native engine both call it, so they cannot differ. docs/architecture.md
+// the native engine both call it, so they cannot differ. docs/interface.md
 // gives each export's input and reply.
 package abi
 
 import (
 	"encoding/binary"
+	"strings"
 
+	"github.com/stealthscan/stealthscan/internal/wire"
 	"github.com/stealthscan/stealthscan/wasm/internal/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/job"
 	"github.com/stealthscan/stealthscan/wasm/internal/kernel"
 	"github.com/stealthscan/stealthscan/wasm/internal/match"
 	"github.com/stealthscan/stealthscan/wasm/internal/scan"
+	"github.com/stealthscan/stealthscan/wasm/internal/session"
+	"github.com/stealthscan/stealthscan/wasm/internal/settings"
 	"github.com/stealthscan/stealthscan/wasm/internal/text"
 )
 
 // Version changes whenever a host of an earlier release could not drive the module.
-const Version = 1
+const Version = 2
 
 // Export is one of the module's exports. Its reply is valid until the next call.
 type Export func(c *Core, arg uint32, input []byte) (reply []byte, err *fault.Error)
@@ -36,9 +40,11 @@ func Exports() map[string]Export {
 		"load_raw_key":        (*Core).LoadRawKey,
 		"match_job":           (*Core).MatchJob,
 		"match_list":          (*Core).MatchList,
+		"check_settings":      (*Core).CheckSettings,
 		"scan_start":          (*Core).ScanStart,
 		"response_head":       (*Core).ResponseHead,
 		"response_body":       (*Core).ResponseBody,
+		"response_pulse":      (*Core).ResponsePulse,
 		"response_end":        (*Core).ResponseEnd,
 		"job_done":            (*Core).JobDone,
 		"taken":               (*Core).Taken,
@@ -48,10 +54,10 @@ func Exports() map[string]Export {
 
 // Core is one instance: at most one list of keys and one scan. It is for one goroutine.
 type Core struct {
-	host          scan.Host
+	host          session.Host
 	matcher       *match.Matcher
 	metaAddresses []string
-	scan          *scan.Scan
+	scan          *session.Session
 
 	hits  []job.Hit
 	list  event.Batch
@@ -59,7 +65,7 @@ type Core struct {
 }
 
 // New returns an instance that calls host for its imports.
-func New(host scan.Host) *Core { return &Core{host: host} }
+func New(host session.Host) *Core { return &Core{host: host} }
 
 func invalid(message string) *fault.Error { return fault.New(fault.InvalidArgument, message) }
 
@@ -77,16 +83,25 @@ func (c *Core) UseScalarLadder(uint32, []byte) ([]byte, *fault.Error) {
 	return nil, nil
 }
 
+// CheckSettings checks a scan's settings with no more, and replies with its distinct contracts, a line each.
+func (c *Core) CheckSettings(_ uint32, input []byte) ([]byte, *fault.Error) {
+	checked, err := settings.Read(input)
+	if err != nil {
+		return nil, err
+	}
+	return []byte(strings.Join(checked.Contracts, "\n")), nil
+}
+
 // ScanStart starts the instance's scan.
-func (c *Core) ScanStart(_ uint32, settings []byte) (_ []byte, err *fault.Error) {
+func (c *Core) ScanStart(_ uint32, input []byte) (_ []byte, err *fault.Error) {
 	if c.scan != nil {
 		return nil, invalid("an instance runs one scan")
 	}
-	c.scan, err = scan.Start(c.host, settings, c.metaAddresses)
+	c.scan, err = scan.Start(c.host, input, c.metaAddresses)
 	return nil, err
 }
 
-func (c *Core) withScan(call func(*scan.Scan)) ([]byte, *fault.Error) {
+func (c *Core) withScan(call func(*session.Session)) ([]byte, *fault.Error) {
 	if c.scan == nil {
 		return nil, invalid("no scan has started")
 	}
@@ -99,28 +114,43 @@ func (c *Core) ResponseHead(request uint32, head []byte) ([]byte, *fault.Error) 
 	if len(head) < 4 {
 		return nil, invalid("a response's head starts with its status")
 	}
-	return c.withScan(func(s *scan.Scan) { s.ResponseHead(request, binary.LittleEndian.Uint32(head), head[4:]) })
+	return c.withScan(func(s *session.Session) { s.ResponseHead(request, binary.LittleEndian.Uint32(head), head[4:]) })
 }
 
 // ResponseBody takes the next chunk of a response.
 func (c *Core) ResponseBody(request uint32, chunk []byte) ([]byte, *fault.Error) {
-	return c.withScan(func(s *scan.Scan) { s.ResponseBody(request, chunk) })
+	return c.withScan(func(s *session.Session) { s.ResponseBody(request, chunk) })
+}
+
+// ResponsePulse says that a request is alive, and has downloaded so many more bytes.
+func (c *Core) ResponsePulse(request uint32, bytes []byte) ([]byte, *fault.Error) {
+	if err := sized(bytes, 4, "a pulse"); err != nil {
+		return nil, err
+	}
+	return c.withScan(func(s *session.Session) { s.ResponsePulse(request, int(binary.LittleEndian.Uint32(bytes))) })
 }
 
 // ResponseEnd ends a response.
 func (c *Core) ResponseEnd(request uint32, failure []byte) ([]byte, *fault.Error) {
-	return c.withScan(func(s *scan.Scan) { s.ResponseEnd(request, string(failure)) })
+	if len(failure) == 0 {
+		return c.withScan(func(s *session.Session) { s.ResponseEnd(request, wire.None, "") })
+	}
+	return c.withScan(func(s *session.Session) {
+		s.ResponseEnd(request, max(wire.Failure(failure[0]), wire.Broken), string(failure[1:]))
+	})
 }
 
 // JobDone takes a job's result.
 func (c *Core) JobDone(id uint32, result []byte) ([]byte, *fault.Error) {
-	return c.withScan(func(s *scan.Scan) { s.JobDone(id, result) })
+	return c.withScan(func(s *session.Session) { s.JobDone(id, result) })
 }
 
 // Taken says that the caller has finished with more deliveries.
 func (c *Core) Taken(count uint32, _ []byte) ([]byte, *fault.Error) {
-	return c.withScan(func(s *scan.Scan) { s.Taken(count) })
+	return c.withScan(func(s *session.Session) { s.Taken(count) })
 }
 
 // Tick says that the timer has fired.
-func (c *Core) Tick(uint32, []byte) ([]byte, *fault.Error) { return c.withScan((*scan.Scan).Tick) }
+func (c *Core) Tick(uint32, []byte) ([]byte, *fault.Error) {
+	return c.withScan((*session.Session).Tick)
+}

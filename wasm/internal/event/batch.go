@@ -5,12 +5,17 @@ package event
 import (
 	"unsafe"
 
+	"github.com/stealthscan/stealthscan/internal/eventid"
+	"github.com/stealthscan/stealthscan/internal/wire"
 	"github.com/stealthscan/stealthscan/wasm/internal/job"
 	"github.com/stealthscan/stealthscan/wasm/internal/text"
 )
 
 // FullPage is the most events that a page is asked to hold.
 const FullPage = 4000
+
+// Mark is a ledger and its close time.
+type Mark = wire.Mark
 
 // Keep says which announcements a batch keeps. It counts the rest.
 type Keep uint8
@@ -33,11 +38,12 @@ func KeepFor(tags job.Tags) Keep {
 type Flags uint8
 
 const (
-	TagOnly    Flags = 1 << iota // the metadata is the tag alone
-	Untagged                     // the metadata is empty
-	Unverified                   // it was found by a byte search
-	layout2
-	paysContract
+	TagOnly    = Flags(wire.TagOnly)
+	Untagged   = Flags(wire.Untagged)
+	Unverified = Flags(wire.Unverified)
+
+	layout2      = Unverified << 1
+	paysContract = Unverified << 2
 )
 
 // Place is what every source knows of an announcement, beside its job.Record.
@@ -49,7 +55,7 @@ type Place struct {
 }
 
 // ID returns the announcement's id.
-func (p *Place) ID() ID { return ID{p.Operation, p.Index} }
+func (p *Place) ID() eventid.ID { return eventid.ID{Operation: p.Operation, Index: p.Index} }
 
 // detail is the rest of an announcement. Text stays text, unchecked, because
 // nearly every announcement is dropped unread.
@@ -100,6 +106,11 @@ func (b *Batch) Footprint() int {
 		cap(b.details)*int(unsafe.Sizeof(detail{})) + cap(b.extra)
 }
 
+// Size returns the bytes of memory that the batch's announcements take.
+func (b *Batch) Size() int {
+	return b.Len()*int(unsafe.Sizeof(job.Record{})+unsafe.Sizeof(Place{})+unsafe.Sizeof(detail{})) + len(b.extra)
+}
+
 // MetadataBytes returns the size of what has no fixed size: metadata and callers.
 func (b *Batch) MetadataBytes() int { return len(b.extra) }
 
@@ -119,9 +130,9 @@ func (b *Batch) Mark(i int) Mark {
 	return markAt(b.Places[i].ID(), b.details[i].closedAt[:])
 }
 
-func markAt(id ID, closedAt []byte) Mark {
+func markAt(id eventid.ID, closedAt []byte) Mark {
 	if unix, ok := text.ParseTime(closedAt); ok {
-		return Mark{id.Ledger(), unix}
+		return Mark{Ledger: id.Ledger(), Time: unix}
 	}
 	return Mark{}
 }
@@ -136,6 +147,23 @@ func (b *Batch) Copy(from *Batch, i int) {
 		d.extraAt = uint32(len(b.extra))
 		b.details, b.extra = append(b.details, d), append(b.extra, extra...)
 	}
+}
+
+// Cut is a place between two announcements of a batch.
+type Cut struct {
+	len    int
+	counts Counts
+}
+
+// Split moves the announcements after a cut, and their counts, to a new batch.
+func (b *Batch) Split(at Cut) *Batch {
+	all, kept := b.Counts, at.counts
+	tail := &Batch{Keep: b.Keep, Counts: Counts{all.Seen - kept.Seen, all.Malformed - kept.Malformed, all.UnknownScheme - kept.UnknownScheme}}
+	for i := at.len; i < b.Len(); i++ {
+		tail.Copy(b, i)
+	}
+	b.Records, b.Places, b.details, b.Counts = b.Records[:at.len], b.Places[:at.len], b.details[:min(at.len, len(b.details))], kept
+	return tail
 }
 
 // Admit counts an announcement that could be read, and reports whether the batch keeps it.

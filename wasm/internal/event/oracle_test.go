@@ -14,6 +14,7 @@ import (
 	sdk "github.com/stellar/go-stellar-sdk/xdr"
 
 	"github.com/stealthscan/stealthscan/internal/devnet"
+	"github.com/stealthscan/stealthscan/internal/eventid"
 )
 
 // rendered is an announcement as the core delivers it.
@@ -123,7 +124,7 @@ type outcome struct {
 func readAll(t testing.TB, body []byte, templates *Templates, chunkSize func() int) (out outcome) {
 	var reader Reader
 	batch := &Batch{Keep: KeepAll}
-	reader.Reset(Filter{Contracts: contracts, Through: MaxLedger}, batch, templates)
+	reader.Reset(Filter{Contracts: contracts, Through: eventid.MaxLedger}, batch, templates)
 	for len(body) > 0 {
 		size := min(chunkSize(), len(body))
 		reader.Write(body[:size])

@@ -1,6 +1,7 @@
 package event
 
 import (
+	"github.com/stealthscan/stealthscan/internal/eventid"
 	"github.com/stealthscan/stealthscan/wasm/internal/json"
 	"github.com/stealthscan/stealthscan/wasm/internal/shape"
 	"github.com/stealthscan/stealthscan/wasm/internal/text"
@@ -71,7 +72,7 @@ func (r *Reader) readEvent() {
 	if f.read(&r.json); r.json.Status != json.OK {
 		return
 	}
-	id, ok := ParseID(f.id)
+	id, ok := eventid.Parse(f.id)
 	if !ok || id.Ledger() == 0 || id.EndsLedger() || f.ledger != 0 && f.ledger != id.Ledger() {
 		r.fail("an event has a bad id")
 		return
@@ -83,7 +84,7 @@ func (r *Reader) readEvent() {
 		r.fail("the page's events are out of order")
 		return
 	}
-	if r.Reply.note(id, r.filter.After); len(r.filter.Contracts) == 0 {
+	if r.note(id); len(r.filter.Contracts) == 0 {
 		return
 	}
 	contract := r.contractIndex(f.contract)
@@ -98,14 +99,17 @@ func (r *Reader) readEvent() {
 }
 
 // note records where the next event is.
-func (r *Reply) note(id, after ID) {
-	if id.Ledger() != r.Last.Ledger() {
-		r.LastLedgerEvents = 0
+func (r *Reader) note(id eventid.ID) {
+	reply := &r.Reply
+	if id.Ledger() != reply.Last.Ledger() {
+		if reply.LastLedgerEvents = 0; r.batch != nil {
+			reply.LastLedgerAt = Cut{len(r.batch.Records), r.batch.Counts}
+		}
 	}
-	r.BeforeLast, r.Last = r.Last, id
-	r.Events++
-	r.LastLedgerEvents++
-	r.SawAfter = r.SawAfter || id == after
+	reply.BeforeLast, reply.Last = reply.Last, id
+	reply.Events++
+	reply.LastLedgerEvents++
+	reply.SawAfter = reply.SawAfter || id == r.filter.After
 }
 
 func (r *Reader) contractIndex(id []byte) int {

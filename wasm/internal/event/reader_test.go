@@ -16,7 +16,9 @@ import (
 	protocol "github.com/stellar/go-stellar-sdk/protocols/rpc"
 
 	"github.com/stealthscan/stealthscan/internal/devnet"
+	"github.com/stealthscan/stealthscan/internal/eventid"
 	"github.com/stealthscan/stealthscan/internal/shareddata"
+	"github.com/stealthscan/stealthscan/internal/wire"
 )
 
 // rewrite writes a JSON value again as a proxy might: in another order, spaced and escaped.
@@ -65,7 +67,7 @@ func TestReaderAgreesWithTheLibraries(t *testing.T) {
 			most := []int{3, 700, 5000, 1 << 20}[seed%4]
 			got := readAll(t, body, templates, func() int { return 1 + r.IntN(most) })
 			if !slices.Equal(got.Announcements, want) || got.Counts.Seen != 80 || got.Reply.Events != 80 || got.Reply.ID != 7 ||
-				got.Reply.Cursor != EndOf(1035099) || got.Reply.Latest != (Mark{9, 45}) || got.Reply.Oldest != (Mark{2, 10}) {
+				got.Reply.Cursor != eventid.EndOf(1035099) || got.Reply.Latest != (Mark{Ledger: 9, Time: 45}) || got.Reply.Oldest != (Mark{Ledger: 2, Time: 10}) {
 				t.Fatalf("seed %d, %s: %q, %d announcements of %d, %+v", seed, name, got.Problem, len(got.Announcements), len(want), got.Reply)
 			}
 		}
@@ -152,7 +154,7 @@ func TestReadingAllocatesNothing(t *testing.T) {
 		var templates Templates
 		read := func() {
 			batch.Reset(KeepTagged)
-			reader.Reset(Filter{Contracts: contracts, Through: MaxLedger}, &batch, &templates)
+			reader.Reset(Filter{Contracts: contracts, Through: eventid.MaxLedger}, &batch, &templates)
 			for chunk := range slices.Chunk(body, 16<<10) {
 				reader.Write(chunk)
 			}
@@ -167,16 +169,13 @@ func TestReadingAllocatesNothing(t *testing.T) {
 	}
 }
 
-func objectOf(e protocol.EventInfo, tail []byte) []byte {
+func lakeEventOf(e protocol.EventInfo, tail []byte) wire.LakeEvent {
 	body := binary.BigEndian.AppendUint32(nil, uint32(len(e.TopicXDR)))
 	for _, part := range append(slices.Clone(e.TopicXDR), e.ValueXDR) {
 		body = append(body, must(base64.StdEncoding.DecodeString(part))...)
 	}
-	id, _ := ParseID([]byte(e.ID))
-	order := binary.LittleEndian
-	object := order.AppendUint64(order.AppendUint32(order.AppendUint64(make([]byte, ObjectHeaderSize), id.Operation), id.Index), 0)
-	object = append(append(object, 0, byte(min(len(tail), 1))), make([]byte, 32)...)
-	return slices.Concat(order.AppendUint32(object, uint32(len(body)+len(tail))), body, tail)
+	id, _ := eventid.Parse([]byte(e.ID))
+	return wire.LakeEvent{ID: id, Unverified: tail != nil, Body: append(body, tail...)}
 }
 
 func TestLakeEventsAgreeWithTheLibrary(t *testing.T) {
@@ -184,7 +183,7 @@ func TestLakeEventsAgreeWithTheLibrary(t *testing.T) {
 		want, readable := byLibrary(e)
 		for _, tail := range [][]byte{nil, make([]byte, 40)} {
 			batch := &Batch{Keep: KeepAll}
-			if _, ok := ReadObject(objectOf(e, tail), Filter{Contracts: contracts, Through: MaxLedger}, batch); !ok || batch.Counts.Seen != 1 {
+			if ok := ReadLakeEvents([]wire.LakeEvent{lakeEventOf(e, tail)}, Filter{Contracts: contracts, Through: eventid.MaxLedger}, batch); !ok || batch.Counts.Seen != 1 {
 				t.Fatal(e)
 			}
 			if got := renderAll(t, batch); readable && (len(got) != 1 || got[0].StealthAddress != want.StealthAddress ||
@@ -207,12 +206,13 @@ func TestAnUnknownKindOfCallerHidesNoPayment(t *testing.T) {
 
 func FuzzObjectsAndLists(f *testing.F) {
 	for _, e := range randomEvents(rand.New(rand.NewPCG(6, 0)), 6, 0.3) {
-		f.Add(objectOf(e, nil))
+		f.Add((&wire.LakeResult{Events: []wire.LakeEvent{lakeEventOf(e, nil)}}).Encode())
 	}
 	f.Add([]byte("\x02\x01ff" + strings.Repeat("a0", 32) + "GAXA6GFROSFYSAZ6FGTK53TJW2WE22NSPJD5AZTP7VGLWOVIZP6TYIQD"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		batch := &Batch{Keep: KeepAll}
-		ReadObject(data, Filter{Contracts: contracts, Through: MaxLedger}, batch)
+		result, _ := wire.DecodeLakeResult(data)
+		ReadLakeEvents(result.Events, Filter{Contracts: contracts, Through: eventid.MaxLedger}, batch)
 		renderAll(t, batch)
 
 		batch.Reset(KeepTagged)
@@ -231,7 +231,7 @@ func BenchmarkReader(b *testing.B) {
 			var batch Batch
 			for b.Loop() {
 				batch.Reset(KeepTagged)
-				reader.Reset(Filter{Contracts: contracts, Through: MaxLedger}, &batch, templates)
+				reader.Reset(Filter{Contracts: contracts, Through: eventid.MaxLedger}, &batch, templates)
 				reader.Write(page)
 			}
 			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N)/2000, "ns/event")

@@ -3,7 +3,9 @@ package event
 import (
 	"bytes"
 
+	"github.com/stealthscan/stealthscan/internal/eventid"
 	"github.com/stealthscan/stealthscan/wasm/internal/json"
+	"github.com/stealthscan/stealthscan/wasm/internal/span"
 	"github.com/stealthscan/stealthscan/wasm/internal/text"
 )
 
@@ -22,28 +24,35 @@ type Reply struct {
 	HasResult      bool
 	Oldest, Latest Mark
 	Passphrase     string
-	Value          uint32 // the answer to a lake call
+	Sequence       uint32 // from getLatestLedger
 
 	HasEvents bool
 	HasCursor bool
-	Cursor    ID
+	Cursor    eventid.ID
 	// Events counts every event, wanted or not, and LastLedgerEvents those in Last's ledger.
 	Events, LastLedgerEvents int
-	First, BeforeLast, Last  ID
+	First, BeforeLast, Last  eventid.ID
 	FirstMark                Mark
 	SawAfter                 bool // an event had the id Filter.After
+	// LastLedgerAt is where Last's ledger begins in the batch.
+	LastLedgerAt Cut
 }
 
 // Filter says which events a request asked for, and which of them are new.
 type Filter struct {
 	// Contracts are the C… ids. With none, the reader only notes where the events are.
 	Contracts []string
-	After     ID
+	After     eventid.ID
 	Through   uint32
 }
 
+// FilterFor wants every event of some ledgers.
+func FilterFor(contracts []string, ledgers span.Span) Filter {
+	return Filter{Contracts: contracts, After: eventid.EndOf(ledgers.From - 1), Through: ledgers.To}
+}
+
 // Wants reports whether an event is in the filter's range.
-func (f *Filter) Wants(id ID) bool { return f.After.Before(id) && id.Ledger() <= f.Through }
+func (f *Filter) Wants(id eventid.ID) bool { return f.After.Before(id) && id.Ledger() <= f.Through }
 
 type section uint8
 
@@ -275,7 +284,7 @@ func (r *Reader) readResultMember() section {
 			return inEvents
 		}
 	case "cursor":
-		reply.Cursor, reply.HasCursor = ParseID(j.Bytes())
+		reply.Cursor, reply.HasCursor = eventid.Parse(j.Bytes())
 	case "oldestLedger":
 		reply.Oldest.Ledger = j.Uint32()
 	case "latestLedger":
@@ -286,8 +295,8 @@ func (r *Reader) readResultMember() section {
 		reply.Latest.Time = j.Int()
 	case "passphrase":
 		reply.Passphrase = j.Text()
-	case "value":
-		reply.Value = j.Uint32()
+	case "sequence":
+		reply.Sequence = j.Uint32()
 	default:
 		j.Skip()
 	}

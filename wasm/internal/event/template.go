@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"math"
 
+	"github.com/stealthscan/stealthscan/internal/eventid"
 	"github.com/stealthscan/stealthscan/wasm/internal/shape"
 	"github.com/stealthscan/stealthscan/wasm/internal/text"
 )
@@ -137,7 +138,7 @@ func (r *Reader) readLikeEarlier(data []byte) []byte {
 		if !ok || !r.Reply.Last.Before(id) {
 			return data
 		}
-		if r.Reply.note(id, r.filter.After); r.filter.Wants(id) && r.batch.Admit(t.scheme, t.flags) {
+		if r.note(id); r.filter.Wants(id) && r.batch.Admit(t.scheme, t.flags) {
 			r.batch.addLike(t, id, data, r.templates.decoded)
 		}
 		data = data[t.shape.Len():]
@@ -154,16 +155,17 @@ func eightDigits(digits uint64) uint64 {
 }
 
 // id reads the event's id, and reports whether readEvent would accept it.
-func (t *template) id(data []byte) (ID, bool) {
+func (t *template) id(data []byte) (eventid.ID, bool) {
 	digits := (*[idLength]byte)(data[t.idAt:])
 	operation := eightDigits(word(digits[:])<<40)*1e16 + eightDigits(word(digits[3:]))*1e8 + eightDigits(word(digits[11:]))
 	index := eightDigits(word(digits[20:])<<48)*1e8 + eightDigits(word(digits[22:]))
 	ledger := eightDigits(word(data[t.ledgerEnd-8:]) & t.ledgerMask)
-	return ID{operation, uint32(index)}, ledger == operation>>32 && ledger != 0 && index < math.MaxUint32
+	id := eventid.ID{Operation: operation, Index: uint32(index)}
+	return id, ledger == uint64(id.Ledger()) && ledger != 0 && index < math.MaxUint32
 }
 
 // addLike is add for an event that fits a template. It writes in place, and every field.
-func (b *Batch) addLike(t *template, id ID, data, decoded []byte) {
+func (b *Batch) addLike(t *template, id eventid.ID, data, decoded []byte) {
 	n, callerSize := len(b.details), 0
 	if b.Keep == KeepAll {
 		callerSize = t.callerSize

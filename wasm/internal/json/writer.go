@@ -20,6 +20,13 @@ func (o *Object) Raw(name, value string) {
 // String adds a string member.
 func (o *Object) String(name, value string) { o.Bytes(name, []byte(value)) }
 
+// StringIfSet adds a string member unless it is empty.
+func (o *Object) StringIfSet(name, value string) {
+	if value != "" {
+		o.String(name, value)
+	}
+}
+
 // Bytes adds a string member, whose text is in value.
 func (o *Object) Bytes(name string, value []byte) {
 	const digits = "0123456789abcdef"

@@ -89,6 +89,9 @@ func matchJob(arg, size uint32) uint32 { return call((*abi.Core).MatchJob, arg, 
 //go:wasmexport match_list
 func matchList(arg, size uint32) uint32 { return call((*abi.Core).MatchList, arg, size) }
 
+//go:wasmexport check_settings
+func checkSettings(arg, size uint32) uint32 { return call((*abi.Core).CheckSettings, arg, size) }
+
 //go:wasmexport scan_start
 func scanStart(arg, size uint32) uint32 { return call((*abi.Core).ScanStart, arg, size) }
 
@@ -97,6 +100,9 @@ func responseHead(arg, size uint32) uint32 { return call((*abi.Core).ResponseHea
 
 //go:wasmexport response_body
 func responseBody(arg, size uint32) uint32 { return call((*abi.Core).ResponseBody, arg, size) }
+
+//go:wasmexport response_pulse
+func responsePulse(arg, size uint32) uint32 { return call((*abi.Core).ResponsePulse, arg, size) }
 
 //go:wasmexport response_end
 func responseEnd(arg, size uint32) uint32 { return call((*abi.Core).ResponseEnd, arg, size) }

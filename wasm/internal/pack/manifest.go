@@ -2,10 +2,12 @@
 package pack
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"sort"
 
+	"github.com/stealthscan/stealthscan/internal/eventid"
 	"github.com/stealthscan/stealthscan/wasm/internal/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/json"
 	"github.com/stealthscan/stealthscan/wasm/internal/text"
@@ -47,7 +49,7 @@ func ParseManifest(data []byte) (*Manifest, error) {
 	var m Manifest
 	var written int64
 	var sum uint64
-	j := &json.Reader{Data: data}
+	j := &json.Reader{Data: bytes.TrimPrefix(data, []byte("\uFEFF"))}
 	for name := range j.Members() {
 		switch string(name) {
 		case "version":
@@ -149,7 +151,7 @@ func (m *Manifest) checksum() uint64 {
 func (m *Manifest) consistent() bool {
 	var covered uint32
 	for _, e := range m.Entries {
-		if e.From <= covered || e.To < e.From || e.To > event.MaxLedger ||
+		if e.From <= covered || e.To < e.From || e.To > eventid.MaxLedger ||
 			uint(e.Bytes) > MaxPackSize || uint(e.Announcements) > uint(e.Bytes/leastRowSize) {
 			return false
 		}
@@ -158,11 +160,7 @@ func (m *Manifest) consistent() bool {
 	return m.Network != ""
 }
 
-// Find returns the entry that holds a ledger or else the next one, if there is one.
-func (m *Manifest) Find(ledger uint32) (Entry, bool) {
-	i := sort.Search(len(m.Entries), func(i int) bool { return m.Entries[i].To >= ledger })
-	if i == len(m.Entries) {
-		return Entry{}, false
-	}
-	return m.Entries[i], true
+// Find returns the index of the entry that holds a ledger, or else of the next one, which may be past the last.
+func (m *Manifest) Find(ledger uint32) int {
+	return sort.Search(len(m.Entries), func(i int) bool { return m.Entries[i].To >= ledger })
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/stealthscan/stealthscan/internal/eventid"
 	"github.com/stealthscan/stealthscan/wasm/internal/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/shape"
 )
@@ -86,7 +87,7 @@ type rowReader struct {
 	failed              bool
 }
 
-func (r *rowReader) next() (row *[fixedRowSize]byte, id event.ID, contract uint64) {
+func (r *rowReader) next() (row *[fixedRowSize]byte, id eventid.ID, contract uint64) {
 	if len(r.rest) < leastRowSize {
 		r.failed = true
 		return nil, id, 0
@@ -113,9 +114,8 @@ func (r *rowReader) next() (row *[fixedRowSize]byte, id event.ID, contract uint6
 	if flags&hasContract != 0 {
 		contract = r.number()
 	}
-	r.failed = r.failed || flags&reserved != 0 || r.transaction >= 1<<20 || operation >= 1<<12
-	id.Operation = r.ledger<<32 | r.transaction<<12 | operation
-	return row, id, contract
+	r.failed = r.failed || flags&reserved != 0 || r.transaction > eventid.MaxTransaction || operation > eventid.MaxOperation
+	return row, eventid.New(uint32(r.ledger), uint32(r.transaction), uint32(operation), id.Index), contract
 }
 
 func (r *rowReader) number() uint64 {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/stealthscan/stealthscan/internal/eventid"
 	"github.com/stealthscan/stealthscan/wasm/internal/event"
 )
 
@@ -31,7 +32,7 @@ func sample(t testing.TB) (m *Manifest, text, pack []byte) {
 
 func read(m *Manifest, data []byte, entry Entry) (*event.Batch, error) {
 	batch := &event.Batch{Keep: event.KeepScannable}
-	_, err := m.Read(data, entry, event.Filter{Contracts: m.Contracts, After: event.EndOf(0), Through: event.MaxLedger}, batch)
+	_, err := m.Read(data, entry, event.Filter{Contracts: m.Contracts, After: eventid.EndOf(0), Through: eventid.MaxLedger}, batch)
 	return batch, err
 }
 
@@ -51,7 +52,7 @@ func TestVersion1Sample(t *testing.T) {
 	if err != nil || batch.Len() != 12 || batch.Places[0].ID().Ledger() != 100 || batch.Places[11].ID().Ledger() != 199 {
 		t.Fatalf("%v, with %+v", err, batch.Places)
 	}
-	if empty, _ := m.Find(200); empty != (Entry{From: 200, To: 249}) || len(m.Contracts) != 2 || m.Times[0].Ledger != 100 {
+	if empty := m.Entries[m.Find(200)]; empty != (Entry{From: 200, To: 249}) || len(m.Contracts) != 2 || m.Times[0].Ledger != 100 {
 		t.Errorf("the manifest is %+v", m)
 	}
 }
@@ -128,8 +129,7 @@ func FuzzManifest(f *testing.F) {
 			return
 		}
 		for _, e := range m.Entries {
-			first, _ := m.Find(e.From)
-			last, _ := m.Find(e.To)
+			first, last := m.Entries[m.Find(e.From)], m.Entries[m.Find(e.To)]
 			if first != e || last != e || e.From == 0 || e.Announcements*leastRowSize > MaxPackSize {
 				t.Fatalf("accepted %+v", m.Entries)
 			}

@@ -1,260 +1,313 @@
-// Package plan decides what to fetch, and how far the replies prove a scan
-// complete. It is a state machine: time and responses go in, and requests and
-// pages come out. It never sees a key or a match, so no request can depend on one.
+// Package plan gives wanted ledgers to the best source that has them, and reports the pages that
+// the replies prove, as they come. It never sees a key or a match, so no request can depend on one.
 //
-// Every place between the scan's position and its end lies in exactly one
-// range that is waiting, one request in flight, or one page that is proved.
+// Every wanted ledger lies in exactly one task, waiting or in flight, until it is reported as proved, slid or lost.
 package plan
 
 import (
+	"cmp"
 	"slices"
 
-	"github.com/stealthscan/stealthscan/wasm/internal/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/fault"
+	"github.com/stealthscan/stealthscan/wasm/internal/fetch"
+	"github.com/stealthscan/stealthscan/wasm/internal/roster"
+	"github.com/stealthscan/stealthscan/wasm/internal/source"
+	"github.com/stealthscan/stealthscan/wasm/internal/span"
 )
 
-// Config says what to fetch. Times are Unix seconds, and durations milliseconds.
+// Sink takes what comes of the wanted ledgers. None of its methods may call the planner.
+type Sink interface {
+	Proved(*source.Page)
+	// Slid says that ledgers before KeepFrom have left the sources. The error is for a sink that cannot do without them after all.
+	Slid(span.Span, *fault.Error)
+	// Lost says that no source can give some ledgers.
+	Lost(span.Span, *fault.Error)
+}
+
+// Backlog is the proved pages that the sink has not finished with.
+type Backlog struct {
+	Pages, Bytes int
+	// Awaits is a ledger that the sink needs before it can go on, whatever else it holds.
+	Awaits uint32
+}
+
+// Config is a planner's surroundings.
 type Config struct {
-	Sources   []Source
-	Contracts []string
-	Keep      event.Keep
-	// Passphrase is the network that the sources must be on. NeedNetwork asks for it even when none is given.
-	Passphrase  string
-	NeedNetwork bool
-	// Indexing asks for what packs need: close times near both ends of the range, and a ledger for every announcement.
-	Indexing bool
-
-	From, To         uint32
-	FromTime, ToTime int64
-	After            event.ID
-	Resume           *Resume
-	// Mark is a close time from an earlier run, which the sources must not contradict.
-	Mark   event.Mark
-	Follow bool
-
-	Concurrency, Prefetch int
-	Timeout               int64
-	Sequential            bool
+	Caller *roster.Caller
+	Asker  *roster.Asker
+	Parts  source.Parts
+	Sink   Sink
+	Order  span.Order
+	// Sequential fetches only what the sink awaits.
+	Sequential bool
 }
 
-// Resume is what a checkpoint says of an earlier run.
-type Resume struct {
-	From, Complete uint32
-	FromTime       int64
-	// OnNetwork reports whether the checkpoint was made on the network with this passphrase.
-	OnNetwork func(passphrase string) bool
-}
-
-// Driver carries out the planner's decisions. None of its methods may call the planner.
-type Driver interface {
-	Fetch(request uint32, source int, method Method, payload []byte)
-	Cancel(request uint32)
-	Warn(message string)
-	// Arrived says that a page has more announcements, or has been proved.
-	Arrived(page *Page)
-	// Dropped says that a page has come to nothing. Its batch is the driver's to recycle.
-	Dropped(page *Page)
-}
-
-// Page is the announcements from just after one place on the chain through another.
-type Page struct {
-	After event.ID
-	Batch *event.Batch
-	// Proved is set, with Reached, once the whole reply has been checked.
-	Proved  bool
-	Reached event.ID
-	// Skipped counts the ledgers that packs showed to be empty.
-	Skipped int64
-	// Gap marks ledgers that slid out of retention, and that a scan with no start does without.
-	Gap bool
-}
-
-// Ledgers returns how many ledgers a proved page completes.
-func (p *Page) Ledgers() int64 {
-	if p.Gap {
-		return 0
-	}
-	return int64(p.Reached.Complete() - p.After.Complete())
-}
-
-// Stats counts a planner's work.
-type Stats struct {
-	Requests, Retries, Bytes int64
-	InFlight, PeakInFlight   int
-}
-
-// Planner plans one scan.
+// Planner plans the requests for announcements.
 type Planner struct {
-	Stats Stats
+	// KeepFrom is the first ledger that may not be given up as a live source's window slides.
+	KeepFrom uint32
+	// GrowsFrom is the first ledger that may be too new for a source's files, or zero.
+	GrowsFrom uint32
 
 	config  Config
-	driver  Driver
-	pool    *event.Pool
-	sources []*source // cheapest first
-	clock   clock
-	watch   watchdog
-
-	queries    []*query
-	passphrase string
-	mark       event.Mark // the newest close time seen
-	rpcTip     uint32     // the highest ledger that any RPC reply has claimed
-	graceEnds  int64      // when to begin without the RPC servers that have not answered
-	dates      dates
-
-	begun    bool
-	from, to uint32
-	slidable uint32   // ledgers up to this one may slide away without an error
-	position event.ID // everything up to here has been taken
-	waiting  []*ledgerRange
-	flying   map[uint32]*request
-	proved   []*Page
-
-	following follower
-	slides    int // times that the start has slid
-	undecoded int // lake objects that were searched and not decoded
-
-	failure  *fault.Error
-	failedAt event.ID
-
-	lastRequest uint32
-	readers     []*event.Reader
-	templates   event.Templates
-	buffers     [][]byte
+	chooser chooser
+	waiting queue
+	flying  []*task
+	wanted  span.Span // the extent of all that was ever wanted
+	slide   slide
+	harms   int
+	status  Status
 }
 
-// New returns a planner. The seed spreads its retries.
-func New(config Config, driver Driver, pool *event.Pool, seed uint64) *Planner {
-	p := &Planner{config: config, driver: driver, pool: pool, flying: map[uint32]*request{}, mark: config.Mark}
-	p.clock.random = seed
-	for kind := range Lake + 1 {
-		for i, given := range config.Sources {
-			if given.Kind == kind {
-				p.sources = append(p.sources, newSource(i, given, &config))
+// Status is how the planner is getting on.
+type Status struct {
+	// Advances counts the replies that brought it on.
+	Advances int
+	// Trying means that it is waiting for a source, and not for the sink or the chain.
+	Trying bool
+	// Undecided is a ledger that only a source which has not answered could have, or zero.
+	Undecided uint32
+}
+
+// New returns a planner that wants nothing yet.
+func New(config Config) *Planner {
+	return &Planner{config: config, chooser: chooser{roster: config.Caller.Roster}, waiting: queue{order: config.Order}}
+}
+
+// Status returns the status as of the last Step or Check.
+func (p *Planner) Status() Status { return p.status }
+
+// Trouble returns the latest failure of the most urgent task that has had one, or nil.
+func (p *Planner) Trouble() *fault.Error {
+	var worst *task
+	for _, t := range slices.Concat(p.waiting.tasks, p.flying) {
+		if t.Trouble != nil && (worst == nil || p.config.Order.Rank(t.ledgers) < p.config.Order.Rank(worst.ledgers)) {
+			worst = t
+		}
+	}
+	if worst == nil {
+		return nil
+	}
+	return worst.Trouble
+}
+
+// Check reports whether some source claims each of these ledgers, or returns why none ever
+// will. A scan that cannot succeed should say so before it has run for hours.
+func (p *Planner) Check(wanted span.Set) (claimed bool, err *fault.Error) {
+	for _, ledgers := range wanted {
+		if first := p.chooser.firstUnclaimed(ledgers); first != 0 {
+			p.status.Undecided = first
+			return false, p.chooser.blame(first, p.chooser.explain(first, ledgers))
+		}
+	}
+	return true, nil
+}
+
+// Want adds ledgers that are not wanted already.
+func (p *Planner) Want(ledgers span.Span) {
+	if !ledgers.Empty() {
+		p.wanted = span.Span{From: min(ledgers.From, cmp.Or(p.wanted.From, ledgers.From)), To: max(ledgers.To, p.wanted.To)}
+		p.waiting.add(ledgers)
+	}
+}
+
+// Abandon stops wanting some ledgers. A call that is in flight for others too goes on, and may yet report them.
+func (p *Planner) Abandon(ledgers span.Span) {
+	for _, t := range slices.Clone(p.flying) {
+		if t.ledgers.Within(ledgers) == t.ledgers {
+			p.config.Caller.Client.Withdraw(t.request)
+		}
+	}
+	for _, t := range p.waiting.remove(ledgers) {
+		p.discard(t.draft)
+	}
+}
+
+// Step starts the calls that are due. It reports whether it told the sink anything, in which case there may be more to start.
+func (p *Planner) Step(backlog Backlog) (reported bool) {
+	p.status.Trying, p.status.Undecided = len(p.flying) > 0, 0
+	// A task keeps its slot while it backs off, so that failures lower the load.
+	var backingOff []*roster.Member
+	for at := 0; at < len(p.waiting.tasks); {
+		t := p.waiting.tasks[at]
+		first := p.config.Order.First(t.ledgers)
+		m, standby := p.chooser.choose(first, &t.Effort)
+		switch {
+		case t.ledgers.From < p.slide.start:
+			p.slideOver(at)
+			return true
+		case m == nil && p.giveUp(at):
+			return true
+		case m == nil:
+			p.status.Undecided = cmp.Or(p.status.Undecided, first)
+		case !t.ledgers.Has(backlog.Awaits) && !p.hasRoom(m, backlog):
+			return false
+		case !p.config.Caller.Clock.Await(t.RetryAt) || p.awaitsNews(t, m):
+			backingOff = append(backingOff, m)
+		case m.Endpoint.Ready(count(backingOff, m)):
+			piece := p.fit(t, m)
+			if piece.Empty {
+				p.discard(p.waiting.carve(at, piece.Ledgers).draft)
+				p.config.Sink.Proved(&source.Page{Ledgers: piece.Ledgers, Skipped: piece.Ledgers.Len()})
+				p.status.Advances++
+				return true
 			}
+			if !p.config.Caller.Client.Admits(m.Endpoint, p.config.Order.Rank(piece.Ledgers)) {
+				return false
+			}
+			p.start(p.waiting.carve(at, piece.Ledgers), m, standby)
+			at--
+		}
+		p.status.Trying = true
+		at++
+	}
+	return false
+}
+
+func count(members []*roster.Member, m *roster.Member) (n int) {
+	for _, other := range members {
+		if other == m {
+			n++
 		}
 	}
-	p.describeSources()
-	return p
+	return n
 }
 
-// Step starts whatever is due. heldBytes is the memory of the proved pages that have not been popped.
-func (p *Planner) Step(heldBytes int) {
-	if p.stopped() {
-		return
-	}
-	p.expireRequests()
-	if !p.begun && !p.stopped() {
-		p.begin()
-	}
-	if p.begun && p.config.Follow && p.failure == nil {
-		p.follow()
-	}
-	p.startQueries()
-	if p.begun {
-		p.startRanges(heldBytes)
-	}
-	p.checkProgress()
+// awaitsNews reports whether a task failed in a way that made its source describe itself again, and that is still under way.
+func (p *Planner) awaitsNews(t *task, m *roster.Member) bool {
+	return t.outdated && p.config.Asker.Open(func(q *roster.Inquiry) bool { return q.Member == m && q.Failures == 0 }) != nil
 }
 
-// stopped reports whether a failure has left nothing to fetch.
-func (p *Planner) stopped() bool {
-	return p.failure != nil && len(p.waiting)+len(p.flying)+len(p.queries) == 0
-}
-
-// Head returns the next page in chain order, if it has been proved.
-func (p *Planner) Head() *Page {
-	if len(p.proved) > 0 && p.proved[0].After == p.position {
-		return p.proved[0]
-	}
-	return nil
-}
-
-// Pop moves the scan past the head page.
-func (p *Planner) Pop() {
-	page := p.proved[0]
-	p.proved[0], p.proved = nil, p.proved[1:]
-	if page.Gap {
-		p.slideTo(page.Reached.Ledger() + 1)
-	}
-	p.position = page.Reached
-}
-
-// Outcome reports whether the scan is over, and how it failed if it did.
-func (p *Planner) Outcome() (over bool, err *fault.Error) {
-	if p.failure != nil {
-		return p.position == p.failedAt, p.failure
-	}
-	return p.CaughtUp() && (!p.config.Follow || p.config.To != 0 && p.to >= p.config.To), nil
-}
-
-// CaughtUp reports whether every ledger that is known to exist has been taken.
-func (p *Planner) CaughtUp() bool { return p.begun && p.position.Complete() >= p.to }
-
-// Range returns the ledgers that this run covers, or zeros until it has begun.
-func (p *Planner) Range() (from, to uint32) { return p.from, p.to }
-
-// Complete returns the last ledger of the pages that have been popped.
-func (p *Planner) Complete() uint32 {
-	if !p.begun {
-		return 0
-	}
-	return p.position.Complete()
-}
-
-// Passphrase returns the sources' network, if it was asked for.
-func (p *Planner) Passphrase() string { return p.passphrase }
-
-// Mark returns the newest close time seen, by which a later run can notice a reset.
-func (p *Planner) Mark() event.Mark { return p.mark }
-
-// Stop cancels every request.
-func (p *Planner) Stop() {
-	for _, r := range p.requestsWhere(func(*request) bool { return true }) {
-		p.drop(r)
-	}
-	p.waiting, p.queries = nil, nil
-}
-
-// abort fails the scan at the end of what has been proved without a break.
-func (p *Planner) abort(err *fault.Error) {
-	at := p.position
-	for _, page := range p.proved {
-		if page.After == at {
-			at = page.Reached
+// hasRoom reports whether one more page may be fetched ahead of the sink. Pages that wait
+// and pages in flight share one budget, so that requests start one by one as the CPU frees it.
+func (p *Planner) hasRoom(m *roster.Member, backlog Backlog) bool {
+	// pagesPerSlot bounds the pages that are in flight or wait for an earlier one. They are all that a crash can lose.
+	const pagesPerSlot, backlogBytes = 3, 2 << 20
+	room := backlogBytes + m.Traits().Memory - backlog.Bytes
+	for _, t := range p.flying {
+		if t.member == m {
+			room -= t.memory
 		}
 	}
-	p.failAt(at, err)
-	p.Stop()
+	return room > 0 && !p.config.Sequential && len(p.flying)+backlog.Pages < pagesPerSlot*m.Endpoint.Depth()
 }
 
-// failAt fails the scan at a place. All that lies before it is still fetched and delivered.
-func (p *Planner) failAt(at event.ID, err *fault.Error) {
-	if p.failure != nil && !at.Before(p.failedAt) {
+func (p *Planner) fit(t *task, m *roster.Member) source.Piece {
+	// On a slow link, a reply is cut to about this many milliseconds. That is what a reset undoes.
+	const longestReply = 10000
+	offer := source.Offer{Ledgers: t.ledgers, Order: p.config.Order, Total: p.wanted.Len(), Left: p.waiting.ledgers(), Bytes: p.config.Caller.Client.BytesIn(longestReply)}
+	if t.narrowed {
+		offer.Ledgers = offer.Order.Take(t.ledgers, max(t.ledgers.Len()/4, 1))
+	}
+	piece := m.Fit(offer)
+	piece.Ledgers = p.chooser.share(m, piece.Ledgers, offer.Order, &t.Effort)
+	return piece
+}
+
+func (p *Planner) start(t *task, m *roster.Member, standby bool) {
+	if t.harm != nil && t.harm.member != m {
+		p.warnOfHarm(t.harm, m)
+		t.harm = nil
+	}
+	call := m.Read(t.ledgers, t.draft, t.Try)
+	t.member, t.memory, t.narrowed, t.outdated = m, call.Memory, false, false
+	t.request = &fetch.Request{Bulk: true, Rank: p.config.Order.Rank(t.ledgers), HasStandby: standby}
+	t.Expected = p.GrowsFrom != 0 && t.ledgers.From >= p.GrowsFrom
+	p.flying = append(p.flying, t)
+	p.config.Caller.Start(m, call, t.request, &t.Effort, func(result roster.Result) { p.take(t, result) })
+}
+
+func (p *Planner) take(t *task, result roster.Result) {
+	at := slices.Index(p.flying, t)
+	p.flying = slices.Delete(p.flying, at, at+1)
+	p.config.Asker.AskAll(t.member, result.Next)
+	if !result.OK {
+		cure := result.Trouble.Cure
+		t.narrowed, t.outdated = cure == source.Narrow || cure == source.Shrink, len(result.Next) > 0
+		if why := cmp.Or(result.Unreadable, t.Trouble); why != nil && (cure == source.Absent && !t.Expected || cure == source.Damaged) {
+			t.harm = newUnreadable(t.member, t.ledgers, *why)
+		}
+		if result.Unreadable != nil {
+			p.chooser.unreadable = append(p.chooser.unreadable, t.harm)
+		}
+		p.waiting.insert(t)
 		return
 	}
-	p.failure, p.failedAt = err, at
-	p.waiting = slices.DeleteFunc(p.waiting, func(r *ledgerRange) bool { return !r.after.Before(at) })
-	for _, r := range p.requestsWhere(func(r *request) bool { return r.ledgers != nil && !r.ledgers.after.Before(at) }) {
-		p.drop(r)
+	if p.config.Caller.Roster.Fatal != nil { // it may be of another chain
+		return
 	}
-	for n := len(p.proved) - 1; n >= 0 && !p.proved[n].After.Before(at); n-- {
-		p.driver.Dropped(p.proved[n])
-		p.proved = p.proved[:n]
+	p.status.Advances++
+	draft := result.Draft
+	switch {
+	case result.TookDraft:
+	case result.Page != nil || draft != nil: // its ledger was read from the beginning
+		p.discard(t.draft)
+	default:
+		draft = t.draft
+	}
+	rest := span.Set{t.ledgers}
+	if result.Page != nil {
+		rest = rest.Without(result.Page.Ledgers)
+		p.config.Sink.Proved(result.Page)
+	}
+	p.waiting.putBack(rest, draft)
+}
+
+// warnOfHarm tells of the first few files that another source had to stand in for.
+func (p *Planner) warnOfHarm(harm *unreadable, standIn *roster.Member) {
+	const named = 5
+	if p.harms++; p.harms <= named {
+		warning := fault.Warning(harm.err)
+		warning.Code, warning.Message = fault.SourceSkipped, "trying "+standIn.Label+": "+warning.Message
+		p.config.Caller.Warn(&warning)
 	}
 }
 
-// prove files a page, and puts what is left of its range back to wait.
-func (p *Planner) prove(page *Page, r *ledgerRange, reached event.ID) {
-	page.Proved, page.Reached = true, reached
-	at := len(p.proved)
-	for at > 0 && page.After.Before(p.proved[at-1].After) {
-		at--
+func (p *Planner) discard(draft *source.Draft) {
+	if draft != nil {
+		for _, part := range draft.Parts {
+			p.config.Parts.Discard(part)
+		}
 	}
-	p.proved = slices.Insert(p.proved, at, page)
-	if reached.Complete() < r.last {
-		r.after, r.effort = reached, effort{}
-		p.wait(r)
+}
+
+// slide is how far the start of the range has had to move with a live source's window.
+type slide struct {
+	// The ledgers before start are given up. That is lead ledgers into the window.
+	start, lead uint32
+	why         *fault.Error
+}
+
+// to moves the start into a window. One that slides faster than a reply arrives is caught by aiming further ahead each time.
+func (s *slide) to(why *fault.Error, keepFrom uint32) {
+	if s.start != 0 {
+		s.lead = min(2*(s.lead+why.OldestLedger-s.start), 1<<16)
 	}
-	p.progressed()
-	p.driver.Arrived(page)
+	s.start, s.why = min(why.OldestLedger+s.lead, keepFrom), why
+}
+
+func (p *Planner) slideOver(at int) {
+	slid := p.waiting.carve(at, p.waiting.tasks[at].ledgers.Within(span.Span{From: 1, To: p.slide.start - 1}))
+	p.discard(slid.draft)
+	p.waiting.exhaustMisses(p.slide.start)
+	p.config.Sink.Slid(slid.ledgers, p.slide.why)
+	p.status.Advances++
+}
+
+// giveUp reports the first ledgers of a waiting task, which no source has. It returns false to wait for a source that has yet to answer.
+func (p *Planner) giveUp(at int) bool {
+	t := p.waiting.tasks[at]
+	first := p.config.Order.First(t.ledgers)
+	lack := p.chooser.explain(first, p.wanted)
+	lost := t.ledgers.Within(span.Span{From: lack.MissingFrom, To: lack.MissingTo})
+	if lack.Code == fault.NotRetained && lack.OldestLedger <= p.KeepFrom {
+		p.slide.to(lack, p.KeepFrom)
+		return true
+	}
+	err := p.chooser.blame(first, lack)
+	if err != nil {
+		p.discard(p.waiting.carve(at, lost).draft)
+		p.config.Sink.Lost(lost, err)
+	}
+	return err != nil
 }

@@ -1,139 +1,274 @@
-// Package scan runs one scan. It joins the planner's pages to matching jobs,
-// and delivers matches, checkpoints and progress in chain order.
-//
-// It holds no secret: jobs are matched by whichever instance the host picks.
+// Package scan is the sink that reads one range. It puts the planner's
+// pages in chain order, and delivers them with checkpoints and progress.
 package scan
 
 import (
-	"encoding/binary"
+	"cmp"
 
+	"github.com/stealthscan/stealthscan/internal/eventid"
+	"github.com/stealthscan/stealthscan/internal/mask"
+	"github.com/stealthscan/stealthscan/internal/wire"
+	"github.com/stealthscan/stealthscan/wasm/internal/bounds"
+	"github.com/stealthscan/stealthscan/wasm/internal/chain"
+	"github.com/stealthscan/stealthscan/wasm/internal/checkpoint"
 	"github.com/stealthscan/stealthscan/wasm/internal/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/plan"
+	"github.com/stealthscan/stealthscan/wasm/internal/session"
+	"github.com/stealthscan/stealthscan/wasm/internal/settings"
+	"github.com/stealthscan/stealthscan/wasm/internal/span"
+	"github.com/stealthscan/stealthscan/wasm/internal/text"
+	"github.com/stealthscan/stealthscan/wasm/internal/watch"
 )
 
-// Host is the module's imports. docs/architecture.md describes each.
-type Host interface {
-	Fetch(request, source, method uint32, payload []byte)
-	Cancel(request uint32)
-	SetTimer(ms uint32)
-	RunJob(job uint32, data []byte)
-	Deliver(kind uint32, data []byte)
-	Now() int64
-	Random(out []byte)
-}
+// scan is one scan's state.
+type scan struct {
+	*session.Session
+	settings *settings.Settings
+	settler  *bounds.Settler
+	planner  *plan.Planner
+	watchdog watch.Watchdog
+	follower watch.Follower
 
-// Scan is one scan's state. After its last delivery, its methods do nothing.
-type Scan struct {
-	host          Host
-	settings      *settings
-	metaAddresses []string
-	planner       *plan.Planner
-	pool          event.Pool
-
-	works     map[*plan.Page]*work
-	heldBytes int
-	dealer
-	outbox
-	tally
-
-	timerAt int64
-	over    bool
+	// settled is nil until the scan has begun. Its end grows as the scan follows the chain.
+	settled *bounds.Range
+	line    line
+	output  output
+	tracker tracker
 }
 
 // Start checks the settings, and starts a scan for these recipients.
-func Start(host Host, settingsJSON []byte, metaAddresses []string) (*Scan, *fault.Error) {
-	settings, err := readSettings(settingsJSON)
+func Start(host session.Host, settingsJSON []byte, metaAddresses []string) (*session.Session, *fault.Error) {
+	given, err := settings.Read(settingsJSON)
 	if err != nil {
 		return nil, err
 	}
-	if settings.fetchOnly {
+	if given.Mode != settings.Scan {
 		metaAddresses = nil
 	} else if len(metaAddresses) == 0 {
 		return nil, fault.New(fault.InvalidKey, "no key was given. A scan needs a meta-address and its viewing key")
 	}
-	s := &Scan{host: host, settings: settings, metaAddresses: metaAddresses, works: map[*plan.Page]*work{}}
-	s.running = map[uint32]*runningJob{}
-	s.renderer.Contracts = settings.Contracts
-	s.checkpoint = checkpoint{
-		recipients: fingerprint(metaAddresses...), contracts: fingerprint(settings.Contracts...),
-		tags: settings.tags.String(), fromTime: settings.FromTime,
+	saved := checkpoint.New(metaAddresses, given.Contracts, given.Tags)
+	known, err := recall(given, saved)
+	if err != nil {
+		return nil, err
 	}
-	if settings.checkpoint != "" {
-		if err := s.checkpoint.resume(settings.checkpoint, &settings.Config); err != nil {
+	s := &scan{Session: session.New(host, given, len(metaAddresses), span.OldestFirst, known), settings: given}
+	s.settler = bounds.NewSettler(given.Range, s.Roster, s.Asker, s.Clock, given.Timeout)
+	s.line = line{parts: s.Matching, keepsStart: given.Mode == settings.Index}
+	s.planner = plan.New(plan.Config{Caller: s.Caller, Asker: s.Asker, Parts: s.Matching, Sink: &s.line, Order: span.OldestFirst, Sequential: given.Sequential})
+	s.watchdog = watch.Watchdog{Caller: s.Caller, Asker: s.Asker, Planner: s.planner, Timeout: given.Timeout}
+	s.follower = watch.Follower{Caller: s.Caller, Asker: s.Asker}
+	s.tracker = tracker{session: s.Session, line: &s.line, saved: saved, saves: given.Checkpoints, resumed: given.Range.Resumed}
+	switch renderer := (event.Renderer{Contracts: given.Contracts}); given.Mode {
+	case settings.Scan:
+		s.output = &matchOutput{outbox: s.Outbox, tracker: &s.tracker, renderer: renderer, metaAddresses: metaAddresses}
+	case settings.Fetch:
+		s.output = &announcementOutput{outbox: s.Outbox, tracker: &s.tracker, renderer: renderer, after: given.After}
+	case settings.Index:
+		s.output = &indexOutput{outbox: s.Outbox, chain: known, settler: s.settler, network: given.StoredNetwork}
+	}
+	s.Run(s.step)
+	return s.Session, nil
+}
+
+// recall takes up what earlier runs stored, and returns what that says of the chain.
+func recall(given *settings.Settings, saved *checkpoint.Checkpoint) (*chain.Chain, *fault.Error) {
+	known := &chain.Chain{Named: given.Passphrase}
+	saved.FromTime = given.Range.FromTime
+	if given.Checkpoint != "" {
+		if err := saved.Resume(given.Checkpoint); err != nil {
 			return nil, err
 		}
+		given.Range.Resumed, given.Range.ResumedTime = saved.Covered, saved.FromTime
+		known.Earlier, known.Accept = saved.Mark, saved.CheckNetwork
 	}
-	var seed [8]byte
-	host.Random(seed[:])
-	s.planner = plan.New(settings.Config, driver{s}, &s.pool, binary.LittleEndian.Uint64(seed[:]))
-	s.Tick()
-	return s, nil
-}
-
-// ResponseHead takes a response's status and Retry-After header.
-func (s *Scan) ResponseHead(request, status uint32, retryAfter []byte) {
-	s.input(func() { s.planner.ResponseHead(request, status, retryAfter) })
-}
-
-// ResponseBody takes the next chunk of a response.
-func (s *Scan) ResponseBody(request uint32, chunk []byte) {
-	// Bounds are checked between slices, so that one huge chunk cannot pass them by much.
-	const slice = 256 << 10
-	s.input(func() {
-		for ; len(chunk) > 0; chunk = chunk[min(slice, len(chunk)):] {
-			s.planner.ResponseBody(request, chunk[:min(slice, len(chunk))])
+	if times := given.Range.Times; len(times) > 0 {
+		known.Earlier = times[len(times)-1]
+	}
+	if stored := given.StoredNetwork; stored != "" {
+		known.Accept = func(passphrase, claim string) *fault.Error {
+			if passphrase == stored {
+				return nil
+			}
+			return &fault.Error{Code: fault.WrongNetwork, Remedy: fault.MatchNetworks, Message: claim + ", but what was stored is of " + mask.Quote(stored)}
 		}
-	})
+	}
+	return known, nil
 }
 
-// ResponseEnd ends a response, with the reason if it failed.
-func (s *Scan) ResponseEnd(request uint32, failure string) {
-	s.input(func() { s.planner.ResponseEnd(request, failure) })
+// step does all that the latest input has made possible.
+func (s *scan) step() (over bool) {
+	if s.Broken != nil {
+		s.end(s.Broken)
+		return true
+	}
+	if s.settled == nil {
+		if err := s.prepare(); err != nil {
+			s.end(err)
+			return true
+		}
+	}
+	if s.settled == nil {
+		return false
+	}
+	s.advance()
+	if s.line.failure != nil && s.line.next == s.line.failsAt || s.line.failure == nil && s.finished() {
+		s.end(s.line.failure)
+		return true
+	}
+	if s.settings.Range.Follow && s.caughtUp() && !s.tracker.following {
+		s.tracker.startFollowing()
+		s.warnIfNoneSeen()
+	}
+	s.tracker.report()
+	return false
 }
 
-// JobDone takes a job's result.
-func (s *Scan) JobDone(job uint32, result []byte) { s.input(func() { s.takeResult(job, result) }) }
+// prepare works towards a settled range that the sources claim to have.
+func (s *scan) prepare() *fault.Error {
+	if s.Roster.Fatal != nil {
+		return s.Roster.Fatal
+	}
+	settled, err := s.settler.Settle()
+	if settled != nil {
+		wanted := s.settings.Range.Held.Lacks(settled.Ledgers)
+		var claimed bool
+		if claimed, err = s.planner.Check(wanted); claimed {
+			return s.begin(settled, wanted)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	s.Asker.Step()
+	if stall := s.watchdog.Check(false); !s.settings.Range.Follow {
+		return stall
+	}
+	return nil
+}
 
-// Taken says that the caller has finished with more deliveries.
-func (s *Scan) Taken(count uint32) { s.input(func() { s.credit(int(count)) }) }
+func (s *scan) begin(settled *bounds.Range, wanted span.Set) *fault.Error {
+	given := s.settings
+	if given.Mode == settings.Index && len(wanted) > 0 && s.Roster.Chain.Passphrase()+given.StoredNetwork == "" {
+		return fault.New(fault.Refused, "packs must name their network, and no source does. Add one that does")
+	}
+	// The range is cut down to what earlier runs have left to do.
+	settled.Ledgers.From = cmp.Or(wanted.Extent().From, settled.Ledgers.To+1)
+	s.settled, s.line.next = settled, settled.Ledgers.From
+	s.planner.KeepFrom = settled.KeepFrom
+	if given.Range.Follow {
+		s.planner.GrowsFrom = settled.Ledgers.To + 1
+	}
+	s.want(settled.Ledgers)
+	// Only a start that came from a date is worth a checkpoint that covers nothing: it spares the next run the search.
+	s.tracker.begin(&settled.Ledgers, given.Range.FromTime != 0, s.settler.Times)
+	if warning := olderHistory(s.Roster, &given.Range); warning != nil {
+		s.Outbox.Warn(warning)
+	}
+	if warning := startAhead(s.Roster, settled.Ledgers.From); warning != nil && given.Range.Follow {
+		s.Outbox.Warn(warning)
+	}
+	return nil
+}
 
-// Tick says that the timer has fired.
-func (s *Scan) Tick() { s.input(func() { s.timerAt = 0 }) }
-
-// input applies one input, and then does all that it makes possible.
-func (s *Scan) input(apply func()) {
-	if s.over {
-		return
+// want asks the planner for some ledgers, and passes over those that earlier runs stored.
+func (s *scan) want(ledgers span.Span) {
+	for _, held := range s.settings.Range.Held {
+		s.line.passOver(held.Within(ledgers))
 	}
-	s.planner.SetTime(s.host.Now())
-	apply()
-	// Requests go out before jobs do, so that the network works while the CPU does.
-	for moved := !s.over; moved; moved = s.deliverPages() {
-		s.planner.Step(s.heldBytes)
-	}
-	if over, err := s.planner.Outcome(); over {
-		s.end(err)
-	}
-	if s.over {
-		return
-	}
-	s.dealJobs()
-	s.report()
-	if at := s.planner.WakeAt(); at != s.timerAt {
-		s.timerAt = at
-		s.host.SetTimer(uint32(at - s.planner.Now()))
+	for _, lacked := range s.settings.Range.Held.Lacks(ledgers) {
+		s.planner.Want(lacked)
 	}
 }
 
-// driver is the scan as the planner sees it.
-type driver struct{ s *Scan }
-
-func (d driver) Fetch(request uint32, source int, method plan.Method, payload []byte) {
-	d.s.host.Fetch(request, uint32(source), uint32(method), payload)
+// advance fetches and delivers for as long as either makes room for the other.
+func (s *scan) advance() {
+	s.abort(s.Roster.Fatal)
+	follows := s.settings.Range.Follow && s.line.failure == nil
+	if follows {
+		tip := min(s.Roster.Extent().To, cmp.Or(s.settled.End, eventid.MaxLedger))
+		if ledgers := &s.settled.Ledgers; tip > ledgers.To {
+			s.want(span.Span{From: ledgers.To + 1, To: tip})
+			ledgers.To = tip
+			s.tracker.noteTimes(s.Roster.Times)
+		}
+	}
+	for moved := true; moved; {
+		if s.line.failure != nil {
+			s.planner.Abandon(span.Span{From: s.line.failsAt, To: eventid.MaxLedger})
+		}
+		moved = s.planner.Step(plan.Backlog{Pages: len(s.line.pages), Bytes: s.Matching.HeldBytes(), Awaits: s.line.next})
+		moved = s.deliver() || moved
+	}
+	if follows {
+		s.abort(s.follower.Step(s.caughtUp(), s.watchdog.InOutage()))
+	}
+	if s.planner.Status().Trying || s.line.failure == nil && !s.finished() {
+		s.Asker.Step()
+		if stall := s.watchdog.Check(true); !follows {
+			s.abort(stall)
+		}
+	}
 }
 
-func (d driver) Cancel(request uint32)   { d.s.host.Cancel(request) }
-func (d driver) Warn(message string)     { d.s.deliver(kindWarning, []byte(message)) }
-func (d driver) Arrived(page *plan.Page) { d.s.arrived(page) }
-func (d driver) Dropped(page *plan.Page) { d.s.release(page) }
+// abort fails the scan at the end of what has been proved without a break, unless err is nil.
+func (s *scan) abort(err *fault.Error) {
+	if err != nil {
+		s.line.failAt(s.line.provedUpTo(), err)
+		s.planner.Abandon(span.Span{From: 1, To: eventid.MaxLedger})
+	}
+}
+
+// deliver delivers all that chain order allows, and reports whether that finished a page.
+func (s *scan) deliver() (finished bool) {
+	for page := s.line.head(); page != nil; page = s.line.head() {
+		if page.slid != nil {
+			s.slideTo(page.Ledgers.To + 1)
+		} else if whole := page.held || s.output.deliver(page); !whole {
+			break
+		}
+		s.tracker.pass(page)
+		s.line.pop()
+		finished = true
+	}
+	return finished
+}
+
+func (s *scan) slideTo(from uint32) {
+	if ledgers := &s.settled.Ledgers; s.line.next > ledgers.From {
+		s.Outbox.Warn(&fault.Warning{Code: fault.StartMoved, MissingFrom: s.line.next, MissingTo: from - 1, Message: "ledgers up to " + text.Int(from-1) +
+			" left the node's window during the scan, so the range covered starts at " + text.Int(from)})
+	}
+	s.settled.Ledgers.From = from
+}
+
+// caughtUp reports whether every ledger that is known to exist has been delivered.
+func (s *scan) caughtUp() bool { return s.line.next > s.settled.Ledgers.To }
+
+func (s *scan) finished() bool {
+	return s.caughtUp() && (!s.settings.Range.Follow || s.settled.End != 0 && s.settled.Ledgers.To >= s.settled.End)
+}
+
+// warnIfNoneSeen leaves out a resumed scan, which often has nothing new.
+func (s *scan) warnIfNoneSeen() {
+	if ledgers := s.settled.Ledgers; s.tracker.counts.Seen == 0 && !ledgers.Empty() && s.settings.Checkpoint == "" {
+		s.Outbox.Warn(&fault.Warning{Code: fault.NoAnnouncements, Message: "ledgers " + text.Int(ledgers.From) + " to " + text.Int(ledgers.To) +
+			" hold no announcement at all: the contract or the network may be wrong"})
+	}
+}
+
+// end makes the last deliveries.
+func (s *scan) end(err *fault.Error) {
+	s.Client.Stop()
+	s.tracker.save()
+	if err == nil && !s.tracker.following {
+		s.warnIfNoneSeen()
+	}
+	s.tracker.deliverProgress()
+	if err == nil {
+		s.Outbox.Put(wire.Done, nil)
+	} else {
+		s.Outbox.Put(wire.Failed, s.tracker.place(*err).JSON())
+	}
+}

@@ -204,9 +204,7 @@ func (n *rpcNode) contradiction(r *rand.Rand, now int64, c call) reply {
 	}
 	switch r.IntN(5) {
 	case 0: // the cursor does not advance
-		if len(p.Filters) > 0 {
-			return n.page(&c, nil, endOf(start-1), window)
-		}
+		return n.page(&c, nil, endOf(start-1), window)
 	case 1: // it skips what it was asked for, and its cursor runs past the end
 		if p.EndLedger != 0 {
 			return n.page(&c, nil, endOf(p.EndLedger+r.Uint32N(3)), window)

@@ -7,18 +7,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/stealthscan/stealthscan/internal/wire"
 	"github.com/stealthscan/stealthscan/wasm/internal/job"
 	"github.com/stealthscan/stealthscan/wasm/internal/scan"
-)
-
-const (
-	kindMatch = iota
-	kindAnnouncement
-	kindCheckpoint
-	kindProgress
-	kindWarning
-	kindDone
-	kindFailed
+	"github.com/stealthscan/stealthscan/wasm/internal/session"
 )
 
 type step struct {
@@ -55,7 +47,7 @@ func (p *response) left() int { return len(p.body) - p.sent }
 // run is the host of one process, from its start to its end or its crash. It alone calls the core.
 type run struct {
 	*schedule
-	scan  *scan.Scan
+	scan  *session.Session
 	steps []step // latest first
 	timer int
 	link  link
@@ -66,7 +58,7 @@ type run struct {
 
 	resumedAfter                    uint32 // the ledger of the checkpoint that it started from
 	taken                           []report
-	warnings                        int
+	warnings                        []string // their codes
 	firstMatchAt, firstCheckpointAt int64
 	progress                        report
 	ended                           *report // its Code is empty after success
@@ -150,7 +142,7 @@ func (r *run) Fetch(id, source, _ uint32, payload []byte) {
 
 func (r *run) respond(id uint32, server *server, c *call, answer reply, jitter int64) {
 	if r.log != nil {
-		r.log("%d ms, source %d: %s%s%v %+v -> %d %q %.60q…%q", r.now, slices.Index(r.servers, server), c.Method, c.path, c.lake, c.Params,
+		r.log("%d ms, source %d: %s%s%v %+v -> %d %d %.60q…%q", r.now, slices.Index(r.servers, server), c.Method, c.path, c.lake, c.Params,
 			answer.status, answer.failure, answer.body, answer.body[max(len(answer.body)-190, 0):])
 	}
 	r.carry(&response{reply: answer, id: id, server: server}, jitter)
@@ -179,9 +171,9 @@ func (r *run) receive(p *response, size int) {
 	r.endResponse(p.id, p.failure)
 }
 
-func (r *run) endResponse(id uint32, failure string) {
+func (r *run) endResponse(id uint32, failure wire.Failure) {
 	delete(r.flying, id)
-	r.scan.ResponseEnd(id, failure)
+	r.scan.ResponseEnd(id, failure, "as the host puts it")
 }
 
 func (r *run) RunJob(id uint32, data []byte) {
@@ -210,7 +202,7 @@ func (r *run) jobTime() int64 {
 
 func (r *run) Deliver(kind uint32, data []byte) {
 	text := string(data)
-	if kind == kindMatch && r.slowConsumer {
+	if kind == wire.Match && r.slowConsumer {
 		r.consumerAt = max(r.consumerAt, r.now) + pick[int64](r.consumer, 0, 0, 10, 300, 300, r.consumer.Int64N(40)/39*45_000)
 	}
 	r.after(max(r.consumerAt-r.now, 0), func() {
@@ -220,33 +212,33 @@ func (r *run) Deliver(kind uint32, data []byte) {
 }
 
 func (r *run) take(kind uint32, text string) {
-	if r.log != nil && kind != kindProgress {
+	if r.log != nil && kind != wire.Progress {
 		r.log("%d ms, delivery of kind %d: %s", r.now, kind, text)
 	}
 	switch kind {
-	case kindMatch:
+	case wire.Match:
 		if len(r.taken) == 0 {
 			r.firstMatchAt = r.now
 		}
 		r.takeMatch(r.decode(text))
-	case kindCheckpoint:
+	case wire.Checkpoint:
 		if r.firstCheckpointAt == 0 {
 			r.firstCheckpointAt = r.now
 		}
 		said := r.decode(text)
 		r.judgeCheckpoint(said)
 		r.checkpoint, r.saved = text, said
-	case kindProgress:
+	case wire.Progress:
 		// Most deliveries are these, and decoding them whole would take a fifth of a schedule's time.
 		r.progress = report{
 			FromLedger: numberAfter(text, `"fromLedger":`), ToLedger: numberAfter(text, `"toLedger":`),
 			CompleteLedger: numberAfter(text, `"completeLedger":`), Retries: numberAfter(text, `"retries":`),
 		}
-	case kindWarning:
-		r.warnings++
-	case kindDone:
+	case wire.Warning:
+		r.warnings = append(r.warnings, r.decode(text).Code)
+	case wire.Done:
 		r.ended = &report{}
-	case kindFailed:
+	case wire.Failed:
 		r.ended = new(r.decode(text))
 		r.require(r.ended.Code != "", "a failure has no code")
 	}

@@ -31,6 +31,6 @@ func TestFollowNoticesAReset(t *testing.T) {
 func TestFollowWarnsOfAStartFarAhead(t *testing.T) {
 	s := rpcScenario(t, 1000, 100)
 	s.chain.ledgerTime, s.settings["follow"], s.settings["fromLedger"] = 5000, true, uint32(20260301)
-	r := s.start().untilTime(5 * second).withWarning()
+	r := s.start().untilTime(5 * second).withWarning("start_ahead")
 	s.require(r.ended == nil, "the scan ended: %+v", r.ended)
 }

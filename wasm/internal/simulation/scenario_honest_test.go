@@ -34,7 +34,7 @@ func TestAnArchiveWithTwoMethods(t *testing.T) {
 	t.Run("is scanned with a warning", func(t *testing.T) {
 		s := archive(t)
 		delete(s.settings, "fromLedger")
-		s.succeed().within(5 * second).withWarning()
+		s.succeed().within(5 * second).withWarning("network_unchecked")
 	})
 	t.Run("is refused if a network was named", func(t *testing.T) {
 		s := archive(t)

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"testing"
+
+	"github.com/stealthscan/stealthscan/internal/wire"
 )
 
 const (
@@ -154,7 +156,7 @@ func TestAResetOnASlowLinkCostsOnlyWhatWasInFlight(t *testing.T) {
 			r := d.start().untilTime(35 * second)
 			undone := transferTime(r.unfinishedBytes(), phoneLink)
 			for _, id := range slices.Sorted(maps.Keys(r.flying)) {
-				r.endResponse(id, "connection reset")
+				r.endResponse(id, wire.Broken)
 			}
 			r.succeed().within(d.floor()*11/10 + undone)
 		})

@@ -1,6 +1,9 @@
 package simulation
 
-import "testing"
+import (
+	"slices"
+	"testing"
+)
 
 // One bad source must not stop good ones.
 
@@ -35,7 +38,7 @@ func TestAPacksHostThatIsDownIsPassedOver(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			eachStandIn(t, func(s *schedule, first *server, _ *packsHost) {
 				first.failForGood(0, answer)
-				s.succeed().within(15 * second).withWarning()
+				s.succeed().within(15 * second).withWarning("source_skipped")
 			})
 		})
 	}
@@ -47,7 +50,7 @@ func TestAHarmedPackIsTakenFromElsewhere(t *testing.T) {
 			eachStandIn(t, func(s *schedule, _ *server, host *packsHost) {
 				host.harmed[2] = harm
 				r := s.succeed().within(5 * second)
-				s.require(host.harmedServed == 0 || r.warnings > 0, "there was no warning")
+				s.require(host.harmedServed == 0 || slices.Contains(r.warnings, "source_skipped"), "there was no warning")
 			})
 		})
 	}

@@ -68,7 +68,7 @@ func (r *run) within(ms int64) *run {
 	return r
 }
 
-func (r *run) withWarning() *run {
-	r.require(r.warnings > 0, "there was no warning")
+func (r *run) withWarning(code string) *run {
+	r.require(slices.Contains(r.warnings, code), "the warnings %q lack %s", r.warnings, code)
 	return r
 }

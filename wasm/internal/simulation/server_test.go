@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"math"
 	"math/rand/v2"
+
+	"github.com/stealthscan/stealthscan/internal/wire"
 )
 
 // call is a request to any kind of source.
@@ -18,8 +20,8 @@ type call struct {
 			Limit  int
 		}
 	}
-	path string   // packs
-	lake lakeCall // a lake
+	path string        // packs
+	lake wire.LakeCall // a lake
 }
 
 // reply is what a server does with a request.
@@ -27,10 +29,10 @@ type reply struct {
 	status         uint32
 	retryAfter     string
 	body           string
-	bytesPerSecond int    // if it trickles
-	failure        string // how the connection fails after the body, if it does
-	hangs          bool   // after the body, nothing more comes
-	overlap, last  string // the last two events of a full page
+	bytesPerSecond int          // if it trickles
+	failure        wire.Failure // how the connection fails after the body, if it does
+	hangs          bool         // after the body, nothing more comes
+	overlap, last  string       // the last two events of a full page
 }
 
 var silence = reply{hangs: true}
@@ -89,9 +91,9 @@ func (s *server) answer(r *rand.Rand, now int64, c *call) reply {
 	case 1:
 		return reply{status: 429, retryAfter: pick(r, "", "1", "2")}
 	case 2:
-		return reply{failure: "connection reset"}
+		return reply{failure: wire.Broken}
 	case 3:
-		return reply{status: 200, body: part, failure: "unexpected EOF"}
+		return reply{status: 200, body: part, failure: wire.Broken}
 	case 4:
 		return pick(r, silence, reply{status: 200, body: part, hangs: true}, good, good, good, good)
 	case 5:
@@ -128,4 +130,4 @@ func refuseWith503(*call) reply     { return reply{status: 503, body: "<html>Ser
 func refuseWith32029(c *call) reply { return c.error(-32029, "quota exceeded") }
 
 // refuseOpaquely is a 429 with no CORS header, as a browser shows it.
-func refuseOpaquely(*call) reply { return reply{failure: "Failed to fetch"} }
+func refuseOpaquely(*call) reply { return reply{failure: wire.Opaque} }

@@ -192,7 +192,7 @@ func (s *schedule) withLake() {
 		c.crowd(node.dropsHalfway, 8+r.Uint32N(8))
 		c.undecodable = func(ledger uint32) bool { return ledger == node.dropsHalfway }
 	}
-	s.chooseRange(span{c.oldest - 30, c.oldest - 1}, max(c.latest-maxLag, c.oldest-1))
+	s.chooseRange(span{c.oldest - 30, c.oldest - 1}, c.latest)
 }
 
 func (s *schedule) withPacks() {
@@ -248,9 +248,9 @@ func (s *schedule) chooseRange(starts span, last uint32) {
 		}
 		return
 	}
-	// Only other contracts' events can place a date near a moving edge, or on a node whose getHealth gives no times.
+	// Only other contracts' events can place a date near a moving edge, or on a node that gives no times.
 	for _, node := range storesOf[*rpcNode](s) {
-		c.busy = c.busy || c.slides || node.noTimes || node.unhealthy || node.archive || node.trimRaces > 0 || node.dropsHalfway != 0
+		c.busy = c.busy || c.slides || node.noTimes || node.trimRaces > 0 || node.dropsHalfway != 0
 	}
 	if hasEnd && oneIn(r, 3) {
 		s.settings["fromLedger"] = from

@@ -81,16 +81,3 @@ func FuzzTimes(f *testing.F) {
 		}
 	})
 }
-
-func TestQuote(t *testing.T) {
-	for said, want := range map[string]string{
-		"limit must not exceed 200":             `"limit must not exceed 200"`,
-		"\x1b[2J \"é\"":                         `"?[2J '??'"`,
-		"bad key 0123456789abcdef0123456789 ok": `"bad key *** ok"`,
-		strings.Repeat("word ", 999):            `"` + strings.Repeat("word ", 40) + `word..."`,
-	} {
-		if got := Quote(said); got != want {
-			t.Errorf("got %s, want %s", got, want)
-		}
-	}
-}

@@ -31,6 +31,28 @@ func AppendTime(out []byte, unix int64) []byte {
 // Time formats a Unix time for a message.
 func Time(unix int64) string { return string(AppendTime(nil, unix)) }
 
+// Duration formats milliseconds for a message, in the unit that suits them.
+func Duration(ms int64) string {
+	const second, minute, hour, day = 1000, 60_000, 3_600_000, 86_400_000
+	switch {
+	case ms >= 3*day:
+		return Int(ms/day) + " days"
+	case ms >= 3*hour:
+		return Int(ms/hour) + " hours"
+	case ms >= 10*minute:
+		return Int(ms/minute) + " minutes"
+	case ms < 10*second && ms%second >= 100:
+		return Int(ms/second) + "." + Int(ms/100%10) + " s"
+	}
+	return Int(ms/second) + " s"
+}
+
+// LooksLikeDate reports whether a number's digits could be a year, a month and a day, as in 20260301.
+func LooksLikeDate(number uint32) bool {
+	year, month, day := number/10000, number/100%100, number%100
+	return year/100 == 20 && month-1 < 12 && day-1 < 31
+}
+
 // ParseTime reads RFC 3339, and drops any fraction of a second.
 func ParseTime(stamp []byte) (unix int64, ok bool) {
 	if len(stamp) < TimeLength || stamp[4] != '-' || stamp[7] != '-' || stamp[10] != 'T' {

@@ -33,6 +33,8 @@ func progressLine(p host.Progress, width int) string {
 func statusLine(p host.Progress, width int, count int64, thing, verb string) string {
 	total := int64(p.ToLedger) - int64(p.FromLedger) + 1
 	switch {
+	case p.Following && !p.ToLedgerClosedAt.IsZero():
+		return fmt.Sprintf("Following at ledger %d (closed %s), %s %s. Ctrl-C stops.", p.CompleteLedger, age(p.ToLedgerClosedAt), Count(count, thing), verb)
 	case p.Following:
 		return fmt.Sprintf("Following at ledger %d, %s %s. Ctrl-C stops.", p.CompleteLedger, Count(count, thing), verb)
 	case p.ToLedger == 0 || total < 1:
@@ -47,10 +49,10 @@ func statusLine(p host.Progress, width int, count int64, thing, verb string) str
 	// The library only draws the bar, into a string: the console owns the line, and the scan the clock.
 	// The bar's width ignores the figures, so that it stays still.
 	const roomForFigures = 60
-	bar := progressbar.NewOptions64(total,
+	bar := progressbar.NewOptions64(p.ResumedLedgers+total,
 		progressbar.OptionSetWriter(io.Discard), progressbar.OptionSetWidth(min(max(width-roomForFigures, 5), 40)),
 		progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false), progressbar.OptionSetRenderBlankState(true))
-	_ = bar.Set64(done)
+	_ = bar.Set64(p.ResumedLedgers + done)
 	return fmt.Sprintf("%s %s", strings.Trim(strings.TrimRight(bar.String(), " "), "\r"), figures)
 }
 

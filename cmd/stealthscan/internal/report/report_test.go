@@ -54,6 +54,8 @@ func TestStatsShowEveryFigure(t *testing.T) {
 		var p host.Progress
 		if value := reflect.ValueOf(&p).Elem().FieldByIndex(field.Index); value.Kind() == reflect.Bool {
 			p.Following = true
+		} else if value.Kind() == reflect.Struct {
+			p.ToLedgerClosedAt = time.Now()
 		} else {
 			value.Set(reflect.ValueOf(1_000_000_000).Convert(value.Type()))
 		}

@@ -11,14 +11,40 @@ import (
 
 // Finished says what a complete scan covered and found.
 func Finished(con *console.Console, p host.Progress) {
-	if p.FromLedger > p.ToLedger {
-		con.Say("Nothing new to scan: the checkpoint already covers ledger %d.", p.ToLedger)
+	switch {
+	case p.FromLedger > p.ToLedger && p.ResumedLedgers > 0:
+		con.Say("Nothing new to scan: the checkpoint already covers ledger %d.%s", p.ToLedger, LastLedgerAge(p))
+		return
+	case p.FromLedger > p.ToLedger:
+		con.Say("Nothing to scan yet: the range starts after ledger %d.%s", p.ToLedger, LastLedgerAge(p))
 		return
 	}
-	con.Say("Found %s among %s in ledgers %d to %d, in %s.",
-		Count(p.Matches, "payment"), Count(p.Announcements, "announcement"), p.FromLedger, p.ToLedger, Duration(p.Elapsed))
+	con.Say("Found %s among %s in ledgers %d to %d, in %s.%s",
+		Count(p.Matches, "payment"), Count(p.Announcements, "announcement"), p.FromLedger, p.ToLedger, Duration(p.Elapsed), LastLedgerAge(p))
 	if p.Malformed+p.UnknownScheme > 0 {
 		con.Say("Skipped %s malformed and %s of an unknown scheme.", number(p.Malformed), number(p.UnknownScheme))
+	}
+}
+
+// LastLedgerAge is a sentence to follow another, which lets a person see a source that is behind. It is empty if no source gave the time.
+func LastLedgerAge(p host.Progress) string {
+	if p.ToLedgerClosedAt.IsZero() {
+		return ""
+	}
+	return fmt.Sprintf(" Ledger %d closed at %s, %s.", p.ToLedger, p.ToLedgerClosedAt.UTC().Format(time.RFC3339), age(p.ToLedgerClosedAt))
+}
+
+func age(of time.Time) string {
+	const day = 24 * time.Hour
+	switch since := max(time.Since(of), 0); {
+	case since >= 2*day:
+		return Count(int64(since/day), "day") + " ago"
+	case since >= 2*time.Hour:
+		return Count(int64(since/time.Hour), "hour") + " ago"
+	case since >= 2*time.Minute:
+		return Count(int64(since/time.Minute), "minute") + " ago"
+	default:
+		return fmt.Sprintf("%d s ago", since/time.Second)
 	}
 }
 
@@ -39,6 +65,12 @@ func Stats(con *console.Console, p host.Progress) {
 		following = ", following"
 	}
 	row("range", "%d to %d, complete to %d%s", p.FromLedger, p.ToLedger, p.CompleteLedger, following)
+	if !p.ToLedgerClosedAt.IsZero() {
+		row("last closed", "%s", p.ToLedgerClosedAt.UTC().Format(time.RFC3339))
+	}
+	if p.ResumedLedgers > 0 {
+		row("resumed after", "%s", Count(p.ResumedLedgers, "ledger"))
+	}
 	row("ledgers", "%s (%s/s), of which skipped %s (%s/s)",
 		number(p.Ledgers), number(int64(p.LedgersPerSecond)), number(p.SkippedLedgers), number(int64(p.SkippedLedgersPerSecond)))
 	row("announcements", "%s (%s/s), malformed %s, unknown scheme %s",

@@ -1,0 +1,47 @@
+package host
+
+import (
+	"cmp"
+	"encoding/json"
+)
+
+// report is an error or a warning, as the core gives it.
+type report struct {
+	Error
+	// Remedy names a way out that involves a flag, an option or a file, which the core does not know.
+	Remedy string `json:"remedy"`
+}
+
+const noAnnouncements Code = "no_announcements"
+
+// remedies words the core's remedies. The command line shows these as they are, so they name its flags too.
+type remedies map[string]string
+
+var scanRemedies = remedies{
+	"add_history": "Scan older ledgers from a lake or from packs (--lake, --packs; in Go, Lake and Packs), " +
+		"or start at the earliest ledger (--from earliest; in Go, FromEarliest)",
+	"give_start":     "Give a ledger or a date to start from (--from; in Go, FromLedger or FromTime)",
+	"write_date":     "If that was meant as a date, write it as 2026-03-01 (in Go, as FromTime or ToTime)",
+	"allow_longer":   "A longer timeout may help (--timeout; in Go, Timeout)",
+	"trust_issuer":   "To trust a private issuer, name its certificate in SSL_CERT_FILE (in Go, or give an HTTPClient)",
+	"start_afresh":   "To start afresh, use a new checkpoint or state file",
+	"match_networks": "Use a source for that network",
+}
+
+var indexRemedies = remedies{
+	"add_history":    "Index older ledgers from a lake (--lake; in Go, Lake), or start at the earliest ledger (--from earliest; in Go, FromEarliest)",
+	"start_afresh":   "Index the new chain into a new folder",
+	"match_networks": "Use a source for that network, or another folder",
+}
+
+// readReport reads a report, and ends its message with its remedy. A remedy that is not among these is a scan's.
+func (own remedies) readReport(data []byte) (*report, error) {
+	var r report
+	if err := json.Unmarshal(data, &r); err != nil {
+		return nil, err
+	}
+	if remedy := cmp.Or(own[r.Remedy], scanRemedies[r.Remedy]); remedy != "" {
+		r.Message += ". " + remedy
+	}
+	return &r, nil
+}

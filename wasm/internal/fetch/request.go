@@ -1,0 +1,115 @@
+package fetch
+
+import "github.com/stealthscan/stealthscan/internal/wire"
+
+// StatusOK is the only HTTP status whose body is what was asked for.
+const StatusOK = 200
+
+// Reader reads a response as it arrives.
+type Reader interface {
+	// Head reports whether the rest of a response with this status is of use.
+	Head(status uint32) (more bool)
+	// Write takes a chunk. It is news if it brings some of what was asked for, as padding does not.
+	Write(chunk []byte) (news, more bool)
+	// Size estimates the whole body, or is zero if nothing is known.
+	Size() int
+}
+
+// Request is one request. Set its exported fields before it starts.
+type Request struct {
+	Reader Reader
+	// Done is called once, however the request ends.
+	Done func(Ending)
+	// Bulk marks a request for much data, as opposed to a short question. Of two, the one of lower Rank is needed sooner.
+	Bulk bool
+	Rank int64
+	// Failures counts the earlier tries, and Hangs those of them that were Silent.
+	Failures, Hangs int
+	// HasStandby means that another endpoint could serve it, so there is less reason to wait.
+	HasStandby bool
+
+	id       uint32
+	endpoint *Endpoint
+	status   uint32
+	received int
+
+	startedAt int64
+	// heardAt is when it last brought something, and excusedAt when it or a request ahead of it did.
+	heardAt, excusedAt int64
+	// excusesAt is when it may next excuse others. Doing that for every chunk would cost too much.
+	excusesAt          int64
+	latency            int64
+	answered, arriving bool
+	gauge              gauge
+}
+
+// Arriving reports whether it is in flight, and has brought some of what was asked for.
+func (r *Request) Arriving() bool { return r.arriving }
+
+func (r *Request) remaining() int { return max(r.Reader.Size()-r.received, 0) }
+
+// Cut is why the core ended a request before the host did.
+type Cut uint8
+
+const (
+	NotCut    Cut = iota
+	Unwanted      // its Reader had seen enough
+	Withdrawn     // it is no longer needed, or must make room
+	Silent
+	Trickling
+)
+
+// Ending is how a request ended.
+type Ending struct {
+	Cut Cut
+	// Status is the HTTP status, or zero if there was none.
+	Status uint32
+	// Failure and Account are the host's. The account may hold secrets.
+	Failure wire.Failure
+	Account string
+	// Took is the whole time, Latency that until it first answered, and Quiet that since it last did.
+	Took, Latency, Quiet int64
+	// HungBefore means that an earlier try was Silent.
+	HungBefore bool
+}
+
+// gauge measures a request and its link from a moment on.
+type gauge struct {
+	since     int64
+	own, link int64
+}
+
+func (g *gauge) restart(now int64, own int, link int64) {
+	*g = gauge{since: now, own: int64(own), link: link}
+}
+
+// trickles reports whether a reply crawls although the link is all but idle. The link has
+// carried so many bytes by now, and its fastest rate is in bytes a millisecond.
+func (r *Request) trickles(now, carried int64, fastest float64) bool {
+	const (
+		// leastBytes must come within the longest patience: 1 KB a second at the default timeout.
+		leastBytes = 12 << 10
+		// A link is all but idle at this part of its fastest rate, if that is below what any phone gets.
+		idle, slowestPhone = 16, 8
+		// Starting again must promise to save this many periods of patience.
+		worthIt = 4
+	)
+	g, patience := &r.gauge, &r.endpoint.patience
+	elapsed, own, all := now-g.since, int64(r.received)-g.own, carried-g.link
+	crawls := float64(all) < min(fastest/idle, slowestPhone)*float64(elapsed)
+	switch {
+	case r.received == 0 || elapsed < patience.least:
+		return false
+	case all >= leastBytes && !crawls:
+		g.restart(now, r.received, carried)
+		return false
+	case own == 0:
+		return false // silence has its own rule
+	case crawls && int64(r.remaining()) > worthIt*own:
+		return true
+	case elapsed < patience.longest:
+		return false
+	}
+	g.restart(now, r.received, carried)
+	return all < leastBytes
+}

@@ -1,0 +1,77 @@
+package matching
+
+import (
+	"slices"
+
+	"github.com/stealthscan/stealthscan/wasm/internal/event"
+	"github.com/stealthscan/stealthscan/wasm/internal/source"
+)
+
+// Hit is an announcement of a part, by its index, that pays a recipient.
+type Hit struct {
+	Record, Recipient int
+	Key               [32]byte
+}
+
+// Work is a part on its way through matching.
+type Work struct {
+	Part *source.Part
+	// Hits are in order. The caller may take them off the front.
+	Hits []Hit
+	// Done is set once every announcement has been matched. The batch may then hold only the hits.
+	Done bool
+
+	// The records before start are in jobs for every recipient. Those from start
+	// to end cost this much for one, and are in jobs for the recipients before recipient.
+	start, end, cost, recipient int
+	jobs                        []*runningJob
+	heldBytes                   int
+}
+
+// Of returns the work of a part that the pipeline has been told of.
+func Of(part *source.Part) *Work { return part.Work.(*Work) }
+
+// Matched returns how many announcements, from the first, have been matched for every recipient.
+func (w *Work) Matched() int {
+	if w.Done {
+		return w.Part.Batch.Len()
+	}
+	if len(w.jobs) > 0 {
+		return min(w.jobs[0].start, w.start)
+	}
+	return w.start
+}
+
+func (w *Work) addHit(found Hit) {
+	at := len(w.Hits)
+	for ; at > 0; at-- {
+		if earlier := &w.Hits[at-1]; earlier.Record < found.Record || earlier.Record == found.Record && earlier.Recipient < found.Recipient {
+			break
+		}
+	}
+	w.Hits = slices.Insert(w.Hits, at, found)
+}
+
+// trim forgets the records that were cut off a part as it became whole.
+func (w *Work) trim() {
+	length := w.Part.Batch.Len()
+	w.Hits = slices.DeleteFunc(w.Hits, func(found Hit) bool { return found.Record >= length })
+	if w.end = min(w.end, length); w.start >= length {
+		w.start, w.recipient = length, 0
+	}
+}
+
+// keepHits shrinks the batch to its hits, and returns the one that it replaced, or nil.
+func (w *Work) keepHits() *event.Batch {
+	whole := w.Part.Batch
+	// When much of a part is hits, a copy would save nothing.
+	if 2*len(w.Hits) > whole.Len() && whole.Len() > 64 {
+		return nil
+	}
+	w.Part.Batch = &event.Batch{Counts: whole.Counts}
+	for i := range w.Hits {
+		w.Part.Batch.Copy(whole, w.Hits[i].Record)
+		w.Hits[i].Record = i
+	}
+	return whole
+}

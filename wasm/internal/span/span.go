@@ -1,0 +1,152 @@
+// Package span is the arithmetic of ranges of ledgers.
+package span
+
+import (
+	"slices"
+
+	"github.com/stealthscan/stealthscan/wasm/internal/text"
+)
+
+// Span is some ledgers, inclusive. Ledgers count from 1, so the zero value is empty, as is any with To below From.
+type Span struct{ From, To uint32 }
+
+// Empty reports whether the span has no ledger.
+func (s Span) Empty() bool { return s.To < s.From || s.To == 0 }
+
+// Len returns the number of ledgers.
+func (s Span) Len() uint32 {
+	if s.Empty() {
+		return 0
+	}
+	return s.To - s.From + 1
+}
+
+// Has reports whether a ledger is in the span.
+func (s Span) Has(ledger uint32) bool { return s.From <= ledger && ledger <= s.To }
+
+// Within returns the ledgers that both spans have.
+func (s Span) Within(other Span) Span { return Span{max(s.From, other.From), min(s.To, other.To)} }
+
+// Around returns the ledgers before and after another span. Either may be empty.
+func (s Span) Around(other Span) (before, after Span) {
+	return Span{s.From, min(s.To, other.From-1)}, Span{max(s.From, other.To+1), s.To}
+}
+
+// String names the ledgers for a message.
+func (s Span) String() string {
+	if s.From == s.To {
+		return "ledger " + text.Int(s.From)
+	}
+	return "ledgers " + text.Int(s.From) + " to " + text.Int(s.To)
+}
+
+// Order is the end of a span that comes first.
+type Order uint8
+
+const (
+	OldestFirst Order = iota
+	NewestFirst
+)
+
+// First returns the ledger of a span that comes first.
+func (o Order) First(s Span) uint32 {
+	if o == NewestFirst {
+		return s.To
+	}
+	return s.From
+}
+
+// Take returns the first ledgers of a span, at most count of them.
+func (o Order) Take(s Span, count uint32) Span {
+	count = min(count, s.Len())
+	if o == NewestFirst {
+		return Span{s.To + 1 - count, s.To}
+	}
+	return Span{s.From, s.From + count - 1}
+}
+
+// Rest returns what follows some first ledgers of a span.
+func (o Order) Rest(s, taken Span) Span {
+	before, after := s.Around(taken)
+	if o == NewestFirst {
+		return before
+	}
+	return after
+}
+
+// Rank is lower for the earlier of two spans that do not overlap.
+func (o Order) Rank(s Span) int64 {
+	if o == NewestFirst {
+		return -int64(s.To)
+	}
+	return int64(s.From)
+}
+
+// Set is spans in rising order, none empty and no two touching. Its methods never change their receiver.
+type Set []Span
+
+// With returns the set with some ledgers added.
+func (set Set) With(added Span) Set {
+	if added.Empty() {
+		return set
+	}
+	start := 0
+	for start < len(set) && set[start].To+1 < added.From {
+		start++
+	}
+	end := start
+	for ; end < len(set) && set[end].From <= added.To+1; end++ {
+		added = Span{min(added.From, set[end].From), max(added.To, set[end].To)}
+	}
+	return slices.Replace(slices.Clone(set), start, end, added)
+}
+
+// Without returns the set with some ledgers removed.
+func (set Set) Without(removed Span) (rest Set) {
+	if removed.Empty() {
+		return set
+	}
+	for _, s := range set {
+		before, after := s.Around(removed)
+		for _, part := range [...]Span{before, after} {
+			if !part.Empty() {
+				rest = append(rest, part)
+			}
+		}
+	}
+	return rest
+}
+
+// Lacks returns the ledgers of a span that the set does not have.
+func (set Set) Lacks(wanted Span) (lacked Set) {
+	for _, s := range set {
+		before, after := wanted.Around(s)
+		if !before.Empty() {
+			lacked = append(lacked, before)
+		}
+		wanted = after
+	}
+	if !wanted.Empty() {
+		lacked = append(lacked, wanted)
+	}
+	return lacked
+}
+
+// Covers reports whether the set has every ledger of a span.
+func (set Set) Covers(wanted Span) bool { return len(set.Lacks(wanted)) == 0 }
+
+// Len returns the number of ledgers.
+func (set Set) Len() (count uint32) {
+	for _, s := range set {
+		count += s.Len()
+	}
+	return count
+}
+
+// Extent returns the span from the set's first ledger to its last.
+func (set Set) Extent() Span {
+	if len(set) == 0 {
+		return Span{}
+	}
+	return Span{set[0].From, set[len(set)-1].To}
+}

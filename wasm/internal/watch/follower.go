@@ -1,0 +1,59 @@
+package watch
+
+import (
+	"github.com/stealthscan/stealthscan/wasm/internal/fault"
+	"github.com/stealthscan/stealthscan/wasm/internal/roster"
+	"github.com/stealthscan/stealthscan/wasm/internal/source"
+	"github.com/stealthscan/stealthscan/wasm/internal/text"
+)
+
+// Follower asks the sources for the chain's tip.
+type Follower struct {
+	Caller *roster.Caller
+	Asker  *roster.Asker
+
+	tip             uint32
+	pollAt, movedAt int64
+	warnings        int64
+}
+
+// Step polls while there is nothing to fetch. It returns an error once no source can tell the tip any more.
+func (f *Follower) Step(idle, inOutage bool) *fault.Error {
+	const (
+		// pollInterval leaves time for a request and a retry within two seconds of a new ledger.
+		pollInterval = 750
+		// After this long with no new ledger, the source may be the one that has stopped.
+		quietChain = 6000
+		// After this long, the user should hear of it.
+		silentChain = 60000
+	)
+	r, clock := f.Caller.Roster, f.Caller.Clock
+	now := clock.Now()
+	if f.tip == 0 {
+		f.pollAt = now + pollInterval
+	}
+	if tip := r.Extent().To; tip > f.tip || !idle {
+		f.tip, f.movedAt, f.warnings = max(tip, f.tip), now, 0
+	}
+	if !idle || !clock.Await(f.pollAt) {
+		return nil
+	}
+	f.pollAt = now + pollInterval
+	if _, err := r.Require(r.Freshest); err != nil {
+		return err
+	}
+	// One live source is enough while it advances.
+	live := r.Live()
+	trusted := live != nil && live.Endpoint.Failures() == 0 && now-f.movedAt < quietChain
+	for _, m := range r.Members {
+		if m.Usable() && (live == nil || m == live || m.Traits().Live && !trusted) {
+			f.Asker.Ask(m, source.Question{Topic: source.Window}).Expected = true
+		}
+	}
+	if live != nil && !inOutage && now-f.movedAt >= silentChain<<f.warnings {
+		f.warnings++
+		f.Caller.Warn(&fault.Warning{Code: fault.ChainSilent, Message: "no ledger after " + text.Int(f.tip) + " for " +
+			text.Duration(now-f.movedAt) + ": the node or the network has stopped. Still waiting"})
+	}
+	return nil
+}
