@@ -5,7 +5,7 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/text"
 )
 
-// ListItemSize is the size of one of the caller's own announcements. See docs/architecture.md.
+// ListItemSize is the size of one of the caller's own announcements. See docs/interface.md.
 const ListItemSize = 124
 
 const (
