@@ -24,6 +24,20 @@ func TestProgressLine(t *testing.T) {
 	}
 }
 
+func TestAResumedBarStartsWhereTheLastStopped(t *testing.T) {
+	p := host.Progress{FromLedger: 301, ToLedger: 400, ResumedLedgers: 300}
+	if got := progressLine(p, 80); !strings.HasPrefix(got, "  75% |") {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestTheLineOfAFollowerShowsAStaleSource(t *testing.T) {
+	p := host.Progress{Following: true, CompleteLedger: 400, ToLedgerClosedAt: time.Now().Add(-73 * time.Hour)}
+	if got := progressLine(p, 80); !strings.Contains(got, "ledger 400 (closed 3 days ago)") {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestTable(t *testing.T) {
 	var out strings.Builder
 	printMatch := Table(&console.Console{Out: &out}, true)
