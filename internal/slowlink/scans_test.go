@@ -41,13 +41,17 @@ func TestBehindNginx(t *testing.T) {
 	}
 
 	start("packs", clients, func(t *testing.T, c client) {
-		testFaultless(t, trial{client: c, source: packs, certificate: trusted})
+		testFaultless(t, trial{client: c, source: packs, certificate: trusted}).wantEarlyResults(t)
 	})
 	start("many-packs", clients, func(t *testing.T, c client) {
 		testOpening(t, trial{client: c, source: manyPacks, certificate: trusted})
 	})
 	start("rpc", clients, func(t *testing.T, c client) {
-		testFaultless(t, trial{client: c, source: newRPC(t, rpcAnnouncements, devnet.Week), certificate: trusted})
+		r := testFaultless(t, trial{client: c, source: newRPC(t, rpcAnnouncements, devnet.Week), certificate: trusted})
+		// The first pages go out before any size is known. Over HTTP/2, nginx has queued too much of them by then for withdrawing to pay.
+		if c.protocol == "HTTP/1.1" {
+			r.wantEarlyResults(t)
+		}
 	})
 	start("reset", clients, func(t *testing.T, c client) {
 		testReset(t, trial{client: c, source: packs, certificate: trusted})
@@ -64,12 +68,12 @@ func TestBehindNginx(t *testing.T) {
 	})
 }
 
-func testFaultless(t *testing.T, tr trial) {
+func testFaultless(t *testing.T, tr trial) result {
 	r := tr.run(t)
 	r.wantEveryPayment(t)
 	r.wantRetries(t, 0, 0)
 	r.wantLittleWaste(t, 0)
-	r.wantEarlyResults(t)
+	return r
 }
 
 // testOpening leaves a long scan after its first third, by when the timeout has passed.

@@ -15,8 +15,9 @@ type link struct {
 	widthRate float64
 	heldBack  bool
 	trial     trial
-	// judged counts the samples that have been acted on.
-	judged int
+	// judged counts the samples that have been acted on. Each may cause one withdrawal.
+	judged  int
+	mayShed bool
 
 	// A shared connection still carries what was queued for withdrawn requests.
 	// That is over at drainedAt, or when a request that started after withdrawnAt is heard.
@@ -90,15 +91,14 @@ func (l *link) release(r *Request, now int64) {
 
 // surplus acts on a new sample, if there is one, and returns the requests to withdraw.
 func (l *link) surplus(flying []*Request, now int64) []*Request {
-	if l.judged == l.samples {
+	if l.judged < l.samples {
+		l.adjustWidth(now)
+		l.judged, l.heldBack, l.mayShed = l.samples, false, true
+	}
+	if !l.mayShed || !l.steady(now) {
 		return nil
 	}
-	l.judged = l.samples
-	l.adjustWidth(now)
-	l.heldBack = false
-	if !l.steady() {
-		return nil
-	}
+	l.mayShed = false
 	return l.crowd(flying, now)
 }
 
