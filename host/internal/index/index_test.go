@@ -1,0 +1,156 @@
+package index
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stealthscan/stealthscan/host/internal/packdir"
+	"github.com/stealthscan/stealthscan/internal/eventid"
+	"github.com/stealthscan/stealthscan/internal/wire"
+)
+
+// script is a sink whose folder numbers the contracts in another order than the core does.
+type script struct {
+	*Sink
+	t   *testing.T
+	dir string
+}
+
+func newScript(t *testing.T) *script {
+	dir := t.TempDir()
+	folder, err := packdir.Open(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(folder.Close)
+	folder.Contracts = []string{"A", "B"}
+	return &script{NewSink(folder, []string{"B", "A"}), t, dir}
+}
+
+func (s *script) must(err error) {
+	s.t.Helper()
+	if err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+func encode(page wire.Page) []byte {
+	page.Network = "testnet"
+	encoded := page.AppendHead(nil)
+	for i := range page.Rows {
+		encoded = page.Rows[i].Append(encoded)
+	}
+	return encoded
+}
+
+func (s *script) take(from, to uint32, rows ...[]wire.Row) {
+	s.t.Helper()
+	s.must(s.Take(encode(wire.Page{From: from, To: to, Rows: slices.Concat(rows...)})))
+}
+
+func rowsIn(ledger uint32, count int) []wire.Row {
+	rows := make([]wire.Row, count)
+	for i := range rows {
+		rows[i] = wire.Row{ID: eventid.New(ledger, uint32(i+1), 0, 0), Scheme: 1}
+	}
+	return rows
+}
+
+func (s *script) published() *packdir.Manifest {
+	s.t.Helper()
+	manifest, err := packdir.ReadManifest(s.dir)
+	s.must(err)
+	return manifest
+}
+
+func (s *script) expectPacks(want ...string) {
+	s.t.Helper()
+	var got []string
+	for _, entry := range s.published().Packs {
+		got = append(got, fmt.Sprintf("%d-%d: %d", entry.From, entry.To, entry.Announcements))
+	}
+	if !slices.Equal(got, want) {
+		s.t.Fatalf("%q, want %q", got, want)
+	}
+}
+
+func TestARowKeepsItsFields(t *testing.T) {
+	s := newScript(t)
+	s.take(1, 10, []wire.Row{
+		{ID: eventid.New(5, 6, 7, 8), EphemeralKey: [32]byte{1}, Address: [8]byte{2}, Tag: 3, Scheme: 2, Contract: 0, Flags: wire.TagOnly},
+		{ID: eventid.New(9, 0, 0, 0), Scheme: 1, Contract: 1, Flags: wire.Untagged | wire.Unverified},
+	})
+	s.must(s.Save())
+	manifest := s.published()
+	got, err := manifest.ReadPack(s.dir, manifest.Packs[0])
+	if manifest.Network != "testnet" || !slices.Equal(got, []packdir.Row{
+		{Ledger: 5, Transaction: 6, Operation: 7, Index: 8, EphemeralKey: [32]byte{1}, Address: [8]byte{2}, Tag: 3, Scheme2: true, Contract: 1, TagOnly: true},
+		{Ledger: 9, Contract: 0, Untagged: true, Unverified: true},
+	}) {
+		t.Errorf("%+v on %q, %v", got, manifest.Network, err)
+	}
+}
+
+func TestAFullPackIsSavedAtOnceAndEndsWithItsLedger(t *testing.T) {
+	s := newScript(t)
+	s.take(1, 10, rowsIn(5, packdir.PackSize-1))
+	s.expectPacks()
+	s.take(11, 20, rowsIn(12, 3), rowsIn(13, packdir.PackSize), rowsIn(15, 1))
+	s.expectPacks("1-12: 16002", "13-13: 16000")
+	s.must(s.Save())
+	s.expectPacks("1-12: 16002", "13-13: 16000", "14-20: 1")
+}
+
+func TestLedgersBetweenPagesAreNotClaimed(t *testing.T) {
+	s := newScript(t)
+	s.take(1, 10, rowsIn(5, 1))
+	s.take(21, 30)
+	s.must(s.Save())
+	s.expectPacks("1-10: 1", "21-30: 0")
+}
+
+func TestSaveIfDue(t *testing.T) {
+	s := newScript(t)
+	s.take(1, 10)
+	s.savedAt = time.Now().Add(time.Hour)
+	s.must(s.SaveIfDue(false))
+	s.expectPacks()
+	s.must(s.SaveIfDue(true))
+	s.expectPacks("1-10: 0")
+	s.take(11, 20)
+	s.savedAt = time.Now().Add(-saveInterval)
+	s.must(s.SaveIfDue(false))
+	s.expectPacks("1-20: 0")
+}
+
+func TestTimesAheadOfASaveAreKeptForTheNext(t *testing.T) {
+	s := newScript(t)
+	s.must(s.Take(encode(wire.Page{From: 1, To: 10, Times: []wire.Mark{{Ledger: 300, Time: 1500}, {Ledger: 600, Time: 3000}}})))
+	s.must(s.Save())
+	s.take(11, 1000)
+	s.must(s.Save())
+	if got := s.published().Times; !slices.Equal(got, []packdir.Mark{{Ledger: 300, Time: 1500}, {Ledger: 600, Time: 3000}}) {
+		t.Error(got)
+	}
+}
+
+func TestNothingIsWrittenAfterAFailedSave(t *testing.T) {
+	s := newScript(t)
+	s.must(s.Take(encode(wire.Page{From: 1, To: 10, Times: []wire.Mark{{Ledger: 1, Time: 9000}, {Ledger: 2, Time: 10}}})))
+	for _, err := range []error{s.Save(), s.Take(encode(wire.Page{From: 11, To: 20})), s.Save()} {
+		if !errors.Is(err, packdir.ErrContradiction) {
+			t.Error(err)
+		}
+	}
+	s.expectPacks()
+}
+
+func TestAMalformedPageIsRefused(t *testing.T) {
+	whole := encode(wire.Page{From: 1, To: 10, Rows: rowsIn(5, 1)})
+	if newScript(t).Take(whole[:len(whole)-1]) == nil {
+		t.Error("it took a page that was cut short")
+	}
+}
