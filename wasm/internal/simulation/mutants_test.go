@@ -18,17 +18,24 @@ func TestSchedulesNoticeBugs(t *testing.T) {
 		t.Skip("it builds the core many times: run make mutants")
 	}
 	for name, m := range map[string]struct{ file, good, bad string }{
-		"a short page ends its range":         {"plan/rpc.go", "return event.EndOf(reply.Cursor.Ledger())", "return event.EndOf(max(g.end, g.start+1) - 1)"},
-		"a full page ends its last ledger":    {"plan/rpc.go", "\treturn reply.Last\n", "\treturn event.EndOf(reply.Last.Ledger())\n"},
-		"the end of a range is inclusive":     {"plan/ranges.go", "after: event.EndOf(last), last: r.last", "after: event.EndOf(last + 1), last: r.last"},
-		"a cursor past the range is believed": {"plan/rpc.go", "case reply.Cursor.Ledger() >= end || ", "case end == 0 || "},
-		"a reply to another request is taken": {"plan/rpc.go", "case reply.ID != int64(g.start):", "case false:"},
-		"the overlap is not checked":          {"plan/rpc.go", "r.overlaps && !reply.SawAfter", "false"},
-		"pages go out as they arrive":         {"plan/planner.go", "len(p.proved) > 0 && p.proved[0].After == p.position", "len(p.proved) > 0"},
-		"Retry-After is ignored":              {"plan/trouble.go", "if wait > 0 {\n\t\t// The clock", "if false {\n\t\t// The clock"},
-		"a slow CPU is a stall":               {"plan/clock.go", "if !p.trying() {", "if false {"},
-		"the checkpoint is a ledger ahead":    {"scan/deliver.go", "max(s.complete, ledger-1)", "max(s.complete, ledger)"},
-		"matches do not wait for their jobs":  {"scan/work.go", "if len(w.jobs) > 0 {", "if false {"},
+		"a short page ends its range":             {"source/rpc/getevents.go", "return eventid.EndOf(reply.Cursor.Ledger())", "return eventid.EndOf(max(g.end, g.start+1) - 1)"},
+		"a full page ends its last ledger":        {"source/rpc/getevents.go", "\treturn reply.Last\n", "\treturn eventid.EndOf(reply.Last.Ledger())\n"},
+		"the end of a range is inclusive":         {"source/rpc/page.go", "end: piece.To + 1,", "end: piece.To,"},
+		"a cursor past the range is believed":     {"source/rpc/getevents.go", "case reply.Cursor.Ledger() >= end || ", "case end == 0 || "},
+		"a reply to another request is taken":     {"source/rpc/getevents.go", "case reply.ID != int64(g.start):", "case false:"},
+		"the overlap is not checked":              {"source/rpc/page.go", "p.overlaps && !reply.SawAfter", "false"},
+		"pages go out as they arrive":             {"scan/line.go", " || l.pages[0].Ledgers.From != l.next", ""},
+		"Retry-After is ignored":                  {"fetch/endpoint.go", "if wait > 0 {", "if false {"},
+		"a slow CPU is a stall":                   {"watch/watchdog.go", "if begun && !status.Trying && ", "if false && "},
+		"the checkpoint is a ledger ahead":        {"scan/tracker.go", "max(t.complete, ledger-1)", "max(t.complete, ledger)"},
+		"matches do not wait for their jobs":      {"matching/work.go", "if len(w.jobs) > 0 {", "if false {"},
+		"the oldest ledgers are believed at once": {"source/rpc/page.go", "if doubted.Empty() || p.sighted.Covers(doubted) {", "if true {"},
+		// The draft stands for its whole ledger, as if all that the next source gave of it sorted before the draft's end.
+		"half a ledger is not taken from its start": {"plan/planner.go", "\tcase result.TookDraft:\n", `	case result.TookDraft:
+			case t.draft != nil && result.Page != nil && result.Page.Ledgers.To == t.draft.Ledger:
+				p.discard(&source.Draft{Parts: result.Page.Parts})
+				result.Page.Parts = t.draft.Parts
+		`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			original, _ := filepath.Abs(filepath.Join("..", m.file))
