@@ -66,6 +66,8 @@ type Chain struct {
 type view struct {
 	Config
 	records []record
+	// contracts exist, as Contract always does. One stays when its events are dropped.
+	contracts []string
 }
 
 // NewChain returns a chain with no events.
@@ -101,6 +103,7 @@ func (c *Chain) Add(events ...Event) {
 		added := c.renderer.render(&events[i], c.current.CloseTime)
 		ordered = ordered && (len(records) == 0 || records[len(records)-1].compare(added.Position) < 0)
 		records = append(records, added)
+		c.current.deploy(added.shape.contract)
 	}
 	if !ordered {
 		records = slices.Clone(records)
@@ -149,6 +152,12 @@ func (c *Chain) Events(first, last uint32) iter.Seq[Event] {
 				return
 			}
 		}
+	}
+}
+
+func (v *view) deploy(contract string) {
+	if !slices.Contains(v.contracts, contract) {
+		v.contracts = append(v.contracts, contract)
 	}
 }
 

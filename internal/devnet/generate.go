@@ -81,6 +81,7 @@ func NewGenerator(spec Spec) *Generator {
 	}
 	g := &Generator{Chain: NewChain(spec.Config), spec: spec, random: rand.New(rand.NewPCG(spec.Seed, 0))}
 	g.points = newPointSeries(g.random32(), g.random32())
+	g.Chain.current.contracts = slices.Clone(spec.Contracts)
 	g.Chain.current.records = slices.Grow(g.Chain.current.records, spec.Announcements)
 	g.fill(g.Chain.Oldest(), g.Chain.Latest(), spec.Announcements, spec.Payments)
 	return g

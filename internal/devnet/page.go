@@ -42,17 +42,15 @@ func endOfLedger(ledger uint32) Position {
 
 func (s *Server) getEvents(v view, params json.RawMessage, q quirks) (body, *rpcError) {
 	var request protocol.GetEventsRequest
-	if len(params) > 0 {
-		if err := json.Unmarshal(params, &request); err != nil {
-			return nil, &rpcError{codeInvalidParams, "invalid parameters", err.Error()}
-		}
+	if failure := readParams(params, &request); failure != nil {
+		return nil, failure
 	}
 	pageLimit := cmp.Or(s.PageLimit, defaultPageLimit)
 	if err := request.Valid(pageLimit); err != nil {
 		return nil, &rpcError{Code: codeInvalidParams, Message: err.Error()}
 	}
 	if request.Format == protocol.FormatJSON {
-		return nil, &rpcError{Code: codeInvalidParams, Message: "devnet serves base64 XDR alone"}
+		return nil, errXDRAlone
 	}
 	paging := cmp.Or(request.Pagination, &protocol.PaginationOptions{})
 	limit := min(cmp.Or(paging.Limit, defaultPageSize), cmp.Or(s.SilentLimit, pageLimit))

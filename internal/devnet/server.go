@@ -15,6 +15,7 @@ import (
 // Methods lists what a Server answers.
 var Methods = []string{
 	protocol.GetEventsMethodName, protocol.GetHealthMethodName, protocol.GetLatestLedgerMethodName, protocol.GetNetworkMethodName,
+	protocol.GetLedgerEntriesMethodName,
 }
 
 // Server answers Methods for a chain, as Stellar RPC does.
@@ -78,7 +79,8 @@ type rpcError struct {
 var (
 	errTimeout = &rpcError{Code: codeTimeout, Message: "[-32001] request exceeded processing limit threshold"}
 	// errSpanCap is a provider's wording and not Stellar RPC's. It gives no number, so a client has to search.
-	errSpanCap = &rpcError{Code: codeInvalidRequest, Message: "this query covers more blocks than your plan allows"}
+	errSpanCap  = &rpcError{Code: codeInvalidRequest, Message: "this query covers more blocks than your plan allows"}
+	errXDRAlone = &rpcError{Code: codeInvalidParams, Message: "devnet serves base64 XDR alone"}
 )
 
 // body is a reply in pieces, most of which point into the chain.
@@ -201,10 +203,22 @@ func (s *Server) call(request rpcRequest, q quirks) (body, *rpcError) {
 		}))}, nil
 	case protocol.GetLatestLedgerMethodName:
 		return v.latestLedger(s.LedgerPadding), nil
+	case protocol.GetLedgerEntriesMethodName:
+		return v.getLedgerEntries(request.Params)
 	case protocol.GetNetworkMethodName:
 		return body{must(json.Marshal(protocol.GetNetworkResponse{Passphrase: v.Passphrase, ProtocolVersion: protocolVersion}))}, nil
 	}
 	return nil, noSuchMethod(request.Method)
+}
+
+func readParams(params json.RawMessage, request any) *rpcError {
+	if len(params) == 0 {
+		return nil
+	}
+	if err := json.Unmarshal(params, request); err != nil {
+		return &rpcError{codeInvalidParams, "invalid parameters", err.Error()}
+	}
+	return nil
 }
 
 func noSuchMethod(name string) *rpcError {

@@ -58,12 +58,13 @@ func TestDelaysHoldBackOneMethod(t *testing.T) {
 }
 
 func TestAnArchiveAnswersTwoMethods(t *testing.T) {
+	params := fmt.Sprintf(`"startLedger":10,"keys":[%q]`, instanceKey(Contract))
 	for _, method := range Methods {
-		if _, failure := call[any](&Server{Chain: chainOfTen()}, method, `"startLedger":10`); failure.Code != 0 {
+		if _, failure := call[any](&Server{Chain: chainOfTen()}, method, params); failure.Code != 0 {
 			t.Errorf("a full node answered %s with %v", method, failure)
 		}
-		want := map[string]int{"getHealth": -32601, "getNetwork": -32601}[method]
-		if _, failure := call[any](&Server{Chain: chainOfTen(), Archive: true}, method, `"startLedger":10`); failure.Code != want {
+		want := map[string]int{"getHealth": -32601, "getNetwork": -32601, "getLedgerEntries": -32601}[method]
+		if _, failure := call[any](&Server{Chain: chainOfTen(), Archive: true}, method, params); failure.Code != want {
 			t.Errorf("an archive answered %s with %v, want code %d", method, failure, want)
 		}
 	}
