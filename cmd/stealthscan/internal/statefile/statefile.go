@@ -13,8 +13,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gofrs/flock"
-
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/filelock"
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/usertext"
 	"github.com/stealthscan/stealthscan/internal/atomicfile"
 )
@@ -31,8 +30,7 @@ type File struct {
 	// Checkpoint is what the file held when it was opened. It is empty if there was no file.
 	Checkpoint string
 
-	path        string
-	lock        *flock.Flock
+	lock        *filelock.Lock
 	beforeWrite func() error
 	// pending holds the newest checkpoint that is not yet being written.
 	pending          chan string
@@ -45,53 +43,24 @@ type File struct {
 // Open locks a state file and reads it. The file need not exist, and is not touched until Save.
 // Each write first calls beforeWrite, from another goroutine, and is dropped if that fails.
 func Open(path string, beforeWrite func() error) (*File, error) {
-	path = followLinks(path)
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, errors.New("it is not an ordinary file")
-	}
-	// The lock is on a file of its own, since each write replaces the other. The system releases it if we are killed.
-	// It is never removed: two runs could then each lock a different file of that name.
-	lock := flock.New(path + ".lock")
-	if locked, err := lock.TryLock(); err != nil {
-		return nil, fmt.Errorf("cannot create its lock file: %w", usertext.WithoutPath(err))
-	} else if !locked {
+	lock, err := filelock.Take(path)
+	if errors.Is(err, filelock.ErrHeld) {
 		return nil, errors.New("another scan is using it: stop that one, or give this one its own state file")
 	}
-	checkpoint, err := read(path)
 	if err != nil {
-		_ = lock.Unlock()
+		return nil, err
+	}
+	checkpoint, err := read(lock.Path)
+	if err != nil {
+		lock.Release()
 		return nil, err
 	}
 	f := &File{
-		Checkpoint: checkpoint, path: path, lock: lock, beforeWrite: beforeWrite,
+		Checkpoint: checkpoint, lock: lock, beforeWrite: beforeWrite,
 		pending: make(chan string, 1), closing: make(chan struct{}), stopped: make(chan struct{}),
 	}
 	go f.keepWriting()
 	return f, nil
-}
-
-// followLinks finds the file behind a symbolic link, even one that is yet to be made,
-// so that a write does not replace the link and all its names share a lock.
-func followLinks(path string) string {
-	const maxLinks = 40
-	for range maxLinks {
-		target, err := os.Readlink(path)
-		if err != nil {
-			break
-		}
-		if !filepath.IsAbs(target) {
-			// Not filepath.Join, which would resolve ".." without regard to linked folders.
-			folder, _ := filepath.Split(path)
-			target = folder + target
-		}
-		path = target
-	}
-	// With no link left in its folder, the path means the same once it is cleaned, as a write will do.
-	folder, name := filepath.Split(path)
-	if resolved, err := filepath.EvalSymlinks(folder + "."); err == nil {
-		return filepath.Join(resolved, name)
-	}
-	return path
 }
 
 func read(path string) (string, error) {
@@ -128,7 +97,7 @@ func (f *File) Close() error {
 	close(f.pending)
 	close(f.closing)
 	<-f.stopped
-	_ = f.lock.Unlock()
+	f.lock.Release()
 	return f.failure()
 }
 
@@ -143,7 +112,7 @@ func (f *File) keepWriting() {
 	for checkpoint := range f.pending {
 		err := f.beforeWrite()
 		if err == nil {
-			err = replace(f.path, checkpoint+"\n")
+			err = replace(f.lock.Path, checkpoint+"\n")
 		}
 		if err != nil {
 			f.mu.Lock()
