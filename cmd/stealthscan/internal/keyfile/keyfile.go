@@ -24,11 +24,20 @@ const (
 
 // Parse returns the keys of a file. It calls passphrase if the file is encrypted.
 func Parse(text string, passphrase func() (string, error)) ([]host.Key, error) {
+	found, err := parse(text, passphrase)
+	var keys []host.Key
+	for _, named := range found {
+		keys = append(keys, named.Key)
+	}
+	return keys, err
+}
+
+func parse(text string, passphrase func() (string, error)) ([]NamedKey, error) {
 	entries, err := readEntries(text)
 	if err != nil {
 		return nil, err
 	}
-	var keys []host.Key
+	var keys []NamedKey
 	for i, e := range entries {
 		found, err := e.keys(passphrase)
 		if err != nil && len(entries) > 1 {
@@ -42,7 +51,7 @@ func Parse(text string, passphrase func() (string, error)) ([]host.Key, error) {
 	return keys, nil
 }
 
-func (e entry) keys(passphrase func() (string, error)) ([]host.Key, error) {
+func (e entry) keys(passphrase func() (string, error)) ([]NamedKey, error) {
 	if given, ok := e["version"]; ok && !slices.Contains([]string{"1", "1.0"}, strings.TrimSpace(fmt.Sprint(given))) {
 		return nil, fmt.Errorf("its version is not %d, the only one that this release reads: upgrade stealthscan", version)
 	}
@@ -51,7 +60,7 @@ func (e entry) keys(passphrase func() (string, error)) ([]host.Key, error) {
 		if err != nil {
 			return nil, err
 		}
-		return Parse(text, func() (string, error) { return "", errors.New("it is encrypted twice") })
+		return parse(text, func() (string, error) { return "", errors.New("it is encrypted twice") })
 	}
 	metaAddress, err := e.take("metaAddress")
 	if err != nil {
@@ -67,7 +76,7 @@ func (e entry) keys(passphrase func() (string, error)) ([]host.Key, error) {
 			return nil, errors.New(`another field holds a meta-address too: list several keys as [{…}, {…}]`)
 		}
 	}
-	return []host.Key{{MetaAddress: metaAddress, ViewingKey: viewingKey}}, nil
+	return []NamedKey{{host.Key{MetaAddress: metaAddress, ViewingKey: viewingKey}, e.name()}}, nil
 }
 
 // shortName matches a field name that is too short to be a key.
