@@ -43,8 +43,11 @@ type chain struct {
 	events         []chainEvent
 	oldest, latest uint32 // RPC's window at time zero
 	ledgerTime     int64  // milliseconds, or zero for a chain that stands still
-	slides         bool
-	unevenClock    bool
+	// closings, if set, are the times at which the ledgers after latest close, in place of ledgerTime.
+	closings    []int64
+	noAnnouncer bool
+	slides      bool
+	unevenClock bool
 	// busy means that other contracts have an event in every ledger.
 	busy bool
 	// undecodable reports the ledgers that a lake, and packs made from it, give unverified.
@@ -107,6 +110,9 @@ func (c *chain) crowd(ledger, payments uint32) {
 
 // closeTime grows by at least two seconds a ledger. An uneven clock has slow and quick hours, jitter and halts.
 func (c *chain) closeTime(ledger uint32) int64 {
+	if c.closings != nil && ledger > c.latest {
+		return c.closeTime(c.latest) + c.closings[min(int(ledger-c.latest), len(c.closings))-1]/second
+	}
 	n := int64(ledger)
 	even := 1_700_000_000 + 5*n
 	if !c.unevenClock {
@@ -125,6 +131,9 @@ func (c *chain) window(now int64) (oldest, latest uint32) {
 	var closed uint32
 	if c.ledgerTime > 0 {
 		closed = uint32(now / c.ledgerTime)
+	}
+	if c.closings != nil {
+		closed = uint32(sort.Search(len(c.closings), func(i int) bool { return c.closings[i] > now }))
 	}
 	if c.slides {
 		return c.oldest + closed, c.latest + closed

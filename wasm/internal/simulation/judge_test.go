@@ -44,8 +44,8 @@ func (s *schedule) requireTaken(first, last uint32, claim string) {
 	}
 }
 
-func (r *run) judgeRequest(to *server) {
-	r.require(r.now >= to.quietUntil, "a request ignored Retry-After")
+func (r *process) judgeRequest(to *server) {
+	r.require(r.now >= r.quietUntil[to], "a request ignored Retry-After")
 	if to.kind() != "rpc" {
 		return
 	}

@@ -30,7 +30,7 @@ type link struct {
 func segment(bytesPerSecond int) int { return max(min(bytesPerSecond, 1460), bytesPerSecond/50) }
 
 // carry brings a response to the process.
-func (r *run) carry(p *response, jitter int64) {
+func (r *process) carry(p *response, jitter int64) {
 	switch {
 	case p.bytesPerSecond != 0:
 		r.carryAlone(p, p.bytesPerSecond)
@@ -45,7 +45,7 @@ func (r *run) carry(p *response, jitter int64) {
 }
 
 // carryAtRandom goes on after a cancellation, as a host that is slow to notice one does.
-func (r *run) carryAtRandom(p *response, jitter int64) {
+func (r *process) carryAtRandom(p *response, jitter int64) {
 	r.receive(p, 0)
 	var delay int64
 	for left := len(p.body); left > 0; {
@@ -55,7 +55,7 @@ func (r *run) carryAtRandom(p *response, jitter int64) {
 	}
 }
 
-func (r *run) carryAlone(p *response, bytesPerSecond int) {
+func (r *process) carryAlone(p *response, bytesPerSecond int) {
 	size := min(p.left(), segment(bytesPerSecond))
 	r.after(int64(size*1000/bytesPerSecond), func() {
 		if r.receive(p, size); p.left() > 0 && r.wants(p.id) {
@@ -64,7 +64,7 @@ func (r *run) carryAlone(p *response, bytesPerSecond int) {
 	})
 }
 
-func (r *run) sendNextSegment() {
+func (r *process) sendNextSegment() {
 	l := &r.link
 	for !l.busy && l.sharing == fairly && len(l.queue) > 0 && !r.wants(l.queue[0].id) {
 		l.queue = l.queue[1:]
@@ -91,7 +91,7 @@ func (r *run) sendNextSegment() {
 }
 
 // unfinishedBytes returns how much a shared link has carried of the replies that are still in flight.
-func (r *run) unfinishedBytes() (total int) {
+func (r *process) unfinishedBytes() (total int) {
 	for _, p := range r.link.queue {
 		if r.wants(p.id) {
 			total += p.sent

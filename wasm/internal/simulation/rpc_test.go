@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -20,18 +21,19 @@ type rpcNode struct {
 	maxLag             uint32
 	noTimes, unhealthy bool
 	// archive serves only getEvents and getLatestLedger.
-	archive bool
+	archive      bool
+	otherNetwork string // its passphrase
 
 	// trimRaces is how many more times it trims between reading its window and reading its events.
 	trimRaces int
 	// dropsHalfway is a ledger that it trims as soon as a page has ended inside it.
 	dropsHalfway uint32
 	trimmedBelow uint32
-
-	// overlaps holds the last event but one of each full page that the running process has read.
-	// A last event is false there: a lie after that cursor is consistent, and cannot be caught.
-	overlaps map[string]bool
 }
+
+// overlaps holds the last event but one of each full page that a process has read, from any server.
+// A last event is false there: a lie after that cursor is consistent, and cannot be caught.
+type overlaps map[string]bool
 
 func newNode(c *chain) *rpcNode { return &rpcNode{chain: c, pageLimit: 10000, silentLimit: 10000} }
 
@@ -83,13 +85,27 @@ func (n *rpcNode) honest(r *rand.Rand, now int64, c *call) reply {
 		return c.result(fmt.Sprintf(`"id":"%064x","protocolVersion":23,"sequence":%d`, latest, latest))
 	case n.archive:
 	case c.Method == "getNetwork":
-		return c.result(`"passphrase":"` + passphrase + `"`)
+		return c.result(`"passphrase":"` + cmp.Or(n.otherNetwork, passphrase) + `"`)
+	case c.Method == "getLedgerEntries":
+		return n.getLedgerEntries(now, c)
 	case c.Method == "getHealth" && n.unhealthy:
 		return c.error(-32603, "latency (1m) since last known ledger closed is too high")
 	case c.Method == "getHealth":
 		return c.result(n.windowMembers(now, lag))
 	}
 	return c.error(-32601, "method not found")
+}
+
+// getLedgerEntries takes every key for an announcer's instance.
+func (n *rpcNode) getLedgerEntries(now int64, c *call) reply {
+	_, latest := n.window(now, 0)
+	var entries []string
+	for _, key := range c.Params.Keys {
+		if !n.chain.noAnnouncer {
+			entries = append(entries, fmt.Sprintf(`{"key":%q,"xdr":"AAAABg==","lastModifiedLedgerSeq":2,"liveUntilLedgerSeq":%d}`, key, latest+week))
+		}
+	}
+	return c.result(fmt.Sprintf(`"entries":[%s],"latestLedger":%d`, strings.Join(entries, ","), latest))
 }
 
 func (n *rpcNode) getEvents(r *rand.Rand, now int64, c *call, lag uint32) reply {
@@ -170,15 +186,15 @@ func (n *rpcNode) page(c *call, events []chainEvent, cursor, window string) repl
 	return c.result(`"events":[` + strings.Join(list, ",") + `],"cursor":"` + cursor + `",` + window)
 }
 
-// noteRead records that the running process has read a reply to its end.
-func (n *rpcNode) noteRead(answer *reply) {
+// noteRead records that the process has read a reply to its end.
+func (o overlaps) noteRead(answer *reply) {
 	if answer.last == "" {
 		return
 	}
-	if _, known := n.overlaps[answer.overlap]; !known && answer.overlap != "" {
-		n.overlaps[answer.overlap] = true
+	if _, known := o[answer.overlap]; !known && answer.overlap != "" {
+		o[answer.overlap] = true
 	}
-	n.overlaps[answer.last] = false
+	o[answer.last] = false
 }
 
 func (n *rpcNode) fault(r *rand.Rand, now int64, c *call, good reply) reply {
@@ -199,7 +215,7 @@ func (n *rpcNode) fault(r *rand.Rand, now int64, c *call, good reply) reply {
 // contradiction answers another request than the one it was sent.
 func (n *rpcNode) contradiction(r *rand.Rand, now int64, c call) reply {
 	p, start, window := &c.Params, c.start(), n.windowMembers(now, 0)
-	if n.overlaps[p.Pagination.Cursor] { // it answers a cursor with an empty page, as one provider did
+	if c.overlaps[p.Pagination.Cursor] { // it answers a cursor with an empty page, as one provider did
 		return n.page(&c, nil, endOf(start), window)
 	}
 	switch r.IntN(5) {

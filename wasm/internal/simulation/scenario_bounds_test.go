@@ -7,7 +7,7 @@ import (
 
 func TestACrashUndoesFewPages(t *testing.T) {
 	s, pages := rpcScenario(t, 1_000_000, 500), 0
-	s.script = func(_ *run, c *call, honest reply) (reply, int64, int64) {
+	s.script = func(_ *process, c *call, honest reply) (reply, int64, int64) {
 		if c.Params.StartLedger == firstLedger {
 			return silence, 0, 0
 		}

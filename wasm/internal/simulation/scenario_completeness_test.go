@@ -7,7 +7,7 @@ import (
 
 func TestAProxyThatCutsTheListAndKeepsTheCursor(t *testing.T) {
 	s := rpcScenario(t, 20_000, 5)
-	s.script = func(_ *run, _ *call, honest reply) (reply, int64, int64) {
+	s.script = func(_ *process, _ *call, honest reply) (reply, int64, int64) {
 		if events := strings.SplitAfter(honest.body, `"},`); len(events) > 100 {
 			honest.body = strings.TrimSuffix(strings.Join(events[:100], ""), ",") + honest.body[strings.Index(honest.body, `],"cursor"`):]
 		}
@@ -38,7 +38,7 @@ func TestPacksFinishALedgerThatRPCDroppedHalfway(t *testing.T) {
 	s := halfLedgerScenario(t)
 	s.add(newPacksHost(s.wholeFolder(16_000)))
 	stale := newFolder(s.chain, span{firstLedger, firstLedger + 50}, 16_000).manifest
-	s.script = func(_ *run, c *call, honest reply) (reply, int64, int64) {
+	s.script = func(_ *process, c *call, honest reply) (reply, int64, int64) {
 		switch {
 		case c.path == manifestName && stale != "":
 			honest.body, stale = stale, ""

@@ -7,7 +7,7 @@ import (
 func TestFollowReportsWithinTwoSeconds(t *testing.T) {
 	s := rpcScenario(t, 10, 1)
 	s.chain.ledgerTime, s.settings["follow"] = 5137, true
-	s.script = func(_ *run, _ *call, honest reply) (reply, int64, int64) { return honest, 300, 0 }
+	s.script = func(_ *process, _ *call, honest reply) (reply, int64, int64) { return honest, 300, 0 }
 	r := s.start()
 	for closed := 1; closed <= 20; closed++ {
 		if r.until(func() bool { return len(r.taken) >= 10+closed }); s.now > int64(closed)*5137+2000 {

@@ -7,7 +7,7 @@ import (
 func TestAPageLimitInAProvidersOwnWords(t *testing.T) {
 	for _, message := range []string{"maximum page size is 20", "the limit is too large"} {
 		s := rpcScenario(t, 20_000, 200)
-		s.script = func(_ *run, c *call, honest reply) (reply, int64, int64) {
+		s.script = func(_ *process, c *call, honest reply) (reply, int64, int64) {
 			if c.Params.Pagination.Limit > 20 {
 				return c.error(-32602, message), 50, 0
 			}

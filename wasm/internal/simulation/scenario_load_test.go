@@ -8,7 +8,7 @@ import (
 
 func TestARateLimitLowersTheConcurrencyUntilItStops(t *testing.T) {
 	s, refused := rpcScenario(t, 3_000_000, 5000), 0
-	s.script = func(r *run, _ *call, honest reply) (reply, int64, int64) {
+	s.script = func(r *process, _ *call, honest reply) (reply, int64, int64) {
 		if len(r.flying) > 2 {
 			refused++
 			return reply{status: 429, retryAfter: "1"}, 5, 0
@@ -29,7 +29,7 @@ func TestTheLakesDepthFindsItsLevel(t *testing.T) {
 			s := scenario(t, uint32(ledgers), 100)
 			s.add(&lake{chain: s.chain, ledgersPerObject: 1})
 			var arrivals []int64 // the times at which the bottleneck is taken, in its own steps
-			s.script = func(_ *run, _ *call, honest reply) (reply, int64, int64) {
+			s.script = func(_ *process, _ *call, honest reply) (reply, int64, int64) {
 				slot := (s.now + 200 + s.network.Int64N(500)) * capacity / 1000
 				at, taken := slices.BinarySearch(arrivals, slot)
 				for ; taken; taken = at < len(arrivals) && arrivals[at] == slot {

@@ -6,7 +6,7 @@ import (
 
 func TestThreeHangsInARowFitTheTimeout(t *testing.T) {
 	s, hangs := rpcScenario(t, 10, 3), 0
-	s.script = func(_ *run, c *call, honest reply) (reply, int64, int64) {
+	s.script = func(_ *process, c *call, honest reply) (reply, int64, int64) {
 		if c.Method == "getEvents" && c.Params.StartLedger == firstLedger && hangs < 3 {
 			hangs++
 			return silence, 0, 0
@@ -20,7 +20,7 @@ func TestSlowIsNotStalled(t *testing.T) {
 	for name, c := range map[string]struct{ delay, jitter int64 }{"a server that takes 9 s": {9000, 0}, "a page that takes minutes to arrive": {50, 8000}} {
 		t.Run(name, func(t *testing.T) {
 			s := rpcScenario(t, 2000, 1)
-			s.script = func(_ *run, call *call, honest reply) (reply, int64, int64) {
+			s.script = func(_ *process, call *call, honest reply) (reply, int64, int64) {
 				if call.Method != "getEvents" {
 					return honest, 50, 0
 				}
@@ -62,7 +62,7 @@ func TestARetryAfterPastTheTimeoutFailsAtOnce(t *testing.T) {
 
 func TestALasting413FailsAtOnce(t *testing.T) {
 	s := rpcScenario(t, week, 500)
-	s.script = func(_ *run, c *call, honest reply) (reply, int64, int64) {
+	s.script = func(_ *process, c *call, honest reply) (reply, int64, int64) {
 		if c.Method == "getEvents" {
 			return reply{status: 413}, 50, 0
 		}

@@ -91,7 +91,7 @@ func TestOneTricklingReplyIsAskedForAgain(t *testing.T) {
 				s.add(newPacksHost(s.wholeFolder(10_000)))
 			}
 			large := 0
-			s.script = func(_ *run, _ *call, honest reply) (reply, int64, int64) {
+			s.script = func(_ *process, _ *call, honest reply) (reply, int64, int64) {
 				if len(honest.body) > 100_000 {
 					if large++; large == 2 {
 						honest.bytesPerSecond = 600

@@ -45,7 +45,7 @@ func (s *schedule) wholeFolder(perPack int) *folder {
 }
 
 func (s *schedule) answerIn(ms int64) {
-	s.script = func(_ *run, _ *call, honest reply) (reply, int64, int64) { return honest, ms, 0 }
+	s.script = func(_ *process, _ *call, honest reply) (reply, int64, int64) { return honest, ms, 0 }
 }
 
 func (s *schedule) succeed() *run { return s.start().succeed() }

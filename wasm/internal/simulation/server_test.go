@@ -14,6 +14,7 @@ type call struct {
 	Method string
 	Params struct {
 		StartLedger, EndLedger uint32
+		Keys                   []string
 		Filters                []struct{}
 		Pagination             struct {
 			Cursor string
@@ -22,6 +23,8 @@ type call struct {
 	}
 	path string        // packs
 	lake wire.LakeCall // a lake
+
+	overlaps overlaps // the caller's
 }
 
 // reply is what a server does with a request.
@@ -56,8 +59,6 @@ type server struct {
 	limiter      *limiter
 	// eventsDelay is how long getEvents takes, and no other method.
 	eventsDelay int64
-
-	quietUntil int64 // by its Retry-After
 }
 
 const never = math.MaxInt64

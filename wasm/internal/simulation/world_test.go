@@ -28,7 +28,7 @@ type schedule struct {
 	otherKeys            bool
 
 	// script, if set, decides each reply, when it starts, and how slowly its chunks may come.
-	script func(r *run, c *call, honest reply) (answer reply, delay, jitter int64)
+	script func(r *process, c *call, honest reply) (answer reply, delay, jitter int64)
 
 	checkpoint string
 	saved      report
