@@ -22,6 +22,9 @@ const (
 	Done
 	Failed
 	IndexPage
+	Write
+	Update
+	Handover
 )
 
 // Failure is why a host could not finish a request: the first byte of response_end.

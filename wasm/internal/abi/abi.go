@@ -10,6 +10,7 @@ import (
 	"github.com/stealthscan/stealthscan/internal/wire"
 	"github.com/stealthscan/stealthscan/wasm/internal/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/fault"
+	"github.com/stealthscan/stealthscan/wasm/internal/inbox"
 	"github.com/stealthscan/stealthscan/wasm/internal/job"
 	"github.com/stealthscan/stealthscan/wasm/internal/kernel"
 	"github.com/stealthscan/stealthscan/wasm/internal/match"
@@ -49,15 +50,32 @@ func Exports() map[string]Export {
 		"job_done":            (*Core).JobDone,
 		"taken":               (*Core).Taken,
 		"tick":                (*Core).Tick,
+		"add_keys":            (*Core).AddKeys,
+		"drop_key":            (*Core).DropKey,
+		"inbox_open":          (*Core).InboxOpen,
+		"inbox_merge":         (*Core).InboxMerge,
+		"inbox_start":         (*Core).InboxStart,
+		"inbox_list":          (*Core).InboxList,
+		"inbox_add":           (*Core).InboxAdd,
+		"inbox_lead":          (*Core).InboxLead,
+		"inbox_remove":        (*Core).InboxRemove,
+		"inbox_await":         (*Core).InboxAwait,
+		"inbox_written":       (*Core).InboxWritten,
+		"inbox_handed":        (*Core).InboxHanded,
+		"inbox_close":         (*Core).InboxClose,
 	}
 }
 
-// Core is one instance: at most one list of keys and one scan. It is for one goroutine.
+// Core is one instance: at most one list of keys and one scan or inbox. It is for one goroutine.
 type Core struct {
 	host          session.Host
 	matcher       *match.Matcher
 	metaAddresses []string
-	scan          *session.Session
+	numbers       map[string]int
+	// session is that of the scan, or of the inbox once it has started.
+	session *session.Session
+	inbox   *inbox.Inbox
+	reader  *inbox.Reader
 
 	hits  []job.Hit
 	list  event.Batch
@@ -94,18 +112,18 @@ func (c *Core) CheckSettings(_ uint32, input []byte) ([]byte, *fault.Error) {
 
 // ScanStart starts the instance's scan.
 func (c *Core) ScanStart(_ uint32, input []byte) (_ []byte, err *fault.Error) {
-	if c.scan != nil {
-		return nil, invalid("an instance runs one scan")
+	if c.session != nil || c.inbox != nil {
+		return nil, invalid("an instance runs one scan or inbox")
 	}
-	c.scan, err = scan.Start(c.host, input, c.metaAddresses)
+	c.session, err = scan.Start(c.host, input, c.metaAddresses)
 	return nil, err
 }
 
-func (c *Core) withScan(call func(*session.Session)) ([]byte, *fault.Error) {
-	if c.scan == nil {
+func (c *Core) withSession(call func(*session.Session)) ([]byte, *fault.Error) {
+	if c.session == nil {
 		return nil, invalid("no scan has started")
 	}
-	call(c.scan)
+	call(c.session)
 	return nil, nil
 }
 
@@ -114,12 +132,12 @@ func (c *Core) ResponseHead(request uint32, head []byte) ([]byte, *fault.Error) 
 	if len(head) < 4 {
 		return nil, invalid("a response's head starts with its status")
 	}
-	return c.withScan(func(s *session.Session) { s.ResponseHead(request, binary.LittleEndian.Uint32(head), head[4:]) })
+	return c.withSession(func(s *session.Session) { s.ResponseHead(request, binary.LittleEndian.Uint32(head), head[4:]) })
 }
 
 // ResponseBody takes the next chunk of a response.
 func (c *Core) ResponseBody(request uint32, chunk []byte) ([]byte, *fault.Error) {
-	return c.withScan(func(s *session.Session) { s.ResponseBody(request, chunk) })
+	return c.withSession(func(s *session.Session) { s.ResponseBody(request, chunk) })
 }
 
 // ResponsePulse says that a request is alive, and has downloaded so many more bytes.
@@ -127,30 +145,30 @@ func (c *Core) ResponsePulse(request uint32, bytes []byte) ([]byte, *fault.Error
 	if err := sized(bytes, 4, "a pulse"); err != nil {
 		return nil, err
 	}
-	return c.withScan(func(s *session.Session) { s.ResponsePulse(request, int(binary.LittleEndian.Uint32(bytes))) })
+	return c.withSession(func(s *session.Session) { s.ResponsePulse(request, int(binary.LittleEndian.Uint32(bytes))) })
 }
 
 // ResponseEnd ends a response.
 func (c *Core) ResponseEnd(request uint32, failure []byte) ([]byte, *fault.Error) {
 	if len(failure) == 0 {
-		return c.withScan(func(s *session.Session) { s.ResponseEnd(request, wire.None, "") })
+		return c.withSession(func(s *session.Session) { s.ResponseEnd(request, wire.None, "") })
 	}
-	return c.withScan(func(s *session.Session) {
+	return c.withSession(func(s *session.Session) {
 		s.ResponseEnd(request, max(wire.Failure(failure[0]), wire.Broken), string(failure[1:]))
 	})
 }
 
 // JobDone takes a job's result.
 func (c *Core) JobDone(id uint32, result []byte) ([]byte, *fault.Error) {
-	return c.withScan(func(s *session.Session) { s.JobDone(id, result) })
+	return c.withSession(func(s *session.Session) { s.JobDone(id, result) })
 }
 
 // Taken says that the caller has finished with more deliveries.
 func (c *Core) Taken(count uint32, _ []byte) ([]byte, *fault.Error) {
-	return c.withScan(func(s *session.Session) { s.Taken(count) })
+	return c.withSession(func(s *session.Session) { s.Taken(count) })
 }
 
 // Tick says that the timer has fired.
 func (c *Core) Tick(uint32, []byte) ([]byte, *fault.Error) {
-	return c.withScan((*session.Session).Tick)
+	return c.withSession((*session.Session).Tick)
 }

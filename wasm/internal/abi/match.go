@@ -16,6 +16,59 @@ func invalidKey(message string) *fault.Error { return fault.New(fault.InvalidKey
 
 // LoadKeys checks a list of keys as users paste them, and makes it the instance's.
 func (c *Core) LoadKeys(_ uint32, input []byte) ([]byte, *fault.Error) {
+	keys, err := readKeys(input, 0)
+	defer clear(keys)
+	if err != nil {
+		return nil, err
+	}
+	return c.load(keys)
+}
+
+// AddKeys adds to the instance's keys, and replies with each one's number and meta-address. The first is key number place of the caller's list, if it has one.
+func (c *Core) AddKeys(place uint32, input []byte) (reply []byte, _ *fault.Error) {
+	keys, err := readKeys(input, int(place))
+	defer clear(keys)
+	if err != nil {
+		return nil, err
+	}
+	if c.matcher == nil {
+		c.matcher = match.New(nil)
+	}
+	var lines []string
+	for i := range keys {
+		number := c.add(&keys[i])
+		lines = append(lines, text.Int(number)+" "+c.metaAddresses[number])
+	}
+	return []byte(strings.Join(lines, "\n")), nil
+}
+
+// add returns a key's number. A repeated key keeps the one that it has, or each payment would be reported twice.
+func (c *Core) add(key *match.Key) int {
+	address := key.Address.String()
+	number, known := c.numbers[address]
+	if !known {
+		if number = len(c.metaAddresses); c.numbers == nil {
+			c.numbers = map[string]int{}
+		}
+		c.numbers[address], c.metaAddresses = number, append(c.metaAddresses, address)
+		c.matcher.Add(key)
+	}
+	return number
+}
+
+// DropKey wipes one key.
+func (c *Core) DropKey(number uint32, _ []byte) ([]byte, *fault.Error) {
+	if uint(number) >= uint(len(c.metaAddresses)) || c.inbox != nil && c.inbox.Uses(int(number)) {
+		return nil, invalid("that key is not loaded, or is still in use")
+	}
+	delete(c.numbers, c.metaAddresses[number])
+	c.metaAddresses[number] = ""
+	c.matcher.Drop(int(number))
+	return nil, nil
+}
+
+// readKeys reads keys as users paste them. The caller wipes them, also after an error. Errors count them from place, unless that is zero and there is one.
+func readKeys(input []byte, place int) ([]match.Key, *fault.Error) {
 	var fields [][]byte
 	for len(input) >= 4 && uint64(binary.LittleEndian.Uint32(input)) <= uint64(len(input)-4) {
 		end := 4 + int(binary.LittleEndian.Uint32(input))
@@ -25,16 +78,15 @@ func (c *Core) LoadKeys(_ uint32, input []byte) ([]byte, *fault.Error) {
 		return nil, invalid("the list of keys is malformed")
 	}
 	keys := make([]match.Key, len(fields)/2)
-	defer clear(keys)
 	for i := range keys {
 		if complaint := readKey(&keys[i], fields[2*i], fields[2*i+1]); complaint != "" {
-			if len(keys) > 1 {
-				complaint = "key " + text.Int(i+1) + ": " + complaint
+			if len(keys) > 1 || place > 0 {
+				complaint = "key " + text.Int(max(place, 1)+i) + ": " + complaint
 			}
-			return nil, invalidKey(complaint)
+			return keys, invalidKey(complaint)
 		}
 	}
-	return c.load(keys)
+	return keys, nil
 }
 
 func readKey(key *match.Key, metaAddress, viewingKey []byte) (complaint string) {
@@ -67,20 +119,15 @@ func (c *Core) LoadRawKey(_ uint32, input []byte) ([]byte, *fault.Error) {
 	return c.load(keys)
 }
 
-// load drops repeated keys, which would report each payment twice.
 func (c *Core) load(keys []match.Key) ([]byte, *fault.Error) {
 	if len(keys) == 0 {
 		return nil, invalidKey("no key was given. A scan needs a meta-address and its viewing key")
 	}
 	c.Wipe()
-	seen, distinct := map[string]bool{}, keys[:0]
+	c.matcher = match.New(nil)
 	for i := range keys {
-		if address := keys[i].Address.String(); !seen[address] {
-			seen[address] = true
-			c.metaAddresses, distinct = append(c.metaAddresses, address), append(distinct, keys[i])
-		}
+		c.add(&keys[i])
 	}
-	c.matcher = match.New(distinct)
 	return []byte(strings.Join(c.metaAddresses, "\n")), nil
 }
 
@@ -90,7 +137,7 @@ func (c *Core) Wipe() {
 		c.matcher.Wipe()
 	}
 	clear(c.reply[:cap(c.reply)])
-	c.matcher, c.metaAddresses = nil, nil
+	c.matcher, c.metaAddresses, c.numbers = nil, nil, nil
 }
 
 // MatchJob runs a job.

@@ -140,33 +140,7 @@ func (s *Settler) start() (from uint32, err *fault.Error) {
 	case len(r.Held) > 0 && !r.Earliest:
 		return r.Held.Extent().To + 1, nil
 	}
-	return s.earliest()
-}
-
-// earliest returns the first ledger that any source has. Every lasting kind
-// of source must answer: without one, the range would shrink with no word.
-func (s *Settler) earliest() (uint32, *fault.Error) {
-	for _, m := range s.roster.Members {
-		if m.Traits().Live {
-			continue
-		}
-		if met, err := s.roster.Require(func(like *roster.Member) bool { return like.Traits().Cost == m.Traits().Cost }); !met {
-			return 0, err
-		}
-		if !m.Usable() || m.Facts().Oldest.Ledger != 0 || m.Traits().TimeGrain == 0 {
-			continue
-		}
-		if m.Facts().Latest.Ledger == 0 && !s.dates.hint(m) || m.Facts().Latest.Ledger != 0 && !s.dates.learn(m, 1, forEarliest) {
-			return 0, nil
-		}
-		if m.Facts().Latest.Ledger == 0 {
-			return 0, &fault.Error{Code: fault.MissingLedgers, Source: m.Label, Message: "probing found no ledger in " + m.Label + ". Give one that it holds as the start"}
-		}
-	}
-	if from := s.roster.Extent().From; from != 0 {
-		return from, nil
-	}
-	return 0, s.dates.blame(fault.New(fault.MissingLedgers, "the sources hold no ledgers. Check them, or wait for the index to write some"))
+	return s.dates.earliest()
 }
 
 // firstLasting returns the first ledger that will not slide away, but none after last.

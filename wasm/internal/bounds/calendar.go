@@ -123,9 +123,9 @@ func (c *calendar) hint(m *roster.Member) (done bool) {
 	return c.asker.Open(func(q *roster.Inquiry) bool { return q.Member == m }) == nil
 }
 
-// ask probes a member, unless a probe of it is under way. One of another member, which must have gone down, is withdrawn.
+// ask probes a member, unless a probe is under way. One at another member that has gone down is withdrawn.
 func (c *calendar) ask(m *roster.Member, ledger uint32, time int64) {
-	if c.pending != nil && c.pending.Member == m {
+	if q := c.pending; q != nil && (q.Member == m || q.Member.Usable() && !q.Member.Endpoint.Down()) {
 		return
 	}
 	c.withdraw()

@@ -96,6 +96,32 @@ func (d *dates) through(time int64, hasStart bool) (uint32, *fault.Error) {
 		text.Int(d.roster.Extent().To)+". Add a newer source, or give an earlier end or none"))
 }
 
+// earliest returns the first ledger that any source has. Every lasting kind
+// of source must answer: without one, the range would shrink with no word.
+func (d *dates) earliest() (uint32, *fault.Error) {
+	for _, m := range d.roster.Members {
+		if m.Traits().Live {
+			continue
+		}
+		if met, err := d.roster.Require(func(like *roster.Member) bool { return like.Traits().Cost == m.Traits().Cost }); !met {
+			return 0, err
+		}
+		if !m.Usable() || m.Facts().Oldest.Ledger != 0 || m.Traits().TimeGrain == 0 {
+			continue
+		}
+		if m.Facts().Latest.Ledger == 0 && !d.hint(m) || m.Facts().Latest.Ledger != 0 && !d.learn(m, 1, forEarliest) {
+			return 0, nil
+		}
+		if m.Facts().Latest.Ledger == 0 {
+			return 0, &fault.Error{Code: fault.MissingLedgers, Source: m.Label, Message: "probing found no ledger in " + m.Label + ". Give one that it holds as the start"}
+		}
+	}
+	if from := d.roster.Extent().From; from != 0 {
+		return from, nil
+	}
+	return 0, d.blame(fault.New(fault.MissingLedgers, "the sources hold no ledgers. Check them, or wait for the index to write some"))
+}
+
 func (d *dates) tooEarly(time int64, earliest event.Mark) *fault.Error {
 	err := &fault.Error{Code: fault.MissingLedgers, Remedy: fault.AddHistory, Message: "no source is known to reach back to " + text.Time(time)}
 	if err.EarliestLedger = d.roster.Extent().From; earliest.Time != 0 {

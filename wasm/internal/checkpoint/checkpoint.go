@@ -32,26 +32,34 @@ type Checkpoint struct {
 
 // New returns the checkpoint of a scan that has covered nothing, on a network that is not known yet.
 func New(metaAddresses, contracts []string, tags job.Tags) *Checkpoint {
-	return &Checkpoint{network: fingerprint(""), recipients: fingerprint(metaAddresses...), contracts: fingerprint(contracts...), tags: tags.String()}
+	return &Checkpoint{network: Fingerprint(""), recipients: Fingerprint(metaAddresses...), contracts: Fingerprint(contracts...), tags: tags.String()}
 }
 
 // SetNetwork records the network's passphrase, unless that is empty, as it is from a source that does not say.
 func (c *Checkpoint) SetNetwork(passphrase string) {
 	if passphrase != "" {
-		c.network = fingerprint(passphrase)
+		c.network = Fingerprint(passphrase)
 	}
+}
+
+// Network returns the fingerprint of its network's passphrase, or nothing if no source named that.
+func (c *Checkpoint) Network() string {
+	if c.network == Fingerprint("") {
+		return ""
+	}
+	return c.network
 }
 
 // CheckNetwork refuses another network than the checkpoint's, if it has one. The claim says who is on it.
 func (c *Checkpoint) CheckNetwork(passphrase, claim string) *fault.Error {
-	if c.network != fingerprint("") && c.network != fingerprint(passphrase) {
+	if c.Network() != "" && c.network != Fingerprint(passphrase) {
 		return refuse("was made for another network: " + claim + ". Scan as before")
 	}
 	return nil
 }
 
-// fingerprint is a short digest of a set of public values.
-func fingerprint(values ...string) string {
+// Fingerprint is a short digest of a set of public values.
+func Fingerprint(values ...string) string {
 	values = slices.Clone(values)
 	slices.Sort(values)
 	sum := kernel.Sum256([]byte("stealthscan:" + strings.Join(values, "\n")))
@@ -76,7 +84,7 @@ func (c *Checkpoint) encode() (encoded []byte, checksum string) {
 	out.Int("ledger", int64(c.Covered.To))
 	out.IntIfSet("markLedger", int64(c.Mark.Ledger))
 	out.IntIfSet("markTime", c.Mark.Time)
-	checksum = fingerprint(string(out.Close()))
+	checksum = Fingerprint(string(out.Close()))
 	out.String("checksum", checksum)
 	return out.Close(), checksum
 }

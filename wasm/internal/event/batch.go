@@ -130,6 +130,14 @@ func (b *Batch) Mark(i int) Mark {
 	return markAt(b.Places[i].ID(), b.details[i].closedAt[:])
 }
 
+// ClosedAt returns the close time of announcement i, if its source gave one.
+func (b *Batch) ClosedAt(i int) (unix int64, ok bool) {
+	if len(b.details) == 0 {
+		return 0, false
+	}
+	return text.ParseTime(b.details[i].closedAt[:])
+}
+
 func markAt(id eventid.ID, closedAt []byte) Mark {
 	if unix, ok := text.ParseTime(closedAt); ok {
 		return Mark{Ledger: id.Ledger(), Time: unix}

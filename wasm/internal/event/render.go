@@ -15,10 +15,10 @@ type Renderer struct {
 	scratch []byte
 }
 
-// Match renders announcement i as a payment to a recipient.
+// Match renders announcement i as a payment to a recipient, whom it names unless metaAddress is empty.
 func (r *Renderer) Match(b *Batch, i int, key *[32]byte, metaAddress string) []byte {
 	r.shared(b, i, key)
-	r.out.String("metaAddress", metaAddress)
+	r.out.StringIfSet("metaAddress", metaAddress)
 	return r.close(b, i)
 }
 

@@ -24,7 +24,8 @@ type Reply struct {
 	HasResult      bool
 	Oldest, Latest Mark
 	Passphrase     string
-	Sequence       uint32 // from getLatestLedger
+	Sequence       uint32   // from getLatestLedger
+	EntryKeys      []string // from getLedgerEntries
 
 	HasEvents bool
 	HasCursor bool
@@ -295,12 +296,27 @@ func (r *Reader) readResultMember() section {
 		reply.Latest.Time = j.Int()
 	case "passphrase":
 		reply.Passphrase = j.Text()
+	case "entries":
+		reply.EntryKeys = readEntryKeys(j)
 	case "sequence":
 		reply.Sequence = j.Uint32()
 	default:
 		j.Skip()
 	}
 	return inResult
+}
+
+func readEntryKeys(j *json.Reader) (keys []string) {
+	for range j.Elements() {
+		for name := range j.Members() {
+			if string(name) == "key" {
+				keys = append(keys, j.Text())
+			} else {
+				j.Skip()
+			}
+		}
+	}
+	return keys
 }
 
 // once refuses a second result or list of events, since it could not replace the first.

@@ -16,6 +16,9 @@ const (
 	Stalled           = "stalled"
 	BadData           = "bad_data"
 	Engine            = "engine"
+	InvalidStore      = "invalid_store"
+	StoreFailed       = "store_failed"
+	Closed            = "closed"
 )
 
 // The codes of warnings.
@@ -32,6 +35,8 @@ const (
 	OlderHistory     = "older_history"
 	Undecoded        = "undecoded"
 	NoAnnouncements  = "no_announcements"
+	AnnouncerMissing = "announcer_missing"
+	HandoverFailed   = "handover_failed"
 )
 
 // Remedy names a way out that each host words for itself, since it involves a flag, an option or a file.

@@ -36,6 +36,9 @@ func (e *Endpoint) Ready(kept int) bool {
 	return t.inFlight+kept < t.slots() && e.clock.Await(max(t.pausedUntil, t.nextStartAt))
 }
 
+// Spare returns how many slots it can afford to keep for what is urgent.
+func (e *Endpoint) Spare() int { return min(e.throttle.slots()-1, 1) }
+
 // Paused returns what is left of the wait that the server asked for, in milliseconds.
 func (e *Endpoint) Paused() int64 { return max(e.throttle.pausedUntil-e.clock.Now(), 0) }
 

@@ -34,11 +34,27 @@ type Matcher struct {
 
 // New returns a Matcher with its own copy of keys.
 func New(keys []Key) *Matcher {
-	m := &Matcher{recipients: make([]recipient, len(keys))}
+	m := &Matcher{recipients: make([]recipient, 0, len(keys))}
 	for i := range keys {
-		m.recipients[i].Key = keys[i]
+		m.Add(&keys[i])
 	}
 	return m
+}
+
+// Add copies a key in as the last recipient. It leaves no copy of the others behind as it grows.
+func (m *Matcher) Add(key *Key) {
+	if old := m.recipients; len(old) == cap(old) {
+		m.recipients = append(make([]recipient, 0, 2*len(old)+1), old...)
+		clear(old)
+	}
+	m.recipients = append(m.recipients, recipient{})
+	m.recipients[len(m.recipients)-1].Key = *key
+}
+
+// Drop zeroes a recipient's key, and what the last jobs left of any. The recipient keeps its number, and matches nothing.
+func (m *Matcher) Drop(number int) {
+	m.recipients[number], m.toExchange, m.toDerive = recipient{}, queue{}, queue{}
+	m.work.Wipe()
 }
 
 // Wipe zeroes the keys and all that was derived from them. The Matcher is then left with no recipients.

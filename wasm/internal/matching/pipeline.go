@@ -42,10 +42,14 @@ type runningJob struct {
 	id         uint32
 	work       *Work // nil once its part has been discarded
 	start, end int
+	recipients Run
 }
 
 // Pipeline is a source.Parts.
 type Pipeline struct {
+	// Choose, if it is set, picks the recipients for each part in place of Config.Recipients, in rising order.
+	Choose func(ledgers span.Span) []Run
+
 	config    Config
 	queue     []*Work // those that are not done, the most urgent first
 	running   []*runningJob
@@ -63,7 +67,7 @@ func (p *Pipeline) HeldBytes() int { return p.heldBytes }
 // Changed implements source.Parts.
 func (p *Pipeline) Changed(part *source.Part) {
 	if part.Work == nil {
-		w, at := &Work{Part: part}, len(p.queue)
+		w, at := p.newWork(part), len(p.queue)
 		for at > 0 && p.config.Order.Rank(part.Ledgers) < p.config.Order.Rank(p.queue[at-1].Part.Ledgers) {
 			at--
 		}
@@ -73,6 +77,17 @@ func (p *Pipeline) Changed(part *source.Part) {
 		w.trim()
 		p.settle(w)
 	}
+}
+
+func (p *Pipeline) newWork(part *source.Part) *Work {
+	w := &Work{Part: part, runs: []Run{{0, p.config.Recipients}}}
+	if p.Choose != nil {
+		w.runs = p.Choose(part.Ledgers)
+	}
+	for _, run := range w.runs {
+		w.recipients += run.End - run.First
+	}
+	return w
 }
 
 // Discard implements source.Parts. It is also for a part that the caller has finished with.
@@ -96,7 +111,7 @@ func (p *Pipeline) finish(w *Work) {
 }
 
 func (p *Pipeline) settle(w *Work) {
-	if p.config.Recipients == 0 {
+	if w.recipients == 0 {
 		p.finish(w)
 	} else if w.Matched() == w.Part.Batch.Len() {
 		p.finish(w)
@@ -112,7 +127,7 @@ func (p *Pipeline) settle(w *Work) {
 // Deal keeps the host supplied with jobs, from the most urgent parts first.
 func (p *Pipeline) Deal() {
 	for _, w := range p.queue {
-		for len(p.running) < p.config.Jobs && p.config.Recipients > 0 {
+		for len(p.running) < p.config.Jobs && w.recipients > 0 {
 			if ready := p.extendSlice(w); !ready {
 				break
 			}
@@ -123,10 +138,10 @@ func (p *Pipeline) Deal() {
 
 // extendSlice extends a part's next slice of records, and reports whether it is worth a job.
 func (p *Pipeline) extendSlice(w *Work) (ready bool) {
-	if w.recipient > 0 {
+	if len(w.left) > 0 {
 		return true
 	}
-	records, budget, costs := w.Part.Batch.Records, jobCost/min(p.config.Recipients, maxJobRecipients), &recordCosts[p.config.Tags]
+	records, budget, costs := w.Part.Batch.Records, jobCost/min(w.recipients, maxJobRecipients), &recordCosts[p.config.Tags]
 	end, cost := w.end, w.cost
 	for ; end < len(records) && cost < budget; end++ {
 		cost += costs[(records[end].Scheme-1)&1]
@@ -140,13 +155,19 @@ func (p *Pipeline) extendSlice(w *Work) (ready bool) {
 }
 
 func (p *Pipeline) dealSlice(w *Work) {
-	first, end := w.recipient, min(w.recipient+maxJobRecipients, p.config.Recipients)
+	if len(w.left) == 0 {
+		w.left = slices.Clone(w.runs)
+	}
+	first, end := w.left[0].First, min(w.left[0].First+maxJobRecipients, w.left[0].End)
 	p.lastJob++
-	running := &runningJob{p.lastJob, w, w.start, w.end}
+	running := &runningJob{p.lastJob, w, w.start, w.end, Run{first, end}}
 	p.running, w.jobs = append(p.running, running), append(w.jobs, running)
 	p.encoded = job.Job{Tags: p.config.Tags, First: first, End: end, Records: w.Part.Batch.Records[w.start:w.end]}.Append(p.encoded[:0])
-	if w.recipient = end; end == p.config.Recipients {
-		w.start, w.cost, w.recipient = w.end, 0, 0
+	if w.left[0].First = end; end == w.left[0].End {
+		w.left = w.left[1:]
+	}
+	if len(w.left) == 0 {
+		w.start, w.cost = w.end, 0
 	}
 	p.config.RunJob(running.id, p.encoded)
 }
@@ -166,7 +187,7 @@ func (p *Pipeline) TakeResult(id uint32, result []byte) *fault.Error {
 	hits, ok := job.ParseHits(result)
 	for i := range hits {
 		found := Hit{running.start + hits[i].Record(), hits[i].Recipient(), hits[i].Key}
-		ok = ok && uint(hits[i].Record()) < uint(running.end-running.start) && uint(found.Recipient) < uint(p.config.Recipients)
+		ok = ok && uint(hits[i].Record()) < uint(running.end-running.start) && found.Recipient >= running.recipients.First && found.Recipient < running.recipients.End
 		if ok && found.Record < w.Part.Batch.Len() && w.Part.Batch.Pays(found.Record, &found.Key) {
 			w.addHit(found)
 		}

@@ -2,6 +2,7 @@ package matching
 
 import (
 	"slices"
+	"sort"
 
 	"github.com/stealthscan/stealthscan/wasm/internal/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/source"
@@ -13,6 +14,9 @@ type Hit struct {
 	Key               [32]byte
 }
 
+// Run is the recipients from First up to End.
+type Run struct{ First, End int }
+
 // Work is a part on its way through matching.
 type Work struct {
 	Part *source.Part
@@ -21,11 +25,15 @@ type Work struct {
 	// Done is set once every announcement has been matched. The batch may then hold only the hits.
 	Done bool
 
-	// The records before start are in jobs for every recipient. Those from start
-	// to end cost this much for one, and are in jobs for the recipients before recipient.
-	start, end, cost, recipient int
-	jobs                        []*runningJob
-	heldBytes                   int
+	// runs are the recipients that it is matched against, and recipients counts them.
+	runs       []Run
+	recipients int
+	// The records before start are in jobs for all of them. Those from start
+	// to end cost this much for one, and are in jobs for all but those left.
+	start, end, cost int
+	left             []Run
+	jobs             []*runningJob
+	heldBytes        int
 }
 
 // Of returns the work of a part that the pipeline has been told of.
@@ -40,6 +48,12 @@ func (w *Work) Matched() int {
 		return min(w.jobs[0].start, w.start)
 	}
 	return w.start
+}
+
+// Includes reports whether it is matched against a recipient.
+func (w *Work) Includes(recipient int) bool {
+	at := sort.Search(len(w.runs), func(i int) bool { return w.runs[i].End > recipient })
+	return at < len(w.runs) && w.runs[at].First <= recipient
 }
 
 func (w *Work) addHit(found Hit) {
@@ -57,7 +71,7 @@ func (w *Work) trim() {
 	length := w.Part.Batch.Len()
 	w.Hits = slices.DeleteFunc(w.Hits, func(found Hit) bool { return found.Record >= length })
 	if w.end = min(w.end, length); w.start >= length {
-		w.start, w.recipient = length, 0
+		w.start, w.left = length, nil
 	}
 }
 

@@ -115,3 +115,42 @@ func taken(arg, size uint32) uint32 { return call((*abi.Core).Taken, arg, size) 
 
 //go:wasmexport tick
 func tick(arg, size uint32) uint32 { return call((*abi.Core).Tick, arg, size) }
+
+//go:wasmexport add_keys
+func addKeys(arg, size uint32) uint32 { return call((*abi.Core).AddKeys, arg, size) }
+
+//go:wasmexport drop_key
+func dropKey(arg, size uint32) uint32 { return call((*abi.Core).DropKey, arg, size) }
+
+//go:wasmexport inbox_open
+func inboxOpen(arg, size uint32) uint32 { return call((*abi.Core).InboxOpen, arg, size) }
+
+//go:wasmexport inbox_merge
+func inboxMerge(arg, size uint32) uint32 { return call((*abi.Core).InboxMerge, arg, size) }
+
+//go:wasmexport inbox_start
+func inboxStart(arg, size uint32) uint32 { return call((*abi.Core).InboxStart, arg, size) }
+
+//go:wasmexport inbox_list
+func inboxList(arg, size uint32) uint32 { return call((*abi.Core).InboxList, arg, size) }
+
+//go:wasmexport inbox_add
+func inboxAdd(arg, size uint32) uint32 { return call((*abi.Core).InboxAdd, arg, size) }
+
+//go:wasmexport inbox_lead
+func inboxLead(arg, size uint32) uint32 { return call((*abi.Core).InboxLead, arg, size) }
+
+//go:wasmexport inbox_remove
+func inboxRemove(arg, size uint32) uint32 { return call((*abi.Core).InboxRemove, arg, size) }
+
+//go:wasmexport inbox_await
+func inboxAwait(arg, size uint32) uint32 { return call((*abi.Core).InboxAwait, arg, size) }
+
+//go:wasmexport inbox_written
+func inboxWritten(arg, size uint32) uint32 { return call((*abi.Core).InboxWritten, arg, size) }
+
+//go:wasmexport inbox_handed
+func inboxHanded(arg, size uint32) uint32 { return call((*abi.Core).InboxHanded, arg, size) }
+
+//go:wasmexport inbox_close
+func inboxClose(arg, size uint32) uint32 { return call((*abi.Core).InboxClose, arg, size) }

@@ -11,6 +11,7 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/json"
 	"github.com/stealthscan/stealthscan/wasm/internal/text"
+	"github.com/stealthscan/stealthscan/wasm/internal/xxh64"
 )
 
 const (
@@ -145,7 +146,7 @@ func (m *Manifest) checksum() uint64 {
 	for _, mark := range m.Times {
 		add(text.Int(mark.Ledger), text.Int(mark.Time))
 	}
-	return checksum(lines)
+	return xxh64.Sum(lines)
 }
 
 func (m *Manifest) consistent() bool {

@@ -9,6 +9,7 @@ import (
 	"github.com/stealthscan/stealthscan/internal/eventid"
 	"github.com/stealthscan/stealthscan/wasm/internal/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/shape"
+	"github.com/stealthscan/stealthscan/wasm/internal/xxh64"
 )
 
 const (
@@ -34,7 +35,7 @@ func (m *Manifest) Read(data []byte, entry Entry, filter event.Filter, batch *ev
 	switch {
 	case len(data) != entry.Bytes:
 		return 0, errors.New("its size is not the one in the manifest")
-	case checksum(data) != entry.Checksum:
+	case xxh64.Sum(data) != entry.Checksum:
 		return 0, errors.New("its checksum is wrong")
 	case len(data) < headerSize || string(data[:headerSize]) != string(header(entry)):
 		return 0, errors.New("its header is not the one that the manifest describes")

@@ -15,6 +15,7 @@ import (
 
 	"github.com/stealthscan/stealthscan/internal/eventid"
 	"github.com/stealthscan/stealthscan/wasm/internal/event"
+	"github.com/stealthscan/stealthscan/wasm/internal/xxh64"
 )
 
 // sample returns a manifest in format version 1, and its first pack.
@@ -40,7 +41,7 @@ func TestChecksumIsXXH64(t *testing.T) {
 	data := make([]byte, 5000)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
 	for size := 0; size < len(data); size += 1 + size/200 {
-		if got, want := checksum(data[:size]), xxhash.Sum64(data[:size]); got != want {
+		if got, want := xxh64.Sum(data[:size]), xxhash.Sum64(data[:size]); got != want {
 			t.Fatalf("%d bytes give %x, want %x", size, got, want)
 		}
 	}
@@ -144,7 +145,7 @@ func FuzzPack(f *testing.F) {
 	f.Fuzz(func(t *testing.T, rows []byte, count uint8) {
 		entry := Entry{From: 100, To: 199, Announcements: int(count)}
 		data := append(header(entry), rows...)
-		entry.Bytes, entry.Checksum = len(data), checksum(data)
+		entry.Bytes, entry.Checksum = len(data), xxh64.Sum(data)
 		batch, err := read(m, data, entry)
 		if err != nil {
 			return

@@ -16,7 +16,10 @@ import (
 type chooser struct {
 	roster     *roster.Roster
 	unreadable []*unreadable
+	urgentFrom uint32
 }
+
+func (c *chooser) isUrgent(ledger uint32) bool { return c.urgentFrom != 0 && ledger >= c.urgentFrom }
 
 // unreadable is ledgers that a source claims, and has failed to give.
 type unreadable struct {
@@ -76,11 +79,14 @@ func (c *chooser) surelyDropped(m *roster.Member) span.Span {
 // merit compares the members that have a ledger, field by field. Lower is better.
 type merit [5]int64
 
-func meritOf(m *roster.Member, hold source.Hold, effort *roster.Effort) merit {
+func meritOf(m *roster.Member, hold source.Hold, effort *roster.Effort, urgent bool) merit {
 	// One failure is no reason to turn to a dearer source. Several are. A source that
 	// is down gets another chance when its bench is over, with a task that has lost no time yet.
 	var standing, lagging int64
-	benched := m.Endpoint.Benched()
+	benched, cost := m.Endpoint.Benched(), int64(m.Traits().Cost)
+	if urgent && m.Traits().Live { // a few ledgers come sooner than the file that holds them
+		cost = -1
+	}
 	switch {
 	case hold == source.JustDropped || hold == source.Unclosed:
 		standing = 3
@@ -92,9 +98,9 @@ func meritOf(m *roster.Member, hold source.Hold, effort *roster.Effort) merit {
 		lagging = 1
 	}
 	if standing == 2 { // take turns
-		return merit{standing, int64(effort.StrikesAt(m) / roster.Strikes), benched, int64(m.Traits().Cost)}
+		return merit{standing, int64(effort.StrikesAt(m) / roster.Strikes), benched, cost}
 	}
-	return merit{standing, int64(m.Traits().Cost), min(benched, 1), lagging, benched}
+	return merit{standing, cost, min(benched, 1), lagging, benched}
 }
 
 // choose returns the best member for a ledger, or nil, and whether another has it too.
@@ -116,7 +122,7 @@ func (c *chooser) chooseAround(ledger uint32, effort *roster.Effort, horizon sou
 		if hold <= source.Slipping {
 			holders++
 		}
-		if merit := meritOf(m, hold, effort); best == nil || slices.Compare(merit[:], bestMerit[:]) < 0 {
+		if merit := meritOf(m, hold, effort, c.isUrgent(ledger)); best == nil || slices.Compare(merit[:], bestMerit[:]) < 0 {
 			best, bestMerit = m, merit
 		}
 	}

@@ -48,6 +48,9 @@ type Planner struct {
 	KeepFrom uint32
 	// GrowsFrom is the first ledger that may be too new for a source's files, or zero.
 	GrowsFrom uint32
+	// UrgentFrom is the first of the ledgers that nothing else may hold up, or zero. They
+	// come from a live source if one has them, in a slot that is kept for them and for its polls.
+	UrgentFrom uint32
 
 	config  Config
 	chooser chooser
@@ -91,6 +94,19 @@ func (p *Planner) Trouble() *fault.Error {
 	return worst.Trouble
 }
 
+// Stuck returns the failure of a task that keeps failing, or nil.
+func (p *Planner) Stuck() *fault.Error {
+	for _, t := range slices.Concat(p.waiting.tasks, p.flying) {
+		if t.Failures >= roster.Strikes {
+			return t.Trouble
+		}
+	}
+	return nil
+}
+
+// Forgive has the files that were absent or damaged asked for again.
+func (p *Planner) Forgive() { p.chooser.unreadable = nil }
+
 // Check reports whether some source claims each of these ledgers, or returns why none ever
 // will. A scan that cannot succeed should say so before it has run for hours.
 func (p *Planner) Check(wanted span.Set) (claimed bool, err *fault.Error) {
@@ -111,8 +127,8 @@ func (p *Planner) Want(ledgers span.Span) {
 	}
 }
 
-// Abandon stops wanting some ledgers. A call that is in flight for others too goes on, and may yet report them.
-func (p *Planner) Abandon(ledgers span.Span) {
+// Abandon stops wanting some ledgers, and returns them. It leaves out those of a call that is in flight for others too.
+func (p *Planner) Abandon(ledgers span.Span) (abandoned span.Set) {
 	for _, t := range slices.Clone(p.flying) {
 		if t.ledgers.Within(ledgers) == t.ledgers {
 			p.config.Caller.Client.Withdraw(t.request)
@@ -120,7 +136,9 @@ func (p *Planner) Abandon(ledgers span.Span) {
 	}
 	for _, t := range p.waiting.remove(ledgers) {
 		p.discard(t.draft)
+		abandoned = abandoned.With(t.ledgers)
 	}
+	return abandoned
 }
 
 // Step starts the calls that are due. It reports whether it told the sink anything, in which case there may be more to start.
@@ -128,6 +146,7 @@ func (p *Planner) Step(backlog Backlog) (reported bool) {
 	p.status.Trying, p.status.Undecided = len(p.flying) > 0, 0
 	// A task keeps its slot while it backs off, so that failures lower the load.
 	var backingOff []*roster.Member
+	p.chooser.urgentFrom = p.UrgentFrom
 	for at := 0; at < len(p.waiting.tasks); {
 		t := p.waiting.tasks[at]
 		first := p.config.Order.First(t.ledgers)
@@ -140,11 +159,11 @@ func (p *Planner) Step(backlog Backlog) (reported bool) {
 			return true
 		case m == nil:
 			p.status.Undecided = cmp.Or(p.status.Undecided, first)
-		case !t.ledgers.Has(backlog.Awaits) && !p.hasRoom(m, backlog):
+		case !t.ledgers.Has(backlog.Awaits) && !p.chooser.isUrgent(first) && !p.hasRoom(m, backlog):
 			return false
 		case !p.config.Caller.Clock.Await(t.RetryAt) || p.awaitsNews(t, m):
 			backingOff = append(backingOff, m)
-		case m.Endpoint.Ready(count(backingOff, m)):
+		case m.Endpoint.Ready(count(backingOff, m) + p.keptFrom(first, m)):
 			piece := p.fit(t, m)
 			if piece.Empty {
 				p.discard(p.waiting.carve(at, piece.Ledgers).draft)
@@ -162,6 +181,14 @@ func (p *Planner) Step(backlog Backlog) (reported bool) {
 		at++
 	}
 	return false
+}
+
+// keptFrom returns the slots of a member that a ledger may not use.
+func (p *Planner) keptFrom(ledger uint32, m *roster.Member) int {
+	if p.UrgentFrom == 0 || ledger >= p.UrgentFrom || !p.config.Caller.Roster.Freshest(m) {
+		return 0
+	}
+	return m.Endpoint.Spare()
 }
 
 func count(members []*roster.Member, m *roster.Member) (n int) {
@@ -196,8 +223,11 @@ func (p *Planner) fit(t *task, m *roster.Member) source.Piece {
 	// On a slow link, a reply is cut to about this many milliseconds. That is what a reset undoes.
 	const longestReply = 10000
 	offer := source.Offer{Ledgers: t.ledgers, Order: p.config.Order, Total: p.wanted.Len(), Left: p.waiting.ledgers(), Bytes: p.config.Caller.Client.BytesIn(longestReply)}
+	if p.chooser.isUrgent(offer.Order.First(t.ledgers)) {
+		offer.Ledgers.From = max(offer.Ledgers.From, p.UrgentFrom)
+	}
 	if t.narrowed {
-		offer.Ledgers = offer.Order.Take(t.ledgers, max(t.ledgers.Len()/4, 1))
+		offer.Ledgers = offer.Order.Take(offer.Ledgers, max(t.ledgers.Len()/4, 1))
 	}
 	piece := m.Fit(offer)
 	piece.Ledgers = p.chooser.share(m, piece.Ledgers, offer.Order, &t.Effort)

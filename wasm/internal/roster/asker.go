@@ -18,12 +18,13 @@ type Inquiry struct {
 	Answer func(source.Outcome)
 
 	request *fetch.Request // nil unless it is in flight
+	number  int
 }
 
 // Asker keeps the open questions to the sources.
 type Asker struct {
-	// Answers counts the questions that have been answered.
-	Answers int
+	// Sent counts the requests, and Answers the questions that have been answered.
+	Sent, Answers int
 
 	caller *Caller
 	open   []*Inquiry
@@ -78,7 +79,8 @@ func (q *Inquiry) Arriving() bool { return q.request != nil && q.request.Arrivin
 func (a *Asker) Step() {
 	for _, q := range a.open {
 		if m := q.Member; q.request == nil && m.Refusal == nil && a.caller.Clock.Await(q.RetryAt) && m.Endpoint.Ready(0) {
-			q.request = &fetch.Request{}
+			a.Sent++
+			q.request, q.number = &fetch.Request{}, a.Sent
 			a.caller.Start(m, m.Ask(q.Question, q.Try), q.request, &q.Effort, func(result Result) { a.take(q, result) })
 		}
 	}
@@ -90,12 +92,18 @@ func (a *Asker) take(q *Inquiry, result Result) {
 	if result.Unreadable != nil {
 		m.refuse(result.Unreadable)
 	}
+	if result.Trouble.Cure == source.Moot {
+		a.Withdraw(q)
+	}
 	if result.OK {
 		a.Withdraw(q)
 		a.Answers++
 		m.Endpoint.LimitDepth(m.Traits().Slots.Most)
 		if r.Fatal == nil {
 			r.Fatal = r.review(m, m.Facts().Times)
+		}
+		if q.Topic == source.Window {
+			m.DescribedBy = q.number
 		}
 		if q.Topic == source.Network && m.Facts().Nameless {
 			a.doubtNetwork(m)

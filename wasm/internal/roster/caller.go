@@ -33,6 +33,9 @@ type record struct{ strikes, damages int }
 // Strikes is how many show that a member is not to be relied on for something.
 const Strikes = 3
 
+// Struggling reports whether it has failed for long enough that a user should hear of it.
+func (e *Effort) Struggling() bool { return e.Trouble != nil && (e.Failures >= Strikes || e.Hangs > 0) }
+
 // StrikesAt counts the failures at a member.
 func (e *Effort) StrikesAt(m *Member) int {
 	if m.index >= len(e.records) {
@@ -103,7 +106,7 @@ func (c *Caller) judge(m *Member, request *fetch.Request, effort *Effort, t sour
 		effort.Narrowings++
 	}
 	// Another source, or another node behind this URL, may still have a ledger that was missed.
-	if t.Cure == source.Again || t.Cure == source.Shrink || t.Cure == source.Missed && effort.Misses <= MaxMisses+len(c.Roster.Members) {
+	if t.Cure == source.Moot || t.Cure == source.Again || t.Cure == source.Shrink || t.Cure == source.Missed && effort.Misses <= MaxMisses+len(c.Roster.Members) {
 		return nil
 	}
 	record := effort.recordAt(m)

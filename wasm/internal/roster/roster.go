@@ -21,6 +21,8 @@ type Member struct {
 	Endpoint *fetch.Endpoint
 	// Refusal is why it will not serve this scan, once that is certain.
 	Refusal *fault.Error
+	// DescribedBy numbers the last request that it answered with its window, among the Asker's.
+	DescribedBy int
 
 	index int
 	// verified is set once its network has been checked, or cannot be.
@@ -41,6 +43,8 @@ type Roster struct {
 	Chain   *chain.Chain
 	// Fatal is set once a source has shown that the scan cannot go on.
 	Fatal *fault.Error
+	// Impatient does not wait for a source that is down to say what it has. It is for a sink that tries again later.
+	Impatient bool
 
 	tip uint32
 }
@@ -100,7 +104,7 @@ func (r *Roster) Freshest(m *Member) bool {
 // Blame returns the error for something that the usable members lack. That is nil while another may yet
 // turn out to have it, and is the refusal of one that might have had it.
 func (r *Roster) Blame(lack *fault.Error, mightHave func(*Member) bool) *fault.Error {
-	if r.Find((*Member).Undecided) != nil {
+	if r.Find(func(m *Member) bool { return m.Undecided() && (!r.Impatient || !m.Endpoint.Down()) }) != nil {
 		return nil
 	}
 	if refused := r.Find(func(m *Member) bool { return m.Refusal != nil && (!m.Facts().Described || mightHave(m)) }); refused != nil {

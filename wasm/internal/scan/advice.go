@@ -5,7 +5,10 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/chain"
 	"github.com/stealthscan/stealthscan/wasm/internal/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/roster"
+	"github.com/stealthscan/stealthscan/wasm/internal/session"
+	"github.com/stealthscan/stealthscan/wasm/internal/span"
 	"github.com/stealthscan/stealthscan/wasm/internal/text"
+	"github.com/stealthscan/stealthscan/wasm/internal/watch"
 )
 
 // olderHistory warns a resumed scan with no start that a lasting source goes back further than its checkpoint.
@@ -35,4 +38,32 @@ func startAhead(r *roster.Roster, from uint32) *fault.Warning {
 		warning.Remedy = fault.WriteDate
 	}
 	return warning
+}
+
+// doubt warns of a range with no announcement at all, and looks into whether the contracts exist.
+type doubt struct {
+	raised, settled bool
+	announcers      watch.Announcers
+}
+
+// step is for a scan that has caught up. A resumed one is excused, since it often has nothing new. It reports whether an answer is awaited.
+func (d *doubt) step(n *session.Session, ledgers span.Span, excused bool) (awaiting bool) {
+	if d.settled = d.settled || !d.raised && (excused || ledgers.Empty()); d.settled {
+		return false
+	}
+	if !d.raised {
+		d.raised = true
+		n.Outbox.Warn(&fault.Warning{Code: fault.NoAnnouncements, Message: "ledgers " + text.Int(ledgers.From) + " to " + text.Int(ledgers.To) +
+			" hold no announcement at all: the contract or the network may be wrong"})
+		d.announcers.Ask(n.Roster, n.Asker)
+	}
+	n.Asker.Step()
+	if d.announcers.Pending(n.Asker) {
+		return true
+	}
+	for _, warning := range d.announcers.Warnings() {
+		n.Outbox.Warn(warning)
+	}
+	d.settled = true
+	return false
 }

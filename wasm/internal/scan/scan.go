@@ -29,6 +29,7 @@ type scan struct {
 	planner  *plan.Planner
 	watchdog watch.Watchdog
 	follower watch.Follower
+	doubt    doubt
 
 	// settled is nil until the scan has begun. Its end grows as the scan follows the chain.
 	settled *bounds.Range
@@ -113,13 +114,13 @@ func (s *scan) step() (over bool) {
 		return false
 	}
 	s.advance()
-	if s.line.failure != nil && s.line.next == s.line.failsAt || s.line.failure == nil && s.finished() {
+	doubting := s.line.failure == nil && s.caughtUp() && s.doubt.step(s.Session, s.settled.Ledgers, s.tracker.counts.Seen > 0 || s.settings.Checkpoint != "")
+	if s.line.failure != nil && s.line.next == s.line.failsAt || s.line.failure == nil && s.finished() && !doubting {
 		s.end(s.line.failure)
 		return true
 	}
-	if s.settings.Range.Follow && s.caughtUp() && !s.tracker.following {
+	if s.settings.Range.Follow && s.caughtUp() && !s.finished() && !s.tracker.following {
 		s.tracker.startFollowing()
-		s.warnIfNoneSeen()
 	}
 	s.tracker.report()
 	return false
@@ -250,21 +251,10 @@ func (s *scan) finished() bool {
 	return s.caughtUp() && (!s.settings.Range.Follow || s.settled.End != 0 && s.settled.Ledgers.To >= s.settled.End)
 }
 
-// warnIfNoneSeen leaves out a resumed scan, which often has nothing new.
-func (s *scan) warnIfNoneSeen() {
-	if ledgers := s.settled.Ledgers; s.tracker.counts.Seen == 0 && !ledgers.Empty() && s.settings.Checkpoint == "" {
-		s.Outbox.Warn(&fault.Warning{Code: fault.NoAnnouncements, Message: "ledgers " + text.Int(ledgers.From) + " to " + text.Int(ledgers.To) +
-			" hold no announcement at all: the contract or the network may be wrong"})
-	}
-}
-
 // end makes the last deliveries.
 func (s *scan) end(err *fault.Error) {
 	s.Client.Stop()
 	s.tracker.save()
-	if err == nil && !s.tracker.following {
-		s.warnIfNoneSeen()
-	}
 	s.tracker.deliverProgress()
 	if err == nil {
 		s.Outbox.Put(wire.Done, nil)

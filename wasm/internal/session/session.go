@@ -96,14 +96,14 @@ func (s *Session) Run(step func() (over bool)) {
 
 // ResponseHead takes a response's HTTP status and Retry-After header.
 func (s *Session) ResponseHead(request, status uint32, retryAfter []byte) {
-	s.input(func() { s.Client.Head(request, status, retryAfter) })
+	s.Input(func() { s.Client.Head(request, status, retryAfter) })
 }
 
 // ResponseBody takes the next chunk of a response.
 func (s *Session) ResponseBody(request uint32, chunk []byte) {
 	// Bounds are checked between slices, so that one huge chunk cannot pass them by much.
 	const slice = 256 << 10
-	s.input(func() {
+	s.Input(func() {
 		for ; len(chunk) > 0; chunk = chunk[min(slice, len(chunk)):] {
 			s.Client.Body(request, chunk[:min(slice, len(chunk))])
 		}
@@ -112,26 +112,27 @@ func (s *Session) ResponseBody(request uint32, chunk []byte) {
 
 // ResponsePulse says that a request which the host reads for itself is alive, and has downloaded so many more bytes.
 func (s *Session) ResponsePulse(request uint32, bytes int) {
-	s.input(func() { s.Client.Pulse(request, bytes) })
+	s.Input(func() { s.Client.Pulse(request, bytes) })
 }
 
 // ResponseEnd ends a response. The account is the host's own words for a failure.
 func (s *Session) ResponseEnd(request uint32, failure wire.Failure, account string) {
-	s.input(func() { s.Client.End(request, failure, account) })
+	s.Input(func() { s.Client.End(request, failure, account) })
 }
 
 // JobDone takes a job's result.
 func (s *Session) JobDone(job uint32, result []byte) {
-	s.input(func() { s.Broken = s.Matching.TakeResult(job, result) })
+	s.Input(func() { s.Broken = s.Matching.TakeResult(job, result) })
 }
 
 // Taken says that the caller has finished with more deliveries.
-func (s *Session) Taken(count uint32) { s.input(func() { s.Outbox.Take(int(count)) }) }
+func (s *Session) Taken(count uint32) { s.Input(func() { s.Outbox.Take(int(count)) }) }
 
 // Tick says that the timer has fired.
-func (s *Session) Tick() { s.input(func() { s.timerAt = 0 }) }
+func (s *Session) Tick() { s.Input(func() { s.timerAt = 0 }) }
 
-func (s *Session) input(apply func()) {
+// Input applies a change, and then does all that it makes possible.
+func (s *Session) Input(apply func()) {
 	if s.over {
 		return
 	}

@@ -27,7 +27,7 @@ func (r *reader) bounded(name string, most int64) int64 {
 
 func (r *reader) time(name string) int64 {
 	unix := r.Int()
-	r.require(r.Status == json.OK && unix >= 0 && unix < maxTime, name+" must be a date after 1970")
+	r.require(r.Status == json.OK && unix >= 0 && unix < MaxTime, name+" must be a date after 1970")
 	return unix
 }
 

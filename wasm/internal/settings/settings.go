@@ -29,7 +29,9 @@ const (
 	maxConcurrency = 256
 	maxPrefetch    = 4096
 	maxTimeout     = 1 << 40
-	maxTime        = 1 << 37
+
+	// MaxTime bounds a date, in Unix seconds.
+	MaxTime = 1 << 37
 )
 
 // Mode is what a scan delivers.
@@ -39,6 +41,7 @@ const (
 	Scan  Mode = iota // the matches for the loaded keys
 	Fetch             // every announcement
 	Index             // pages for packs
+	Inbox             // updates and writes
 )
 
 // Source is one source, as the user gave it.
@@ -62,6 +65,8 @@ type Settings struct {
 	After       eventid.ID
 	Checkpoint  string
 	Checkpoints bool
+	// Handover is whether an inbox's caller acknowledges payments.
+	Handover bool
 
 	Tags                        job.Tags
 	Concurrency, Prefetch, Jobs int
@@ -80,6 +85,10 @@ func Read(data []byte) (*Settings, *fault.Error) {
 	if s.After != (eventid.ID{}) {
 		s.Range.From, s.Range.FromTime, s.Range.MayBeEmpty = s.After.Complete()+1, 0, true
 	}
+	if s.Mode == Inbox {
+		// One request is kept for the tip, so the default has one more.
+		s.Range, s.Concurrency = bounds.Request{Earliest: true, Follow: true}, cmp.Or(s.Concurrency, defaultConcurrency+1)
+	}
 	s.check(r)
 	if r.complaint != nil {
 		return nil, r.complaint
@@ -95,7 +104,7 @@ func Read(data []byte) (*Settings, *fault.Error) {
 func (s *Settings) read(r *reader, name string) {
 	switch name {
 	case "mode":
-		s.Mode = Mode(max(slices.Index([]string{Scan: "scan", Fetch: "fetch", Index: "index"}, r.Text()), 0))
+		s.Mode = Mode(max(slices.Index([]string{Scan: "scan", Fetch: "fetch", Index: "index", Inbox: "inbox"}, r.Text()), 0))
 	case "sources":
 		for range r.Elements() {
 			s.addSource(r)
@@ -123,10 +132,7 @@ func (s *Settings) read(r *reader, name string) {
 	case "storedNetwork":
 		s.StoredNetwork = r.Text()
 	case "storedLedgers":
-		for range r.Elements() {
-			from, to := r.pair()
-			s.Range.Held = s.Range.Held.With(span.Span{From: from, To: uint32(to)})
-		}
+		s.Range.Held = span.ReadSet(&r.Reader)
 	case "storedTimes":
 		for range r.Elements() {
 			ledger, time := r.pair()
@@ -136,6 +142,8 @@ func (s *Settings) read(r *reader, name string) {
 		s.Checkpoint = r.Text()
 	case "checkpoints":
 		s.Checkpoints = r.Bool()
+	case "handover":
+		s.Handover = r.Bool()
 	case "tags":
 		var known bool
 		s.Tags, known = job.ParseTags(cmp.Or(r.Text(), job.Auto.String()))
@@ -201,7 +209,7 @@ func (s *Settings) check(r *reader) {
 	r.require(asked.ToTime == 0 || !asked.Follow, "a scan that follows the chain cannot end at a date. Give a ledger, or no end")
 	for _, given := range s.Sources {
 		kind := given.Kind
-		r.require(!kind.Abridged || s.Mode == Scan, kind.Name+" hold too little of each announcement to be fetched from. Use RPC or a lake")
+		r.require(!kind.Abridged || s.Mode == Scan || s.Mode == Inbox, kind.Name+" hold too little of each announcement to be fetched from. Use RPC or a lake")
 		if kind.NeedsStart && !hasStart && !asked.Earliest && s.Checkpoint == "" && len(asked.Held) == 0 && r.complaint == nil {
 			r.complaint = &fault.Error{Code: fault.InvalidArgument, Remedy: fault.GiveStart, Message: "a " + kind.Name + " holds years of ledgers, so it needs a start"}
 		}

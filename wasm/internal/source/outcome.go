@@ -20,6 +20,8 @@ type Outcome struct {
 	// Times are close times that the reply gave. For a CloseTime question, Searched is the last ledger that it looked at.
 	Times    []event.Mark
 	Searched uint32
+	// Missing answers an Announcers question.
+	Missing []string
 	// Next are questions that the reply raises.
 	Next    []Question
 	Warning *fault.Warning

@@ -90,9 +90,10 @@ type Facts struct {
 type Topic uint8
 
 const (
-	Window    Topic = iota // which ledgers it has. The question's ledger is a hint, or zero
-	Network                // which network it is on
-	CloseTime              // the first close time that it has from the question's ledger on
+	Window     Topic = iota // which ledgers it has. The question's ledger is a hint, or zero
+	Network                 // which network it is on
+	CloseTime               // the first close time that it has from the question's ledger on
+	Announcers              // which of the contracts do not exist. Only a live source is asked
 )
 
 // Question is a question about a source, as opposed to a request for its announcements.

@@ -11,6 +11,7 @@ type Cure uint8
 
 const (
 	None      Cure = iota
+	Moot           // drop the question: the answer would have been welcome, and the source is not at fault
 	Again          // ask again at once: the call was withdrawn, or something was learned that changes it
 	Missed         // the same, for a ledger that has left the source's window
 	Shrink         // the same, and for less

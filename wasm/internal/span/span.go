@@ -3,7 +3,9 @@ package span
 
 import (
 	"slices"
+	"strings"
 
+	"github.com/stealthscan/stealthscan/wasm/internal/json"
 	"github.com/stealthscan/stealthscan/wasm/internal/text"
 )
 
@@ -133,7 +135,54 @@ func (set Set) Lacks(wanted Span) (lacked Set) {
 }
 
 // Covers reports whether the set has every ledger of a span.
-func (set Set) Covers(wanted Span) bool { return len(set.Lacks(wanted)) == 0 }
+func (set Set) Covers(wanted Span) bool {
+	return wanted.Empty() || slices.ContainsFunc(set, func(s Span) bool { return s.Within(wanted) == wanted })
+}
+
+// Plus returns the ledgers that either set has.
+func (set Set) Plus(other Set) Set {
+	for _, s := range other {
+		if !set.Covers(s) {
+			set = set.With(s)
+		}
+	}
+	return set
+}
+
+// Minus returns the ledgers that another set does not have.
+func (set Set) Minus(other Set) (rest Set) {
+	if len(other) == 0 {
+		return set
+	}
+	for _, s := range set {
+		rest = append(rest, other.Lacks(s)...)
+	}
+	return rest
+}
+
+// Within returns the ledgers that both sets have.
+func (set Set) Within(other Set) Set { return set.Minus(set.Minus(other)) }
+
+// JSON returns the set as a list of pairs.
+func (set Set) JSON() string {
+	pairs := make([]string, len(set))
+	for i, s := range set {
+		pairs[i] = "[" + text.Int(s.From) + "," + text.Int(s.To) + "]"
+	}
+	return "[" + strings.Join(pairs, ",") + "]"
+}
+
+// ReadSet is the inverse of JSON.
+func ReadSet(j *json.Reader) (set Set) {
+	for range j.Elements() {
+		var ends [2]uint32
+		for i := range j.Elements() {
+			ends[min(i, 1)] = j.Uint32()
+		}
+		set = set.With(Span{ends[0], ends[1]})
+	}
+	return set
+}
 
 // Len returns the number of ledgers.
 func (set Set) Len() (count uint32) {

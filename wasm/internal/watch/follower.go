@@ -12,38 +12,47 @@ type Follower struct {
 	Caller *roster.Caller
 	Asker  *roster.Asker
 
-	tip             uint32
-	pollAt, movedAt int64
-	warnings        int64
+	tip    uint32
+	rhythm rhythm
+	// polledAt is when the poll that is under way began, and polledFrom the tip by then. That is zero between polls.
+	pollAt, polledAt int64
+	polledFrom       uint32
+	movedAt          int64
+	warnings         int64
 }
 
 // Step polls while there is nothing to fetch. It returns an error once no source can tell the tip any more.
 func (f *Follower) Step(idle, inOutage bool) *fault.Error {
 	const (
-		// pollInterval leaves time for a request and a retry within two seconds of a new ledger.
-		pollInterval = 750
 		// After this long with no new ledger, the source may be the one that has stopped.
-		quietChain = 6000
+		quietChain = 8000
 		// After this long, the user should hear of it.
 		silentChain = 60000
 	)
 	r, clock := f.Caller.Roster, f.Caller.Clock
 	now := clock.Now()
-	if f.tip == 0 {
-		f.pollAt = now + pollInterval
+	live, tip := r.Live(), r.Extent().To
+	if f.pollAt == 0 {
+		f.pollAt, f.rhythm.missedAt, f.rhythm.closedAfter = now+pollInterval, now, now-slowestPace
+		if live != nil {
+			f.rhythm.seed(live.Facts().Oldest, live.Facts().Latest, clock.Wall())
+		}
 	}
-	if tip := r.Extent().To; tip > f.tip || !idle {
+	if tip > f.tip || !idle {
 		f.tip, f.movedAt, f.warnings = max(tip, f.tip), now, 0
+	}
+	// A poll is over once it shows a new ledger, or the next is due.
+	if f.polledFrom != 0 && (f.tip > f.polledFrom || now >= f.pollAt) {
+		f.pollAt, f.polledFrom = f.rhythm.next(f.polledAt, f.tip-f.polledFrom), 0
 	}
 	if !idle || !clock.Await(f.pollAt) {
 		return nil
 	}
-	f.pollAt = now + pollInterval
+	f.pollAt, f.polledAt, f.polledFrom = now+pollInterval, now, f.tip
 	if _, err := r.Require(r.Freshest); err != nil {
 		return err
 	}
 	// One live source is enough while it advances.
-	live := r.Live()
 	trusted := live != nil && live.Endpoint.Failures() == 0 && now-f.movedAt < quietChain
 	for _, m := range r.Members {
 		if m.Usable() && (live == nil || m == live || m.Traits().Live && !trusted) {

@@ -114,18 +114,18 @@ func following(t *testing.T, idle bool, sources ...*sourcetest.Source) *sourcete
 func TestOneLiveSourceIsPolledUntilTheChainGoesQuiet(t *testing.T) {
 	spare := node("spare", 1, 10)
 	w := following(t, true, files("files", 1, 5), node("node", 1, 10), spare)
-	w.Wait(1500)
+	w.Wait(2750)
 	w.Expect("node window", "node window")
-	w.Wait(3750)
+	w.Wait(5250)
 	w.ExpectOnly("spare")
 	spare.Ledgers = span.Set{{From: 1, To: 11}}
-	w.Wait(1500)
+	w.Wait(2750)
 	w.Expect("node window", "spare window", "node window")
 }
 
 func TestFilesArePolledWhenNothingIsLive(t *testing.T) {
 	w := following(t, true, files("a", 1, 5), files("b", 1, 5))
-	w.Wait(750)
+	w.Wait(1500)
 	w.Expect("a window", "b window")
 }
 
@@ -138,7 +138,7 @@ func TestABusyScanDoesNotPoll(t *testing.T) {
 func TestASilentChainIsWarnedOfLessAndLessOften(t *testing.T) {
 	w := following(t, true, node("node", 1, 10))
 	w.Wait(239_000)
-	w.ExpectOnly(said, "chain_silent: no ledger after 10 for 60 s: the node or the network has stopped. Still waiting",
+	w.ExpectOnly(said, "chain_silent: no ledger after 10 for 61 s: the node or the network has stopped. Still waiting",
 		"chain_silent: no ledger after 10 for 120 s: the node or the network has stopped. Still waiting")
 }
 
@@ -146,6 +146,6 @@ func TestFollowingEndsWhenTheFreshestKindRefuses(t *testing.T) {
 	live := node("node", 1, 10)
 	w := following(t, true, files("files", 1, 5), live)
 	live.Trouble = sourcetest.Refusal
-	w.Wait(1500)
+	w.Wait(2750)
 	w.Expect("node window", "refused: node: go away")
 }

@@ -115,6 +115,11 @@ func (w *Watchdog) warnOfSkipped() {
 			why = &fault.Error{Message: m.Label + ", which has not answered yet"}
 		}
 		w.skipped = append(w.skipped, m)
-		w.Caller.Warn(&fault.Warning{Code: fault.SourceSkipped, Source: m.Label, Said: why.Said, Message: "going on without " + why.Message})
+		w.Caller.Warn(Skipped(m, why))
 	}
+}
+
+// Skipped is the warning that work goes on without a source.
+func Skipped(m *roster.Member, why *fault.Error) *fault.Warning {
+	return &fault.Warning{Code: fault.SourceSkipped, Source: m.Label, Said: why.Said, Message: "going on without " + why.Message}
 }

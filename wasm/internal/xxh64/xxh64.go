@@ -1,4 +1,5 @@
-package pack
+// Package xxh64 is the checksum of packs and stores.
+package xxh64
 
 import (
 	"encoding/binary"
@@ -13,8 +14,8 @@ const (
 	prime5 uint64 = 0x27d4eb2f165667c5
 )
 
-// checksum is XXH64 with seed 0. SHA-256 of a pack would cost as much as scanning it.
-func checksum(data []byte) uint64 {
+// Sum is XXH64 with seed 0. SHA-256 of a pack would cost as much as scanning it.
+func Sum(data []byte) uint64 {
 	sum, rest := prime5, data
 	if len(rest) >= 32 {
 		a, b, c, d := prime1, prime2, uint64(0), uint64(0)

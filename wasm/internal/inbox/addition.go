@@ -1,0 +1,161 @@
+package inbox
+
+import (
+	"slices"
+
+	"github.com/stealthscan/stealthscan/internal/eventid"
+	"github.com/stealthscan/stealthscan/wasm/internal/checkpoint"
+	"github.com/stealthscan/stealthscan/wasm/internal/fault"
+	"github.com/stealthscan/stealthscan/wasm/internal/inbox/book"
+	"github.com/stealthscan/stealthscan/wasm/internal/json"
+	"github.com/stealthscan/stealthscan/wasm/internal/settings"
+	"github.com/stealthscan/stealthscan/wasm/internal/span"
+	"github.com/stealthscan/stealthscan/wasm/internal/text"
+)
+
+const (
+	sinceNow      = "now"
+	sinceEarliest = "earliest"
+)
+
+// addition is a request to add recipients, checked.
+type addition struct {
+	recipients []newcomer
+	since      string
+	start      book.Start
+	passive    bool
+	// checkpoint and matches are what a wallet kept of its scans.
+	checkpoint *checkpoint.Checkpoint
+	matches    []keptMatch
+}
+
+type newcomer struct {
+	number            int
+	metaAddress, name string
+}
+
+func invalid(message string) *fault.Error { return fault.New(fault.InvalidArgument, message) }
+
+func readAddition(data []byte, metaAddresses []string, given *settings.Settings) (*addition, *fault.Error) {
+	a, j := &addition{}, &json.Reader{Data: data}
+	var encodedCheckpoint string
+	var ledger int64
+	hasMatches := false
+	for name := range j.Members() {
+		switch string(name) {
+		case "recipients":
+			for range j.Elements() {
+				a.recipients = append(a.recipients, readNewcomer(j, metaAddresses))
+			}
+		case "since":
+			a.since = j.Text()
+		case "sinceLedger":
+			ledger = j.Int()
+		case "sinceTime":
+			a.start.Time = j.Int()
+		case "passive":
+			a.passive = j.Bool()
+		case "checkpoint":
+			encodedCheckpoint = j.Text()
+		case "matches":
+			hasMatches = j.Peek() == '['
+			for range j.Elements() {
+				a.matches = append(a.matches, readKeptMatch(j))
+			}
+		default:
+			j.Skip()
+		}
+	}
+	a.start.Ledger, a.start.Earliest = uint32(ledger), a.since == sinceEarliest
+	switch {
+	case !j.Finish():
+		return nil, invalid("an option of add, or a field of a match, has the wrong type")
+	case slices.ContainsFunc(a.recipients, func(n newcomer) bool { return n.metaAddress == "" }):
+		return nil, invalid("a recipient was removed while it was being added. Add it again")
+	case a.since != "" && a.since != sinceNow && a.since != sinceEarliest || ledger < 0 || ledger > eventid.MaxLedger || a.start.Time < 0 || a.start.Time >= settings.MaxTime:
+		return nil, invalid("the start must be a ledger, a date after 1970, now or earliest")
+	case a.since != "" && (ledger != 0 || a.start.Time != 0) || ledger != 0 && a.start.Time != 0:
+		return nil, invalid("the start is given in two ways. Give one")
+	case (encodedCheckpoint != "") != hasMatches:
+		return nil, invalid("a checkpoint and its matches go together, since the ledgers that it covers are not scanned again. Give both, or neither")
+	case hasMatches:
+		return a, a.takeCheckpoint(encodedCheckpoint, given)
+	}
+	return a, nil
+}
+
+func readNewcomer(j *json.Reader, metaAddresses []string) (n newcomer) {
+	for name := range j.Members() {
+		switch string(name) {
+		case "number":
+			if n.number = int(j.Uint32()); n.number < len(metaAddresses) {
+				n.metaAddress = metaAddresses[n.number]
+			}
+		case "name":
+			n.name = j.Text()
+		default:
+			j.Skip()
+		}
+	}
+	return n
+}
+
+func (a *addition) takeCheckpoint(encoded string, given *settings.Settings) *fault.Error {
+	var distinct []string
+	numbers := map[string]int{}
+	for _, n := range a.recipients {
+		if _, seen := numbers[n.metaAddress]; !seen {
+			numbers[n.metaAddress], distinct = n.number, append(distinct, n.metaAddress)
+		}
+	}
+	a.checkpoint = checkpoint.New(distinct, given.Contracts, given.Tags)
+	if err := a.checkpoint.Resume(encoded); err != nil {
+		err.Message, err.Remedy = err.Message+". To have their history scanned anew, add the keys without it", ""
+		return err
+	}
+	for i := range a.matches {
+		m := &a.matches[i]
+		number, known := numbers[m.metaAddress]
+		flaw := m.flaw()
+		if flaw == "" && !known {
+			flaw = "its metaAddress is not one of the keys'"
+		}
+		if m.recipient = number; flaw != "" {
+			return invalid("match " + text.Int(i+1) + " is not as a scan gave it: " + flaw + ". Give the matches whole, or add the keys without a checkpoint")
+		}
+	}
+	return nil
+}
+
+// apply makes the changes, at a Unix time in milliseconds, and returns the recipients concerned.
+func (a *addition) apply(b *book.Book, rs *recipients, wall int64) (added []*recipient) {
+	for _, n := range a.recipients {
+		r := rs.numbered(n.number)
+		if r == nil {
+			r = &recipient{Account: b.Find(n.metaAddress), number: n.number, passive: a.passive}
+			rs.add(r)
+		}
+		b.Enrol(r.Account, n.metaAddress, n.name)
+		more := book.Coverage{Start: a.start}
+		if c := a.checkpoint; c != nil {
+			more.Start.Ledger, more.Covered = book.Lowest(more.Start.Ledger, c.Covered.From), span.Set{}.With(c.Covered)
+		}
+		switch unstarted := r.Start.Join(more.Start) == (book.Start{}); {
+		case unstarted && a.since == sinceNow:
+			more.Start.Time, r.addedAt = wall/1000, wall
+		case unstarted:
+			more.Start.Earliest = true
+		}
+		before := r.Coverage
+		r.Join(&more)
+		r.unsaved, r.guessed = r.unsaved || r.Start != before.Start || !slices.Equal(r.Covered, before.Covered), false
+		added = append(added, r)
+	}
+	for i := range a.matches {
+		m := &a.matches[i]
+		if p := rs.numbered(m.recipient).Announce(m.stealthAddress, m.announcement(a.checkpoint.Mark)); p != nil {
+			b.Hand(p)
+		}
+	}
+	return added
+}

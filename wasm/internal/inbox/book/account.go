@@ -1,0 +1,59 @@
+package book
+
+// Account is what is stored of one recipient, from its being added to its being removed.
+type Account struct {
+	MetaAddress, Name string
+	Coverage
+	// Payments are in the order that they came. Unhanded counts those that the caller has not acknowledged.
+	Payments []*Payment
+	Unhanded int
+	Removed  bool
+
+	// key is a digest of the meta-address, and how often that was removed before.
+	key       string
+	byAddress map[string]*Payment
+	// announcements counts the stored ones, and coverageKeys names the records that Coverage includes.
+	announcements int
+	coverageKeys  []string
+}
+
+func (a *Account) payment(address string) *Payment {
+	p := a.byAddress[address]
+	if p == nil {
+		if a.byAddress == nil {
+			a.byAddress = map[string]*Payment{}
+		}
+		p = &Payment{Account: a, Address: address}
+		a.byAddress[address], a.Payments = p, append(a.Payments, p)
+	}
+	return p
+}
+
+// Announce takes in an announcement. It returns its payment, which is then to be saved, or nil if it was known.
+func (a *Account) Announce(address string, announcement Announcement) *Payment {
+	p := a.payment(address)
+	if !p.note(&announcement, announcement.place()) {
+		return nil
+	}
+	p.unsaved = append(p.unsaved, announcement)
+	return p
+}
+
+// erase forgets all but that the account was removed, and deletes its records.
+func (a *Account) erase(to *Changes) {
+	if a.MetaAddress != "" {
+		to.delete(recipientKey + a.key)
+	}
+	for _, key := range a.coverageKeys {
+		to.delete(key)
+	}
+	for _, p := range a.Payments {
+		for _, place := range p.places {
+			to.delete(p.key(paymentKey) + "/" + place)
+		}
+		if p.Handed {
+			to.delete(p.key(handedKey))
+		}
+	}
+	*a = Account{key: a.key, Removed: true}
+}

@@ -1,0 +1,127 @@
+// Package book is what an inbox stores: each recipient's coverage and payments, and their records. It holds no key.
+package book
+
+import (
+	"github.com/stealthscan/stealthscan/wasm/internal/event"
+	"github.com/stealthscan/stealthscan/wasm/internal/fault"
+	"github.com/stealthscan/stealthscan/wasm/internal/json"
+	"github.com/stealthscan/stealthscan/wasm/internal/kernel"
+	"github.com/stealthscan/stealthscan/wasm/internal/text"
+)
+
+const version = 1
+
+// Scope is what a store's coverage is coverage of.
+type Scope struct{ Contracts, Tags string }
+
+// Book is a store's content, with the changes that have yet to be written.
+type Book struct {
+	// Network is the fingerprint of the chain's passphrase, or is empty until that is known. Mark is the newest close time stored.
+	Network string
+	Mark    event.Mark
+	// Accounts are in the order that they came, removed ones included.
+	Accounts []*Account
+	// Queued are changes that depend on no other, and may go into any write.
+	Queued Changes
+
+	scope  Scope
+	byKey  map[string]*Account
+	headed bool
+	// writer and serial make the keys of new coverage records.
+	writer string
+	serial int
+	reader reader
+}
+
+// New returns an empty book. With a zero scope it takes the store's, and is only to be read.
+func New(scope Scope, writer [8]byte) *Book {
+	b := &Book{scope: scope, byKey: map[string]*Account{}, writer: string(text.AppendHex(nil, writer[:]))}
+	b.reader.book = b
+	return b
+}
+
+func (b *Book) account(key string) *Account {
+	a := b.byKey[key]
+	if a == nil {
+		a = &Account{key: key}
+		b.byKey[key], b.Accounts = a, append(b.Accounts, a)
+	}
+	return a
+}
+
+// Find returns the account that a meta-address has, or will have. Two writers that add it at once pick the same.
+func (b *Book) Find(metaAddress string) *Account {
+	sum := kernel.Sum256([]byte("stealthscan:inbox:" + metaAddress))
+	digest := string(text.AppendHex(nil, sum[:16]))
+	for removals := 0; ; removals++ {
+		if a := b.account(digest + "." + text.Int(removals)); !a.Removed {
+			return a
+		}
+	}
+}
+
+// Enrol stores an account's meta-address and name, unless it has them. An empty name keeps the old one.
+func (b *Book) Enrol(a *Account, metaAddress, name string) {
+	if a.MetaAddress != "" && (name == "" || name == a.Name) {
+		return
+	}
+	a.MetaAddress, a.Name = metaAddress, name
+	// Each has the scope too, in case two writers with different ones began on one empty store.
+	out := b.scoped()
+	out.String("metaAddress", metaAddress)
+	out.StringIfSet("name", name)
+	b.Queued.put(recipientKey+a.key, members(out))
+}
+
+func (b *Book) scoped() *json.Object {
+	var out json.Object
+	out.Int("version", version)
+	out.String("contracts", b.scope.Contracts)
+	out.String("tags", b.scope.Tags)
+	return &out
+}
+
+// Remove erases an account.
+func (b *Book) Remove(a *Account) {
+	b.Queued.put(removalKey+a.key, "{")
+	a.erase(&b.Queued)
+}
+
+// Hand stores that the caller has acknowledged a payment.
+func (b *Book) Hand(p *Payment) {
+	if !p.Handed && !p.Account.Removed {
+		p.noteHanded()
+		b.Queued.put(p.key(handedKey), "{")
+	}
+}
+
+// StartWrite returns a write that has the queued changes.
+func (b *Book) StartWrite() (write Changes) {
+	if len(b.Queued) > 0 && !b.headed {
+		b.headed = true
+		write.put(headerKey, members(b.scoped()))
+	}
+	write, b.Queued = append(write, b.Queued...), nil
+	return write
+}
+
+// SaveCoverage adds an account's coverage to a write. Every payment that it covers must have been saved.
+func (b *Book) SaveCoverage(a *Account, to *Changes) {
+	b.serial++
+	c := coverageRecord{Coverage: a.Coverage, network: b.Network, mark: b.Mark, announcements: a.announcements}
+	c.key = coverageKey + a.key + "/" + b.writer + "." + text.Int(b.serial)
+	to.put(c.key, c.encode())
+	for _, key := range a.coverageKeys {
+		to.delete(key)
+	}
+	a.coverageKeys = append(a.coverageKeys[:0], c.key)
+}
+
+// Merge takes in records from the store or from another writer, in any order, and any number of times.
+// It reports whether one of them shows that earlier ones were missed.
+func (b *Book) Merge(records []byte, changed Listener) (missed bool) {
+	return b.reader.merge(records, changed)
+}
+
+// Problem returns what is wrong with the records so far, if anything is. With whole, they are all that the store has.
+func (b *Book) Problem(whole bool) *fault.Error { return b.reader.problem(whole) }

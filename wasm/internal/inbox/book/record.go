@@ -1,0 +1,81 @@
+package book
+
+import (
+	"bytes"
+	"encoding/binary"
+
+	"github.com/stealthscan/stealthscan/wasm/internal/json"
+	"github.com/stealthscan/stealthscan/wasm/internal/text"
+	"github.com/stealthscan/stealthscan/wasm/internal/xxh64"
+)
+
+// A store is records, each a key and one line of JSON. docs/inbox.md specifies them.
+//
+// A store has no compare-and-swap, so two writers must not need one. Only a recipient's name
+// is ever replaced. Coverage goes under a new key each time, and a writer deletes only what
+// it has read and carried over. A removal is a record too, which outlasts later writes.
+const (
+	headerKey    = "inbox"
+	recipientKey = "r/" // ACCOUNT
+	removalKey   = "x/" // ACCOUNT
+	coverageKey  = "c/" // ACCOUNT/TOKEN
+	paymentKey   = "p/" // ACCOUNT/ADDRESS/PLACE
+	handedKey    = "h/" // ACCOUNT/ADDRESS
+)
+
+const (
+	checksumMember = `"checksum":"`
+	sealSize       = len(checksumMember) + 16 + len(`"}`)
+)
+
+// Changes is records to write, in the text that hosts take. An empty value deletes.
+type Changes []byte
+
+// put adds a record whose JSON object lacks its closing brace. The checksum covers the key and all before it.
+func (c *Changes) put(key, members string) {
+	start := len(*c)
+	out := append(append(append(*c, key...), '\n'), members...)
+	if len(members) > 1 {
+		out = append(out, ',')
+	}
+	*c = append(appendSeal(out, out[start:]), '\n')
+}
+
+func (c *Changes) delete(key string) { *c = append(append(*c, key...), '\n', '\n') }
+
+func appendSeal(out, sealed []byte) []byte {
+	var sum [8]byte
+	binary.BigEndian.PutUint64(sum[:], xxh64.Sum(sealed))
+	return append(text.AppendHex(append(out, checksumMember...), sum[:]), `"}`...)
+}
+
+// members returns an object's text without its closing brace.
+func members(o *json.Object) string {
+	closed := o.Close()
+	return string(closed[:len(closed)-1])
+}
+
+// record is a key and its value, which shares the memory that it was read from.
+type record struct {
+	key   string
+	value []byte
+	sound bool
+}
+
+// members is the inverse of put, for a sound record that has any.
+func (r *record) members() string { return string(r.value[:max(len(r.value)-sealSize-1, 0)]) }
+
+// nextRecord takes the first record off some text.
+func nextRecord(data []byte) (r record, rest []byte) {
+	keyEnd := bytes.IndexByte(data, '\n')
+	end := keyEnd + 1 + bytes.IndexByte(data[keyEnd+1:], '\n')
+	if keyEnd < 0 || end <= keyEnd {
+		return record{value: data}, nil
+	}
+	r = record{key: string(data[:keyEnd]), value: data[keyEnd+1 : end]}
+	if len(r.value) > sealSize {
+		var seal [sealSize]byte
+		r.sound = bytes.Equal(appendSeal(seal[:0], data[:end-sealSize]), data[end-sealSize:end])
+	}
+	return r, data[end+1:]
+}

@@ -1,0 +1,88 @@
+package inbox
+
+import (
+	"slices"
+
+	"github.com/stealthscan/stealthscan/wasm/internal/fault"
+	"github.com/stealthscan/stealthscan/wasm/internal/plan"
+	"github.com/stealthscan/stealthscan/wasm/internal/roster"
+	"github.com/stealthscan/stealthscan/wasm/internal/session"
+	"github.com/stealthscan/stealthscan/wasm/internal/watch"
+)
+
+// conditions knows the warnings that hold now, and whether the inbox is offline.
+type conditions struct {
+	session *session.Session
+	planner *plan.Planner
+	// wantsEarliest reports whether some start is waiting for a lasting source.
+	wantsEarliest func() bool
+
+	// noted are the warnings that the parts gave as they went, one of each code and source.
+	noted      []*fault.Warning
+	tip        uint32
+	announcers watch.Announcers
+}
+
+func (c *conditions) note(w *fault.Warning) {
+	if !slices.ContainsFunc(c.noted, func(known *fault.Warning) bool { return known.Code == w.Code && known.Source == w.Source }) {
+		c.noted = append(c.noted, w)
+	}
+}
+
+func (c *conditions) step(tip uint32) {
+	// A node is healthy again once its latest ledger is this fresh, in seconds.
+	const fresh = 30
+	if tip != 0 {
+		c.announcers.Recheck(c.session.Roster, c.session.Asker, c.session.Clock)
+	}
+	if tip == c.tip {
+		return
+	}
+	c.tip = tip
+	c.noted = slices.DeleteFunc(c.noted, func(w *fault.Warning) bool {
+		recovered := func(m *roster.Member) bool {
+			return m.Label == w.Source && m.Facts().Latest.Time+fresh >= c.session.Clock.Wall()/1000
+		}
+		return w.Code == fault.ChainSilent || w.Code == fault.SourceUnhealthy && c.session.Roster.Find(recovered) != nil
+	})
+}
+
+// troubleOf returns why a member's questions keep failing, or nil.
+func (c *conditions) troubleOf(m *roster.Member) *fault.Error {
+	if q := c.session.Asker.Open(func(q *roster.Inquiry) bool { return q.Member == m && q.Struggling() }); q != nil {
+		return q.Trouble
+	}
+	return m.Refusal
+}
+
+// outage returns what keeps the inbox from going on, while it keeps trying, or nil.
+func (c *conditions) outage() *fault.Error {
+	r := c.session.Roster
+	working := func(m *roster.Member) bool { return c.troubleOf(m) == nil }
+	for _, m := range r.Members {
+		needed := r.Freshest(m) || !m.Traits().Live && m.Undecided() && c.wantsEarliest()
+		standsIn := func(like *roster.Member) bool { return like.Traits().Cost == m.Traits().Cost && working(like) }
+		if needed && m.Refusal == nil && r.Find(standsIn) == nil {
+			return c.troubleOf(m)
+		}
+	}
+	return c.planner.Stuck()
+}
+
+// holding returns the warnings. Those about fetching hold only while that goes on.
+func (c *conditions) holding(fetching bool) []*fault.Warning {
+	warnings := slices.Concat(c.noted, c.announcers.Warnings())
+	if !fetching {
+		return warnings
+	}
+	outage := c.outage()
+	if outage != nil {
+		warnings = append(warnings, &fault.Warning{Code: fault.NoProgress, Source: outage.Source, Said: outage.Said, Message: "still trying: " + outage.Message})
+	}
+	for _, m := range c.session.Roster.Members {
+		if why := c.troubleOf(m); why != nil && (outage == nil || outage.Source != m.Label) {
+			warnings = append(warnings, watch.Skipped(m, why))
+		}
+	}
+	return warnings
+}

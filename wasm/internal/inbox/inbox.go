@@ -1,0 +1,273 @@
+// Package inbox is the sink that keeps recipients in sync for their whole life. It wants whatever
+// any of them lacks, newest first, and records proved pages in any order. The host reads and writes the store.
+package inbox
+
+import (
+	"cmp"
+
+	"github.com/stealthscan/stealthscan/internal/wire"
+	"github.com/stealthscan/stealthscan/wasm/internal/chain"
+	"github.com/stealthscan/stealthscan/wasm/internal/checkpoint"
+	"github.com/stealthscan/stealthscan/wasm/internal/fault"
+	"github.com/stealthscan/stealthscan/wasm/internal/inbox/book"
+	"github.com/stealthscan/stealthscan/wasm/internal/session"
+	"github.com/stealthscan/stealthscan/wasm/internal/settings"
+	"github.com/stealthscan/stealthscan/wasm/internal/span"
+)
+
+// Inbox is one open inbox. docs/interface.md says how a host drives it.
+type Inbox struct {
+	// Session takes the inputs that a scan has too.
+	Session *session.Session
+
+	host       session.Host
+	settings   *settings.Settings
+	book       *book.Book
+	recipients recipients
+	syncer     *syncer
+	conditions conditions
+	publisher  publisher
+	courier    courier
+
+	started, closing bool
+	// failure ends the fetching. The stored payments can still be shown.
+	failure *fault.Error
+}
+
+// Open checks the settings. Nothing starts before Start.
+func Open(host session.Host, settingsJSON []byte) (*Inbox, *fault.Error) {
+	given, err := settings.Read(settingsJSON)
+	if err != nil {
+		return nil, err
+	}
+	var writer [8]byte
+	host.Random(writer[:])
+	in := &Inbox{host: host, settings: given, book: book.New(book.Scope{Contracts: checkpoint.Fingerprint(given.Contracts...), Tags: given.Tags.String()}, writer)}
+	known := &chain.Chain{Named: given.Passphrase, Accept: in.acceptNetwork}
+	in.Session = session.New(host, given, 0, span.NewestFirst, known)
+	in.publisher = publisher{book: in.book, recipients: &in.recipients, clock: in.Session.Clock, deliver: host.Deliver}
+	in.syncer = newSyncer(in.Session, given, &in.recipients, &in.publisher)
+	in.courier = courier{book: in.book, recipients: &in.recipients, clock: in.Session.Clock, deliver: host.Deliver, wanted: given.Handover}
+	in.conditions = conditions{session: in.Session, planner: in.syncer.planner, wantsEarliest: func() bool { return in.syncer.starts.wantsEarliest && !in.syncer.starts.sure }}
+	in.publisher.onStored, in.Session.Caller.Warn = in.courier.enqueue, in.conditions.note
+	return in, nil
+}
+
+func (in *Inbox) acceptNetwork(passphrase, claim string) *fault.Error {
+	network := checkpoint.Fingerprint(passphrase)
+	if in.book.Network = cmp.Or(in.book.Network, network); network != in.book.Network {
+		return &fault.Error{Code: fault.WrongNetwork, Remedy: fault.MatchNetworks, Message: claim + ", but the store was made for another"}
+	}
+	return nil
+}
+
+// Merge takes in records from the store, or from another writer. It reports whether the store must be read again.
+func (in *Inbox) Merge(records []byte) (reread bool) {
+	if !in.started {
+		in.book.Merge(records, book.Listener{})
+		return false
+	}
+	in.Session.Input(func() {
+		reread = in.book.Merge(records, book.Listener{Account: in.accountChanged, Payment: in.publisher.showPayment})
+		if err := in.book.Problem(false); err != nil {
+			in.publisher.stop(err)
+		}
+		in.fail(in.Session.Roster.Chain.AdmitTimes(in.book.Mark))
+	})
+	return reread
+}
+
+func (in *Inbox) accountChanged(a *book.Account) {
+	switch r := in.recipients.of(a); {
+	case r == nil:
+	case a.Removed:
+		in.publisher.showRemoval(r)
+	default:
+		in.publisher.showRecipient(r)
+	}
+	in.syncer.review()
+}
+
+// Start checks what was merged, and starts to sync.
+func (in *Inbox) Start() *fault.Error {
+	if err := in.book.Problem(true); err != nil || in.started {
+		return err
+	}
+	in.started, in.Session.Roster.Chain.Earlier = true, in.book.Mark
+	for _, a := range in.book.Accounts {
+		in.syncer.tip.recall(a.Covered)
+	}
+	in.Session.Run(in.step)
+	return nil
+}
+
+// Uses reports whether a recipient has the key of this number.
+func (in *Inbox) Uses(number int) bool { return in.recipients.numbered(number) != nil }
+
+// Add adds recipients, whose keys are loaded under the numbers of these meta-addresses.
+func (in *Inbox) Add(ticket uint32, requestJSON []byte, metaAddresses []string) *fault.Error {
+	request, err := readAddition(requestJSON, metaAddresses, in.settings)
+	if err = cmp.Or(in.refusal(), err); err != nil {
+		return err
+	}
+	for _, named := range request.recipients {
+		if in.publisher.isRemoving(named.number) {
+			return fault.New(fault.InvalidArgument, "a recipient is being removed. Add it once that is done")
+		}
+	}
+	if err := in.admit(request.checkpoint); err != nil {
+		return err
+	}
+	in.Session.Input(func() {
+		added := request.apply(in.book, &in.recipients, in.Session.Clock.Wall())
+		for _, r := range added {
+			in.publisher.showAll(r)
+		}
+		in.syncer.welcome(added)
+		// 'now' is placed first if it can be, so that no payment made after the call can lie before the start.
+		in.publisher.await(ticket, false, func() (bool, *fault.Error) {
+			return request.since != sinceNow || in.syncer.tip.ledger != 0 || in.failure != nil || in.conditions.outage() != nil, nil
+		})
+	})
+	return nil
+}
+
+// admit checks that a checkpoint, if there is one, is of the inbox's chain.
+func (in *Inbox) admit(c *checkpoint.Checkpoint) *fault.Error {
+	if c == nil {
+		return nil
+	}
+	known := in.Session.Roster.Chain
+	if network := c.Network(); network != "" && in.book.Network != "" && network != in.book.Network {
+		return fault.New(fault.InvalidCheckpoint, "the checkpoint was made for another network. Add the keys without it")
+	}
+	if err := cmp.Or(known.AdmitTimes(c.Mark), in.syncer.tip.checkReached(c.Covered.To)); err != nil {
+		return err
+	}
+	in.book.Network = cmp.Or(in.book.Network, c.Network())
+	in.syncer.tip.recall(span.Set{c.Covered})
+	return nil
+}
+
+// Lead starts to fetch for passive recipients.
+func (in *Inbox) Lead(numbers []int) {
+	in.Session.Input(func() {
+		for _, number := range numbers {
+			if r := in.recipients.numbered(number); r != nil && r.passive {
+				r.passive = false
+				in.publisher.showPayments(r) // which passes those that are owed to the courier
+			}
+		}
+		in.syncer.review()
+	})
+}
+
+// Remove forgets a recipient and its payments, whether or not its key has been added.
+func (in *Inbox) Remove(ticket uint32, metaAddress string) *fault.Error {
+	if err := in.refusal(); err != nil {
+		return err
+	}
+	in.Session.Input(func() {
+		if a := in.book.Find(metaAddress); a.MetaAddress != "" {
+			in.book.Remove(a)
+			in.accountChanged(a)
+		}
+		in.publisher.await(ticket, false, func() (bool, *fault.Error) { return true, nil })
+	})
+	return nil
+}
+
+// Await settles a ticket once every recipient is covered to a tip that is yet to be asked for.
+func (in *Inbox) Await(ticket uint32) {
+	in.Session.Input(func() {
+		caughtUp := in.syncer.awaitTip()
+		in.publisher.await(ticket, true, func() (bool, *fault.Error) {
+			if in.failure != nil {
+				return true, in.failure
+			}
+			return caughtUp()
+		})
+	})
+}
+
+// Written says that the last write is over, and why it failed if it did.
+func (in *Inbox) Written(failure string) {
+	in.Session.Input(func() {
+		if failure == "" {
+			in.publisher.written()
+			return
+		}
+		said := in.settings.Secrets.Clean(failure)
+		in.publisher.stop(&fault.Error{Code: fault.StoreFailed, Said: said,
+			Message: "the store could not be written: " + said + ". What it held before is safe. Make room or mend it, and open the inbox again"})
+	})
+}
+
+// Handed says that the last handover is over, and why it failed if it did.
+func (in *Inbox) Handed(failure string) {
+	in.Session.Input(func() { in.courier.finish(failure != "", in.settings.Secrets.Clean(failure)) })
+}
+
+// Close stops the fetching, and delivers Done once all is stored.
+func (in *Inbox) Close() {
+	in.Session.Input(func() {
+		if !in.closing {
+			in.closing = true
+			in.Session.Client.Stop()
+			in.publisher.close()
+		}
+	})
+}
+
+var errClosed = fault.Error{Code: fault.Closed, Message: "the inbox is closed"}
+
+// refusal returns why the store can no longer be changed, if it cannot.
+func (in *Inbox) refusal() *fault.Error {
+	if in.closing || !in.started {
+		return &errClosed
+	}
+	return in.publisher.stopped
+}
+
+func (in *Inbox) fail(err *fault.Error) {
+	if err != nil && in.failure == nil {
+		in.failure = err
+		in.Session.Client.Stop()
+	}
+}
+
+// step does all that the latest input has made possible.
+func (in *Inbox) step() (over bool) {
+	in.fail(cmp.Or(in.publisher.stopped, in.Session.Broken, in.Session.Roster.Fatal))
+	if in.failure == nil && !in.closing {
+		in.fail(in.syncer.step())
+		in.conditions.step(in.syncer.tip.ledger)
+	}
+	if newest := in.Session.Roster.Chain.Newest(); in.failure == nil && in.syncer.tip.ledger != 0 && newest.Ledger > in.book.Mark.Ledger {
+		in.book.Mark = newest
+	}
+	in.syncer.survey()
+	// One acknowledgement is stored before the next handover, so that a crash repeats one at most.
+	if !in.closing && in.publisher.stopped == nil && in.publisher.idle() {
+		in.courier.step()
+	}
+	if over = in.publisher.step(in.summary); over {
+		in.host.Deliver(wire.Done, nil)
+	}
+	return over
+}
+
+func (in *Inbox) summary() summary {
+	s := summary{state: in.syncer.state(), failure: in.failure, progress: in.syncer.standing.progress, tip: in.syncer.coveredTip(), owed: in.courier.owed()}
+	s.warnings = in.conditions.holding(in.failure == nil)
+	switch {
+	case in.failure != nil:
+		s.state = failed
+	case in.conditions.outage() != nil:
+		s.state = offline
+	}
+	if warning := in.courier.warning(); warning != nil {
+		s.warnings = append(s.warnings, warning)
+	}
+	return s
+}

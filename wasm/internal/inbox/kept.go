@@ -1,0 +1,112 @@
+package inbox
+
+import (
+	"cmp"
+
+	"github.com/stealthscan/stealthscan/internal/eventid"
+	"github.com/stealthscan/stealthscan/wasm/internal/bounds"
+	"github.com/stealthscan/stealthscan/wasm/internal/event"
+	"github.com/stealthscan/stealthscan/wasm/internal/inbox/book"
+	"github.com/stealthscan/stealthscan/wasm/internal/json"
+	"github.com/stealthscan/stealthscan/wasm/internal/text"
+)
+
+// keptMatch is a match that a wallet kept from a scan.
+type keptMatch struct {
+	id, closedAt, txHash, contract, stealthAddress, ephemeralKey, metadata, metaAddress string
+	ledger, scheme                                                                      uint32
+	hasMetadata, unverified                                                             bool
+	recipient                                                                           int
+}
+
+func readKeptMatch(j *json.Reader) (m keptMatch) {
+	for name := range j.Members() {
+		switch string(name) {
+		case "id":
+			m.id = j.Text()
+		case "ledger":
+			m.ledger = j.Uint32()
+		case "ledgerClosedAt":
+			m.closedAt = j.Text()
+		case "txHash":
+			m.txHash = j.Text()
+		case "contractId":
+			m.contract = j.Text()
+		case "schemeId":
+			m.scheme = j.Uint32()
+		case "stealthAddress":
+			m.stealthAddress = j.Text()
+		case "ephemeralPubKey":
+			m.ephemeralKey = j.Text()
+		case "metadata":
+			m.hasMetadata, m.metadata = j.Peek() == '"', j.Text()
+		case "metaAddress":
+			m.metaAddress = j.Text()
+		case "unverified":
+			m.unverified = j.Bool()
+		default:
+			j.Skip()
+		}
+	}
+	return m
+}
+
+func isHex(digits string, size int) bool {
+	return text.DecodeHex(make([]byte, size), []byte(digits)) && len(digits) == 2*size
+}
+
+// flaw says what keeps the match from being a payment that can be shown and spent, if anything does.
+func (m *keptMatch) flaw() string {
+	id, hasID := eventid.Parse(m.id)
+	_, hasAddress := text.DecodeStrkey(text.Account, []byte(m.stealthAddress))
+	_, hasContract := text.DecodeStrkey(text.Contract, []byte(m.contract))
+	switch {
+	case !hasAddress || !isHex(m.ephemeralKey, 32):
+		return "it lacks a sound stealthAddress or ephemeralPubKey"
+	case !m.unverified && (!hasID || id.Ledger() != m.ledger || m.ledger == 0) || m.ledger > eventid.MaxLedger:
+		return "it lacks an id, or the ledger of its id"
+	case !hasContract || m.scheme != 1 && m.scheme != 2:
+		return "it lacks a sound contractId or schemeId"
+	case !isHex(m.metadata, len(m.metadata)/2) || m.txHash != "" && !isHex(m.txHash, 32):
+		return "its metadata or txHash is not hex"
+	}
+	return ""
+}
+
+// announcement estimates a time that the match lacks from a known close time.
+func (m *keptMatch) announcement(known event.Mark) book.Announcement {
+	a := book.Announcement{ID: eventid.New(cmp.Or(m.ledger, known.Ledger), 0, 0, 0), Unverified: m.unverified}
+	var out json.Object
+	if !m.unverified {
+		a.ID, _ = eventid.Parse(m.id)
+		out.Bytes("id", a.ID.Append(nil))
+	}
+	out.Int("ledger", int64(a.ID.Ledger()))
+	closedAt, exact := text.ParseTime([]byte(m.closedAt))
+	if exact {
+		out.String("ledgerClosedAt", text.Time(closedAt))
+	} else {
+		closedAt = bounds.Extrapolate(known, a.ID.Ledger())
+	}
+	out.StringIfSet("txHash", m.txHash)
+	out.String("contractId", m.contract)
+	out.Int("schemeId", int64(m.scheme))
+	out.String("stealthAddress", m.stealthAddress)
+	out.String("ephemeralPubKey", m.ephemeralKey)
+	if m.hasMetadata {
+		out.String("metadata", m.metadata)
+	}
+	if m.unverified {
+		out.Bool("unverified", true)
+	}
+	return timed(a, out.Close(), closedAt, !exact)
+}
+
+// timed completes an announcement with a match's JSON and a time.
+func timed(a book.Announcement, match []byte, time int64, estimated bool) book.Announcement {
+	a.Members, a.Estimated = string(match[:len(match)-1])+`,"time":"`+text.Time(time)+`"`, estimated
+	if estimated {
+		a.Members += `,"timeIsEstimate":true`
+	}
+	return a
+}

@@ -1,0 +1,87 @@
+package inbox
+
+import (
+	"github.com/stealthscan/stealthscan/wasm/internal/inbox/book"
+	"github.com/stealthscan/stealthscan/wasm/internal/matching"
+	"github.com/stealthscan/stealthscan/wasm/internal/span"
+)
+
+// recipient is an account whose key has been added.
+type recipient struct {
+	*book.Account
+	// number is its key's.
+	number int
+	// passive means that another writer fetches for it.
+	passive bool
+
+	// guess stands for its start date until that is placed. If guessed is set, no source reaches the date, and guess is an estimate.
+	guess   uint32
+	guessed bool
+	// addedAt is the Unix time in milliseconds at which it was added since 'now', until that is placed.
+	addedAt int64
+
+	// The publisher's: it waits to be shown; its coverage has changed since it was stored; that is to be stored when it is shown.
+	queued, unsaved, saveDue bool
+}
+
+// lacks returns the ledgers of a span that are wanted for it.
+func (r *recipient) lacks(ledgers span.Span) span.Set {
+	if r.Reach == 0 {
+		return nil
+	}
+	return r.Covered.Lacks(span.Span{From: max(ledgers.From, r.Reach), To: ledgers.To})
+}
+
+// recipients are those of one inbox.
+type recipients struct {
+	byNumber  []*recipient // nil for a number that is not in use
+	byAccount map[*book.Account]*recipient
+}
+
+func (rs *recipients) numbered(number int) *recipient {
+	if uint(number) >= uint(len(rs.byNumber)) {
+		return nil
+	}
+	return rs.byNumber[number]
+}
+
+func (rs *recipients) of(a *book.Account) *recipient { return rs.byAccount[a] }
+
+func (rs *recipients) count() int { return len(rs.byAccount) }
+
+func (rs *recipients) all(yield func(*recipient) bool) {
+	for _, r := range rs.byNumber {
+		if r != nil && !yield(r) {
+			return
+		}
+	}
+}
+
+func (rs *recipients) add(r *recipient) {
+	if rs.byAccount == nil {
+		rs.byAccount = map[*book.Account]*recipient{}
+	}
+	for len(rs.byNumber) <= r.number {
+		rs.byNumber = append(rs.byNumber, nil)
+	}
+	rs.byNumber[r.number], rs.byAccount[r.Account] = r, r
+}
+
+func (rs *recipients) remove(r *recipient) {
+	rs.byNumber[r.number] = nil
+	delete(rs.byAccount, r.Account)
+}
+
+// lacking returns the numbers of those that some ledgers are to be matched against.
+func (rs *recipients) lacking(ledgers span.Span) (runs []matching.Run) {
+	for r := range rs.all {
+		switch n := len(runs); {
+		case r.passive || len(r.lacks(ledgers)) == 0:
+		case n > 0 && runs[n-1].End == r.number:
+			runs[n-1].End++
+		default:
+			runs = append(runs, matching.Run{First: r.number, End: r.number + 1})
+		}
+	}
+	return runs
+}

@@ -1,0 +1,79 @@
+package inbox
+
+import (
+	"github.com/stealthscan/stealthscan/wasm/internal/bounds"
+	"github.com/stealthscan/stealthscan/wasm/internal/chain"
+	"github.com/stealthscan/stealthscan/wasm/internal/fault"
+	"github.com/stealthscan/stealthscan/wasm/internal/roster"
+	"github.com/stealthscan/stealthscan/wasm/internal/session"
+	"github.com/stealthscan/stealthscan/wasm/internal/source"
+	"github.com/stealthscan/stealthscan/wasm/internal/span"
+	"github.com/stealthscan/stealthscan/wasm/internal/watch"
+)
+
+// tip follows the newest ledger that the sources have.
+type tip struct {
+	session  *session.Session
+	finder   *bounds.Finder
+	follower watch.Follower
+
+	// ledger is zero until the chain has been checked against the store.
+	ledger uint32
+	// stored is the newest ledger that the store covers.
+	stored uint32
+	// wantedAfter is the number of a question. One that is sent later must ask for the tip.
+	wantedAfter int
+}
+
+func (t *tip) recall(covered span.Set) { t.stored = max(t.stored, covered.Extent().To) }
+
+// urgentFrom returns the first of the recent ledgers, or zero.
+func (t *tip) urgentFrom() uint32 {
+	if t.ledger == 0 {
+		return 0
+	}
+	return max(t.ledger, recent) - recent + 1
+}
+
+// checkReached refuses a ledger that is far past the tip of a live source.
+func (t *tip) checkReached(ledger uint32) *fault.Error {
+	if r := t.session.Roster; r.Live() != nil {
+		return chain.CheckReached(ledger, r.Extent().To)
+	}
+	return nil
+}
+
+// step reports whether the tip has moved.
+func (t *tip) step() (moved bool, err *fault.Error) {
+	r := t.session.Roster
+	met, err := r.Require(r.Freshest)
+	if !met {
+		return false, err
+	}
+	if t.ledger == 0 {
+		if err := t.checkReached(t.stored); err != nil || !t.finder.TimesOldest() {
+			return false, err
+		}
+	}
+	if err := t.follower.Step(true, false); err != nil {
+		return false, err
+	}
+	if !t.askedAfter(t.wantedAfter) {
+		t.session.Asker.Ask(r.Best(r.Freshest), source.Question{Topic: source.Window})
+	}
+	latest := r.Extent().To
+	moved, t.ledger = latest > t.ledger, max(latest, t.ledger)
+	return moved, nil
+}
+
+func (t *tip) askedAfter(question int) bool {
+	r := t.session.Roster
+	return r.Best(func(m *roster.Member) bool { return r.Freshest(m) && m.DescribedBy > question }) != nil
+}
+
+// refresh has the tip asked for anew, and returns the test of whether that has been answered.
+func (t *tip) refresh() (answered func() bool) {
+	sent := t.session.Asker.Sent
+	t.wantedAfter = sent
+	return func() bool { return t.ledger != 0 && t.askedAfter(sent) }
+}
