@@ -34,12 +34,7 @@ func newConsumer(mode string, o *Options) (c *consumer, err error) {
 }
 
 func (c *consumer) run(ctx context.Context, s *Scanner) error {
-	o := c.options
-	// Two jobs a worker, so that none waits for the driver.
-	c.setup.Jobs = 2 * s.workers
-	if o.HTTPClient == nil {
-		defer c.setup.client.CloseIdleConnections()
-	}
+	defer c.setup.closeConnections()
 	t, err := s.newTask(ctx)
 	if err != nil {
 		return err
@@ -47,7 +42,8 @@ func (c *consumer) run(ctx context.Context, s *Scanner) error {
 	defer t.end()
 	outbox := newOutbox()
 	t.spawn(func() {
-		if err := newDriver(t, c.setup, c.timers, outbox).run(o.Keys); err != nil {
+		d := &scanDriver{driver: newDriver(t, c.setup, c.timers), outbox: outbox}
+		if err := d.run(c.options.Keys); err != nil {
 			t.cancel(coreError(err))
 		}
 	})

@@ -4,14 +4,12 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
-	"encoding/json"
 	"io"
 	"sync"
 	"time"
 
 	"github.com/stealthscan/stealthscan/host/internal/engine"
 	"github.com/stealthscan/stealthscan/host/internal/source"
-	"github.com/stealthscan/stealthscan/internal/wire"
 )
 
 // call is a call of one of the core's exports, on its way to the driver.
@@ -26,80 +24,32 @@ type chunk [128 << 10]byte
 
 var chunks = sync.Pool{New: func() any { return new(chunk) }}
 
-// driver owns the instance that plans a scan, and supplies its imports. Requests,
-// workers and the caller all reach the instance through it, on its one goroutine.
+// driver supplies the imports of the instance that plans a scan or an inbox, all but Deliver.
+// Requests, workers and the caller all reach the instance through it, on its one goroutine.
 type driver struct {
 	offline
-	task   *task
-	setup  *setup
-	timers *timers
-	outbox *outbox
+	task    *task
+	setup   *setup
+	timers  *timers
+	workers *workers
 
 	calls    chan call
-	jobs     chan call
-	spare    chan []byte // the memory of jobs that are done
 	running  int
 	requests map[uint32]context.CancelFunc
 	timer    *time.Timer
-	over     bool
 }
 
-func newDriver(t *task, s *setup, timers *timers, outbox *outbox) *driver {
+func newDriver(t *task, s *setup, timers *timers) *driver {
 	const backlog = 16
-	return &driver{
-		task: t, setup: s, timers: timers, outbox: outbox,
-		calls: make(chan call, backlog), jobs: make(chan call, s.Jobs), spare: make(chan []byte, s.Jobs), requests: map[uint32]context.CancelFunc{},
-		timer: time.NewTimer(time.Hour),
-	}
+	d := &driver{task: t, setup: s, timers: timers, calls: make(chan call, backlog), requests: map[uint32]context.CancelFunc{}, timer: time.NewTimer(time.Hour)}
+	d.workers = newWorkers(t, timers, d.post)
+	s.Jobs = cap(d.workers.jobs)
+	return d
 }
 
-// run drives the scan to its last delivery. Any error ends the task.
-func (d *driver) run(keys []Key) error {
-	defer d.timer.Stop()
-	core, _, err := d.task.scanner.instantiate(d, keys)
-	if err != nil {
-		return err
-	}
-	defer core.Close()
-	encoded, err := json.Marshal(d.setup.settings)
-	if err != nil {
-		return err
-	}
-	if _, err := core.Call("scan_start", 0, encoded); err != nil {
-		return err
-	}
-	defer close(d.jobs)
-	if len(keys) > 0 {
-		for range d.task.scanner.workers {
-			d.task.startWorker(keys, d.work)
-		}
-	}
-	for !d.over {
-		next, ok := d.await()
-		if !ok {
-			return nil
-		}
-		if err := d.apply(core, next); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (d *driver) await() (next call, ok bool) {
-	if d.running == 0 && (len(d.requests) > 0 || d.outbox.empty()) {
-		defer d.timers.waiting.since(time.Now())
-	}
-	select {
-	case next = <-d.calls:
-		return next, true
-	case <-d.timer.C:
-		return call{export: "tick"}, true
-	case <-d.outbox.tookSome:
-		return call{export: "taken", arg: d.outbox.collectTaken()}, true
-	case <-d.task.ctx.Done():
-		return call{}, false
-	}
+func (d *driver) stop() {
+	d.timer.Stop()
+	d.workers.stop()
 }
 
 func (d *driver) apply(core engine.Instance, c call) error {
@@ -127,19 +77,6 @@ func (d *driver) post(ctx context.Context, c call) bool {
 	}
 }
 
-func (d *driver) work(matcher engine.Instance) error {
-	for job := range d.jobs {
-		start := time.Now()
-		result, err := matcher.Call("match_job", 0, job.input)
-		d.timers.matching.since(start)
-		d.spare <- job.input
-		if err != nil || !d.post(d.task.ctx, call{export: "job_done", arg: job.arg, input: bytes.Clone(result)}) {
-			return err
-		}
-	}
-	return nil
-}
-
 func (d *driver) Fetch(request, from, method uint32, payload []byte) {
 	ctx, cancel := context.WithCancel(d.task.ctx)
 	d.requests[request], payload = cancel, bytes.Clone(payload)
@@ -161,20 +98,9 @@ func (d *driver) Cancel(request uint32) {
 
 func (d *driver) SetTimer(ms uint32) { d.timer.Reset(time.Duration(ms) * time.Millisecond) }
 
-// RunJob cannot block: the channel has room for as many jobs as the core was told of.
 func (d *driver) RunJob(job uint32, data []byte) {
 	d.running++
-	var memory []byte
-	select {
-	case memory = <-d.spare:
-	default:
-	}
-	d.jobs <- call{arg: job, input: append(memory[:0], data...)}
-}
-
-func (d *driver) Deliver(kind uint32, data []byte) {
-	d.over = kind == wire.Done || kind == wire.Failed
-	d.outbox.put(delivery{kind, bytes.Clone(data)})
+	d.workers.submit(job, data)
 }
 
 func (d *driver) Now() int64 { return time.Now().UnixMilli() }

@@ -11,7 +11,7 @@ import (
 // with errors.As and *Error.
 type Code string
 
-// The failures of a scan. docs/guarantees.md gives the remedy for each.
+// The failures of a scan or an inbox. docs/guarantees.md gives the remedy for each.
 const (
 	// ErrInvalidArgument means that an option or argument cannot be used.
 	ErrInvalidArgument Code = "invalid_argument"
@@ -35,8 +35,12 @@ const (
 	ErrBadData Code = "bad_data"
 	// ErrEngine means that the WebAssembly engine failed.
 	ErrEngine Code = "engine"
-	// ErrClosed means that the scanner was closed.
+	// ErrClosed means that the scanner or the inbox was closed.
 	ErrClosed Code = "closed"
+	// ErrInvalidStore means that a store is damaged, is from a newer release, or was made for other contracts or tags.
+	ErrInvalidStore Code = "invalid_store"
+	// ErrStoreFailed means that a store could not be read or written. errors.Is finds the store's own error too.
+	ErrStoreFailed Code = "store_failed"
 )
 
 func (c Code) Error() string { return string(c) }
@@ -55,24 +59,33 @@ type Error struct {
 	// EarliestLedger is the first ledger that any source has, when ledgers are missing and that is known.
 	// To scan from there, set Options.FromEarliest, since RPC's window moves on.
 	EarliestLedger uint32 `json:"earliestLedger,omitzero"`
+
+	cause error
 }
 
 func (e *Error) Error() string { return e.Message }
 
-// Unwrap returns the Code.
-func (e *Error) Unwrap() error { return e.Code }
+// Unwrap returns the Code, joined with a store's own error if there is one.
+func (e *Error) Unwrap() error {
+	if e.cause != nil {
+		return errors.Join(e.Code, e.cause)
+	}
+	return e.Code
+}
 
 func invalidArgument(format string, args ...any) *Error {
 	return &Error{Code: ErrInvalidArgument, Message: fmt.Sprintf(format, args...)}
 }
 
+func coreError(err error) *Error { return scanRemedies.coreError(err) }
+
 // coreError is the one place where the core's errors become ours.
-func coreError(err error) *Error {
+func (own remedies) coreError(err error) *Error {
 	if failure, ok := errors.AsType[*Error](err); ok {
 		return failure
 	}
 	if refusal, ok := errors.AsType[engine.Refusal](err); ok {
-		if refused, err := scanRemedies.readReport([]byte(refusal)); err == nil {
+		if refused, err := own.readReport([]byte(refusal)); err == nil {
 			return &refused.Error
 		}
 	}

@@ -35,6 +35,8 @@ type Options struct {
 	// Network may be "testnet". Every source must then be on that network. It
 	// supplies the public RPC URL if RPC is empty, and the known announcer if Contracts is.
 	Network string
+	// Passphrase names the network that every source must be on, such as mainnet. It must agree with Network.
+	Passphrase string
 	// Packs holds the URLs or folders of packs that Index wrote.
 	Packs []string
 	// Lake is the URL or folder of a SEP-54 ledger store.

@@ -34,14 +34,27 @@ var indexRemedies = remedies{
 	"match_networks": "Use a source for that network, or another folder",
 }
 
-// readReport reads a report, and ends its message with its remedy. A remedy that is not among these is a scan's.
+var inboxRemedies = remedies{
+	"add_history":    "Add packs or a lake that has them (--packs, --lake; in Go, Packs and Lake)",
+	"give_start":     "Give a ledger or a date to start from (--from; in Go, SinceLedger or SinceTime)",
+	"write_date":     "If that was meant as a date, write it as 2026-03-01 (in Go, as SinceTime)",
+	"start_afresh":   "Use a new store (--inbox; in Go, Store), and keep the old one",
+	"match_networks": "Use a source for that network, or another store",
+}
+
 func (own remedies) readReport(data []byte) (*report, error) {
 	var r report
 	if err := json.Unmarshal(data, &r); err != nil {
 		return nil, err
 	}
+	r.Error = *own.word(r)
+	return &r, nil
+}
+
+// word ends a report's message with its remedy. A remedy that is not among these is a scan's.
+func (own remedies) word(r report) *Error {
 	if remedy := cmp.Or(own[r.Remedy], scanRemedies[r.Remedy]); remedy != "" {
 		r.Message += ". " + remedy
 	}
-	return &r, nil
+	return &r.Error
 }

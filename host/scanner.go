@@ -2,6 +2,7 @@ package host
 
 import (
 	"crypto/rand"
+	"errors"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -24,27 +25,28 @@ const (
 // Config configures a Scanner. The zero value is the default.
 type Config struct {
 	Engine Engine
-	// Workers is how many cores each scan may match on. Zero means GOMAXPROCS, up to 16.
+	// Workers is how many cores each scan or inbox may match on. Zero means GOMAXPROCS, up to 16.
 	Workers int
 	// CacheDir keeps the compiled module between runs. Empty means "stealthscan" in
 	// os.UserCacheDir. A folder that cannot be used only makes start-up slower.
 	CacheDir string
 }
 
-// Scanner runs scans. It is safe for concurrent use.
+// Scanner runs scans and inboxes. It is safe for concurrent use.
 type Scanner struct {
 	engine  engine.Engine
 	workers int
 
-	mu     sync.Mutex
-	closed bool
-	tasks  map[*task]struct{}
+	mu      sync.Mutex
+	closed  bool
+	tasks   map[*task]struct{}
+	inboxes map[*task]*Inbox
 }
 
 // NewScanner returns a scanner. It contacts nothing.
 func NewScanner(config Config) (*Scanner, error) {
 	const defaultWorkers, maxWorkers = 16, 256
-	s := &Scanner{engine: engine.Native{}, workers: config.Workers, tasks: map[*task]struct{}{}}
+	s := &Scanner{engine: engine.Native{}, workers: config.Workers, tasks: map[*task]struct{}{}, inboxes: map[*task]*Inbox{}}
 	if s.workers < 0 || s.workers > maxWorkers {
 		return nil, invalidArgument("workers must be from 1 to %d, or 0 for the default", maxWorkers)
 	}
@@ -67,18 +69,36 @@ func NewScanner(config Config) (*Scanner, error) {
 	return s, nil
 }
 
-// Close ends every scan with ErrClosed, and returns once their keys are wiped from the engine.
-func (s *Scanner) Close() error {
+// Close ends every scan with ErrClosed, closes every inbox, and returns once their keys
+// are wiped from the engine. Its error joins those of Inbox.Close.
+func (s *Scanner) Close() (err error) {
 	s.mu.Lock()
-	tasks := s.tasks
-	s.closed, s.tasks = true, nil
+	tasks, inboxes := s.tasks, s.inboxes
+	s.closed, s.tasks, s.inboxes = true, nil, nil
 	s.mu.Unlock()
 	for t := range tasks {
-		t.cancel(errClosed())
+		// An inbox has its last write to make first.
+		if inboxes[t] == nil {
+			t.cancel(errClosed())
+		}
+	}
+	for _, inbox := range inboxes {
+		err = errors.Join(err, inbox.Close())
 	}
 	for t := range tasks {
 		t.wait()
 	}
+	return err
+}
+
+// adopt makes an inbox one of those that Close closes, unless it is too late for that.
+func (s *Scanner) adopt(t *task, inbox *Inbox) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return errClosed()
+	}
+	s.inboxes[t] = inbox
 	return nil
 }
 

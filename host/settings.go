@@ -22,7 +22,7 @@ const (
 	testnetAnnouncer = "CCJLJ2QRBJAAKIG6ELNQVXLLWMKKWVN5O2FKWUETHZGMPAD4MHK7WVWL"
 )
 
-// settings is the input of scan_start. The core checks it.
+// settings is the input of scan_start and inbox_open. The core checks it.
 type settings struct {
 	Mode         string           `json:"mode"`
 	Sources      []sourceSettings `json:"sources"`
@@ -42,6 +42,7 @@ type settings struct {
 	TimeoutMs    int64            `json:"timeoutMs"`
 	Sequential   bool             `json:"sequential"`
 	Jobs         int              `json:"jobs"`
+	Handover     bool             `json:"handover,omitzero"`
 
 	StoredNetwork string         `json:"storedNetwork"`
 	StoredLedgers [][2]uint32    `json:"storedLedgers"`
@@ -59,13 +60,14 @@ type sourceSettings struct {
 // setup is Options, parted into what the core is told and what the host keeps to itself.
 type setup struct {
 	settings
-	sources []source.Source
-	client  *http.Client
+	sources    []source.Source
+	client     *http.Client
+	ownsClient bool
 }
 
 func newSetup(o *Options, observe func(*lake.Object)) (*setup, error) {
-	s := &setup{client: source.NewClient(o.HTTPClient), settings: settings{
-		Contracts: o.Contracts, FromLedger: o.FromLedger, ToLedger: o.ToLedger, FromTime: unixOrZero(o.FromTime), ToTime: unixOrZero(o.ToTime),
+	s := &setup{client: source.NewClient(o.HTTPClient), ownsClient: o.HTTPClient == nil, settings: settings{
+		Contracts: o.Contracts, Passphrase: o.Passphrase, FromLedger: o.FromLedger, ToLedger: o.ToLedger, FromTime: unixOrZero(o.FromTime), ToTime: unixOrZero(o.ToTime),
 		Checkpoint: o.Checkpoint, Checkpoints: o.OnCheckpoint != nil, Tags: o.Tags, Follow: o.Follow, FromEarliest: o.FromEarliest,
 		Concurrency: o.Concurrency, Prefetch: o.Prefetch, TimeoutMs: o.Timeout.Milliseconds(), Sequential: o.Sequential,
 	}}
@@ -98,6 +100,12 @@ func newSetup(o *Options, observe func(*lake.Object)) (*setup, error) {
 	return s, s.addLake(o, observe)
 }
 
+func (s *setup) closeConnections() {
+	if s.ownsClient {
+		s.client.CloseIdleConnections()
+	}
+}
+
 // unixOrZero keeps a time at or before the epoch from reading as no time.
 func unixOrZero(t time.Time) int64 {
 	if t.IsZero() {
@@ -111,6 +119,9 @@ func (s *setup) applyNetwork(o *Options) (rpc []string, err error) {
 	case "":
 		return o.RPC, nil
 	case "testnet":
+		if o.Passphrase != "" && o.Passphrase != network.TestNetworkPassphrase {
+			return nil, invalidArgument("the network is testnet, but the passphrase is another network's. Give one of the two")
+		}
 		if s.Passphrase = network.TestNetworkPassphrase; len(s.Contracts) == 0 {
 			s.Contracts = []string{testnetAnnouncer}
 		}

@@ -8,7 +8,7 @@ import (
 	"github.com/stealthscan/stealthscan/host/internal/engine"
 )
 
-// task is the goroutines of one scan.
+// task is the goroutines of one scan or inbox.
 type task struct {
 	scanner *Scanner
 	ctx     context.Context
@@ -58,6 +58,7 @@ func (t *task) end() {
 	t.scanner.mu.Lock()
 	defer t.scanner.mu.Unlock()
 	delete(t.scanner.tasks, t)
+	delete(t.scanner.inboxes, t)
 }
 
 // err says why a task was cancelled, if it was: a failure of ours, or the caller's context.

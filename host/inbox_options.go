@@ -1,0 +1,100 @@
+package host
+
+import (
+	"context"
+	"net/http"
+	"time"
+)
+
+// InboxOptions say where an inbox looks, and where it keeps what it finds. It needs
+// Store, Contracts, and at least one of RPC, Network, Packs, Lake and LakeReader.
+type InboxOptions struct {
+	// Store keeps the payments and the coverage. The inbox does not close it.
+	Store Store
+
+	// These are as in Options.
+	Contracts   []string
+	RPC         []string
+	Network     string
+	Passphrase  string
+	Packs       []string
+	Lake        string
+	LakeReader  ObjectReader
+	Headers     map[string]http.Header
+	HTTPClient  *http.Client
+	Tags        Tags
+	Concurrency int
+	Prefetch    int
+	// Timeout is how long the inbox may make no progress before it is offline. Zero means 30 seconds.
+	Timeout time.Duration
+
+	// OnPayment is given each stored payment, one at a time, until it returns nil for it, also after a restart.
+	// A crash before that is stored repeats the payment, so credit each StealthAddress once. Close cancels ctx.
+	OnPayment func(ctx context.Context, p InboxPayment) error
+}
+
+func (o *InboxOptions) setup(timers *timers) (*setup, error) {
+	if o.Store == nil {
+		return nil, errNoStore()
+	}
+	s, err := newSetup(&Options{
+		Contracts: o.Contracts, RPC: o.RPC, Network: o.Network, Passphrase: o.Passphrase, Packs: o.Packs, Lake: o.Lake, LakeReader: o.LakeReader,
+		Headers: o.Headers, HTTPClient: o.HTTPClient, Tags: o.Tags, Concurrency: o.Concurrency, Prefetch: o.Prefetch, Timeout: o.Timeout,
+	}, timers.observe)
+	if err != nil {
+		return nil, err
+	}
+	s.Mode, s.Handover = "inbox", o.OnPayment != nil
+	return s, nil
+}
+
+// AddOptions say where some recipients' history starts. Set at most one Since field. With none, a stored
+// recipient keeps its start, and a new one gets the checkpoint's, or the earliest. A start only ever moves earlier.
+type AddOptions struct {
+	SinceLedger uint32
+	SinceTime   time.Time
+	// SinceNow is for new keys, which nobody can have paid yet.
+	SinceNow bool
+	// SinceEarliest asks for all that the sources hold.
+	SinceEarliest bool
+
+	// Names holds what to call recipients, by Key.MetaAddress as it is given.
+	Names map[string]string
+
+	// Checkpoint moves a scan of the same keys into the inbox, with no rescan.
+	Checkpoint string
+	// Matches must be all that the scan found up to Checkpoint: any that is left out
+	// is lost, since its ledger is not scanned again. OnPayment is not called for these.
+	Matches []Match
+}
+
+// addition is the input of inbox_add. The core checks it.
+type addition struct {
+	Recipients  []namedRecipient `json:"recipients"`
+	Since       string           `json:"since,omitzero"`
+	SinceLedger uint32           `json:"sinceLedger,omitzero"`
+	SinceTime   int64            `json:"sinceTime,omitzero"`
+	Checkpoint  string           `json:"checkpoint,omitzero"`
+	Matches     []Match          `json:"matches,omitzero"`
+}
+
+type namedRecipient struct {
+	Number uint32 `json:"number"`
+	Name   string `json:"name,omitzero"`
+}
+
+func (o *AddOptions) addition() (addition, error) {
+	a := addition{SinceLedger: o.SinceLedger, SinceTime: unixOrZero(o.SinceTime), Checkpoint: o.Checkpoint}
+	if o.Checkpoint != "" || len(o.Matches) > 0 {
+		a.Matches = append([]Match{}, o.Matches...)
+	}
+	switch {
+	case o.SinceNow && o.SinceEarliest:
+		return a, invalidArgument("both SinceNow and SinceEarliest are set. Set one")
+	case o.SinceNow:
+		a.Since = "now"
+	case o.SinceEarliest:
+		a.Since = "earliest"
+	}
+	return a, nil
+}

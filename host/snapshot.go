@@ -1,0 +1,74 @@
+package host
+
+import "time"
+
+// InboxState says whether an inbox has every payment.
+type InboxState string
+
+const (
+	// InboxSyncing means that there are ledgers left to scan.
+	InboxSyncing InboxState = "syncing"
+	// InboxSynced means that every recipient is covered from its start to the tip.
+	InboxSynced InboxState = "synced"
+	// InboxIncomplete means that the inbox is at the tip, but has gaps that no source can fill.
+	InboxIncomplete InboxState = "incomplete"
+	// InboxOffline means that no source answers. The inbox keeps trying.
+	InboxOffline InboxState = "offline"
+	// InboxFailed means that the inbox fetches no more. Snapshot.Err says why.
+	InboxFailed InboxState = "failed"
+)
+
+// Snapshot is an inbox at one moment. All that it shows is stored.
+// It never changes, and shares memory with other snapshots: do not write to it.
+type Snapshot struct {
+	State InboxState
+	// Err is an *Error if State is InboxFailed, and else nil.
+	Err error
+	// Progress is the part of all that is wanted that has been scanned, from 0 to 1.
+	Progress float64
+	// Tip is the newest ledger covered, or zero.
+	Tip Tip
+	// Recipients are those whose keys have been added, in that order.
+	Recipients []Recipient
+	// Payments has one for each stealth address, newest first.
+	Payments []InboxPayment
+	// Owed counts the payments that OnPayment has yet to accept.
+	Owed int
+	// Warnings are those that hold now.
+	Warnings []Warning
+}
+
+// Tip is a ledger and when it closed.
+type Tip struct {
+	Ledger uint32    `json:"ledger"`
+	Time   time.Time `json:"time,omitzero"`
+}
+
+// Recipient is how far an inbox has come for one key. Ranges are inclusive.
+type Recipient struct {
+	MetaAddress string `json:"metaAddress"`
+	Name        string `json:"name,omitzero"`
+	// Covered is the ledgers that have been scanned.
+	Covered [][2]uint32 `json:"covered"`
+	// Gaps is the ledgers since the recipient's start that no source has.
+	Gaps [][2]uint32 `json:"gaps"`
+}
+
+// InboxPayment is a stealth address that belongs to a recipient, however often it was announced.
+// Its Match is the earliest announcement, or the earliest verified one.
+type InboxPayment struct {
+	Match
+	// Name is the recipient's, from AddOptions.Names.
+	Name string `json:"name,omitzero"`
+	// Announcements holds the id of every announcement that named the address.
+	Announcements []string `json:"announcements"`
+	// Time is when the ledger closed. Packs give only an estimate.
+	Time           time.Time `json:"time,omitzero"`
+	TimeIsEstimate bool      `json:"timeIsEstimate,omitzero"`
+}
+
+// Warning is what a person should know of an inbox that carries on.
+type Warning struct {
+	Code    string `json:"code"`
+	Message string `json:"message"`
+}
