@@ -1,0 +1,95 @@
+package sqlite
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/ncruces/go-sqlite3"
+)
+
+const (
+	applicationID = 0x53746c49 // "StlI"
+	schemaVersion = 1
+
+	createRecords = `CREATE TABLE IF NOT EXISTS records (key TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT, WITHOUT ROWID`
+	selectRecords = `SELECT key, value FROM records`
+)
+
+// checkHeader runs before SQLite sees the file, since that would replay another program's journal into it.
+// https://sqlite.org/fileformat.html#the_database_header
+func checkHeader(path string) error {
+	const magic, versionAt, applicationAt = "SQLite format 3\x00", 60, 68
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return err
+	case !info.Mode().IsRegular():
+		return foreign
+	case info.Size() == 0:
+		return nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	var header [100]byte
+	if _, err := file.ReadAt(header[:], 0); err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	switch version := binary.BigEndian.Uint32(header[versionAt:]); {
+	case string(header[:len(magic)]) != magic || binary.BigEndian.Uint32(header[applicationAt:]) != applicationID:
+		return foreign
+	case version > schemaVersion:
+		return newer
+	case version == 0:
+		return damaged
+	}
+	return nil
+}
+
+// checkPages reads the whole file, so that damage is found before anything is written on top of it.
+func checkPages(conn *sqlite3.Conn) error {
+	verdict, err := queryText(conn, `PRAGMA quick_check(1)`)
+	if err != nil {
+		return err
+	}
+	if verdict != "ok" {
+		return damaged
+	}
+	if blank, err := isBlank(conn); blank || err != nil {
+		return err
+	}
+	return conn.Exec(selectRecords + ` LIMIT 0`)
+}
+
+// isBlank reports whether no writer has made the schema yet.
+func isBlank(conn *sqlite3.Conn) (bool, error) {
+	version, err := queryText(conn, `PRAGMA user_version`)
+	return version == "0", err
+}
+
+func prepareToWrite(conn *sqlite3.Conn) error {
+	// EXTRA makes a commit outlast a power cut. secure_delete leaves nothing of a removed recipient in the file.
+	if err := conn.Exec(`PRAGMA synchronous = EXTRA; PRAGMA secure_delete = ON`); err != nil {
+		return err
+	}
+	if blank, err := isBlank(conn); !blank || err != nil {
+		return err
+	}
+	// The empty file may be someone else's making, with a looser mode.
+	if err := os.Chmod(conn.Filename("main").String(), privateMode); err != nil {
+		return err
+	}
+	// These bytes hold a checksum of each page. https://sqlite.org/cksumvfs.html
+	const checksumSize = 8
+	if _, err := conn.FileControl("main", sqlite3.FCNTL_RESERVE_BYTES, checksumSize); err != nil {
+		return err
+	}
+	return inTransaction(conn, func() error {
+		return conn.Exec(fmt.Sprintf(`%s; PRAGMA application_id = %d; PRAGMA user_version = %d`, createRecords, applicationID, schemaVersion))
+	})
+}
