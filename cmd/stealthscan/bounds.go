@@ -65,3 +65,6 @@ func (b *bound) set(text string) error {
 	}
 	return badInput("give a ledger number, a date as year-month-day (2026-03-31), or a time (2026-03-31T09:00:00Z)")
 }
+
+// startWord is the form in which --from is compared with words such as "earliest".
+func startWord(text string) string { return strings.ToLower(strings.TrimSpace(usertext.Plain(text))) }

@@ -35,7 +35,7 @@ func exitCode(ctx context.Context, err error) int {
 	case isErr(syscall.ENOSPC):
 		return exitFailed
 	case errors.As(err, new(inputError)),
-		slices.ContainsFunc([]error{host.ErrInvalidArgument, host.ErrInvalidKey, host.ErrInvalidCheckpoint, host.ErrWrongNetwork}, isErr):
+		slices.ContainsFunc([]error{host.ErrInvalidArgument, host.ErrInvalidKey, host.ErrInvalidCheckpoint, host.ErrInvalidStore, host.ErrWrongNetwork}, isErr):
 		return exitBadInput
 	}
 	return exitFailed
@@ -49,3 +49,6 @@ func describe(err error) string {
 	}
 	return typed.HideKeys(typed.HideURLs(err.Error()))
 }
+
+// describePath is for a path outside an error, or beside one of the host's, where describe leaves URLs alone.
+func describePath(path string) string { return typed.HideKeys(typed.HideURLs(path)) }

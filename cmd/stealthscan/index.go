@@ -48,6 +48,7 @@ Exit codes: 0 the folder covers the whole range, 1 it does not,
 	flags.SortFlags = false
 	addPath(flags, &f.out, "out", "write the packs to this `DIR`, or add to those in it")
 	f.addSources(command, false)
+	f.addRange(command)
 	f.addTuning(command)
 	flags.StringArrayVar(&f.merge, "merge", nil, "read no source, and copy the packs of each `DIR…` to --out")
 	return command
@@ -59,10 +60,10 @@ func (f *indexFlags) run(ctx context.Context, con *console.Console) error {
 	if f.out == "" {
 		return errNoOut
 	}
-	if o := &f.options; len(o.RPC) == 0 && o.Lake == "" && o.Network == "" {
+	if !f.hasSource() {
 		return badInput("there is nothing to index: give --rpc, --network or --lake")
 	}
-	if err := f.complete(); err != nil {
+	if err := f.complete(con); err != nil {
 		return err
 	}
 	stopMetrics, err := f.watch(con, report.ShowIndexProgress)
@@ -70,7 +71,7 @@ func (f *indexFlags) run(ctx context.Context, con *console.Console) error {
 		return err
 	}
 	defer stopMetrics()
-	scanner, err := host.NewScanner(host.Config{Engine: host.Engine(f.engine)})
+	scanner, err := f.newScanner()
 	if err != nil {
 		return err
 	}

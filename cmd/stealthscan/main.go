@@ -20,7 +20,8 @@ const interruptGrace = 3 * time.Second
 
 func main() {
 	// A closed pipe must be a write error, and not the end of the process, so that the checkpoint is saved.
-	signal.Ignore(syscall.SIGPIPE)
+	// The signal is caught, since a program that we run would inherit its being ignored.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, func() {
 		time.Sleep(interruptGrace)
@@ -49,7 +50,7 @@ func newRootCommand(con *console.Console) *cobra.Command {
 
 Try it with no network and no keys:  stealthscan demo
 
-Exit codes: 0 the whole range was scanned, 1 it was not,
+Exit codes: 0 the whole range was scanned or synced, 1 it was not,
 2 bad arguments or files, 130 interrupted.`,
 		Version:                    version(),
 		Args:                       rejectUnknownCommand,
@@ -62,7 +63,8 @@ Exit codes: 0 the whole range was scanned, 1 it was not,
 	root.SetOut(con.Out)
 	root.SetErr(con.Err)
 	root.SetFlagErrorFunc(explainFlagError)
-	root.AddCommand(newScanCommand(con), newIndexCommand(con), newKeysCommand(con), newAddressCommand(con), newDevnetCommand(con), newDemoCommand(con))
+	root.AddCommand(newScanCommand(con), newSyncCommand(con), newPaymentsCommand(con), newIndexCommand(con),
+		newKeysCommand(con), newAddressCommand(con), newDevnetCommand(con), newDemoCommand(con))
 
 	// Cobra's completion commands would repeat a stray argument, which may be a secret.
 	root.InitDefaultCompletionCmd()

@@ -12,16 +12,13 @@ import (
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/report"
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/statefile"
 	"github.com/stealthscan/stealthscan/host"
-	"github.com/stealthscan/stealthscan/internal/mask/typed"
 )
 
 type scanFlags struct {
 	readFlags
-	keyFiles   []string
-	passphrase passphraseSource
-	tags       string
-	state      string
-	json       bool
+	keyFlags
+	state string
+	json  bool
 }
 
 func newScanCommand(con *console.Console) *cobra.Command {
@@ -44,11 +41,10 @@ Exit codes: 0 the whole range was scanned, 1 it was not,
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
-	flags.StringArrayVar(&f.keyFiles, "keys", nil, "scan for the keys in this `FILE` (- is stdin); may be repeated")
-	f.passphrase.addFlag(flags)
+	f.addKeys(flags)
 	f.addSources(command, true)
-	addChoice(command, &f.tags, "tags", "which view tags to trust; only auto and ignore find every sender",
-		string(host.TagsAuto), string(host.TagsPublic), string(host.TagsLegacy), string(host.TagsIgnore))
+	f.addRange(command)
+	f.addTags(command)
 	addPath(flags, &f.state, "state", "resume from the checkpoint in this `FILE`, and keep it up to date")
 	flags.BoolVar(&f.json, "json", false, "print each match as a line of JSON")
 	f.addTuning(command)
@@ -60,20 +56,19 @@ func addEngineFlag(command *cobra.Command, engine *string) {
 }
 
 // complete checks the flags and moves them into the options. The scan checks the rest.
-func (f *scanFlags) complete() error {
-	o := &f.options
-	o.Tags = host.Tags(f.tags)
+func (f *scanFlags) complete(con *console.Console) error {
+	f.options.Tags = host.Tags(f.tags)
 	switch {
 	case len(f.keyFiles) == 0:
-		return badInput("--keys is missing: name a key file, or make one with 'stealthscan keys'")
-	case len(o.RPC)+len(o.Packs) == 0 && o.Lake == "" && o.Network == "":
+		return errNoKeys
+	case !f.hasSource():
 		return badInput("there is nothing to scan: give --rpc, --network, --lake or --packs")
 	}
-	return f.readFlags.complete()
+	return f.readFlags.complete(con)
 }
 
 func (f *scanFlags) run(ctx context.Context, con *console.Console) (err error) {
-	if err := f.complete(); err != nil {
+	if err := f.complete(con); err != nil {
 		return err
 	}
 	if f.options.Keys, err = loadKeys(ctx, con, f.keyFiles, &f.passphrase); err != nil {
@@ -97,7 +92,7 @@ func (f *scanFlags) run(ctx context.Context, con *console.Console) (err error) {
 	f.summarize(ctx, con, f.progress, printed, err)
 	switch {
 	case errors.Is(err, host.ErrInvalidKey):
-		return fmt.Errorf("key file %s: %w", typed.HideURLs(strings.Join(f.keyFiles, ", ")), err)
+		return fmt.Errorf("key file %s: %w", describePath(strings.Join(f.keyFiles, ", ")), err)
 	case errors.Is(err, host.ErrInvalidCheckpoint):
 		return fmt.Errorf("state file %s was refused and left as it is: %w", f.state, err)
 	}
@@ -126,7 +121,7 @@ func (f *scanFlags) openState(con *console.Console) (closeState func() error, er
 
 // printMatches runs the scan, and returns how many matches reached stdout.
 func (f *scanFlags) printMatches(ctx context.Context, con *console.Console) (printed int64, err error) {
-	scanner, err := host.NewScanner(host.Config{Engine: host.Engine(f.engine)})
+	scanner, err := f.newScanner()
 	if err != nil {
 		return 0, err
 	}

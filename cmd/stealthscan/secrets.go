@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -28,7 +30,7 @@ type passphraseSource struct {
 }
 
 func (p *passphraseSource) addFlag(flags *pflag.FlagSet) {
-	addPath(flags, &p.file, "passphrase-file", "take the key file's passphrase from the first line of this `FILE`")
+	addPath(flags, &p.file, "passphrase-file", "take the key file's secret passphrase from the first line of this `FILE`")
 }
 
 // get asks each of the prompts if it must ask, and wants the same answer to all.
@@ -72,29 +74,47 @@ func (p *passphraseSource) read() (string, error) {
 	return p.fromFile, nil
 }
 
-// loadKeys reads key files, of which "-" is stdin.
+func (p *passphraseSource) forKeyFile(ctx context.Context, con *console.Console, path string) (string, error) {
+	return p.get(ctx, con, fmt.Sprintf("Passphrase for %s: ", path))
+}
+
+// withoutPassphrases drops our variable from an environment, and any other that it may have been copied from.
+func withoutPassphrases(environment, passphrases []string) []string {
+	return slices.DeleteFunc(environment, func(variable string) bool {
+		name, value, _ := strings.Cut(variable, "=")
+		return strings.EqualFold(name, passphraseVariable) || value != "" && slices.Contains(passphrases, value)
+	})
+}
+
 func loadKeys(ctx context.Context, con *console.Console, paths []string, passphrase *passphraseSource) ([]host.Key, error) {
 	var keys []host.Key
 	for _, path := range paths {
-		if strings.Contains(path, `{"`) {
-			return nil, badInput("--keys takes the name of a key file, not its text")
-		}
-		text, err := console.Await(ctx, func() (string, error) {
-			if path == "-" {
-				return usertext.Read(con.In, keyfile.MaxSize)
-			}
-			return usertext.ReadFile(path, keyfile.MaxSize)
-		})
+		text, err := readKeyFile(ctx, con.In, path)
 		if err != nil {
-			return nil, badInput("cannot read key file %s: %w", path, err)
+			return nil, err
 		}
-		found, err := keyfile.Parse(text, func() (string, error) {
-			return passphrase.get(ctx, con, fmt.Sprintf("Passphrase for %s: ", path))
-		})
+		found, err := keyfile.Parse(text, func() (string, error) { return passphrase.forKeyFile(ctx, con, path) })
 		if err != nil {
 			return nil, badInput("key file %s: %w", path, err)
 		}
 		keys = append(keys, found...)
 	}
 	return keys, nil
+}
+
+// readKeyFile takes "-" for stdin.
+func readKeyFile(ctx context.Context, stdin io.Reader, path string) (string, error) {
+	if strings.Contains(path, `{"`) {
+		return "", badInput("--keys takes the name of a key file, not its text")
+	}
+	text, err := console.Await(ctx, func() (string, error) {
+		if path == "-" {
+			return usertext.Read(stdin, keyfile.MaxSize)
+		}
+		return usertext.ReadFile(path, keyfile.MaxSize)
+	})
+	if err != nil {
+		return "", badInput("cannot read key file %s: %w", path, err)
+	}
+	return text, nil
 }

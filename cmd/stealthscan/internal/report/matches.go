@@ -1,12 +1,8 @@
-// Package report shows a scan: its matches, its progress, and its figures for people and for Prometheus.
+// Package report shows a scan or an inbox: what it finds, its progress, and its figures for people and for Prometheus.
 package report
 
 import (
 	"encoding/json"
-	"fmt"
-	"strconv"
-	"strings"
-	"time"
 
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/console"
 	"github.com/stealthscan/stealthscan/host"
@@ -23,29 +19,10 @@ func JSONLines(con *console.Console) func(host.Match) error {
 	}
 }
 
-// Table returns a printer of one row a match. Columns have fixed widths, since rows
-// are printed as they are found. With one recipient a row fits 80 columns.
+// Table returns a printer of one row a match.
 func Table(con *console.Console, showRecipient bool) func(host.Match) error {
-	const recipientWidth = len("st:xlm:") + 12
-	row := func(ledger, date, address, recipient, note string) string {
-		line := fmt.Sprintf("%-8s  %-10s  %-56s", ledger, date, address)
-		if showRecipient {
-			line += "  " + recipient
-		}
-		return console.Printable(strings.TrimRight(line+"  "+note, " "))
-	}
-	heading := row("LEDGER", "DATE (UTC)", "STEALTH ADDRESS", "RECIPIENT", "") + "\n"
+	t := &table{con: con, showRecipient: showRecipient}
 	return func(match host.Match) error {
-		date, note := "-", ""
-		if !match.LedgerClosedAt.IsZero() {
-			date = match.LedgerClosedAt.UTC().Format(time.DateOnly)
-		}
-		if match.Unverified {
-			note = "unverified"
-		}
-		recipient := fmt.Sprintf("%.*s…", recipientWidth, match.MetaAddress)
-		text := heading + row(strconv.FormatUint(uint64(match.Ledger), 10), date, match.StealthAddress, recipient, note)
-		heading = ""
-		return con.Print(text)
+		return t.print(row{Announcement: match.Announcement, time: match.LedgerClosedAt, recipient: recipientLabel(match.MetaAddress, "")})
 	}
 }

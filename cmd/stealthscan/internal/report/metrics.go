@@ -19,9 +19,11 @@ type Metrics struct{ latest atomic.Pointer[host.Progress] }
 func (m *Metrics) Update(p host.Progress) { m.latest.Store(&p) }
 
 // Handler serves /metrics.
-func (m *Metrics) Handler() http.Handler {
+func (m *Metrics) Handler() http.Handler { return metricsHandler(m.collect) }
+
+func metricsHandler(collect prometheus.CollectorFunc) http.Handler {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(prometheus.CollectorFunc(m.collect),
+	registry.MustRegister(collect,
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
@@ -33,12 +35,9 @@ func (m *Metrics) collect(out chan<- prometheus.Metric) {
 	if latest := m.latest.Load(); latest != nil {
 		p = *latest
 	}
-	emit := func(kind prometheus.ValueType, name, help string, value float64, labels prometheus.Labels) {
-		out <- prometheus.MustNewConstMetric(prometheus.NewDesc("stealthscan_"+name, help, nil, labels), kind, value)
-	}
-	gauge := func(name, help string, value float64) { emit(prometheus.GaugeValue, name, help, value, nil) }
+	gauge := func(name, help string, value float64) { out <- metric(prometheus.GaugeValue, name, help, value, nil) }
 	counter := func(name, help string, value int64) {
-		emit(prometheus.CounterValue, name+"_total", help, float64(value), nil)
+		out <- metric(prometheus.CounterValue, name+"_total", help, float64(value), nil)
 	}
 	following := 0.0
 	if p.Following {
@@ -63,7 +62,11 @@ func (m *Metrics) collect(out chan<- prometheus.Metric) {
 	counter("retries", "Requests that were tried again.", p.Retries)
 	counter("received_bytes", "Bytes of replies.", p.Bytes)
 	for _, stage := range stages(p) {
-		emit(prometheus.CounterValue, "stage_seconds_total", "Time spent in each stage, summed over cores.",
+		out <- metric(prometheus.CounterValue, "stage_seconds_total", "Time spent in each stage, summed over cores.",
 			stage.spent.Seconds(), prometheus.Labels{"stage": stage.name})
 	}
+}
+
+func metric(kind prometheus.ValueType, name, help string, value float64, labels prometheus.Labels) prometheus.Metric {
+	return prometheus.MustNewConstMetric(prometheus.NewDesc("stealthscan_"+name, help, nil, labels), kind, value)
 }

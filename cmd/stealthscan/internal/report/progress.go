@@ -45,15 +45,18 @@ func statusLine(p host.Progress, width int, count int64, thing, verb string) str
 		left = time.Duration(float64(p.Elapsed) / float64(done) * float64(total-done)).Round(time.Second).String()
 	}
 	figures := fmt.Sprintf("%s announcements/s, %s left, %s %s", number(perSecond(p.Announcements, p.Elapsed)), left, number(count), verb)
+	return bar(p.ResumedLedgers+done, p.ResumedLedgers+total, width) + " " + figures
+}
 
-	// The library only draws the bar, into a string: the console owns the line, and the scan the clock.
-	// The bar's width ignores the figures, so that it stays still.
+// bar leaves room for figures on a line of the given width. It ignores their length, so that it stays still.
+func bar(done, total int64, width int) string {
 	const roomForFigures = 60
-	bar := progressbar.NewOptions64(p.ResumedLedgers+total,
+	// The library only draws the bar, into a string: the console owns the line, and the scan the clock.
+	drawn := progressbar.NewOptions64(total,
 		progressbar.OptionSetWriter(io.Discard), progressbar.OptionSetWidth(min(max(width-roomForFigures, 5), 40)),
 		progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false), progressbar.OptionSetRenderBlankState(true))
-	_ = bar.Set64(p.ResumedLedgers + done)
-	return fmt.Sprintf("%s %s", strings.Trim(strings.TrimRight(bar.String(), " "), "\r"), figures)
+	_ = drawn.Set64(done)
+	return strings.Trim(strings.TrimRight(drawn.String(), " "), "\r")
 }
 
 func perSecond(count int64, elapsed time.Duration) int64 {

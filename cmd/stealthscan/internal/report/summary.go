@@ -27,11 +27,13 @@ func Finished(con *console.Console, p host.Progress) {
 }
 
 // LastLedgerAge is a sentence to follow another, which lets a person see a source that is behind. It is empty if no source gave the time.
-func LastLedgerAge(p host.Progress) string {
-	if p.ToLedgerClosedAt.IsZero() {
+func LastLedgerAge(p host.Progress) string { return ledgerAge(p.ToLedger, p.ToLedgerClosedAt) }
+
+func ledgerAge(ledger uint32, closedAt time.Time) string {
+	if closedAt.IsZero() {
 		return ""
 	}
-	return fmt.Sprintf(" Ledger %d closed at %s, %s.", p.ToLedger, p.ToLedgerClosedAt.UTC().Format(time.RFC3339), age(p.ToLedgerClosedAt))
+	return fmt.Sprintf(" Ledger %d closed at %s, %s.", ledger, closedAt.UTC().Format(time.RFC3339), age(closedAt))
 }
 
 func age(of time.Time) string {
