@@ -124,6 +124,17 @@ func TestAConsumerThatHangsIsStoppedAndTriedAgain(t *testing.T) {
 	c.taken().listed(t, s.Payments)
 }
 
+func TestCtrlCDuringAHandoverLeavesItOwed(t *testing.T) {
+	t.Parallel()
+	s, c := newShop(t), newConsumer(t, `if mkdir "$0.hung" 2>/dev/null; then echo busy; sleep 600; fi; take`)
+	p := start(t, nil, s.sync(c.flag())...)
+	p.waitToSay(t, "busy")
+	interrupted := p.interrupt(t).expect(t, exitInterrupted, "Handed over 0 payments").without(t, "warning")
+	resumed := start(t, nil, s.sync(c.flag())...).wait().expect(t, exitOK)
+	outcome{stdout: interrupted.stdout + resumed.stdout}.listed(t, s.Payments)
+	c.taken().listed(t, s.Payments)
+}
+
 func TestPaymentsFoundWithoutExecAreOwedToALaterOne(t *testing.T) {
 	t.Parallel()
 	s, c := newShop(t), newConsumer(t, "take")
@@ -240,4 +251,18 @@ func TestSyncFollowsItsKeyFile(t *testing.T) {
 		t.Errorf("want one warning for each bad edit: %s", got.stderr)
 	}
 	s.payments().expect(t, exitOK).listed(t, s.Payments)
+}
+
+func TestSyncFollowsAnEncryptedKeyFile(t *testing.T) {
+	t.Parallel()
+	s := newShopOfTwo(t)
+	sealed := func(keys any) string {
+		return writeFile(t, string(keyfile.Encrypt([]byte(readFile(keyFileOf(t, keys))), "correct horse")))
+	}
+	s.keys = sealed(demoKey)
+	p := start(t, nil, s.sync("--follow", "--passphrase-file", writeFile(t, "correct horse\n"))...)
+	first := p.lines(t, 4)
+	check(t, os.Rename(sealed(devnet.DemoRecipients(2)), s.keys))
+	outcome{stdout: first + p.lines(t, 4)}.listed(t, s.Payments)
+	p.interrupt(t).without(t, "horse").without(t, "left it")
 }

@@ -46,7 +46,7 @@ func (s *syncer) run(ctx context.Context, scanner *host.Scanner, options host.In
 	closeErr := s.inbox.Close()
 	last := s.inbox.Snapshot()
 	if !errors.As(err, new(outputError)) {
-		err = cmp.Or(s.show(last), err)
+		err = cmp.Or(explainUnprinted(s.view.PrintNew(last.Payments)), err)
 	}
 	// A failed write matters more than Ctrl-C, and less than what stopped the sync.
 	if closeErr != nil && (err == nil || ctx.Err() != nil) {
@@ -84,7 +84,7 @@ func (s *syncer) watch(ctx context.Context) error {
 	defer look.Stop()
 	for {
 		snapshot := s.inbox.Snapshot()
-		if err := cmp.Or(s.show(snapshot), snapshot.Err); err != nil {
+		if err := cmp.Or(explainUnprinted(s.view.Show(snapshot)), snapshot.Err); err != nil {
 			return err
 		}
 		if !s.flags.follow {
@@ -107,11 +107,11 @@ func (s *syncer) watch(ctx context.Context) error {
 	}
 }
 
-func (s *syncer) show(snapshot *host.Snapshot) error {
-	if err := s.view.Show(snapshot); err != nil {
-		return outputError{fmt.Errorf("%w. The payments are in the inbox: list them with 'stealthscan payments'", err)}
+func explainUnprinted(err error) error {
+	if err == nil {
+		return nil
 	}
-	return nil
+	return outputError{fmt.Errorf("%w. The payments are in the inbox: list them with 'stealthscan payments'", err)}
 }
 
 func (s *syncer) record() handover.Record {

@@ -59,7 +59,7 @@ func (v *Sync) NoteKeyless(s *host.Snapshot) {
 // Show prints the payments and warnings that are new, and redraws the status line.
 func (v *Sync) Show(s *host.Snapshot) error {
 	if s != v.shown {
-		if err := v.printNew(s.Payments); err != nil {
+		if err := v.PrintNew(s.Payments); err != nil {
 			return err
 		}
 		v.warn(s)
@@ -71,7 +71,8 @@ func (v *Sync) Show(s *host.Snapshot) error {
 	return nil
 }
 
-func (v *Sync) printNew(payments []host.InboxPayment) error {
+// PrintNew is Show for the payments alone.
+func (v *Sync) PrintNew(payments []host.InboxPayment) error {
 	// A sync removes no payment, so the count shows whether there is a new one.
 	if len(payments) == len(v.shown.Payments) {
 		return nil
@@ -98,13 +99,14 @@ func (v *Sync) warn(s *host.Snapshot) {
 		}
 	}
 	// A run that ends has an error to name its gap.
-	if !v.following || s.State != host.InboxIncomplete {
+	if !v.following || s.State != host.InboxIncomplete && s.State != host.InboxSynced {
 		return
 	}
-	if gaps := gapWarning(s); gaps != v.gaps {
+	gaps := gapWarning(s)
+	if gaps != "" && gaps != v.gaps {
 		v.con.Say("warning: %s", gaps)
-		v.gaps = gaps
 	}
+	v.gaps = gaps
 }
 
 func countOf(like host.Warning, warnings []host.Warning) (count int) {
