@@ -42,6 +42,19 @@ export class Queue<T> {
   }
 }
 
+/** Runs tasks one at a time, in order. One that fails does not stop the next. */
+export class Serial {
+  #last: Promise<unknown> = Promise.resolve();
+
+  run<T>(task: () => T | Promise<T>): Promise<T> {
+    const result = this.#last.then(task);
+    this.#last = result.then(ignore, ignore);
+    return result;
+  }
+}
+
+function ignore(): void {}
+
 /**
  * Calls `stop` as soon as the consumer leaves the generator. A generator alone would queue
  * `return()` behind a pending `next()`, which can wait for ever on a quiet source.

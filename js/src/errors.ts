@@ -3,6 +3,8 @@ export type ErrorCode =
   | 'invalid_argument'
   | 'invalid_key'
   | 'invalid_checkpoint'
+  | 'invalid_store'
+  | 'store_failed'
   | 'wrong_network'
   | 'chain_reset'
   | 'not_retained'
@@ -63,6 +65,18 @@ export class InvalidCheckpointError extends StealthscanError {
   readonly code = 'invalid_checkpoint';
 }
 
+/** A store is damaged, is of a newer version, or was made for something else. It is left as it was. */
+export class InvalidStoreError extends StealthscanError {
+  override readonly name = 'InvalidStoreError';
+  readonly code = 'invalid_store';
+}
+
+/** A store could not be read or written, as when its quota is full. What it held is still there. */
+export class StoreFailedError extends StealthscanError {
+  override readonly name = 'StoreFailedError';
+  readonly code = 'store_failed';
+}
+
 /** The sources are not all on the expected network. */
 export class WrongNetworkError extends StealthscanError {
   override readonly name = 'WrongNetworkError';
@@ -111,7 +125,7 @@ export class EngineError extends StealthscanError {
   readonly code = 'engine';
 }
 
-/** The scanner was closed. */
+/** The scanner or the inbox was closed. */
 export class ClosedError extends StealthscanError {
   override readonly name = 'ClosedError';
   readonly code = 'closed';
@@ -123,7 +137,7 @@ export class ModuleLoadError extends StealthscanError {
   readonly code = 'module_load';
 }
 
-/** This platform lacks WebAssembly or its SIMD instructions, or forbids them. */
+/** This platform lacks WebAssembly or its SIMD instructions, or forbids them, or lacks what a store needs. */
 export class UnsupportedError extends StealthscanError {
   override readonly name = 'UnsupportedError';
   readonly code = 'unsupported';
@@ -139,6 +153,8 @@ const classes: Partial<Record<string, new (message: string, details: ErrorDetail
   invalid_argument: InvalidArgumentError,
   invalid_key: InvalidKeyError,
   invalid_checkpoint: InvalidCheckpointError,
+  invalid_store: InvalidStoreError,
+  store_failed: StoreFailedError,
   wrong_network: WrongNetworkError,
   chain_reset: ChainResetError,
   not_retained: NotRetainedError,
@@ -146,10 +162,16 @@ const classes: Partial<Record<string, new (message: string, details: ErrorDetail
   refused: RefusedError,
   stalled: StalledError,
   bad_data: BadDataError,
+  closed: ClosedError,
 };
 
+/** The module's JSON for an error or a warning. */
+export type Report = ErrorDetails & { code: string; message: string; remedy?: string };
+
 /** The ways out that the module names and leaves to the host, since they involve an option. */
-const remedies: Partial<Record<string, string>> = {
+type Remedies = Partial<Record<string, string>>;
+
+const scanRemedies: Remedies = {
   add_history:
     'For older ledgers, give `packs`. To take whatever the sources hold, give `fromEarliest` in place of the start',
   write_date: 'If that was meant as a date, give it as a Date, in `fromTime` or `toTime`',
@@ -158,20 +180,26 @@ const remedies: Partial<Record<string, string>> = {
   start_afresh: 'To start afresh, scan with no `checkpoint`',
 };
 
-type Report = ErrorDetails & { code: string; message: string; remedy?: string };
+const inboxRemedies: Remedies = {
+  ...scanRemedies,
+  add_history: 'For those ledgers, give `packs`',
+  write_date: 'If that was meant as a date, give `since` a Date',
+  start_afresh: 'To start afresh, use a new store, and keep the old one',
+  match_networks: 'Use a source for that network, or another store',
+};
 
-/** Reads the module's JSON for an error or a warning, and ends its message with its remedy. */
-export function parseReport(json: string): Report {
-  const report: Report = JSON.parse(json);
-  const remedy = remedies[report.remedy ?? ''];
-  return remedy ? { ...report, message: `${report.message}. ${remedy}` } : report;
+function withRemedy({ message, remedy = '' }: Report, remedies: Remedies): string {
+  return remedies[remedy] ? `${message}. ${remedies[remedy]}` : message;
 }
 
-/** Makes an error from the module's JSON for one. */
-export function parseError(json: string): StealthscanError {
-  const failure = parseReport(json);
-  return new (classes[failure.code] ?? EngineError)(failure.message, failure);
-}
+export const scanMessage = (report: Report): string => withRemedy(report, scanRemedies);
+export const inboxMessage = (report: Report): string => withRemedy(report, inboxRemedies);
+
+const errorOf = (report: Report, message: string): StealthscanError =>
+  new (classes[report.code] ?? EngineError)(message, report);
+
+export const scanError = (report: Report): StealthscanError => errorOf(report, scanMessage(report));
+export const inboxError = (report: Report): StealthscanError => errorOf(report, inboxMessage(report));
 
 /** Describes anything that was thrown. Node's fetch keeps the useful part in `cause`. */
 export function describe(thrown: unknown): string {

@@ -9,6 +9,7 @@ export {
   InvalidArgumentError,
   InvalidCheckpointError,
   InvalidKeyError,
+  InvalidStoreError,
   MissingLedgersError,
   ModuleLoadError,
   NotInitializedError,
@@ -16,9 +17,14 @@ export {
   RefusedError,
   StalledError,
   StealthscanError,
+  StoreFailedError,
   UnsupportedError,
   WrongNetworkError,
 } from './errors.js';
+export type * from './inbox/types.js';
 export { SIGNING_MESSAGE } from './protocol.js';
 export { createScanner } from './scanner.js';
+export { fileStore } from './stores/file.js';
+export { indexedDbStore } from './stores/indexed-db.js';
+export { memoryStore } from './stores/memory.js';
 export type * from './types.js';

@@ -1,15 +1,24 @@
-// Turns the `keys` option into the input of `load_keys`. The module checks the keys themselves.
+// Turns the `keys` option into the input of `load_keys` or `add_keys`. The module checks the keys themselves.
 import { isBytes, u32, utf8 } from './bytes.js';
 import { InvalidKeyError } from './errors.js';
 import { isRecord, listOf } from './options.js';
 
 const MAX_KEY_FILE_SIZE = 8 << 20;
 
-export function encodeKeys(keys: unknown): Uint8Array {
+/** Returns the keys that were given, unchecked. */
+export function keyList(keys: unknown): readonly unknown[] {
   const list = listOf(typeof keys === 'string' || isBytes(keys) ? parseKeyFile(keys) : keys);
   if (list.length === 0) throw new InvalidKeyError('keys is empty: give at least one { metaAddress, viewingKey }');
+  return list;
+}
 
-  const fields = list.flatMap((key, index) => fieldsOf(key, list.length > 1 ? `key ${index + 1}` : 'the key'));
+export function encodeKeys(keys: unknown): Uint8Array {
+  const list = keyList(keys);
+  return encodeKeyRange(list, 0, list.length);
+}
+
+export function encodeKeyRange(list: readonly unknown[], from: number, to: number): Uint8Array {
+  const fields = Array.from(list.slice(from, to), (key, index) => fieldsOf(key, placeOf(list, from + index))).flat();
   const encoded = new Uint8Array(fields.reduce((size, field) => size + 4 + field.length, 0));
   let at = 0;
   for (const field of fields) {
@@ -19,6 +28,17 @@ export function encodeKeys(keys: unknown): Uint8Array {
     field.fill(0);
   }
   return encoded;
+}
+
+/** Returns the name that the caller gave a key which has been encoded. */
+export function nameOf(list: readonly unknown[], index: number): string | undefined {
+  const name = (list[index] as { name?: unknown }).name ?? '';
+  if (typeof name !== 'string') throw new InvalidKeyError(`${placeOf(list, index)} has a name that is not a string`);
+  return name || undefined;
+}
+
+function placeOf(list: readonly unknown[], index: number): string {
+  return list.length > 1 ? `key ${index + 1}` : 'the key';
 }
 
 function fieldsOf(key: unknown, name: string): Uint8Array[] {

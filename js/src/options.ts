@@ -24,6 +24,7 @@ export const rules = {
   any: ['anything', () => true],
   boolean: ['true or false', (value) => typeof value === 'boolean'],
   callback: ['a function', (value) => typeof value === 'function'],
+  count: wholeNumber(2 ** 31 - 1),
   date: [
     'a valid Date',
     (value) => Object.prototype.toString.call(value) === '[object Date]' && !Number.isNaN(Number(value)),

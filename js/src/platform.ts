@@ -2,6 +2,15 @@
 export const node: NodeJS.Process | undefined =
   typeof globalThis.process?.getBuiltinModule === 'function' ? globalThis.process : undefined;
 
+/** Loads a `node:` module, in code that only Node reaches. */
+export const builtin = ((id: string) => node?.getBuiltinModule(id)) as NodeJS.Process['getBuiltinModule'];
+
+/** Keeps a Node script alive until the returned function is called. */
+export function holdProcess(): () => void {
+  const timer = node && setInterval(() => {}, 2 ** 30);
+  return () => clearInterval(timer);
+}
+
 /** Says whether a pending timer keeps a Node script alive. */
 export function keepAlive(timer: unknown, alive: boolean): void {
   (timer as Partial<NodeJS.Timeout> | undefined)?.[alive ? 'ref' : 'unref']?.();

@@ -1,6 +1,7 @@
 import { loadModule } from './engine/load.js';
 import { SharedInstance } from './engine/shared-instance.js';
 import { ClosedError } from './errors.js';
+import { Session } from './inbox/session.js';
 import { encodeKeys } from './keys.js';
 import { checkOptions, rules, wholeNumber } from './options.js';
 import { node } from './platform.js';
@@ -20,6 +21,7 @@ export async function createScanner(options: ScannerOptions = {}): Promise<Scann
   const { module, pool } = await startEngine(options);
   const shared = new SharedInstance(module);
   const scans = new Set<Scan>();
+  const inboxes = new Set<Session>();
   let closing: Promise<void> | undefined;
 
   function requireOpen(): void {
@@ -44,13 +46,19 @@ export async function createScanner(options: ScannerOptions = {}): Promise<Scann
         keys.fill(0);
         return scan;
       }),
+    async openInbox(inboxOptions) {
+      requireOpen();
+      const session = new Session(inboxOptions, () => inboxes.delete(session));
+      inboxes.add(session);
+      return session.open(module, pool);
+    },
     deriveIdentity: (signature) => wallet.deriveIdentity(instance(), signature),
     createPayment: (metaAddress) => wallet.createPayment(instance(), metaAddress),
     sign: (identity, match, message) => wallet.sign(instance(), identity, match, message),
     close() {
       for (const scan of scans) scan.abort(new ClosedError('the scanner was closed during this scan'));
       shared.wipe();
-      closing ??= pool?.close() ?? Promise.resolve();
+      closing ??= Promise.all([...inboxes].map((inbox) => inbox.close())).then(() => pool?.close());
       return closing;
     },
   };

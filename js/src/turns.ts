@@ -39,3 +39,8 @@ export function turnIsSpent(): boolean {
   void nextTurn();
   return false;
 }
+
+/** Waits, if need be, for a turn that has budget left. */
+export async function shareThread(): Promise<void> {
+  while (turnIsSpent()) await nextTurn();
+}

@@ -1,4 +1,5 @@
 import type { ModuleSource } from './engine/load.js';
+import type { Inbox, InboxOptions } from './inbox/types.js';
 
 /** What scanning needs of a recipient, as in a key file. It can find payments and cannot spend them. */
 export interface Key {
@@ -6,7 +7,12 @@ export interface Key {
   metaAddress: string;
   /** The viewing seed, as 64 hex digits. */
   viewingKey: string;
+  /** An inbox puts it on the recipient's payments. */
+  name?: string | undefined;
 }
+
+/** One key, several, or a key file as text or bytes. */
+export type Keys = Key | readonly Key[] | string | Uint8Array;
 
 /** A key that can also spend. Store only `metaAddress` and `viewingKey` to keep a view-only copy. */
 export interface Identity extends Key {
@@ -99,10 +105,8 @@ export interface Span {
   endMs: number;
 }
 
-/** What to scan. It needs `keys`, `contracts`, and `rpc` or `packs`, unless `network` supplies them. */
-export interface ScanOptions {
-  /** The recipients: one key, several, or a key file as text or bytes. One pass serves them all. */
-  keys: Key | readonly Key[] | string | Uint8Array;
+/** Where a scan or an inbox looks. It needs `contracts`, and `rpc` or `packs`, unless `network` supplies them. */
+export interface SourceOptions {
   /** The announcers, as `C…` ids: at most 25. */
   contracts?: string | readonly string[] | undefined;
 
@@ -110,12 +114,28 @@ export interface ScanOptions {
   rpc?: string | URL | readonly (string | URL)[] | undefined;
   /** Every source must be on this network. It also gives the defaults of `rpc` and `contracts`. */
   network?: 'testnet' | undefined;
+  /** Every source must be on the network of this passphrase. It pins one that `network` does not name. */
+  passphrase?: string | undefined;
   /** The URLs of packs that `stealthscan index` wrote. In Node, folders work too. */
   packs?: string | URL | readonly (string | URL)[] | undefined;
   /** Extra request headers, by the URL that they go to. With one RPC URL, plain headers go to it alone. */
   headers?: Record<string, string> | Record<string, Record<string, string>> | undefined;
   /** Makes the requests, in place of the platform's own client. */
   fetch?: ((url: string, init: RequestInit) => Promise<Response>) | undefined;
+
+  tags?: Tags | undefined;
+  /** The most requests in flight to an RPC server. The default is 8. */
+  concurrency?: number | undefined;
+  /** The most files in flight from packs. The default is 16, and fewer on a slow link. */
+  prefetch?: number | undefined;
+  /** How long with no progress fails a scan, or makes an inbox `offline`. The default is 30,000. */
+  timeoutMs?: number | undefined;
+}
+
+/** What to scan. */
+export interface ScanOptions extends SourceOptions {
+  /** The recipients. One pass serves them all. */
+  keys: Keys;
 
   /** The range, inclusive. By default it is as far as the sources reach. */
   fromLedger?: number | undefined;
@@ -130,13 +150,6 @@ export interface ScanOptions {
   /** Resume from a value that `onCheckpoint` received. */
   checkpoint?: string | null | undefined;
 
-  tags?: Tags | undefined;
-  /** The most requests in flight to an RPC server. The default is 8. */
-  concurrency?: number | undefined;
-  /** The most files in flight from packs. The default is 16, and fewer on a slow link. */
-  prefetch?: number | undefined;
-  /** How long the scan may make no progress before it fails. The default is 30,000. */
-  timeoutMs?: number | undefined;
   /** Read a page, scan it, and only then read on. It is for benchmarks. */
   sequential?: boolean | undefined;
   /** Stops the scan, which then throws the signal's reason. */
@@ -162,18 +175,20 @@ export interface ScannerOptions {
   module?: ModuleSource | undefined;
 }
 
-/** Scans for payments. Several scans can run on one scanner at once. */
+/** Scans for payments. Several scans and inboxes can run on one scanner at once. */
 export interface Scanner {
   /** How many workers it uses. */
   readonly workers: number;
   /** Yields the matches in chain order. If the loop ends with no error, it has seen every payment in the range. */
   scan(options: ScanOptions): AsyncGenerator<Match, void, undefined>;
+  /** Opens an inbox, which keeps its recipients' payments in a store, and follows the chain until it is closed. */
+  openInbox(options: InboxOptions): Promise<Inbox>;
   /** Derives a recipient's keys from a wallet's 64-byte signature of `SIGNING_MESSAGE`. */
   deriveIdentity(signature: Uint8Array): Identity;
   /** Makes a fresh stealth address for a recipient. */
   createPayment(metaAddress: string): Payment;
   /** Signs a message, such as a transaction's hash, as the account of a match. It returns an ed25519 signature. */
   sign(identity: Identity, match: Pick<Match, 'stealthAddress' | 'ephemeralPubKey'>, message: Uint8Array): Uint8Array;
-  /** Stops every scan and worker, and wipes the keys from the module's memory. */
+  /** Stops every scan, inbox and worker, and wipes the keys from the module's memory. */
   close(): Promise<void>;
 }

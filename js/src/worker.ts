@@ -1,4 +1,4 @@
-// A worker's entry point. It keeps an instance of the module for each scan, and runs that scan's jobs on it.
+// A worker's entry point. It keeps an instance of the module for each scan or inbox, and runs its jobs there.
 import { Instance } from './engine/instance.js';
 import { describe } from './errors.js';
 import { node } from './platform.js';
@@ -25,12 +25,13 @@ function handle(message: ToWorker): void {
       post({ type: 'loaded' });
       break;
     case 'open':
+      instances.set(message.session, new Instance(compiled));
+      break;
+    case 'keys':
       try {
-        const instance = new Instance(compiled);
-        instances.set(message.session, instance);
-        instance.call('load_keys', 0, message.keys);
+        instances.get(message.session)?.call(message.name, message.arg, message.input);
       } finally {
-        message.keys.fill(0);
+        message.input.fill(0);
       }
       break;
     case 'job': {

@@ -143,7 +143,8 @@ test("a worker wipes a scan's instance when the scan ends or fails, and when it 
     () => ask({ type: 'exit' }),
   ];
   for (const end of endings) {
-    worker.postMessage({ type: 'open', session: 1, keys: encodeKeys(chain.keys) });
+    worker.postMessage({ type: 'open', session: 1 });
+    worker.postMessage({ type: 'keys', session: 1, name: 'load_keys', arg: 0, input: encodeKeys(chain.keys) });
     assert.deepEqual(await ask({ type: 'inspect' }), { wiped: false });
     await end();
     assert.deepEqual(await ask({ type: 'inspect' }), { wiped: true });

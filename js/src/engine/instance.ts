@@ -1,11 +1,15 @@
 // One instance of the module. docs/interface.md describes its imports and exports.
 import { NO_BYTES, textOf } from '../bytes.js';
-import { describe, EngineError, parseError } from '../errors.js';
+import { describe, EngineError, scanError } from '../errors.js';
 import { fillRandom, wasiImports } from './wasi.js';
 
 export const INTERFACE_VERSION = 2;
 
+/** The exports that change an instance's keys. A worker's instance must get the same calls. */
+export type KeyCall = 'load_keys' | 'add_keys' | 'drop_key';
+
 export type ExportName =
+  | KeyCall
   | 'derive_keys'
   | 'encode_meta_address'
   | 'decode_meta_address'
@@ -13,11 +17,20 @@ export type ExportName =
   | 'check'
   | 'private_scalar'
   | 'sign'
-  | 'load_keys'
   | 'load_raw_key'
   | 'match_job'
   | 'match_list'
   | 'scan_start'
+  | 'inbox_open'
+  | 'inbox_merge'
+  | 'inbox_start'
+  | 'inbox_add'
+  | 'inbox_lead'
+  | 'inbox_remove'
+  | 'inbox_await'
+  | 'inbox_written'
+  | 'inbox_handed'
+  | 'inbox_close'
   | 'response_head'
   | 'response_body'
   | 'response_end'
@@ -32,7 +45,7 @@ type Exports = Record<ExportName, (arg: number, size: number) => number> & {
   input(size: number): number;
 };
 
-/** What a scan asks of its host. These run inside a call, so they must not call the module or the caller's code. */
+/** What a scan or an inbox asks of its host. These run inside a call, so they must not call the module or the caller's code. */
 export interface Effects {
   fetch(request: number, source: number, method: number, payload: string): void;
   cancel(request: number): void;
@@ -42,12 +55,14 @@ export interface Effects {
 }
 
 export class Instance {
+  readonly #errorOf: typeof scanError;
   #exports: Exports | undefined;
   #memory = new Uint8Array(0);
   #reply = NO_BYTES;
   #printed = '';
 
-  constructor(module: WebAssembly.Module, effects?: Effects) {
+  constructor(module: WebAssembly.Module, effects?: Effects, errorOf = scanError) {
+    this.#errorOf = errorOf;
     try {
       this.#exports = new WebAssembly.Instance(module, this.#imports(effects)).exports as Exports;
       this.#exports._initialize();
@@ -82,7 +97,7 @@ export class Instance {
     }
     const reply = this.#reply;
     this.#reply = NO_BYTES;
-    if (failed) throw parseError(textOf(reply));
+    if (failed) throw this.#errorOf(JSON.parse(textOf(reply)));
     return reply;
   }
 

@@ -1,7 +1,7 @@
 import { describe } from '../errors.js';
 import { node } from '../platform.js';
 import { nextTurn, turnIsSpent } from '../turns.js';
-import type { ScanOptions } from '../types.js';
+import type { SourceOptions } from '../types.js';
 import { type Failure, FailureKind, failureOf } from './failure.js';
 import type { Cancel, HttpRequest, Receiver } from './transport.js';
 
@@ -10,7 +10,7 @@ const SLICE_SIZE = 256 << 10;
 /** Stands for any redirect, since a browser hides the real status. */
 const STATUS_FOUND = 302;
 
-type Fetch = NonNullable<ScanOptions['fetch']>;
+type Fetch = NonNullable<SourceOptions['fetch']>;
 
 interface Reader {
   read(): Promise<ReadableStreamReadResult<Uint8Array>>;

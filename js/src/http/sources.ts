@@ -3,7 +3,7 @@ import { utf8 } from '../bytes.js';
 import { InvalidArgumentError } from '../errors.js';
 import { isRecord } from '../options.js';
 import { node, resolveLocation } from '../platform.js';
-import type { ScanOptions } from '../types.js';
+import type { SourceOptions } from '../types.js';
 import type { HttpRequest } from './transport.js';
 
 const Method = { post: 0, get: 1, getFresh: 2 } as const;
@@ -18,7 +18,7 @@ type Kind = 'rpc' | 'packs';
 type Locations = readonly (string | URL)[];
 type HeaderMap = Record<string, string>;
 
-export function makeSources(rpc: Locations, packs: Locations, headers: ScanOptions['headers']): Source[] {
+export function makeSources(rpc: Locations, packs: Locations, headers: SourceOptions['headers']): Source[] {
   const all = [
     ...rpc.map((location) => ({ kind: 'rpc' as const, url: parseUrl('rpc', location) })),
     ...packs.map((location) => ({ kind: 'packs' as const, url: parseUrl('packs', location) })),

@@ -1,5 +1,5 @@
 import { node } from '../platform.js';
-import type { ScanOptions } from '../types.js';
+import type { SourceOptions } from '../types.js';
 import type { Failure } from './failure.js';
 import { requestWithFetch } from './fetch.js';
 import { readFile, requestWithNode } from './node.js';
@@ -24,7 +24,7 @@ export interface Receiver {
 export type Cancel = () => void;
 
 /** Starts a request. It follows no redirect, and sends no cookie or referrer. */
-export function startRequest(request: HttpRequest, receiver: Receiver, ownFetch: ScanOptions['fetch']): Cancel {
+export function startRequest(request: HttpRequest, receiver: Receiver, ownFetch: SourceOptions['fetch']): Cancel {
   if (node && request.url.protocol === 'file:') return readFile(node, request.url, receiver);
   if (node && !ownFetch && fetchIsNodesOwn()) return requestWithNode(node, request, receiver);
   return requestWithFetch(ownFetch ?? fetch, request, receiver);

@@ -1,8 +1,9 @@
 // Hands a scan's deliveries to the caller, in order.
 import { stoppable } from '../async.js';
-import { EngineError, parseError, parseReport, type StealthscanError } from '../errors.js';
+import { Kind } from '../driver/driver.js';
+import { EngineError, type StealthscanError, scanError, scanMessage } from '../errors.js';
 import { nextTurn, turnIsSpent } from '../turns.js';
-import { Kind, type Scan } from './scan.js';
+import type { Scan } from './scan.js';
 
 /** The module hears of taken deliveries in batches, since a call for each would slow a plain fetch. */
 const TAKEN_BATCH = 64;
@@ -42,13 +43,14 @@ export function stream<Item, Selected = Item>(
         }
         const { kind, text } = delivery;
         if (kind === Kind.done) return;
-        if (kind === Kind.failed) throw text ? translate(parseError(text)) : hostFailure(scan, completeLedger);
+        if (kind === Kind.failed)
+          throw text ? translate(scanError(JSON.parse(text))) : hostFailure(scan, completeLedger);
 
         const since = stopwatch.begin();
         if (kind === Kind.checkpoint) {
           await scan.settled(options.onCheckpoint?.(text));
         } else if (kind === Kind.warning) {
-          await scan.settled(options.onWarning?.(parseReport(text).message));
+          await scan.settled(options.onWarning?.(scanMessage(JSON.parse(text))));
         } else if (kind === Kind.progress) {
           const progress = stopwatch.progress(JSON.parse(text));
           completeLedger = progress.completeLedger;

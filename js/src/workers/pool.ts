@@ -1,6 +1,6 @@
-// Spreads the jobs of a scanner's scans over its workers.
+// Spreads the jobs of a scanner's scans and inboxes over its workers.
+import type { JobListener, Matcher } from '../driver/matcher.js';
 import { EngineError } from '../errors.js';
-import type { JobListener, Matcher } from '../scan/matcher.js';
 import type { FromWorker } from './messages.js';
 import { Thread } from './thread.js';
 
@@ -35,24 +35,27 @@ export class WorkerPool {
   }
 
   /** Opens a session on every worker, after replacing any that died. */
-  matcher(keys: Uint8Array, listener: JobListener): Matcher {
+  matcher(listener: JobListener): Matcher {
     this.#threads = this.#threads.map((thread) => (thread.death === undefined ? thread : this.#respawn()));
     this.#requireAlive();
     const session = this.#nextSession++;
     const threads = this.#threads;
     const jobs = new Map(threads.map((thread) => [thread, 0]));
     this.#sessions.set(session, { listener, jobs });
-    for (const thread of threads) {
-      // Transferring a copy leaves no stray one in the message queue.
-      const copy = keys.slice();
-      thread.post({ type: 'open', session, keys: copy }, copy.buffer);
-    }
+    for (const thread of threads) thread.post({ type: 'open', session });
     return {
       capacity: JOBS_PER_WORKER * threads.length,
       run(job, payload) {
         const thread = threads.reduce((idlest, other) => (other.jobs < idlest.jobs ? other : idlest));
         countJobs(jobs, thread, 1);
         thread.post({ type: 'job', session, job, payload }, payload.buffer);
+      },
+      changeKeys(name, arg, input) {
+        for (const thread of threads) {
+          // Transferring a copy leaves no stray one in the message queue.
+          const copy = input.slice();
+          thread.post({ type: 'keys', session, name, arg, input: copy }, copy.buffer);
+        }
       },
       close: () => {
         this.#sessions.delete(session);
@@ -86,7 +89,8 @@ export class WorkerPool {
       (message) => this.#receive(thread, message),
       (reason) => {
         for (const { listener, jobs } of this.#sessions.values()) {
-          if (jobs.has(thread)) listener.failed(new EngineError(`a worker died: ${reason}. Scan again to replace it`));
+          if (jobs.has(thread))
+            listener.failed(new EngineError(`a worker died: ${reason}. The next scan or inbox replaces it`));
         }
       },
     );

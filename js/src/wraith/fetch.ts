@@ -1,6 +1,7 @@
+import { TESTNET } from '../driver/setup.js';
 import { InvalidArgumentError, NotRetainedError } from '../errors.js';
 import { checkOptions, type Rule, rules } from '../options.js';
-import { count, plan, TESTNET } from '../scan/plan.js';
+import { plan } from '../scan/plan.js';
 import { Scan } from '../scan/scan.js';
 import { stream } from '../scan/stream.js';
 import { shared } from './init.js';
@@ -55,10 +56,10 @@ interface Delivered extends Announcement {
 
 const fetchRules: Record<keyof FetchAnnouncementsOptions, Rule> = {
   sorobanUrl: rules.url,
-  parallelism: count,
+  parallelism: rules.count,
   signal: rules.signal,
-  fromLedger: count,
-  toLedger: count,
+  fromLedger: rules.count,
+  toLedger: rules.count,
   fromTimestamp: rules.date,
   toTimestamp: rules.date,
   cursor: rules.text,

@@ -1,13 +1,15 @@
 import { Queue } from '../async.js';
-import type { Instance } from '../engine/instance.js';
+import type { Instance, KeyCall } from '../engine/instance.js';
 import { nextTurn, turnIsSpent } from '../turns.js';
 
-/** Runs one scan's jobs. */
+/** Runs the jobs of one scan or inbox. */
 export interface Matcher {
   /** How many jobs it accepts at once. */
   readonly capacity: number;
   /** Takes over the payload. The listener hears of the result in a later turn. */
   run(job: number, payload: Uint8Array<ArrayBuffer>): void;
+  /** Repeats a call on its instances, if it has any of its own. */
+  changeKeys?(name: KeyCall, arg: number, input: Uint8Array): void;
   close(): void;
 }
 
@@ -16,7 +18,7 @@ export interface JobListener {
   failed(error: unknown): void;
 }
 
-/** Matches on this thread, on the scan's own instance. */
+/** Matches on this thread, on the driver's own instance. */
 export class LocalMatcher implements Matcher {
   readonly capacity = 4;
   readonly #jobs = new Queue<[number, Uint8Array]>();

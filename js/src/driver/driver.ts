@@ -1,0 +1,194 @@
+// Does what a scan's or an inbox's instance of the module asks: requests, a timer and jobs.
+import { Queue } from '../async.js';
+import { NO_BYTES, u32, utf8 } from '../bytes.js';
+import { type Effects, type ExportName, Instance, type KeyCall } from '../engine/instance.js';
+import { scanError } from '../errors.js';
+import type { Source } from '../http/sources.js';
+import { type Cancel, type Receiver, startRequest } from '../http/transport.js';
+import { keepAlive } from '../platform.js';
+import type { Span } from '../types.js';
+import type { WorkerPool } from '../workers/pool.js';
+import { type JobListener, LocalMatcher, type Matcher } from './matcher.js';
+import type { Setup } from './setup.js';
+import { Stopwatch } from './stopwatch.js';
+
+export const Kind = {
+  match: 0,
+  announcement: 1,
+  checkpoint: 2,
+  progress: 3,
+  warning: 4,
+  done: 5,
+  failed: 6,
+  write: 8,
+  update: 9,
+  handover: 10,
+} as const;
+
+/** The scan or inbox that a driver works for. It is never called from inside the module. */
+export interface Owner {
+  deliver(kind: number, text: string): void;
+  /** The host could not go on, as after a trap or a worker's death. The driver has stopped. */
+  failed(reason: unknown): void;
+  span?(span: Span): void;
+}
+
+export class Driver {
+  readonly stopwatch = new Stopwatch();
+
+  readonly #setup: Setup;
+  readonly #owner: Owner;
+  readonly #errorOf: typeof scanError;
+  readonly #requests = new Map<number, Cancel>();
+  /** What the module asked for in the current call. Doing it there could re-enter the module. */
+  readonly #actions = new Queue<() => void>();
+  #instance: Instance | undefined;
+  #matcher: Matcher | undefined;
+  #timer: ReturnType<typeof setTimeout> | undefined;
+  #keepsAlive = false;
+
+  constructor(setup: Setup, owner: Owner, errorOf = scanError) {
+    this.#errorOf = errorOf;
+    this.#setup = setup;
+    this.#owner = owner;
+  }
+
+  /** Makes the instances, and returns the settings that start the module. */
+  open(module: WebAssembly.Module, pool: WorkerPool | undefined): Uint8Array {
+    this.#instance = new Instance(module, this.#effects(), this.#errorOf);
+    const listener = this.#jobListener();
+    this.#matcher = pool?.matcher(listener) ?? new LocalMatcher(this.#instance, listener);
+    return utf8(JSON.stringify({ ...this.#setup.settings, jobs: this.#matcher.capacity }));
+  }
+
+  /** Calls the module, and then does what it asked for. Any error is fatal. A stopped driver does nothing. */
+  tell(name: ExportName, arg = 0, ...parts: Uint8Array[]): void {
+    try {
+      this.ask(name, arg, ...parts);
+    } catch (thrown) {
+      this.#fail(thrown);
+    }
+  }
+
+  /** As `tell`, but it returns the reply and throws the error. A refusal leaves the driver running. */
+  ask(name: ExportName, arg = 0, ...parts: Uint8Array[]): Uint8Array {
+    const instance = this.#instance;
+    if (!instance) return NO_BYTES;
+    const start = this.stopwatch.begin();
+    try {
+      return instance.call(name, arg, ...parts);
+    } catch (thrown) {
+      if (instance.wiped) this.#fail(thrown);
+      throw thrown;
+    } finally {
+      if (name === 'response_body' || name === 'response_end') {
+        this.stopwatch.decodingMs += this.stopwatch.now() - start;
+      }
+      this.#act();
+      this.stopwatch.end();
+    }
+  }
+
+  /** As `ask`, and the workers then make the same call. It keeps no reference to the input. */
+  changeKeys(name: KeyCall, arg: number, input: Uint8Array = NO_BYTES): Uint8Array {
+    const reply = this.ask(name, arg, input);
+    this.#matcher?.changeKeys?.(name, arg, input);
+    return reply;
+  }
+
+  /** Says whether the module's timer keeps a Node script alive. */
+  keepAlive(alive: boolean): void {
+    this.#keepsAlive = alive;
+    keepAlive(this.#timer, alive);
+  }
+
+  /** Cancels everything, and wipes the instances. */
+  stop(): void {
+    this.#instance?.wipe();
+    this.#instance = undefined;
+    this.#actions.drain();
+    clearTimeout(this.#timer);
+    this.#matcher?.close();
+    this.#matcher = undefined;
+    const cancels = [...this.#requests.values()];
+    this.#requests.clear();
+    for (const cancel of cancels) cancel();
+  }
+
+  #fail(reason: unknown): void {
+    if (!this.#instance) return;
+    this.stop();
+    this.#owner.failed(reason);
+  }
+
+  #act(): void {
+    try {
+      while (this.#actions.length > 0) this.#actions.shift()?.();
+    } catch (thrown) {
+      this.#fail(thrown);
+    }
+  }
+
+  #effects(): Effects {
+    const later = (action: () => void) => this.#actions.push(action);
+    return {
+      fetch: (request, source, method, payload) =>
+        later(() => this.#fetch(request, this.#setup.sources[source] as Source, method, payload)),
+      cancel: (request) => later(() => this.#forget(request)?.()),
+      setTimer: (ms) => {
+        clearTimeout(this.#timer);
+        this.#timer = setTimeout(() => this.tell('tick'), ms);
+        keepAlive(this.#timer, this.#keepsAlive);
+      },
+      runJob: (job, payload) =>
+        later(() => {
+          this.stopwatch.begin();
+          this.#matcher?.run(job, payload);
+        }),
+      deliver: (kind, text) => later(() => this.#owner.deliver(kind, text)),
+    };
+  }
+
+  #fetch(request: number, source: Source, method: number, payload: string): void {
+    const startMs = this.stopwatch.now();
+    const receiver: Receiver = {
+      head: (status, retryAfter) => this.tell('response_head', request, u32(status), utf8(retryAfter ?? '')),
+      body: (chunk) => this.tell('response_body', request, chunk),
+      end: (failure) => {
+        if (!this.#forget(request)) return;
+        this.#span('request', startMs, this.stopwatch.now());
+        this.tell('response_end', request, ...(failure ? [Uint8Array.of(failure.kind), utf8(failure.account)] : []));
+      },
+    };
+    const cancel = startRequest(source.request(method, payload), receiver, this.#setup.fetch);
+    // The caller's own fetch may have stopped the driver.
+    if (this.#instance) this.#requests.set(request, cancel);
+    else cancel();
+  }
+
+  #forget(request: number): Cancel | undefined {
+    const cancel = this.#requests.get(request);
+    this.#requests.delete(request);
+    return cancel;
+  }
+
+  #jobListener(): JobListener {
+    return {
+      done: (job, result, durationMs) => {
+        const endMs = this.stopwatch.end();
+        this.stopwatch.matchingMs += durationMs;
+        this.#span('matching', endMs - durationMs, endMs);
+        this.tell('job_done', job, result);
+      },
+      failed: (error) => this.#fail(error),
+    };
+  }
+
+  #span(kind: Span['kind'], startMs: number, endMs: number): void {
+    try {
+      this.#owner.span?.({ kind, startMs, endMs });
+    } catch (thrown) {
+      this.#fail(thrown);
+    }
+  }
+}

@@ -1,0 +1,63 @@
+// Turns the options that scans and inboxes share into the module's settings and the host's sources.
+import { TAGS } from '../engine/match-list.js';
+import { InvalidArgumentError } from '../errors.js';
+import { makeSources, type Source } from '../http/sources.js';
+import { isRecord, listOf, oneOf, type Rule, rules } from '../options.js';
+import type { SourceOptions } from '../types.js';
+
+export const TESTNET = {
+  passphrase: 'Test SDF Network ; September 2015',
+  rpc: 'https://soroban-testnet.stellar.org',
+  announcer: 'CCJLJ2QRBJAAKIG6ELNQVXLLWMKKWVN5O2FKWUETHZGMPAD4MHK7WVWL',
+};
+
+export interface Setup {
+  /** The input of `scan_start` or `inbox_open`, less `jobs`. */
+  settings: Record<string, unknown>;
+  sources: Source[];
+  fetch: SourceOptions['fetch'];
+}
+
+export const sourceRules: Record<keyof SourceOptions, Rule> = {
+  contracts: rules.texts,
+  rpc: rules.urls,
+  network: oneOf('testnet'),
+  // The module reads an empty one as any network.
+  passphrase: ['a string that is not empty', (value) => typeof value === 'string' && value !== ''],
+  packs: rules.urls,
+  headers: ['a plain object', isRecord],
+  fetch: rules.callback,
+  tags: oneOf(...TAGS),
+  concurrency: rules.count,
+  prefetch: rules.count,
+  timeoutMs: rules.count,
+};
+
+/** Takes options that have passed `sourceRules`. `owner` is the function that was given them. */
+export function makeSetup(owner: string, options: SourceOptions, moreSettings: Setup['settings']): Setup {
+  const network = options.network ? TESTNET : undefined;
+  const passphrase = options.passphrase ?? network?.passphrase;
+  if (network && passphrase !== network.passphrase) {
+    throw new InvalidArgumentError(`${owner}: passphrase is not that of network "${options.network}". Give only one`);
+  }
+  const orDefault = <T>(given: readonly T[], fallback: T | undefined) => (given.length ? given : listOf(fallback));
+  const sources = makeSources(orDefault(listOf(options.rpc), network?.rpc), listOf(options.packs), options.headers);
+  if (sources.length === 0) throw new InvalidArgumentError(`${owner} needs a source: give rpc, packs or network`);
+
+  const settings = {
+    sources: sources.map((source) => source.settings),
+    contracts: orDefault(listOf(options.contracts), network?.announcer),
+    passphrase,
+    tags: options.tags,
+    concurrency: options.concurrency,
+    prefetch: options.prefetch,
+    timeoutMs: options.timeoutMs,
+    ...moreSettings,
+  };
+  return { settings, sources, fetch: options.fetch };
+}
+
+/** Never returns zero, which the module reads as no date. */
+export function unixSeconds(date: Date | undefined): number | undefined {
+  return date ? Math.max(1, Math.floor(date.getTime() / 1000)) : undefined;
+}

@@ -1,0 +1,43 @@
+// Checks an inbox's options, and puts them in the module's terms.
+import { makeSetup, type Setup, sourceRules, unixSeconds } from '../driver/setup.js';
+import { InvalidArgumentError } from '../errors.js';
+import { checkOptions, isRecord, type Rule, rules } from '../options.js';
+import type { AddOptions, InboxOptions, Store } from './types.js';
+
+const inboxRules: Record<keyof InboxOptions, Rule> = { store: rules.any, ...sourceRules, onPayment: rules.callback };
+
+const isLedger = rules.ledger[1];
+const isDate = rules.date[1];
+
+const addRules: Record<keyof AddOptions, Rule> = {
+  since: [
+    'a ledger from 1 on, a valid Date, "now" or "earliest"',
+    (value) => value === 'now' || value === 'earliest' || isLedger(value) || isDate(value),
+  ],
+  checkpoint: rules.text,
+  matches: ['an array of the matches that a scan gave', (value) => Array.isArray(value) && value.every(isRecord)],
+};
+
+export function inboxSetup(options: InboxOptions): Setup {
+  checkOptions('openInbox', options, inboxRules);
+  const store: Partial<Store> | undefined = options.store;
+  if (typeof store?.read !== 'function' || typeof store.write !== 'function') {
+    throw new InvalidArgumentError(
+      'openInbox needs a store: indexedDbStore(name), fileStore(path), memoryStore(), or your own { read, write }',
+    );
+  }
+  return makeSetup('openInbox', options, { mode: 'inbox', handover: Boolean(options.onPayment) });
+}
+
+/** Returns the input of `inbox_add`, less its recipients. */
+export function addSettings(options: AddOptions): Record<string, unknown> {
+  checkOptions('add', options, addRules);
+  const { since } = options;
+  return {
+    since: typeof since === 'string' ? since : undefined,
+    sinceLedger: typeof since === 'number' ? since : undefined,
+    sinceTime: typeof since === 'object' ? unixSeconds(since) : undefined,
+    checkpoint: options.checkpoint || undefined,
+    matches: options.matches?.slice(),
+  };
+}

@@ -1,0 +1,71 @@
+// Carries records between the module, the store and the other tabs.
+import { Serial } from '../async.js';
+import { textOf, utf8 } from '../bytes.js';
+import type { Driver } from '../driver/driver.js';
+import { describe, StealthscanError, StoreFailedError } from '../errors.js';
+import { shareThread } from '../turns.js';
+import { changesOf, chunksOf } from './records.js';
+import type { Store } from './types.js';
+
+export class Replica {
+  readonly #driver: Driver;
+  readonly #store: Store;
+  /** Merges keep their order, though each takes many turns. */
+  readonly #merges = new Serial();
+  #nextReread: Promise<void> | undefined;
+
+  constructor(driver: Driver, store: Store) {
+    this.#driver = driver;
+    this.#store = store;
+  }
+
+  /** Gives the module the whole store, and starts it. */
+  start(): Promise<void> {
+    return this.#merges.run(async () => {
+      await this.#mergeStore();
+      await shareThread();
+      this.#driver.ask('inbox_start');
+    });
+  }
+
+  /** Merges what another tab wrote. */
+  merge(records: string): Promise<void> {
+    return this.#merges.run(async () => {
+      if (textOf(this.#driver.ask('inbox_merge', 0, utf8(records))) === 'reread') await this.#mergeStore();
+    });
+  }
+
+  /** Merges the whole store again. Calls that come before the read begins share it. */
+  reread(): Promise<void> {
+    this.#nextReread ??= this.#merges.run(() => {
+      this.#nextReread = undefined;
+      return this.#mergeStore();
+    });
+    return this.#nextReread;
+  }
+
+  /** Stores the module's records, and tells it how that went. */
+  async write(records: string, onStored: () => void): Promise<void> {
+    let failure = '';
+    try {
+      await this.#store.write(changesOf(records));
+    } catch (thrown) {
+      failure = describe(thrown) || 'the store gave no reason';
+    }
+    if (!failure) onStored();
+    await shareThread();
+    this.#driver.tell('inbox_written', 0, utf8(failure));
+  }
+
+  async #mergeStore(): Promise<void> {
+    try {
+      for (const chunk of chunksOf(await this.#store.read())) {
+        await shareThread();
+        this.#driver.ask('inbox_merge', 0, utf8(chunk));
+      }
+    } catch (thrown) {
+      if (thrown instanceof StealthscanError) throw thrown;
+      throw new StoreFailedError(`the store could not be read: ${describe(thrown)}`);
+    }
+  }
+}

@@ -1,0 +1,17 @@
+// The JSON of the module's updates. docs/interface.md describes it.
+import type { Report } from '../errors.js';
+import type { InboxPayment, Recipient, Snapshot } from './types.js';
+
+export type PaymentUpdate = Omit<InboxPayment, 'metaAddress' | 'name'> & { recipient: number };
+export type RecipientUpdate = Partial<Recipient> & { number: number };
+
+export interface Update extends Pick<Snapshot, 'state' | 'tip'> {
+  error?: Report;
+  progress?: number;
+  owed?: number;
+  warnings?: Report[];
+  removed?: number[];
+  recipients?: RecipientUpdate[];
+  payments?: PaymentUpdate[];
+  settled?: { ticket: number; error?: Report }[];
+}

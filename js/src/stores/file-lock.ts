@@ -1,0 +1,85 @@
+// Lets one process at a time write a file, since Node has no flock.
+//
+// A writer puts a claim of its own in the folder FILE.lock, and has the lock if it then finds no other there.
+// No name is used twice, so clearing a dead writer's claim can never clear a live one.
+import { StoreFailedError } from '../errors.js';
+import { builtin } from '../platform.js';
+
+/** A claim this old is dead, even if its process cannot be seen from here or its id has been reused. */
+const LEASE_MS = 30_000;
+const PATIENCE_MS = 2 * LEASE_MS;
+const MAX_PAUSE_MS = 20;
+
+export const codeOf = (thrown: unknown): string | undefined => (thrown as NodeJS.ErrnoException).code;
+
+/** Runs a task under the lock. Its claim is an empty file of mode 0600, which is gone if the lock was lost. */
+export async function withLock(path: string, task: (claim: string) => Promise<void>): Promise<void> {
+  const fs = builtin('node:fs/promises');
+  const folder = `${path}.lock`;
+  const deadline = performance.now() + PATIENCE_MS;
+  do {
+    const name = `${processSpace()}.${builtin('node:process').pid}.${builtin('node:crypto').randomUUID()}`;
+    try {
+      if (await stake(folder, name)) return await task(`${folder}/${name}`);
+    } finally {
+      // What cannot be cleared now is cleared as dead later, and must not fail a write that was made.
+      await fs.unlink(`${folder}/${name}`).catch(() => {});
+      await fs.rmdir(folder).catch(() => {});
+    }
+    await builtin('node:timers/promises').setTimeout(Math.random() * MAX_PAUSE_MS);
+  } while (performance.now() < deadline);
+  throw new StoreFailedError(`another process keeps ${path} locked`);
+}
+
+/** Makes a claim, and returns whether it is the only live one. */
+async function stake(folder: string, name: string): Promise<boolean> {
+  const fs = builtin('node:fs/promises');
+  await fs.mkdir(folder, 0o700).catch((thrown) => {
+    if (codeOf(thrown) !== 'EEXIST') throw thrown;
+  });
+  try {
+    await fs.writeFile(`${folder}/${name}`, '', { flag: 'wx', mode: 0o600 });
+    for (const other of await fs.readdir(folder)) {
+      if (other === name) continue;
+      if (await isLive(folder, other)) return false;
+      await fs.unlink(`${folder}/${other}`);
+    }
+    return true;
+  } catch (thrown) {
+    // Another writer has just left.
+    if (codeOf(thrown) === 'ENOENT') return false;
+    throw thrown;
+  }
+}
+
+async function isLive(folder: string, name: string): Promise<boolean> {
+  const { mtimeMs } = await builtin('node:fs/promises').stat(`${folder}/${name}`);
+  if (Math.abs(Date.now() - mtimeMs) > LEASE_MS) return false;
+  const [space, pid] = name.split('.');
+  if (space !== processSpace()) return true;
+  try {
+    return builtin('node:process').kill(Number(pid), 0);
+  } catch (thrown) {
+    return codeOf(thrown) !== 'ESRCH';
+  }
+}
+
+let ownSpace: string | undefined;
+
+/** Names the machine or container in which this process's id has its meaning. */
+function processSpace(): string {
+  ownSpace ??= builtin('node:crypto')
+    .createHash('sha256')
+    .update(builtin('node:os').hostname() + pidNamespace())
+    .digest('hex')
+    .slice(0, 16);
+  return ownSpace;
+}
+
+function pidNamespace(): string {
+  try {
+    return builtin('node:fs').readlinkSync('/proc/self/ns/pid');
+  } catch {
+    return '';
+  }
+}

@@ -1,0 +1,132 @@
+// A store in a file that is only ever appended to or replaced whole, so that a reader needs no lock.
+import type { FileHandle } from 'node:fs/promises';
+import { Serial } from '../async.js';
+import { InvalidArgumentError, UnsupportedError } from '../errors.js';
+import type { Changes } from '../inbox/records.js';
+import type { Store } from '../inbox/types.js';
+import { builtin, node } from '../platform.js';
+import { codeOf, withLock } from './file-lock.js';
+import { Journal, MAX_HEADER_SIZE } from './journal.js';
+import { applyChanges } from './memory.js';
+
+/** Makes a store in a file of mode 0600, in Node. The first write creates the file, in a folder that must exist. */
+export function fileStore(path: string | URL): Store {
+  if (!node) throw new UnsupportedError('fileStore needs Node. In a browser, use indexedDbStore(name)');
+  const text = path instanceof URL && path.protocol === 'file:' ? builtin('node:url').fileURLToPath(path) : path;
+  if (typeof text !== 'string' || text === '') throw new InvalidArgumentError('fileStore takes a path or a file: URL');
+  const file = new StoreFile(builtin('node:path').resolve(text));
+  const operations = new Serial();
+  return {
+    read: () => operations.run(() => file.read()),
+    write: (changes) => operations.run(() => file.write(changes)),
+  };
+}
+
+class StoreFile {
+  readonly #path: string;
+  /** The file as it was last seen. */
+  #journal: Journal | undefined;
+
+  constructor(path: string) {
+    this.#path = path;
+  }
+
+  async read(): Promise<Map<string, string>> {
+    this.#journal = undefined;
+    await this.#catchUp(await realPath(this.#path));
+    return this.#records();
+  }
+
+  async write(changes: Changes): Promise<void> {
+    const path = await realPath(this.#path);
+    await withLock(path, async (claim) => {
+      const journal = await this.#catchUp(path);
+      if (!journal) return this.#rewrite(path, claim, changes);
+      await journal.append(changes, (line) => append(path, claim, line));
+      // The changes are safe already, and a disk with no room for a second copy may still have room for them.
+      if (journal.isWasteful) await this.#rewrite(path, claim, []).catch(() => {});
+    });
+  }
+
+  #records(): Map<string, string> {
+    return new Map(this.#journal?.records);
+  }
+
+  /** Reads what was written since it last looked. Returns the journal if the file ends where a line can follow. */
+  async #catchUp(path: string): Promise<Journal | undefined> {
+    try {
+      return await withFile(path, 'r', async (file) => {
+        const { size } = await file.stat();
+        if (size === 0) return undefined;
+        const start = (await readRange(file, 0, MAX_HEADER_SIZE)).toString('latin1');
+        const known = this.#journal;
+        const journal =
+          known && start.startsWith(known.header) && size >= known.size ? known : new Journal(path, start);
+        await journal.replay(path, await readRange(file, journal.size, size));
+        this.#journal = journal;
+        return journal.size === size ? journal : undefined;
+      });
+    } catch (thrown) {
+      if (codeOf(thrown) === 'ENOENT') return undefined;
+      throw thrown;
+    }
+  }
+
+  /** Builds the new file in the claim, so that a crash's leftovers go with it, and a lost lock replaces nothing. */
+  async #rewrite(path: string, claim: string, changes: Changes): Promise<void> {
+    const records = this.#records();
+    applyChanges(records, changes);
+    const journal = await withFile(claim, 'r+', async (file) => {
+      const written = await Journal.of(path, records, (text) => file.writeFile(text));
+      await file.sync();
+      return written;
+    });
+    await builtin('node:fs/promises').rename(claim, path);
+    this.#journal = journal;
+    // Not every system can sync a folder.
+    await withFile(builtin('node:path').dirname(path), 'r', (folder) => folder.sync()).catch(() => {});
+  }
+}
+
+async function append(path: string, claim: string, line: string): Promise<void> {
+  const { constants, utimes } = builtin('node:fs/promises');
+  await withFile(path, constants.O_WRONLY | constants.O_APPEND, async (file) => {
+    // This renews the lock, and fails if it was lost.
+    await utimes(claim, new Date(), new Date());
+    await file.writeFile(line);
+    await file.datasync();
+  });
+}
+
+/** Follows links, so that every name of a file shares its lock, and a rewrite keeps the link. */
+async function realPath(path: string): Promise<string> {
+  const { readlink, realpath } = builtin('node:fs/promises');
+  const { basename, dirname, resolve } = builtin('node:path');
+  try {
+    return await realpath(path);
+  } catch (thrown) {
+    if (codeOf(thrown) !== 'ENOENT') throw thrown;
+    const folder = await realpath(dirname(path));
+    return resolve(folder, await readlink(path).catch(() => basename(path)));
+  }
+}
+
+async function withFile<T>(path: string, flags: string | number, task: (file: FileHandle) => Promise<T>): Promise<T> {
+  const file = await builtin('node:fs/promises').open(path, flags);
+  try {
+    return await task(file);
+  } finally {
+    await file.close();
+  }
+}
+
+async function readRange(file: FileHandle, from: number, to: number): Promise<Buffer> {
+  const bytes = builtin('node:buffer').Buffer.allocUnsafe(to - from);
+  let filled = 0;
+  while (filled < bytes.length) {
+    const { bytesRead } = await file.read(bytes, filled, bytes.length - filled, from + filled);
+    if (bytesRead === 0) break;
+    filled += bytesRead;
+  }
+  return bytes.subarray(0, filled);
+}
