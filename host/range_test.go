@@ -1,6 +1,7 @@
 package host_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -117,4 +118,27 @@ func TestAnEngineFailureSaysHowFarTheScanGot(t *testing.T) {
 			t.Errorf("got %+v", failure)
 		}
 	})
+}
+
+func TestADateIsFoundUnderACapOnTheSpan(t *testing.T) {
+	t.Parallel()
+	chain, payments := devnet.Generate(packSpec())
+	o := optionsFor(t, &devnet.Server{Chain: chain, MaxSpan: 70})
+	o.FromTime = payments[20].LedgerClosedAt
+	out := runScan(t, newScanner(t, host.EngineNative), o)
+	if out.wantAll(t, between(payments, out.progress.FromLedger, packLast)); out.progress.FromLedger > payments[20].Ledger {
+		t.Errorf("it starts at %d", out.progress.FromLedger)
+	}
+}
+
+func TestALakeOlderThanTheCheckpointGetsAWarning(t *testing.T) {
+	t.Parallel()
+	whole, _ := devnet.Generate(packSpec())
+	recent, _ := devnet.Generate(packSpec())
+	recent.DropBefore(3000)
+	scanner, o := newScanner(t, host.EngineNative), optionsFor(t, &devnet.Server{Chain: recent})
+	o.Checkpoint, o.FromEarliest, o.LakeReader = runScan(t, scanner, o).lastCheckpoint(t), true, &devlake.Lake{Chain: whole, LedgersPerBatch: 50}
+	if out := runScan(t, scanner, o); out.err != nil || !strings.Contains(out.warnings, "go back to ledger 1000") {
+		t.Fatal(out.err, out.warnings)
+	}
 }

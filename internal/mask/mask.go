@@ -2,7 +2,9 @@
 // it on all that a server or a host says, so every host hides the same things.
 package mask
 
-import "strings"
+import (
+	"strings"
+)
 
 const hidden = "***"
 
@@ -19,35 +21,61 @@ func (s *Secrets) AddURL(url string) (label string) {
 		end++
 	}
 	hostAt := strings.LastIndexByte(rest[:end], '@') + 1
-	s.Add(rest[:hostAt])
-	s.Add(rest[end:])
+	s.addWords(rest[:hostAt])
+	s.addWords(rest[end:])
 	labels := strings.Split(rest[hostAt:end], ".")
 	for i, part := range labels {
-		if len(part) >= longLabel {
-			s.Add(part)
-			labels[i] = hidden
+		if name, _, _ := strings.Cut(part, ":"); len(name) >= longLabel {
+			s.addWord(name)
+			labels[i] = hidden + part[len(name):]
 		}
 	}
 	return scheme + "://" + strings.Join(labels, ".")
 }
 
-// Add takes in each word of a header's value or of a part of a URL, as written and with its escapes undone.
+// Add takes in a header's value. A key that is all short words between separators is taken whole.
 func (s *Secrets) Add(value string) {
-	// Shorter ones, such as "rpc" and "v1", are no keys and would garble words.
-	const shortest = 4
+	before := len(s.parts)
+	if s.addWords(value); len(s.parts) == before {
+		s.addWord(value)
+	}
+}
+
+// addWords takes in each word of a value: as written, with its escapes undone, and escaped.
+func (s *Secrets) addWords(value string) {
 	for _, spelling := range [...]string{value, unescape(value)} {
 		start := 0
 		for i := 0; i <= len(spelling); i++ {
-			if i < len(spelling) && strings.IndexByte("/?#&=;,:@+ \t", spelling[i]) < 0 {
-				continue
+			if i == len(spelling) || strings.IndexByte("/?#&=;,:@+ \t", spelling[i]) >= 0 {
+				s.addWord(spelling[start:i])
+				start = i + 1
 			}
-			if i-start >= shortest {
-				s.parts = append(s.parts, spelling[start:i])
-			}
-			start = i + 1
 		}
 	}
 }
+
+func (s *Secrets) addWord(word string) {
+	// Shorter ones, such as "rpc" and "v1", are no keys and would garble words.
+	const shortest = 4
+	if len(word) >= shortest {
+		s.parts = append(s.parts, word, escape(word))
+	}
+}
+
+func escape(text string) string {
+	const digits = "0123456789ABCDEF"
+	var out []byte
+	for _, c := range []byte(text) {
+		if isAlphanumeric(c) || strings.IndexByte("-_.~", c) >= 0 {
+			out = append(out, c)
+		} else {
+			out = append(out, '%', digits[c>>4], digits[c&15])
+		}
+	}
+	return string(out)
+}
+
+func isAlphanumeric(c byte) bool { return (c|0x20)-'a' < 26 || c-'0' < 10 }
 
 func unescape(text string) string {
 	digit := func(c byte) int { return strings.IndexByte("0123456789abcdef", c|0x20) }
@@ -110,14 +138,13 @@ func (s *Secrets) clean(text string, maxLength int, quoted bool) string {
 	return string(out)
 }
 
-// markPart marks a secret, even where a server has cut it short.
+// markPart marks a secret, and any telling piece of it, since a server may cut it at either end or escape some of it.
 func markPart(secret []bool, text, part string) {
 	const telling = 8
-	for at := range len(text) {
-		if strings.HasPrefix(text[at:], part[:min(len(part), telling)]) {
-			for i := 0; i < len(part) && at+i < len(text) && text[at+i] == part[i]; i++ {
-				secret[at+i] = true
-			}
+	size := min(len(part), telling)
+	for at := 0; at+size <= len(text); at++ {
+		for i := 0; i < size && strings.Contains(part, text[at:at+size]); i++ {
+			secret[at+i] = true
 		}
 	}
 }
@@ -127,7 +154,7 @@ func markTokens(secret []bool, text string) {
 	length := 0
 	for i := range len(text) {
 		c := text[i]
-		if length++; (c|0x20)-'a' >= 26 && c-'0' >= 10 && strings.IndexByte("+/-_=%", c) < 0 {
+		if length++; !isAlphanumeric(c) && strings.IndexByte("+/-_=%", c) < 0 {
 			length = 0
 		}
 		for back := 0; length > longestWord && back <= longestWord; back++ {

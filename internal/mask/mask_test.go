@@ -26,12 +26,24 @@ func TestEveryPartOfAURLIsHidden(t *testing.T) {
 	}
 }
 
+func TestAPortDoesNotMakeAHostNameLong(t *testing.T) {
+	const url = "http://stellar-rpc-testnet:8000"
+	if label := new(Secrets).AddURL(url); label != url {
+		t.Error(label)
+	}
+}
+
 func TestASecretIsHiddenHoweverItIsEchoed(t *testing.T) {
 	var s Secrets
 	s.AddURL("https://rpc.example/?key=open%24esame%2Fwide&pct=100%&bad=%zzzz")
 	s.Add("Bearer tok3n.of.a.header")
 	s.Add("id=c00kie;\tv=1")
+	s.Add("ab/cde+fgh/ijk")
+	s.Add("pa$$word!2024")
 	for said, want := range map[string]string{
+		"short words: ab/cde+fgh/ijk":       "short words: ***",
+		"escaped: pa%24%24word!2024":        "escaped: ***",
+		"its tail: ...of.a.header":          "its tail: ..***",
 		"as written: open%24esame%2Fwide":   "as written: ***",
 		"unescaped: open$esame/wide":        "unescaped: ***/***",
 		"no escapes: 100% %zzzz":            "no escapes: *** ***",

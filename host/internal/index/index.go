@@ -43,7 +43,10 @@ func NewSink(folder *packdir.Folder, contracts []string) *Sink {
 func (s *Sink) Take(delivery []byte) error {
 	page, ok := wire.DecodePage(delivery)
 	if !ok {
-		return errors.New("the core delivered a malformed page")
+		s.err = cmp.Or(s.err, errors.New("the core delivered a malformed page"))
+	}
+	if s.err != nil {
+		return s.err
 	}
 	if s.ledgers.To == 0 || page.From != s.ledgers.To+1 { // the folder has any ledgers between
 		if err := s.Save(); err != nil {
@@ -60,9 +63,7 @@ func (s *Sink) Take(delivery []byte) error {
 	}
 	s.ledgers.To = page.To
 	for s.err == nil && len(s.rows) >= s.folder.Room(s.ledgers.From) {
-		// Unverified rows may be out of order within a page, so the pack takes the highest ledger among its rows.
-		last := slices.MaxFunc(s.rows[:s.folder.Room(s.ledgers.From)], func(a, b packdir.Row) int { return cmp.Compare(a.Ledger, b.Ledger) })
-		s.saveThrough(last.Ledger)
+		s.saveThrough(s.rows[s.folder.Room(s.ledgers.From)-1].Ledger)
 	}
 	return s.err
 }

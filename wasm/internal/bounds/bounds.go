@@ -133,6 +133,8 @@ func (s *Settler) start() (from uint32, err *fault.Error) {
 	case r.resumes() && (from != 0 && (from < r.Resumed.From || from > r.Resumed.To+1) || r.To != 0 && r.To < r.Resumed.From):
 		return 0, &fault.Error{Code: fault.InvalidCheckpoint, Remedy: fault.StartAfresh, Message: "the checkpoint covers the ledgers from " +
 			text.Int(r.Resumed.From) + " through " + text.Int(r.Resumed.To) + ", and this range does not go on from there. Scan as before"}
+	case r.resumes() && r.Earliest && slices.ContainsFunc(s.roster.Members, func(m *roster.Member) bool { return !s.dates.findOldest(m) }):
+		return 0, nil // the user must hear if a source goes back further than the checkpoint
 	case r.resumes():
 		return r.Resumed.To + 1, nil
 	case from != 0:

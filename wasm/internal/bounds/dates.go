@@ -106,13 +106,10 @@ func (d *dates) earliest() (uint32, *fault.Error) {
 		if met, err := d.roster.Require(func(like *roster.Member) bool { return like.Traits().Cost == m.Traits().Cost }); !met {
 			return 0, err
 		}
-		if !m.Usable() || m.Facts().Oldest.Ledger != 0 || m.Traits().TimeGrain == 0 {
-			continue
-		}
-		if m.Facts().Latest.Ledger == 0 && !d.hint(m) || m.Facts().Latest.Ledger != 0 && !d.learn(m, 1, forEarliest) {
+		if !d.findOldest(m) {
 			return 0, nil
 		}
-		if m.Facts().Latest.Ledger == 0 {
+		if m.Usable() && m.Traits().TimeGrain > 0 && m.Facts().Latest.Ledger == 0 {
 			return 0, &fault.Error{Code: fault.MissingLedgers, Source: m.Label, Message: "probing found no ledger in " + m.Label + ". Give one that it holds as the start"}
 		}
 	}
@@ -120,6 +117,17 @@ func (d *dates) earliest() (uint32, *fault.Error) {
 		return from, nil
 	}
 	return 0, d.blame(fault.New(fault.MissingLedgers, "the sources hold no ledgers. Check them, or wait for the index to write some"))
+}
+
+// findOldest probes a source that does not list its oldest ledger, and reports whether there is no more to learn.
+func (d *dates) findOldest(m *roster.Member) (done bool) {
+	switch facts := m.Facts(); {
+	case !m.Usable() || facts.Oldest.Ledger != 0 || m.Traits().TimeGrain == 0:
+		return true
+	case facts.Latest.Ledger == 0:
+		return d.hint(m)
+	}
+	return d.learn(m, 1, forEarliest)
 }
 
 func (d *dates) tooEarly(time int64, earliest event.Mark) *fault.Error {

@@ -33,7 +33,7 @@ type Client struct {
 // NewClient returns a client whose patience suits a scan's timeout, in milliseconds.
 // The host sends and aborts requests, and does not call the client meanwhile.
 func NewClient(send func(request, endpoint, method uint32, payload []byte), abort func(request uint32), clock *clock.Clock, timeout int64) *Client {
-	return &Client{send: send, abort: abort, clock: clock, timeout: timeout, link: newLink()}
+	return &Client{send: send, abort: abort, clock: clock, timeout: timeout, link: newLink(timeout)}
 }
 
 // NewEndpoint returns the endpoint that the host knows by this index.
@@ -89,8 +89,8 @@ func (c *Client) Head(id, status uint32, retryAfter []byte) {
 	}
 	r.status = status
 	c.hear(r)
-	if status != StatusOK {
-		r.endpoint.pause(retryAfter)
+	if r.retryAfter = string(retryAfter); status != StatusOK {
+		r.endpoint.HeedRetryAfter(r)
 	}
 	if !r.Reader.Head(status) {
 		c.cancel(r, Unwanted)

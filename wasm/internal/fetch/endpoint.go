@@ -94,9 +94,14 @@ func (e *Endpoint) Fail(r *Request, load Load) {
 	}
 }
 
-// pause honours a Retry-After header.
-func (e *Endpoint) pause(retryAfter []byte) {
-	const longest = 3600
+// LongestPause is the most of a Retry-After that is waited for, in milliseconds.
+const LongestPause = 3_600_000
+
+// HeedRetryAfter honours a response's Retry-After header, once. That is done unasked for any status but 200.
+func (e *Endpoint) HeedRetryAfter(r *Request) {
+	const longest = LongestPause / 1000
+	retryAfter := []byte(r.retryAfter)
+	r.retryAfter = ""
 	var wait int64
 	if delay, ok := text.ParseUint(retryAfter); ok {
 		wait = int64(min(delay, longest)) * 1000

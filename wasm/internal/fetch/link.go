@@ -22,6 +22,8 @@ type link struct {
 	// A shared connection still carries what was queued for withdrawn requests.
 	// That is over at drainedAt, or when a request that started after withdrawnAt is heard.
 	withdrawnAt, drainedAt int64
+	// longestDrain keeps that from hiding a hang for long.
+	longestDrain int64
 }
 
 // trial is a test of a greater width.
@@ -33,9 +35,9 @@ type trial struct {
 	nextAt, between int64
 }
 
-func newLink() link {
+func newLink(timeout int64) link {
 	const firstPause = 30000
-	return link{width: 1, trial: trial{between: firstPause}}
+	return link{width: 1, longestDrain: timeout, trial: trial{between: firstPause}}
 }
 
 func (l *link) window(latency int64) int {
@@ -150,6 +152,6 @@ func (l *link) crowd(flying []*Request, now int64) (surplus []*Request) {
 	if float64(remaining) < leastDelay*l.rate || received*wasted > received+remaining {
 		return nil
 	}
-	l.withdrawnAt, l.drainedAt = now, now+int64(float64(min(remaining, mostQueued))/l.rate)
+	l.withdrawnAt, l.drainedAt = now, now+min(int64(float64(min(remaining, mostQueued))/l.rate), l.longestDrain)
 	return surplus
 }

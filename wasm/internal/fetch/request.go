@@ -28,10 +28,11 @@ type Request struct {
 	// HasStandby means that another endpoint could serve it, so there is less reason to wait.
 	HasStandby bool
 
-	id       uint32
-	endpoint *Endpoint
-	status   uint32
-	received int
+	id         uint32
+	endpoint   *Endpoint
+	status     uint32
+	retryAfter string
+	received   int
 
 	startedAt int64
 	// heardAt is when it last brought something, and excusedAt when it or a request ahead of it did.

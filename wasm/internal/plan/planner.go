@@ -44,7 +44,7 @@ type Config struct {
 
 // Planner plans the requests for announcements.
 type Planner struct {
-	// KeepFrom is the first ledger that may not be given up as a live source's window slides.
+	// KeepFrom is the first ledger that may not be given up as a live source's window slides. No lasting source may hold an earlier one.
 	KeepFrom uint32
 	// GrowsFrom is the first ledger that may be too new for a source's files, or zero.
 	GrowsFrom uint32
@@ -119,7 +119,7 @@ func (p *Planner) Check(wanted span.Set) (claimed bool, err *fault.Error) {
 	return true, nil
 }
 
-// Want adds ledgers that are not wanted already.
+// Want adds ledgers, none of which may be wanted already.
 func (p *Planner) Want(ledgers span.Span) {
 	if !ledgers.Empty() {
 		p.wanted = span.Span{From: min(ledgers.From, cmp.Or(p.wanted.From, ledgers.From)), To: max(ledgers.To, p.wanted.To)}

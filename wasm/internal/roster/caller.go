@@ -113,8 +113,13 @@ func (c *Caller) judge(m *Member, request *fetch.Request, effort *Effort, t sour
 	if t.Cure == source.Damaged || t.Cure == source.Absent && !effort.Expected {
 		record.damages++
 	}
+	if t.Load >= fetch.Overloaded {
+		m.Endpoint.HeedRetryAfter(request)
+	}
 	err, pause := c.describe(m, t), m.Endpoint.Paused()
-	if pause > 0 {
+	if pause >= fetch.LongestPause {
+		err.Message += ", and it asks us to wait an hour or more"
+	} else if pause > 0 {
 		err.Message += ", and it asks us to wait " + text.Duration(pause)
 	}
 	switch {

@@ -21,7 +21,7 @@ func olderHistory(r *roster.Roster, asked *bounds.Request) *fault.Warning {
 		return nil
 	}
 	oldest := older.Facts().Oldest.Ledger
-	return &fault.Warning{Code: fault.OlderHistory, Source: older.Label, EarliestLedger: oldest, Message: "the packs go back to ledger " + text.Int(oldest) +
+	return &fault.Warning{Code: fault.OlderHistory, Source: older.Label, EarliestLedger: oldest, Message: older.Traits().Noun + " go back to ledger " + text.Int(oldest) +
 		", but the checkpoint covers only those from " + text.Int(asked.Resumed.From) + " on. To find earlier payments, scan with a new checkpoint"}
 }
 

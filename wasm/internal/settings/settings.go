@@ -104,7 +104,9 @@ func Read(data []byte) (*Settings, *fault.Error) {
 func (s *Settings) read(r *reader, name string) {
 	switch name {
 	case "mode":
-		s.Mode = Mode(max(slices.Index([]string{Scan: "scan", Fetch: "fetch", Index: "index", Inbox: "inbox"}, r.Text()), 0))
+		mode := slices.Index([]string{Scan: "scan", Fetch: "fetch", Index: "index", Inbox: "inbox"}, cmp.Or(r.Text(), "scan"))
+		r.require(mode >= 0, "the module has no such mode")
+		s.Mode = Mode(max(mode, 0))
 	case "sources":
 		for range r.Elements() {
 			s.addSource(r)

@@ -57,6 +57,8 @@ type Env struct {
 
 // Traits are how a source compares with others.
 type Traits struct {
+	// Noun names what it holds, in the plural, for a message.
+	Noun string
 	// Cost ranks what a ledger takes to fetch. Sources of one cost can stand in for each other.
 	Cost int
 	// Freshness ranks how near its last ledger is to the chain's tip.

@@ -10,6 +10,7 @@ import (
 )
 
 // Span is some ledgers, inclusive. Ledgers count from 1, so the zero value is empty, as is any with To below From.
+// No ledger is near the top of a uint32, so one more than any can be counted.
 type Span struct{ From, To uint32 }
 
 // Empty reports whether the span has no ledger.
@@ -24,7 +25,7 @@ func (s Span) Len() uint32 {
 }
 
 // Has reports whether a ledger is in the span.
-func (s Span) Has(ledger uint32) bool { return s.From <= ledger && ledger <= s.To }
+func (s Span) Has(ledger uint32) bool { return s.From <= ledger && ledger <= s.To && ledger != 0 }
 
 // Within returns the ledgers that both spans have.
 func (s Span) Within(other Span) Span { return Span{max(s.From, other.From), min(s.To, other.To)} }
@@ -60,7 +61,9 @@ func (o Order) First(s Span) uint32 {
 
 // Take returns the first ledgers of a span, at most count of them.
 func (o Order) Take(s Span, count uint32) Span {
-	count = min(count, s.Len())
+	if count = min(count, s.Len()); count == 0 {
+		return Span{}
+	}
 	if o == NewestFirst {
 		return Span{s.To + 1 - count, s.To}
 	}

@@ -32,7 +32,7 @@ func (l *lake) Traits() source.Traits {
 	if slots.First == 0 {
 		slots = fetch.Depth{First: firstSlots, Most: max(mostLedgers/int(l.ledgersPerObject), leastObjects)}
 	}
-	return source.Traits{Cost: 2, Freshness: 1, TimeGrain: 1, Slots: slots}
+	return source.Traits{Noun: "the lake's ledgers", Cost: 2, Freshness: 1, TimeGrain: 1, Slots: slots}
 }
 
 func (l *lake) Facts() *source.Facts { return &l.facts }
@@ -103,7 +103,7 @@ func (l *lake) takeOpened(result *wire.LakeResult) source.Outcome {
 func (l *lake) takeNewest(result *wire.LakeResult) source.Outcome {
 	if result.Newest == 0 && l.env.Alone {
 		return source.Outcome{Trouble: source.Trouble{
-			Cure: source.Absent, Cause: "probing found none of its objects near the start", Advice: "Give a ledger that it holds as the start",
+			Cure: source.Absent, Cause: "probing found none of its objects", Advice: "Give a ledger that it holds as the start",
 		}}
 	}
 	l.facts.Described, l.facts.Latest.Ledger = true, max(l.facts.Latest.Ledger, min(result.Newest, eventid.MaxLedger))

@@ -4,6 +4,7 @@ package packs
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/stealthscan/stealthscan/internal/eventid"
 	"github.com/stealthscan/stealthscan/internal/wire"
@@ -31,7 +32,7 @@ func New(env *source.Env) source.Source { return &packs{env: env} }
 
 func (p *packs) Traits() source.Traits {
 	const usualSlots, memory = 16, 6 << 20
-	return source.Traits{Cost: 0, Freshness: 0, Slots: fetch.Depth{First: cmp.Or(p.env.Prefetch, usualSlots)}, Memory: memory}
+	return source.Traits{Noun: "the packs", Cost: 0, Freshness: 0, Slots: fetch.Depth{First: cmp.Or(p.env.Prefetch, usualSlots)}, Memory: memory}
 }
 
 func (p *packs) Facts() *source.Facts { return &p.facts }
@@ -48,7 +49,7 @@ func (p *packs) Ask(source.Question, source.Try) source.Call {
 		switch {
 		case t.Cure == source.Absent:
 			t.Code, t.Advice = fault.Refused, "Give the folder that index wrote, and not a file"
-			t.Cause, t.Account = "it has no "+pack.ManifestName+" in it", t.Cause
+			t.Cause = strings.TrimSuffix("it has no "+pack.ManifestName+" in it: "+t.Cause, ": ")
 		case body.Overflowed:
 			t = source.Trouble{Cure: source.Refuse, Code: fault.BadData, Cause: pack.ManifestName + " is larger than " + text.Int(body.Most>>20) + " MiB", Advice: advice}
 		case t.Cure == source.None:

@@ -59,10 +59,34 @@ func (r refusal) trouble() source.Trouble {
 	return t
 }
 
-// mayCapSpan reports whether the error could be a provider's cap on a request's size. Under
-// invalidRequest any words could be, though they are more often a database's passing failure.
-func (r refusal) mayCapSpan(limit int) bool {
-	return !r.limitsRate() && (r.code == invalidRequest || r.code == invalidParams && limit > 1 && r.mentions("range", "limit", "too large", "too many"))
+// faultsRequest reports whether the error may be about the ledgers that were asked for, in words that we do not know.
+func (r refusal) faultsRequest() bool {
+	return !r.limitsRate() && (r.code == invalidRequest || r.code == invalidParams)
+}
+
+// ofRange reads the refusal of a getEvents request for some ledgers, and learns what it can from it.
+func (r refusal) ofRange(s *server, request *getEvents) source.Outcome {
+	if oldest, latest, ok := r.window(); ok {
+		s.takeWindow(oldest, latest)
+		return source.Outcome{Trouble: outsideWindow(request.start, &s.facts)}
+	}
+	if limit, ok := r.pageLimit(request.limit); ok {
+		s.sizer.serverLimit = min(s.sizer.serverLimit, limit)
+		return source.Outcome{Trouble: r.with(source.Again)}
+	}
+	// A provider's cap on the span can be in any words under invalidRequest, though they are more often a database's passing failure.
+	capped := r.code == invalidRequest || r.mentions("range", "limit", "too large", "too many") && (request.limit > 1 || request.end != request.start+1)
+	switch oldest := s.facts.Oldest.Ledger; {
+	case !r.faultsRequest():
+	case request.start < oldest:
+		return source.Outcome{Trouble: outsideWindow(request.start, &s.facts)}
+	case request.start < oldest+edge && s.window.inOwnWords:
+		// Its window may have moved on, which only asking for that shows.
+		return source.Outcome{Trouble: r.with(source.Narrow), Next: []source.Question{{Topic: source.Window}}}
+	case capped:
+		return source.Outcome{Trouble: r.with(source.Narrow)}
+	}
+	return source.Outcome{Trouble: r.trouble()}
 }
 
 // window reads "… must be within the ledger range: A - B".
@@ -77,11 +101,20 @@ func (r refusal) pageLimit(asked int) (limit int, ok bool) {
 	if r.code != invalidParams || !r.mentions("limit", "page size") || r.mentions("range", "ledger", "rate") {
 		return 0, false
 	}
-	limit = asked / 2
-	if digit := strings.IndexAny(r.words, "0123456789"); digit >= 0 {
-		limit = int(numberAfter(r.words[digit:], ""))
+	// Of several numbers, the largest below the one that we asked for is the likeliest.
+	words, hasNumber := strings.ReplaceAll(r.words, ",", ""), false
+	for i := range len(words) {
+		if words[i]-'0' < 10 && (i == 0 || words[i-1]-'0' >= 10) {
+			if n := int(numberAfter(words[i:], "")); n < asked {
+				limit = max(limit, n)
+			}
+			hasNumber = true
+		}
 	}
-	return limit, limit > 0 && limit < asked
+	if !hasNumber {
+		limit = asked / 2
+	}
+	return limit, limit > 0
 }
 
 // numberAfter returns the number that follows prefix in a message, or zero.

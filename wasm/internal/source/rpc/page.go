@@ -19,6 +19,8 @@ type place struct {
 	// seen counts the ledger's events up to last, or is zero if that is unknown.
 	seen  int
 	bytes int
+	// sighted is set once a reply has shown nothing after last.
+	sighted bool
 }
 
 // page is one getEvents request for announcements, and the reader of its reply.
@@ -97,18 +99,22 @@ func (p *page) Size() int {
 }
 
 func (p *page) close(end fetch.Ending) source.Outcome {
-	t := p.trouble(end)
-	if t.Cure == source.None {
+	failed := source.Outcome{Trouble: p.trouble(end)}
+	switch {
+	case failed.Trouble.Cure != source.None:
+	case p.Reply.IsError:
+		failed = refusalIn(&p.Reply).ofRange(p.server, &p.getEvents)
+	default:
 		return p.prove(end)
 	}
-	if (t.Cure == source.Narrow || t.Cure == source.Shrink) && p.cursor == (eventid.ID{}) {
+	if cure := failed.Trouble.Cure; (cure == source.Narrow || cure == source.Shrink) && p.cursor == (eventid.ID{}) {
 		p.server.sizer.reach.fail(p.piece, p.try.Narrowings, end)
 	}
 	p.server.env.Parts.Discard(p.part)
-	return source.Outcome{Trouble: t}
+	return failed
 }
 
-// trouble checks the whole reply against its request.
+// trouble checks the whole reply against its request, unless it is a JSON-RPC error.
 func (p *page) trouble(end fetch.Ending) source.Trouble {
 	// By then a request is for one ledger, and a few events.
 	const narrowest = 8
@@ -119,10 +125,8 @@ func (p *page) trouble(end fetch.Ending) source.Trouble {
 		return source.Trouble{Cure: source.Again}
 	case end.Status == source.StatusTooLarge && p.try.Narrowings < narrowest:
 		return source.Trouble{Cure: source.Shrink, Cause: "HTTP 413"}
-	case t.Cure != source.None:
+	case t.Cure != source.None || reply.IsError:
 		return t
-	case reply.IsError:
-		return p.refusalTrouble(refusalIn(reply))
 	case reply.Events > p.limit:
 		return source.Contradiction("it holds more events than were asked for")
 	}
@@ -136,22 +140,6 @@ func (p *page) trouble(end fetch.Ending) source.Trouble {
 		return source.Contradiction("it skips an event that an earlier page held")
 	}
 	return p.stuck()
-}
-
-func (p *page) refusalTrouble(refused refusal) source.Trouble {
-	s := p.server
-	if oldest, latest, ok := refused.window(); ok {
-		s.takeWindow(oldest, latest)
-		return outsideWindow(p.start, &s.facts)
-	}
-	if limit, ok := refused.pageLimit(p.limit); ok {
-		s.sizer.serverLimit = min(s.sizer.serverLimit, limit)
-		return refused.with(source.Again)
-	}
-	if refused.mayCapSpan(p.limit) {
-		return refused.with(source.Narrow)
-	}
-	return refused.trouble()
 }
 
 var stuckCursor = source.Trouble{Cure: source.Retry, Cause: "the cursor did not advance"}
@@ -179,11 +167,15 @@ func (p *page) stuck() source.Trouble {
 // ledgers from the oldest on, so an event vouches for its own ledger and all later ones. An earlier reply that
 // found them empty vouches too: this one read its window after that one read its events, and still holds them.
 func (p *page) doubtful(complete uint32) span.Span {
-	doubted := span.Span{From: p.start, To: min(complete, p.Reply.Oldest.Ledger+edge-1)}
+	doubted := span.Span{From: p.start, To: min(complete, p.server.facts.Oldest.Ledger+edge-1)}
 	if p.Reply.Events > 0 {
 		doubted.To = min(doubted.To, p.Reply.First.Ledger()-1)
 	}
-	if doubted.Empty() || p.sighted.Covers(doubted) {
+	sighted := p.sighted
+	if p.from != nil && p.from.sighted {
+		sighted = sighted.With(span.Span{From: p.start, To: p.start})
+	}
+	if doubted.Empty() || sighted.Covers(doubted) {
 		return span.Span{}
 	}
 	return doubted
@@ -199,11 +191,12 @@ func (p *page) prove(end fetch.Ending) source.Outcome {
 
 	proved := span.Span{From: p.start, To: min(reached.Complete(), p.piece.To)}
 	if doubted := p.doubtful(proved.To); !doubted.Empty() {
-		s.sighted, proved.From = s.sighted.With(doubted), doubted.To+1
-		if p.draft != nil { // the rest of its ledger comes first
+		if p.draft != nil { // the rest of its ledger comes first, and that ledger is not empty
+			s.sighted, p.from.sighted = s.sighted.With(span.Span{From: p.start + 1, To: doubted.To}), true
 			s.env.Parts.Discard(p.part)
 			return source.Outcome{}
 		}
+		s.sighted, proved.From = s.sighted.With(doubted), doubted.To+1
 	}
 	outcome := source.Outcome{TookDraft: p.draft != nil}
 	if reply.Latest.Time == 0 { // an older node, whose events alone can show a reset

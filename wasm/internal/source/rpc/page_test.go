@@ -195,6 +195,18 @@ func TestThePageLimitIsLearned(t *testing.T) {
 	s.read(2000, 2099).asks("2000-2099 limit 200").gets(refuses(-32602, "limit must not exceed 200")).yields("narrow: error -32602")
 }
 
+func TestThePageLimitIsReadHoweverItIsWritten(t *testing.T) {
+	for said, want := range map[string]string{"limit must not exceed 1,000": "1000", "limit 4000 exceeds maximum 200": "200"} {
+		s := newScript(t)
+		s.read(2000, 2099).gets(refuses(-32602, said)).yields("again: error -32602")
+		s.read(2000, 2099).asks("2000-2099 limit " + want)
+	}
+}
+
+func TestAReplyWithNoOldestLedgerIsDoubtedByTheKnownOne(t *testing.T) {
+	described(t).read(1000, 1009).gets(events("", "1009").with(usualWindow, `"latestLedger":90000`)).yields("ok")
+}
+
 func TestAPageThatOutgrowsItsMemoryIsAskedForInSmallerOnes(t *testing.T) {
 	s := newScript(t)
 	s.read(2000, 2099).gets(eventsWithMetadata(crowd(2000, 140), "2099", maxMetadataBytes/128)).yields("again: ")

@@ -9,6 +9,7 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/fetch"
 	"github.com/stealthscan/stealthscan/wasm/internal/source"
+	"github.com/stealthscan/stealthscan/wasm/internal/span"
 )
 
 // ask makes a call whose reply goes to take, as a result or as a JSON-RPC error.
@@ -37,16 +38,19 @@ func askNetwork(s *server) source.Call {
 }
 
 // askCloseTime asks for the first event of any contract, which is a cheap way to a close time.
-func askCloseTime(s *server, start uint32) source.Call {
+func askCloseTime(s *server, start uint32, try source.Try) source.Call {
 	request := getEvents{start: start, limit: 1}
+	piece := span.Span{From: start, To: start + s.sizer.reach.span - 1}
+	if piece.Len() < maxSpan {
+		request.end = piece.To + 1
+	}
 	return ask(newAnswer(s), request.body(nil), func(reply *event.Reply) source.Outcome {
 		if reply.IsError {
-			refused := refusalIn(reply)
-			if oldest, latest, ok := refused.window(); ok {
-				s.takeWindow(oldest, latest)
-				return source.Outcome{Trouble: outsideWindow(start, &s.facts)}
+			outcome := refusalIn(reply).ofRange(s, &request)
+			if outcome.Trouble.Cure == source.Narrow {
+				s.sizer.reach.fail(piece, try.Narrowings, fetch.Ending{})
 			}
-			return source.Outcome{Trouble: refused.trouble()}
+			return outcome
 		}
 		if how := request.check(reply); how != "" {
 			return source.Outcome{Trouble: source.Contradiction(how)}
@@ -67,6 +71,8 @@ type windowFinder struct {
 	method windowMethod
 	// tip is a ledger that getLatestLedger has just given, or zero.
 	tip uint32
+	// inOwnWords is set once the node has refused a ledger without giving its window.
+	inOwnWords bool
 }
 
 type windowMethod uint8
@@ -125,8 +131,8 @@ func (w *windowFinder) takeEvents(s *server, reply *event.Reply) source.Outcome 
 		return takeWindowAnswer(s, oldest, latest)
 	}
 	t := refused.trouble()
-	if w.method == byEvents && !s.facts.Described && !s.facts.Stale && t.Load == fetch.Unrelated {
-		w.method, t.Cure = byLatestLedger, source.Again
+	if w.method == byEvents && refused.faultsRequest() {
+		w.method, w.inOwnWords, t.Cure = byLatestLedger, true, source.Again
 	}
 	return source.Outcome{Trouble: t}
 }

@@ -5,6 +5,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stellar/go-stellar-sdk/strkey"
+	"github.com/stellar/go-stellar-sdk/xdr"
+
 	"github.com/stealthscan/stealthscan/internal/eventid"
 	"github.com/stealthscan/stealthscan/wasm/internal/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/fault"
@@ -70,13 +73,47 @@ func TestAnArchiveThatRefusesInItsOwnWordsIsAskedForItsTip(t *testing.T) {
 	s.ask(source.Window, 0).asks("90000-90000 limit 1").gets(events("", "90000")).yields("ok")
 	s.wantWindow(oldest, latest)
 	s.ask(source.Window, 0).asks("90000-90000 limit 1").gets(refuses(internalError, "oops")).yields("retry: error -32603")
+
+	s.read(oldest-5, oldest+99).gets(refuses(invalidParams, "too early")).yields("missed: ledger 995 is no longer retained")
+	if next := s.read(oldest, oldest+99).gets(refuses(invalidParams, "too early")).yields("narrow: error -32602").Next; len(next) != 1 {
+		t.Errorf("a window that may have moved raises %v", next)
+	}
+}
+
+func TestAnUnhealthyNodeThatRefusesInItsOwnWordsIsAskedForItsTip(t *testing.T) {
+	s := newScript(t)
+	s.ask(source.Window, 0).gets(refuses(internalError, "latency is too high")).yields("again: error -32603")
+	s.ask(source.Window, 0).gets(refuses(invalidRequest, "too early")).yields("again: error -32600")
+	s.ask(source.Window, 0).asks("getLatestLedger")
+}
+
+func TestAProbeNarrowsUnderACapOnTheSpan(t *testing.T) {
+	s := described(t)
+	s.ask(source.CloseTime, 2000).asks("from 2000 limit 1").gets(refuses(invalidRequest, "over your plan")).yields("narrow: error -32600")
+	s.ask(source.CloseTime, 2000).asks("2000-4499 limit 1")
+}
+
+func TestMissingAnnouncersAreNamed(t *testing.T) {
+	s := described(t)
+	contract := s.env.Contracts[0]
+	key, _ := xdr.MarshalBase64(xdr.LedgerKey{Type: xdr.LedgerEntryTypeContractData, ContractData: &xdr.LedgerKeyContractData{
+		Contract: xdr.ScAddress{Type: xdr.ScAddressTypeScAddressTypeContract, ContractId: (*xdr.ContractId)(strkey.MustDecode(strkey.VersionByteContract, contract))},
+		Key:      xdr.ScVal{Type: xdr.ScValTypeScvLedgerKeyContractInstance}, Durability: xdr.ContractDataDurabilityPersistent,
+	}})
+	for entries, want := range map[string][]string{`[{"key":"` + key + `","xdr":"AAAA"}]`: nil, "[]": {contract}, "null": {contract}} {
+		if got := s.ask(source.Announcers, 0).gets(result(`"entries":` + entries + `,"latestLedger":9`)).yields("ok").Missing; !slices.Equal(got, want) {
+			t.Errorf("%s gives %v", entries, got)
+		}
+	}
+	if got := s.ask(source.Announcers, 0).gets(unknownMethod).outcome; got.Trouble.Cure != source.Moot {
+		t.Errorf("a node that cannot say gives %+v", got)
+	}
 }
 
 func TestAServerWithNoneOfTheMethodsIsRefused(t *testing.T) {
 	s := newScript(t)
 	s.ask(source.Window, 0).asks("getHealth").gets(unknownMethod).yields("again: error -32601")
-	s.ask(source.Window, 0).asks("1-1 limit 1").gets(unknownMethod).yields("again: error -32601")
-	s.ask(source.Window, 0).asks("getLatestLedger").gets(unknownMethod).yields("refuse: error -32601")
+	s.ask(source.Window, 0).asks("1-1 limit 1").gets(unknownMethod).yields("refuse: error -32601")
 }
 
 func TestAnUnhealthyNodeIsUsedWithAWarning(t *testing.T) {

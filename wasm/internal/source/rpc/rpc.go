@@ -44,7 +44,7 @@ const pageMemory = 720 << 10
 func (s *server) Traits() source.Traits {
 	const timeGrain = 16
 	slots := s.env.Concurrency
-	return source.Traits{Cost: 1, Freshness: 2, Live: true, TimeGrain: timeGrain, Slots: fetch.Depth{First: slots}, Memory: slots * pageMemory}
+	return source.Traits{Noun: "the node's ledgers", Cost: 1, Freshness: 2, Live: true, TimeGrain: timeGrain, Slots: fetch.Depth{First: slots}, Memory: slots * pageMemory}
 }
 
 func (s *server) Facts() *source.Facts { return &s.facts }
@@ -65,7 +65,7 @@ func (s *server) Ask(q source.Question, try source.Try) source.Call {
 	case source.CloseTime:
 		// The oldest ledger may go at any moment, so each miss aims further in.
 		inside := min(s.facts.Oldest.Ledger+1<<min(try.Misses, 16)-1, s.facts.Latest.Ledger)
-		return askCloseTime(s, max(q.Ledger, inside))
+		return askCloseTime(s, max(q.Ledger, inside), try)
 	}
 	return s.window.ask(s, try)
 }
