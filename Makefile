@@ -6,7 +6,7 @@ APIDIFF_VERSION := v0.0.0-20261211212107-2c960c75c82f
 APIDIFF := bin/apidiff-$(APIDIFF_VERSION)
 FUZZ_TIME ?= 3m
 
-BUILD_WASM = GOTOOLCHAIN=$(WASM_GO) go run ./wasm/internal/kernelgen
+BUILD_WASM = GOTOOLCHAIN=$(WASM_GO) go run ./wasm/internal/toolchain
 COMPAT = APIDIFF=$(abspath $(APIDIFF)) internal/compat/compat.sh
 
 .PHONY: build test test-go test-js test-slow lint wasm check-wasm check-compat snapshot bench simulate mutants fuzz

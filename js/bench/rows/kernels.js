@@ -8,7 +8,7 @@ const GOALS = { 'public tag': 2.5, X25519: 2 };
 
 export async function kernels(bench) {
   const module = join(scratch, 'kernels.wasm');
-  await output('go', ['run', './wasm/internal/kernelgen', '-o', module, './wasm/internal/kernelgen/bench']);
+  await output('go', ['run', './wasm/internal/toolchain', '-o', module, './wasm/internal/toolchain/kernelbench']);
   const runs = [];
   while (runs.length < bench.runs) {
     runs.push(JSON.parse(await output(process.execPath, ['js/bench/trial/kernels.js', module])));

@@ -1,7 +1,7 @@
 // Package kernel holds the hashing and curve arithmetic that a scan spends its
 // time in. Each operation takes a batch, and has three implementations:
 //
-//   - generated WebAssembly, under the build tag "kernels", which only kernelgen sets;
+//   - generated WebAssembly, under the build tag "kernels", which only the toolchain sets;
 //   - portable Go, for any other WebAssembly build;
 //   - libraries' assembly, everywhere else.
 //

@@ -4,7 +4,7 @@ package kernel
 
 import "github.com/stealthscan/stealthscan/wasm/internal/job"
 
-// kernelgen replaces these functions' bodies. Package kernelgen/kernels relies on the layout of the types that they take.
+// The toolchain replaces these functions' bodies. Package toolchain/kernels relies on the layout of the types that they take.
 
 // compressBlocks absorbs count blocks, at least one.
 //

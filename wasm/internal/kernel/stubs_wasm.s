@@ -2,7 +2,7 @@
 
 #include "textflag.h"
 
-// Placeholders for kernelgen to replace. Unlinked, they trap.
+// Placeholders for the toolchain to replace. Unlinked, they trap.
 
 TEXT ·compressBlocks(SB), NOSPLIT, $0-24
 	UNDEF

@@ -5,7 +5,7 @@ package shape
 import "unsafe"
 
 // fitShape checks size bytes, at least 16, and then decodes count blocks, at least one.
-// It returns 1 if all fits. kernelgen replaces its body.
+// It returns 1 if all fits. The toolchain replaces its body.
 //
 //go:noescape
 func fitShape(data, low, high *byte, size int, blocks *block, count int, decoded *byte) int

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/stealthscan/stealthscan/internal/shareddata"
-	"github.com/stealthscan/stealthscan/wasm/internal/kernelgen/build"
+	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/build"
 )
 
 func TestGeneratedKernelsUnderWazero(t *testing.T) {

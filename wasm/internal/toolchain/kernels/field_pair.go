@@ -1,6 +1,6 @@
 package kernels
 
-import "github.com/stealthscan/stealthscan/wasm/internal/kernelgen/emit"
+import "github.com/stealthscan/stealthscan/wasm/internal/toolchain/emit"
 
 // A pair of elements is five vectors. Vector i holds limb 2i of both in its low half, and limb 2i+1 in its high half.
 const pairVectors = limbs / 2

@@ -1,6 +1,6 @@
 package kernels
 
-import "github.com/stealthscan/stealthscan/wasm/internal/kernelgen/emit"
+import "github.com/stealthscan/stealthscan/wasm/internal/toolchain/emit"
 
 // singleSpan is the distance from the start of one lane's first limb to the end of its last.
 const singleSpan = elementSize - 4

@@ -3,7 +3,7 @@ package link
 import (
 	"slices"
 
-	"github.com/stealthscan/stealthscan/wasm/internal/kernelgen/emit"
+	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/emit"
 )
 
 // maxGap bounds the zeros that mergeData writes out between two segments.

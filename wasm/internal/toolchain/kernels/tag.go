@@ -7,7 +7,7 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/job"
 	"github.com/stealthscan/stealthscan/wasm/internal/kernel"
 	"github.com/stealthscan/stealthscan/wasm/internal/kernel/sha2"
-	"github.com/stealthscan/stealthscan/wasm/internal/kernelgen/emit"
+	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/emit"
 )
 
 // The public tag hashes a 27-byte prefix, R and V. Words 0 to 5 are constant,

@@ -6,7 +6,7 @@ import (
 
 	"github.com/tetratelabs/wazero"
 
-	"github.com/stealthscan/stealthscan/wasm/internal/kernelgen/emit"
+	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/emit"
 )
 
 // withStub imitates Go's output: a stack pointer at 64, and a stub that traps.

@@ -3,8 +3,8 @@
 package kernels
 
 import (
-	"github.com/stealthscan/stealthscan/wasm/internal/kernelgen/emit"
-	"github.com/stealthscan/stealthscan/wasm/internal/kernelgen/link"
+	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/emit"
+	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/link"
 )
 
 const core = "github.com/stealthscan/stealthscan/wasm/internal/"

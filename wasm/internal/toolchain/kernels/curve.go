@@ -2,7 +2,7 @@ package kernels
 
 import (
 	"github.com/stealthscan/stealthscan/wasm/internal/kernel"
-	"github.com/stealthscan/stealthscan/wasm/internal/kernelgen/emit"
+	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/emit"
 )
 
 // ladder is the loop of RFC 7748, section 5, with its names.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/tetratelabs/wazero"
 
-	"github.com/stealthscan/stealthscan/wasm/internal/kernelgen/link"
+	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/link"
 )
 
 // Package kernel/conformance tests the kernels as linked. These tests reach the limb values that no input is likely to.

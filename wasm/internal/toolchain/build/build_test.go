@@ -9,7 +9,7 @@ import (
 )
 
 func TestReactorIgnoresTheUsersSettings(t *testing.T) {
-	plain, err := Reactor("../bench", false)
+	plain, err := Reactor("../kernelbench", false)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -31,7 +31,7 @@ func TestReactorIgnoresTheUsersSettings(t *testing.T) {
 		name, value, _ := strings.Cut(setting, "=")
 		t.Setenv(name, value)
 	}
-	if other, err := Reactor("../bench", false); !bytes.Equal(other, plain) {
+	if other, err := Reactor("../kernelbench", false); !bytes.Equal(other, plain) {
 		t.Errorf("the module differs (error: %v)", err)
 	}
 }

@@ -1,6 +1,6 @@
-// Kernelgen builds a Go package as a WASI reactor, and links the generated kernels into it.
+// Toolchain builds a Go package as a WASI reactor, and links the generated kernels into it.
 //
-//	go run ./wasm/internal/kernelgen [-names] -o OUT.wasm PACKAGE
+//	go run ./wasm/internal/toolchain [-names] -o OUT.wasm PACKAGE
 package main
 
 import (
@@ -8,14 +8,14 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/stealthscan/stealthscan/wasm/internal/kernelgen/build"
+	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/build"
 )
 
 func main() {
 	out := flag.String("o", "", "the `file` to write")
 	keepNames := flag.Bool("names", false, "keep function names, for profiling")
 	flag.Usage = func() {
-		fmt.Fprintln(os.Stderr, "usage: kernelgen [-names] -o OUT.wasm PACKAGE")
+		fmt.Fprintln(os.Stderr, "usage: toolchain [-names] -o OUT.wasm PACKAGE")
 		flag.PrintDefaults()
 	}
 	flag.Parse()
@@ -28,7 +28,7 @@ func main() {
 		err = os.WriteFile(*out, module, 0o644)
 	}
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "kernelgen:", err)
+		fmt.Fprintln(os.Stderr, "toolchain:", err)
 		os.Exit(1)
 	}
 }

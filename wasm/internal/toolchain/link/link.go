@@ -5,7 +5,7 @@ import (
 	"errors"
 	"regexp"
 
-	"github.com/stealthscan/stealthscan/wasm/internal/kernelgen/emit"
+	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/emit"
 )
 
 // Kernel is a generated function that Go code calls through a stub of the same name in Package.

@@ -7,8 +7,8 @@ import (
 	"os/exec"
 	"path/filepath"
 
-	"github.com/stealthscan/stealthscan/wasm/internal/kernelgen/kernels"
-	"github.com/stealthscan/stealthscan/wasm/internal/kernelgen/link"
+	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/kernels"
+	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/link"
 )
 
 // settings override whatever changes the output. Go reads an empty variable as
@@ -27,7 +27,7 @@ func Reactor(pkg string, keepNames bool) ([]byte, error) {
 func Tests(pkg string) ([]byte, error) { return linked(pkg, true, "test", "-c", "-vet=off") }
 
 func linked(pkg string, keepNames bool, command ...string) ([]byte, error) {
-	dir, err := os.MkdirTemp("", "kernelgen")
+	dir, err := os.MkdirTemp("", "toolchain")
 	if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,7 @@ package kernels
 import (
 	"strings"
 
-	"github.com/stealthscan/stealthscan/wasm/internal/kernelgen/emit"
+	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/emit"
 )
 
 const base64Alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"

@@ -1,6 +1,6 @@
 package kernels
 
-import "github.com/stealthscan/stealthscan/wasm/internal/kernelgen/emit"
+import "github.com/stealthscan/stealthscan/wasm/internal/toolchain/emit"
 
 // A field element is ten unsigned limbs of 26 and 25 bits in turn. Memory always
 // holds two elements, limb by limb, as [10][2]uint32. docs/kernels.md gives the bounds.

@@ -2,7 +2,7 @@ package kernels
 
 import (
 	"github.com/stealthscan/stealthscan/wasm/internal/kernel/sha2"
-	"github.com/stealthscan/stealthscan/wasm/internal/kernelgen/emit"
+	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/emit"
 )
 
 // hasher emits SHA-256 (FIPS 180-4, section 6.2) on I32 for one message, or on I32x4 for four.
