@@ -167,11 +167,15 @@ func (f *devnetFlags) serve(ctx context.Context, con *console.Console) error {
 func (f *devnetFlags) announce(con *console.Console, generator *devnet.Generator, url, keyFile string) error {
 	chain := generator.Chain
 	if f.json {
+		balances := map[string][]devnet.Balance{}
+		for _, payment := range generator.Payments {
+			balances[payment.StealthAddress] = chain.Balances(payment.StealthAddress)
+		}
 		line, err := json.Marshal(map[string]any{
 			"rpc": url, "lake": url + lakePath, "packs": url + packsPath,
 			"contracts": []string{devnet.Contract}, "keys": f.spec.Recipients, "keyFile": keyFile,
 			"passphrase": chain.Passphrase(), "firstLedger": chain.Oldest(), "oldestLedger": f.server.Chain.Oldest(), "latestLedger": chain.Latest(),
-			"payments": append([]devnet.Payment{}, generator.Payments...),
+			"payments": append([]devnet.Payment{}, generator.Payments...), "assets": []string{devnet.Asset}, "balances": balances,
 		})
 		if err != nil {
 			return err

@@ -14,6 +14,8 @@ import (
 	"sort"
 	"sync"
 	"time"
+
+	"github.com/stealthscan/stealthscan/internal/devnet/accounts"
 )
 
 const (
@@ -68,11 +70,16 @@ type view struct {
 	records []record
 	// contracts exist, as Contract always does. One stays when its events are dropped.
 	contracts []string
+	accounts  *accounts.Ledger
+}
+
+func emptyView(config Config) view {
+	return view{Config: config.withDefaults(), accounts: new(accounts.Ledger)}
 }
 
 // NewChain returns a chain with no events.
 func NewChain(config Config) *Chain {
-	return &Chain{current: view{Config: config.withDefaults()}}
+	return &Chain{current: emptyView(config)}
 }
 
 func (c *Chain) view() view {
@@ -136,11 +143,11 @@ func (c *Chain) DropBefore(ledger uint32) {
 	c.current.dropBefore(ledger)
 }
 
-// Reset starts the chain over with no events, as a testnet reset does.
+// Reset starts the chain over with no events or accounts, as a testnet reset does.
 func (c *Chain) Reset(config Config) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.current, c.renderer = view{Config: config.withDefaults()}, renderer{}
+	c.current, c.renderer = emptyView(config), renderer{}
 }
 
 // Events yields the retained events of the ledgers from first to last, in chain order.

@@ -136,6 +136,7 @@ func (g *Generator) addPayment() {
 	announcement := sender.PayWithSeed(recipient, g.random32())
 	announcement.Metadata = g.metadata(announcement.Metadata[0])
 	event := g.add(announcement, g.last)
+	g.Chain.fund(n, announcement.StealthAddress(), event.Ledger)
 	txHash := event.TxHash()
 	g.Payments = append(g.Payments, Payment{
 		ID: event.ID(), Ledger: event.Ledger, LedgerClosedAt: g.Chain.CloseTime(event.Ledger).UTC(),

@@ -7,11 +7,13 @@ import (
 
 	protocol "github.com/stellar/go-stellar-sdk/protocols/rpc"
 	"github.com/stellar/go-stellar-sdk/xdr"
+
+	"github.com/stealthscan/stealthscan/internal/devnet/accounts"
 )
 
 const maxLedgerKeys = 200
 
-// getLedgerEntries knows one kind of entry, a contract's instance. Like any entry that does not exist, the others are left out.
+// getLedgerEntries knows accounts, trustlines and contracts' instances. Like any entry that does not exist, other kinds are left out.
 func (v *view) getLedgerEntries(params json.RawMessage) (body, *rpcError) {
 	keys, failure := readLedgerKeys(params)
 	if failure != nil {
@@ -21,6 +23,8 @@ func (v *view) getLedgerEntries(params json.RawMessage) (body, *rpcError) {
 	for _, key := range keys {
 		if v.hasInstance(key) {
 			reply.Entries = append(reply.Entries, v.instanceEntry(key))
+		} else if entry, exists := v.balanceEntry(key); exists {
+			reply.Entries = append(reply.Entries, entry)
 		}
 	}
 	return body{must(json.Marshal(reply))}, nil
@@ -47,6 +51,17 @@ func readLedgerKeys(params json.RawMessage) ([]xdr.LedgerKey, *rpcError) {
 		}
 	}
 	return keys, nil
+}
+
+func (v *view) balanceEntry(key xdr.LedgerKey) (protocol.LedgerEntryResult, bool) {
+	name, known := accounts.KeyOf(key)
+	entry, exists := v.accounts.Get(name, v.Latest)
+	if !known || !exists {
+		return protocol.LedgerEntryResult{}, false
+	}
+	return protocol.LedgerEntryResult{
+		KeyXDR: must(xdr.MarshalBase64(key)), DataXDR: must(xdr.MarshalBase64(entry.XDR(name))), LastModifiedLedger: entry.Modified,
+	}, true
 }
 
 func (v *view) hasInstance(key xdr.LedgerKey) bool {

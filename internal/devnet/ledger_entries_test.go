@@ -4,8 +4,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
+	"github.com/stellar/go-stellar-sdk/amount"
 	protocol "github.com/stellar/go-stellar-sdk/protocols/rpc"
 	"github.com/stellar/go-stellar-sdk/strkey"
 	"github.com/stellar/go-stellar-sdk/xdr"
@@ -73,4 +75,67 @@ func TestLimitsOnLedgerKeys(t *testing.T) {
 			t.Errorf("%s gave %v, want code %d", what, failure, test.code)
 		}
 	}
+}
+
+// served asks a server what an address holds.
+func served(t *testing.T, server *Server, address string) (balances []Balance) {
+	t.Helper()
+	var account, trustline xdr.LedgerKey
+	code, issuer, _ := strings.Cut(Asset, ":")
+	must(0, account.SetAccount(xdr.MustAddress(address)))
+	must(0, trustline.SetTrustline(xdr.MustAddress(address), xdr.MustNewCreditAsset(code, issuer).ToTrustLineAsset()))
+	reply, failure := call[protocol.GetLedgerEntriesResponse](server, "getLedgerEntries",
+		fmt.Sprintf(`"keys":[%q,%q]`, must(xdr.MarshalBase64(account)), must(xdr.MarshalBase64(trustline))))
+	if failure.Code != 0 {
+		t.Fatal(failure)
+	}
+	for _, entry := range reply.Entries {
+		var data xdr.LedgerEntryData
+		must(0, xdr.SafeUnmarshalBase64(entry.DataXDR, &data))
+		if entry.KeyXDR != must(xdr.MarshalBase64(must(data.LedgerKey()))) || entry.LastModifiedLedger > reply.LatestLedger {
+			t.Errorf("a wrong entry: %+v", entry)
+		}
+		if line, ok := data.GetTrustLine(); ok {
+			balances = append(balances, Balance{line.Asset.ToAsset().StringCanonical(), amount.String(line.Balance)})
+		} else {
+			balances = append(balances, Balance{Native, amount.String(data.Account.Balance)})
+		}
+	}
+	return balances
+}
+
+func TestPlantedPaymentsHaveBalances(t *testing.T) {
+	spec := Spec{Seed: 3, Ledgers: 10, Payments: 6}
+	chain, payments := Generate(spec)
+	again, _ := Generate(spec)
+	for n, payment := range payments {
+		got := served(t, &Server{Chain: chain}, payment.StealthAddress)
+		if len(got) != []int{1, 2, 1}[n%3] || !slices.Equal(got, again.Balances(payment.StealthAddress)) {
+			t.Errorf("payment %d holds %v", n, got)
+		}
+	}
+	if got := served(t, &Server{Chain: chain, Lag: 1}, payments[5].StealthAddress); got != nil {
+		t.Errorf("a node that has yet to see the payment shows %v", got)
+	}
+}
+
+func TestBalancesCanBeSetAndRemoved(t *testing.T) {
+	chain, address := chainOfTen(), namedAccount("someone").Address()
+	expect := func(lag uint32, want ...Balance) {
+		t.Helper()
+		if got := served(t, &Server{Chain: chain, Lag: lag}, address); !slices.Equal(got, want) {
+			t.Errorf("got %v, want %v", got, want)
+		}
+	}
+	expect(0)
+	most, none := Balance{Native, "922337203685.4775807"}, Balance{Asset, "0.0000000"}
+	chain.SetBalance(address, Native, most.Amount)
+	chain.SetBalance(address, Asset, "0")
+	expect(0, most, none)
+	chain.Advance(1)
+	chain.RemoveBalance(address, Asset)
+	expect(0, most)
+	chain.RemoveBalance(address, Native)
+	expect(0)
+	expect(1, most, none)
 }
