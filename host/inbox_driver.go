@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"sync"
-	"sync/atomic"
 
 	"github.com/stealthscan/stealthscan/host/internal/callback"
 	"github.com/stealthscan/stealthscan/host/internal/engine"
@@ -18,15 +17,14 @@ import (
 // the store, OnPayment and the listeners run on other goroutines.
 type inboxDriver struct {
 	*driver
-	store     Store
+	writer    *storeWriter
 	onPayment func(context.Context, InboxPayment) error
 	callbacks *callback.Group
 	view      *view
 
-	started    chan struct{}
-	steps      chan func() error
-	closeOnce  sync.Once
-	writeError atomic.Pointer[error]
+	started   chan struct{}
+	steps     chan func() error
+	closeOnce sync.Once
 
 	// These are for the driver's goroutine.
 	core       engine.Instance
@@ -38,7 +36,7 @@ type inboxDriver struct {
 
 func newInboxDriver(base *driver, o *InboxOptions, callbacks *callback.Group) *inboxDriver {
 	return &inboxDriver{
-		driver: base, store: o.Store, onPayment: o.OnPayment, callbacks: callbacks, view: newView(),
+		driver: base, writer: &storeWriter{store: o.Store}, onPayment: o.OnPayment, callbacks: callbacks, view: newView(),
 		started: make(chan struct{}), steps: make(chan func() error), tickets: map[uint32]func(error){},
 	}
 }
@@ -89,7 +87,7 @@ func (d *inboxDriver) open() error {
 	if _, err := d.core.Call("inbox_open", 0, settings); err != nil {
 		return err
 	}
-	if err := mergeStore(d.task.ctx, d.core, d.store); err != nil {
+	if err := mergeStore(d.task.ctx, d.core, d.writer.store); err != nil {
 		return err
 	}
 	if _, err := d.core.Call("inbox_start", 0, nil); err != nil {
@@ -115,7 +113,7 @@ func (d *inboxDriver) do(ctx context.Context, step func() error) error {
 		return err
 	}
 	if err := <-outcome; err != nil {
-		return inboxRemedies.coreError(err)
+		return d.writer.addCause(inboxRemedies.coreError(err))
 	}
 	return nil
 }
@@ -178,10 +176,7 @@ func (d *inboxDriver) close() error {
 	if failure, failed := errors.AsType[*Error](d.task.err()); failed {
 		return failure
 	}
-	if cause := d.writeError.Load(); cause != nil {
-		return storeFailure("written", *cause)
-	}
-	return nil
+	return d.writer.err()
 }
 
 // Deliver only queues, since serving a delivery may call the core.
@@ -207,10 +202,7 @@ func (d *inboxDriver) serveDeliveries() (err error) {
 }
 
 func (d *inboxDriver) write(records []byte) {
-	err := d.store.Write(d.task.ctx, decodeChanges(records))
-	if err != nil {
-		d.writeError.Store(&err)
-	}
+	err := d.writer.write(d.task.ctx, records)
 	d.post(d.task.ctx, call{export: "inbox_written", input: reasonFor(err)})
 }
 
@@ -244,25 +236,19 @@ func (d *inboxDriver) update(data []byte) error {
 			return err
 		}
 	}
-	d.addCause(u.Error)
+	if u.Error != nil {
+		u.Error.Error = *d.writer.addCause(&u.Error.Error)
+	}
 	if changed := d.view.apply(&u); changed {
 		d.callbacks.Notify()
 	}
 	for _, settled := range u.Settled {
 		var outcome error
 		if settled.Error != nil {
-			d.addCause(settled.Error)
-			outcome = inboxRemedies.word(*settled.Error)
+			outcome = d.writer.addCause(inboxRemedies.word(*settled.Error))
 		}
 		d.tickets[settled.Ticket](outcome)
 		delete(d.tickets, settled.Ticket)
 	}
 	return nil
-}
-
-// addCause puts back the store's own error, of which the core has only the words.
-func (d *inboxDriver) addCause(r *report) {
-	if cause := d.writeError.Load(); r != nil && r.Code == ErrStoreFailed && cause != nil {
-		r.cause = *cause
-	}
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/stealthscan/stealthscan/host/internal/engine"
 )
@@ -64,6 +65,36 @@ func storeFailure(participle string, cause error) *Error {
 		return &Error{Code: ErrInvalidStore, Message: cause.Error(), cause: cause}
 	}
 	return &Error{Code: ErrStoreFailed, Message: "the store could not be " + participle + ": " + cause.Error(), cause: cause}
+}
+
+// storeWriter makes the core's writes, and keeps the error of the one that fails. It is safe for concurrent use.
+type storeWriter struct {
+	store   Store
+	failure atomic.Pointer[error]
+}
+
+func (w *storeWriter) write(ctx context.Context, records []byte) error {
+	err := w.store.Write(ctx, decodeChanges(records))
+	if err != nil {
+		w.failure.Store(&err)
+	}
+	return err
+}
+
+// err is nil unless a write has failed.
+func (w *storeWriter) err() error {
+	if cause := w.failure.Load(); cause != nil {
+		return storeFailure("written", *cause)
+	}
+	return nil
+}
+
+// addCause puts back the store's own error, of which the core has only the words.
+func (w *storeWriter) addCause(failure *Error) *Error {
+	if cause := w.failure.Load(); failure.Code == ErrStoreFailed && cause != nil {
+		failure.cause = *cause
+	}
+	return failure
 }
 
 func decodeChanges(records []byte) (changes []Change) {
