@@ -16,4 +16,6 @@
 //
 // A loop that ends with no error has seen every payment in its range, in chain
 // order. An error is the last item, and comes after the matches that came before it.
+//
+// To keep a wallet or a merchant in sync from run to run, use [Scanner.OpenInbox].
 package host

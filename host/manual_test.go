@@ -12,17 +12,24 @@ import (
 	"github.com/stealthscan/stealthscan/internal/shareddata"
 )
 
+func readFromCheckout(t *testing.T, name string) string {
+	data, err := os.ReadFile(filepath.Join(shareddata.Checkout(t), name))
+	noError(t, err)
+	return string(data)
+}
+
+func TestTheManualsInboxIsTheExampleThatRuns(t *testing.T) {
+	shown := regexp.MustCompile("(?s)```go\n(func listPayments.*?)```").FindStringSubmatch(readFromCheckout(t, "docs/go-api.md"))
+	if shown == nil || !strings.Contains(readFromCheckout(t, "host/inbox_example_test.go"), shown[1]) {
+		t.Fatal("listPayments differs between docs/go-api.md and inbox_example_test.go")
+	}
+}
+
 func TestTheManualsProgramRunsInAModuleOfItsOwn(t *testing.T) {
 	t.Parallel()
 	const module = "github.com/stealthscan/stealthscan"
 	checkout, dir := shareddata.Checkout(t), t.TempDir()
-	read := func(name string) string {
-		data, err := os.ReadFile(filepath.Join(checkout, name))
-		if err != nil {
-			t.Fatal(err)
-		}
-		return string(data)
-	}
+	read := func(name string) string { return readFromCheckout(t, name) }
 	// It starts from our requirements, so that it needs no download.
 	for name, text := range map[string]string{
 		"main.go": regexp.MustCompile("(?s)```go\n(package main.*?)```").FindStringSubmatch(read("docs/go-api.md"))[1],

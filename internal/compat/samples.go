@@ -10,6 +10,8 @@ const (
 	EncryptedKeys = "encrypted-keys.json"
 	State         = "scan.state"
 	Packs         = "packs"
+	// Inbox is synced over the whole chain. The first release has none.
+	Inbox = "inbox.db"
 	// Payments is what the release printed for a scan of the whole chain.
 	Payments = "payments.jsonl"
 )
