@@ -22,7 +22,7 @@ test-go:
 test-js: node_modules
 	npm test
 
-test-slow:
+test-slow: node_modules
 	go test -tags slow -timeout 20m ./internal/slowlink
 
 lint: node_modules $(GOLANGCI_LINT)
