@@ -204,6 +204,8 @@ export const inboxError = (report: Report): StealthscanError => errorOf(report, 
 /** Describes anything that was thrown. Node's fetch keeps the useful part in `cause`. */
 export function describe(thrown: unknown): string {
   if (!(thrown instanceof Error)) return String(thrown);
-  const text = thrown.message || (thrown as { code?: string }).code || thrown.name;
+  // A DOMException's code is a number, which says less than its name.
+  const { code } = thrown as { code?: unknown };
+  const text = thrown.message || (typeof code === 'string' && code) || thrown.name;
   return thrown.cause instanceof Error ? `${text}: ${describe(thrown.cause)}` : text;
 }

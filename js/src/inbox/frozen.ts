@@ -2,7 +2,7 @@
 
 export function deepFreeze<T>(value: T): T {
   if (typeof value !== 'object' || value === null) return value;
-  for (const name in value) deepFreeze(value[name]);
+  for (const part of Array.isArray(value) ? value : Object.values(value)) deepFreeze(part);
   return Object.freeze(value);
 }
 

@@ -23,11 +23,35 @@ export class PaymentList {
   /** Returns the same array until there is a change. */
   read(): readonly InboxPayment[] {
     if (this.#added.size + this.#deleted.size === 0) return this.#sorted;
-    const kept = this.#deleted.size > 0 ? this.#sorted.filter((payment) => !this.#deleted.has(payment)) : this.#sorted;
-    // Engines merge runs that are already in order, so this sorts only what was added.
-    this.#sorted = Object.freeze([...kept, ...this.#added].sort(newestFirst));
+    let kept = [...this.#sorted];
+    if (this.#deleted.size > 0) kept = kept.filter((payment) => !this.#deleted.has(payment));
+    this.#sorted = Object.freeze(merge(kept, [...this.#added].sort(newestFirst)));
     this.#added.clear();
     this.#deleted.clear();
     return this.#sorted;
   }
+}
+
+/** Merges two sorted lists. It searches `many`, so that most of that is copied and never compared. */
+function merge(many: InboxPayment[], few: InboxPayment[]): InboxPayment[] {
+  const merged = many.concat(few);
+  let end = many.length;
+  for (let index = few.length - 1; index >= 0; index--) {
+    const payment = few[index] as InboxPayment;
+    const place = placeOf(payment, many, end);
+    for (; end > place; end--) merged[end + index] = many[end - 1] as InboxPayment;
+    merged[place + index] = payment;
+  }
+  return merged;
+}
+
+/** Returns how many of the first `end` payments come before this one. */
+function placeOf(payment: InboxPayment, sorted: InboxPayment[], end: number): number {
+  let [low, high] = [0, end];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (newestFirst(sorted[middle] as InboxPayment, payment) <= 0) low = middle + 1;
+    else high = middle;
+  }
+  return low;
 }

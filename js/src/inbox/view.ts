@@ -83,7 +83,7 @@ export class View {
   }
 
   labelled({ recipient, ...fields }: PaymentUpdate): InboxPayment {
-    return Object.assign(fields, { announcements: fields.announcements ?? [] }, this.#entry(recipient).label);
+    return Object.assign(fields, this.#entry(recipient).label);
   }
 
   #entry(number: number): Entry {

@@ -1,0 +1,223 @@
+// Inboxes in Chromium, on real IndexedDB and in real tabs.
+import assert from 'node:assert/strict';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { after, before, describe, test } from 'node:test';
+import { serveStatic } from '../examples/static-server.js';
+import { launch, openPage, skip } from './support/browser.js';
+import { chainFor, root, temporaryFolder } from './support/helpers.js';
+import { paidTo } from './support/inbox.js';
+
+/** Runs in a tab. It opens an inbox that records its handovers and the pages that it asks for. */
+async function start([options, hangs]) {
+  const { createScanner, indexedDbStore } = await import('/js/dist/index.js');
+  Object.assign(globalThis, { handed: [], starts: [], passed: [] });
+  const { postMessage } = BroadcastChannel.prototype;
+  BroadcastChannel.prototype.postMessage = function (message) {
+    passed.push(message);
+    postMessage.call(this, message);
+  };
+  const scanner = await createScanner({ workers: 1 });
+  globalThis.inbox = await scanner.openInbox({
+    ...options,
+    store: indexedDbStore('wallet'),
+    onPayment: ({ stealthAddress }) => handed.push(stealthAddress),
+    fetch(url, init) {
+      starts.push(JSON.parse(init.body).params?.startLedger ?? Number.POSITIVE_INFINITY);
+      return hangs ? new Promise(() => {}) : fetch(url, init);
+    },
+  });
+}
+
+describe('an inbox in Chromium', { skip, timeout: 180_000 }, () => {
+  const cleanups = [];
+  let chain;
+  let context;
+
+  before(async () => {
+    chain = await chainFor({ after: (stop) => cleanups.push(stop) }, { recipients: 2 });
+    context = await launch();
+    cleanups.push(() => context.close());
+  });
+  after(() => Promise.all(cleanups.map((cleanup) => cleanup())));
+
+  /** Each site is an origin with its own databases and locks. */
+  async function newSite(t, folders = {}) {
+    const site = await serveStatic({
+      folders: { '/js/dist/': `${root}js/dist`, '/wasm/': `${root}wasm`, ...folders },
+      texts: { '/index.html': '<!doctype html><link rel="icon" href="data:,"><main></main>' },
+    });
+    t.after(site.stop);
+    return site.url;
+  }
+
+  async function openTab(t, url, { hangs = false, prepare = () => {} } = {}) {
+    const tab = await openPage(t, context, url);
+    await tab.evaluate(prepare);
+    await tab.evaluate(start, [{ rpc: chain.rpc, contracts: chain.contracts }, hangs]);
+    return tab;
+  }
+
+  const add = (tab, keys) => tab.evaluate((keys) => inbox.add(keys), keys);
+  const sync = (tab, keys) => tab.evaluate((keys) => inbox.add(keys).then(inbox.synced), keys);
+  const shown = (tab) => tab.evaluate(() => inbox.snapshot().payments.map((payment) => payment.stealthAddress));
+  const fetchedHistory = async (tab) => (await tab.evaluate(() => Math.min(...starts))) < chain.latestLedger - 1000;
+  const waitFor = (tab, condition, argument) => tab.waitForFunction(condition, argument, { polling: 20 });
+  const lockCounts = (tab) =>
+    tab.evaluate(() => navigator.locks.query().then(({ held, pending }) => [held.length, pending.length]));
+
+  test('payments outlast the tab', async (t) => {
+    const url = await newSite(t);
+    const first = await openTab(t, url);
+    await sync(first, chain.keys);
+    await first.close();
+    const second = await openTab(t, url, { hangs: true });
+    await add(second, chain.keys);
+    assert.deepEqual(await shown(second), paidTo(chain));
+  });
+
+  test("two tabs see each other's payments and removals, and only one fetches and hands over", async (t) => {
+    const url = await newSite(t);
+    const [alice, bob] = chain.keys;
+    const [leader, follower] = [await openTab(t, url), await openTab(t, url)];
+    await leader.evaluate((keys) => inbox.add(keys, { since: 'now' }), chain.keys);
+    await follower.evaluate((keys) => inbox.add(keys, { since: 'earliest' }).then(inbox.synced), chain.keys);
+    for (const tab of [leader, follower]) {
+      await waitFor(tab, () => inbox.snapshot().owed === 0);
+      assert.deepEqual(await shown(tab), paidTo(chain));
+    }
+    assert.deepEqual([await fetchedHistory(leader), await fetchedHistory(follower)], [true, false]);
+    assert.deepEqual((await leader.evaluate(() => handed)).sort(), paidTo(chain).sort());
+    assert.deepEqual(await follower.evaluate(() => handed), []);
+
+    await follower.evaluate((address) => inbox.remove(address), alice.metaAddress);
+    await waitFor(leader, () => inbox.snapshot().recipients.length === 1);
+    await leader.evaluate(() => inbox.synced());
+    assert.deepEqual(await lockCounts(leader), [1, 1]);
+    for (const tab of [leader, follower]) {
+      assert.deepEqual(await shown(tab), paidTo(chain, bob));
+      const passed = await tab.evaluate(() => passed.join());
+      assert.ok(passed && chain.keys.every(({ viewingKey }) => !passed.includes(viewingKey)));
+      assert.deepEqual(tab.problems, []);
+    }
+    const third = await openTab(t, url, { hangs: true });
+    await add(third, chain.keys);
+    assert.deepEqual(await shown(third), paidTo(chain, bob));
+  });
+
+  const endings = { tab: (tab) => tab.close(), inbox: (tab) => tab.evaluate(() => inbox.close()) };
+  for (const [name, end] of Object.entries(endings)) {
+    test(`a tab takes over when the other ${name} closes`, async (t) => {
+      const url = await newSite(t);
+      const [leader, follower] = [await openTab(t, url, { hangs: true }), await openTab(t, url)];
+      await add(leader, chain.keys);
+      await add(follower, chain.keys);
+      await waitFor(follower, () => inbox.snapshot().recipients.length === 2 && starts.length > 0);
+      assert.equal(await fetchedHistory(follower), false);
+      await end(leader);
+      await waitFor(follower, (count) => handed.length === count, chain.payments.length);
+      assert.deepEqual(await shown(follower), paidTo(chain));
+    });
+  }
+
+  test('a tab fetches for a recipient that the other does not have', async (t) => {
+    const url = await newSite(t);
+    const [alice, bob] = chain.keys;
+    const [first, second] = [await openTab(t, url), await openTab(t, url)];
+    await Promise.all([sync(first, alice), sync(second, bob)]);
+    assert.deepEqual([await shown(first), await shown(second)], [paidTo(chain, alice), paidTo(chain, bob)]);
+  });
+
+  test('with no Web Locks, each tab fetches', async (t) => {
+    const url = await newSite(t);
+    const prepare = () => delete Navigator.prototype.locks;
+    await add(await openTab(t, url, { prepare, hangs: true }), chain.keys);
+    const second = await openTab(t, url, { prepare });
+    await sync(second, chain.keys);
+    assert.deepEqual(await shown(second), paidTo(chain));
+  });
+
+  test('a full quota is store_failed, and loses nothing', async (t) => {
+    const url = await newSite(t);
+    const [alice, bob] = chain.keys;
+    const tab = await openPage(t, context, url);
+    const devtools = await context.newCDPSession(tab);
+    const origin = new URL(url).origin;
+    await devtools.send('Storage.overrideQuotaForOrigin', { origin, quotaSize: 500_000 });
+    await tab.evaluate(start, [{ rpc: chain.rpc, contracts: chain.contracts }]);
+    await sync(tab, alice);
+    // From here on, each write also carries more than the quota.
+    await tab.evaluate(() => {
+      const { put } = IDBObjectStore.prototype;
+      IDBObjectStore.prototype.put = function (value, key) {
+        for (let i = 0; i < 20; i++) put.call(this, crypto.getRandomValues(new Uint8Array(60_000)), `ballast ${i}`);
+        return put.call(this, value, key);
+      };
+    });
+    await assert.rejects(sync(tab, bob), /StoreFailedError.*quota/is);
+    assert.deepEqual(await shown(tab), paidTo(chain, alice));
+    await devtools.send('Storage.overrideQuotaForOrigin', { origin });
+    const second = await openTab(t, url);
+    await sync(second, chain.keys);
+    assert.deepEqual(await shown(second), paidTo(chain));
+  });
+
+  test('the store reads many pages, writes all or nothing, and refuses what is not its own', async (t) => {
+    const tab = await openPage(t, context, await newSite(t));
+    const results = await tab.evaluate(async () => {
+      const { fileStore, indexedDbStore } = await import('/js/dist/index.js');
+      const codeOf = (promise) => promise.catch((error) => error.code);
+      const done = (request) => new Promise((resolve) => (request.onsuccess = () => resolve(request.result?.close())));
+      const store = indexedDbStore('large');
+      await store.write(Array.from({ length: 9000 }, (_, i) => [`k${i}`, 'v']));
+      await codeOf(
+        store.write([
+          ['k0', null],
+          [null, 'no key'],
+        ]),
+      );
+      const count = new Map(await store.read()).size;
+      await done(indexedDB.deleteDatabase('stealthscan:large'));
+      await done(indexedDB.open('stealthscan:newer', 2));
+      await done(indexedDB.open('stealthscan:foreign', 1));
+      return {
+        count,
+        deleted: await codeOf(store.write([['k', 'v']])),
+        newer: await codeOf(indexedDbStore('newer').read()),
+        foreign: await codeOf(indexedDbStore('foreign').read()),
+        file: await codeOf(Promise.resolve('inbox').then(fileStore)),
+      };
+    });
+    const codes = { deleted: 'store_failed', newer: 'invalid_store', foreign: 'invalid_store', file: 'unsupported' };
+    assert.deepEqual(results, { count: 9000, ...codes });
+  });
+
+  test('the React example follows the inbox', async (t) => {
+    const folder = temporaryFolder();
+    const entry = join(folder, 'entry.js');
+    const from = (path) => JSON.stringify(join(root, 'js', path));
+    writeFileSync(
+      entry,
+      `import { createElement, StrictMode } from ${from('node_modules/react/index.js')};
+       import { createRoot } from ${from('node_modules/react-dom/client.js')};
+       import { Payments } from ${from('examples/react/payments.js')};
+       createRoot(document.querySelector('main')).render(createElement(StrictMode, null, createElement(Payments, { inbox })));`,
+    );
+    await (await import('vite')).build({
+      root: folder,
+      configFile: false,
+      logLevel: 'error',
+      // Only this build of React complains of a snapshot that is not cached.
+      define: { 'process.env.NODE_ENV': '"development"' },
+      build: { minify: false, lib: { entry, formats: ['iife'], name: 'app', fileName: () => 'app.js' } },
+    });
+    const tab = await openTab(t, await newSite(t, { '/app/': join(folder, 'dist') }));
+    tab.on('console', (message) => message.type() === 'error' && tab.problems.push(message.text()));
+    await tab.addScriptTag({ url: '/app/app.js' });
+    await tab.getByRole('status').waitFor();
+    await sync(tab, chain.keys);
+    await tab.getByText('synced').waitFor();
+    assert.deepEqual(await tab.getByRole('listitem').allTextContents(), paidTo(chain));
+    assert.deepEqual(tab.problems, []);
+  });
+});
