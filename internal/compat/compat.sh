@@ -7,7 +7,7 @@ export LC_ALL=C GOFLAGS="${GOFLAGS:-} -trimpath"
 
 checkout=$PWD
 releases=$checkout/internal/compat/testdata
-go_packages=(host wasm)
+go_packages=(host host/sqlite wasm)
 
 # It is inside the checkout so that tsc finds the types of Node.
 mkdir -p bin
@@ -26,7 +26,7 @@ json_tags() {
 describe() (
   cd "$1"
   mkdir -p "$2/go"
-  for package in "${go_packages[@]}"; do "$APIDIFF" -w "$2/go/$package.api" "./$package"; done
+  for package in "${go_packages[@]}"; do "$APIDIFF" -w "$2/go/${package//\//-}.api" "./$package"; done
   "$checkout/node_modules/.bin/tsc" -p js --emitDeclarationOnly --removeComments --outDir "$2/types"
   node "$checkout/internal/compat/types.js" prune "$2/types"
   go build -o "$work/stealthscan" ./cmd/stealthscan
@@ -39,8 +39,10 @@ describe() (
 
 # breaks OLD NEW prints what a program written against OLD would miss in NEW.
 breaks() {
-  for package in "${go_packages[@]}"; do
-    "$APIDIFF" -incompatible "$1/go/$package.api" "$2/go/$package.api" | sed "s/^- /Go: $package: /"
+  # Only the packages that OLD had.
+  for api in "$1"/go/*.api; do
+    package=$(basename "$api" .api)
+    "$APIDIFF" -incompatible "$api" "$2/go/$package.api" | sed "s/^- /Go: $package: /"
   done
   node internal/compat/types.js compare "$1/types" "$2/types" | sed 's/^/TypeScript: /'
   comm -23 "$1/surface.txt" "$2/surface.txt" | sed 's/^/gone: /'

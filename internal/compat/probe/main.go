@@ -1,4 +1,4 @@
-// Command probe runs a build of stealthscan as a user would. It needs no source, so it serves for any release.
+// Command probe runs a build of stealthscan as a user would. It needs no source, only a binary that has every command it runs.
 //
 //	probe samples BINARY FOLDER    has it write the samples
 //	probe surface BINARY           lists what a script may rely on, one fact a line

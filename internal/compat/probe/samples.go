@@ -23,6 +23,7 @@ func (b build) writeSamples(ctx context.Context, folder string) error {
 		{"keys", "--out", path(compat.EncryptedKeys), "--encrypt"},
 		b.reading("scan", "--keys", keys, "--state", path(compat.State), "--to", fmt.Sprint(compat.StateLedger)),
 		b.reading("index", "--out", path(compat.Packs)),
+		b.reading("sync", "--keys", keys, "--inbox", path(compat.Inbox)),
 	} {
 		if _, err := b.output(ctx, signature, args...); err != nil {
 			return err
@@ -35,6 +36,7 @@ func (b build) writeSamples(ctx context.Context, folder string) error {
 	return errors.Join(
 		os.WriteFile(path(compat.Payments), []byte(payments), 0o644),
 		os.Remove(path(compat.State+".lock")),
+		os.Remove(path(compat.Inbox+".lock")),
 		os.Remove(filepath.Join(path(compat.Packs), ".lock")),
 	)
 }

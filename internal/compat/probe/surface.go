@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/stealthscan/stealthscan/internal/devnet"
 )
@@ -39,7 +40,8 @@ func (b build) printSurface(ctx context.Context) error {
 		b.printFields(ctx, string(keys), b.reading("scan", "--keys", "-", "--engine", "native", "--json")...),
 		b.printFields(ctx, "", "address", "--json", devnet.DemoRecipient(0).MetaAddress),
 		b.printFields(ctx, "", "devnet", "--json", "--announcements", "40"),
-		b.printMetrics(ctx, string(keys)),
+		b.printMetrics(ctx, string(keys), b.reading("scan", "--keys", "-", "--engine", "native"), "", "Ctrl-C"),
+		printInboxSurface(ctx, b),
 	)
 }
 
@@ -123,8 +125,9 @@ func printTypes(path string, value any) {
 	}
 }
 
-func (b build) printMetrics(ctx context.Context, keys string) error {
-	command := b.command(ctx, keys, b.reading("scan", "--keys", "-", "--engine", "native", "--follow", "--metrics", "127.0.0.1:0")...)
+// printMetrics has a command follow the chain, and lists its metrics once they hold the text ready. It then interrupts it, and prints the exit code under a name.
+func (b build) printMetrics(ctx context.Context, keys string, args []string, ready, interruption string) error {
+	command := b.command(ctx, keys, append(args, "--follow", "--metrics", "127.0.0.1:0")...)
 	stderr, err := command.StderrPipe()
 	if err != nil {
 		return err
@@ -132,21 +135,32 @@ func (b build) printMetrics(ctx context.Context, keys string) error {
 	if err := command.Start(); err != nil {
 		return err
 	}
-	defer func() { fmt.Println("exit", interrupt(command), "for Ctrl-C") }()
+	defer func() { fmt.Println("exit", interrupt(command), "for", interruption) }()
 	url := ""
 	for lines := bufio.NewScanner(stderr); url == "" && lines.Scan(); {
 		url = metricsURL.FindString(lines.Text())
 	}
+	text, err := get(url)
+	for ; err == nil && !strings.Contains(text, ready); text, err = get(url) {
+		time.Sleep(20 * time.Millisecond) // the end of ctx kills the server, and so ends this
+	}
+	if err != nil {
+		return fmt.Errorf("cannot read the metrics of %s: %w", args[0], err)
+	}
+	for _, line := range metricsLine.FindAllString(text, -1) {
+		fmt.Println("metric", strings.TrimPrefix(line, "# TYPE "))
+	}
+	return nil
+}
+
+func get(url string) (string, error) {
 	reply, err := http.Get(url)
 	if err != nil {
-		return fmt.Errorf("cannot read the metrics: %w", err)
+		return "", err
 	}
 	defer reply.Body.Close()
 	text, err := io.ReadAll(reply.Body)
-	for _, line := range metricsLine.FindAllString(string(text), -1) {
-		fmt.Println("metric", strings.TrimPrefix(line, "# TYPE "))
-	}
-	return err
+	return string(text), err
 }
 
 // interrupt sends Ctrl-C, and returns the exit code.
