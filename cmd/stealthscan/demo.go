@@ -40,7 +40,7 @@ payments' addresses and compares the times.`,
 }
 
 func runDemo(ctx context.Context, con *console.Console, engine host.Engine) error {
-	chain, payments := devnet.Generate(endingNow(devnet.Spec{
+	chain, payments := devnet.Generate(endingAt(time.Now(), devnet.Spec{
 		Seed: 1, Ledgers: devnet.Week, Announcements: demoAnnouncements, Scheme1Share: demoScheme1Share, Payments: len(devnet.Senders),
 	}))
 	url, stop, err := serveHTTP("127.0.0.1:0", &devnet.Server{Chain: chain, Latency: demoLatency, PageLimit: demoPageLimit})

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -16,18 +17,14 @@ import (
 	"github.com/stealthscan/stealthscan/internal/devnet"
 )
 
-const (
-	// mixedScheme1Share follows real traffic, which is mostly scheme 1.
-	mixedScheme1Share = 0.75
-	// ledgersPerPayment is how often a newly closed ledger holds a payment.
-	ledgersPerPayment = 3
-)
+// mixedScheme1Share follows real traffic, which is mostly scheme 1.
+const mixedScheme1Share = 0.75
 
 type devnetFlags struct {
 	spec       devnet.Spec
 	server     devnet.Server
 	link       devnet.Link
-	retention  uint32
+	state      string
 	port       uint16
 	recipients int
 	senders    string
@@ -44,6 +41,7 @@ func newDevnetCommand(con *console.Console) *cobra.Command {
 		Short: "Serve a synthetic chain on this machine: RPC, a lake and packs",
 		Long: `Serve a synthetic chain over Stellar RPC, as a lake and as packs, on loopback, until Ctrl-C.
 It prints the scan command that finds the payments planted in it.
+A Stellar SDK can fund an account there, pay, announce and merge. It is no stellar-core.
 Its keys are public: never send them real funds.`,
 		Args: rejectArguments,
 		RunE: func(command *cobra.Command, _ []string) error { return f.serve(command.Context(), con) },
@@ -51,6 +49,7 @@ Its keys are public: never send them real funds.`,
 	flags := command.Flags()
 	flags.SortFlags = false
 	flags.Uint16Var(&f.port, "port", 0, "listen on this `PORT` (default: any free one)")
+	flags.StringVar(&f.state, "state", "", "keep the chain in `FILE`, so that a restart carries it on")
 	flags.IntVar(&f.spec.Announcements, "announcements", 20_000, "start with `N` announcements, payments included")
 	flags.Uint32Var(&f.spec.Ledgers, "ledgers", devnet.Week, "spread them over `N` ledgers")
 	flags.IntVar(&f.spec.Payments, "payments", len(devnet.Senders), "plant `N` payments")
@@ -59,7 +58,7 @@ Its keys are public: never send them real funds.`,
 	flags.IntVar(&f.spec.MetadataSize, "metadata-size", 1, "give each announcement `N` bytes of metadata")
 	flags.Uint64Var(&f.spec.Seed, "seed", 1, "derive the chain and the faults from `N`")
 	flags.DurationVar(&f.interval, "interval", devnet.LedgerInterval, "close a ledger this often; 0 freezes the chain")
-	flags.Uint32Var(&f.retention, "retention", 0, "keep only the last `N` ledgers in RPC; the lake and packs keep all")
+	flags.Uint32Var(&f.server.Retention, "retention", 0, "keep only the last `N` ledgers in RPC; the lake and packs keep all")
 	flags.DurationVar(&f.server.Latency, "latency", 0, "delay every reply")
 	flags.Var(delaysFlag{&f.server.Delays}, "delay", "delay one RPC method further, as in getEvents=7s; repeat it for another")
 	flags.Var(bandwidthFlag{&f.link.Bandwidth}, "bandwidth", "send all replies over one link of this rate, such as 400kbit (default: no limit)")
@@ -101,7 +100,7 @@ func (f *devnetFlags) check() error {
 	return nil
 }
 
-func (f *devnetFlags) generate() (*devnet.Generator, error) {
+func (f *devnetFlags) generate(state *devnetState) (*devnet.Generator, error) {
 	f.spec.Recipients = devnet.DemoRecipients(f.recipients)
 	switch f.senders {
 	case "public":
@@ -111,13 +110,15 @@ func (f *devnetFlags) generate() (*devnet.Generator, error) {
 	default:
 		f.spec.Scheme1Share = mixedScheme1Share
 	}
-	return devnet.NewGenerator(endingNow(f.spec)), nil
+	generator := devnet.NewGenerator(endingAt(state.Started, f.spec))
+	f.server.Chain, f.server.Validator = generator.Chain, devnet.NewValidator(generator)
+	return generator, state.replay(f.server.Validator)
 }
 
-// endingNow dates a chain so that its latest ledger has just closed.
-func endingNow(spec devnet.Spec) devnet.Spec {
+// endingAt dates a chain by its latest ledger.
+func endingAt(closed time.Time, spec devnet.Spec) devnet.Spec {
 	spec.Oldest = 1_000_000
-	spec.CloseTime = devnet.SteadyClock(spec.Oldest+spec.Ledgers-1, time.Now())
+	spec.CloseTime = devnet.SteadyClock(spec.Oldest+spec.Ledgers-1, closed)
 	return spec
 }
 
@@ -129,7 +130,11 @@ func (f *devnetFlags) serve(ctx context.Context, con *console.Console) error {
 	if err != nil {
 		return badInput("--faults: %w", err)
 	}
-	generator, err := console.Await(ctx, f.generate)
+	state, err := readDevnetState(f.state, f.chainFlags())
+	if err != nil {
+		return err
+	}
+	generator, err := console.Await(ctx, func() (*devnet.Generator, error) { return f.generate(state) })
 	if err != nil {
 		return err
 	}
@@ -139,11 +144,17 @@ func (f *devnetFlags) serve(ctx context.Context, con *console.Console) error {
 	}
 	defer os.RemoveAll(folder)
 
-	f.server.Chain = retainedPart(generator.Chain, f.retention)
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	f.server.Validator.Record = func(step devnet.Step) {
+		if err := state.record(step); err != nil {
+			fail(err)
+		}
+	}
 	packs := newLazyPacks(ctx, generator.Chain, filepath.Join(folder, "packs"))
 	defer packs.close()
 	rpc := &devnet.Faulty{Next: &f.server, Faults: faults, Rate: f.faultRate, Seed: f.spec.Seed}
-	handler := withHistory(rpc, generator.Chain, packs, f.server.Latency)
+	handler := withHistory(withFriendbot(rpc, f.server.Validator), generator.Chain, packs, f.server.Latency)
 	if f.link.Bandwidth != 0 {
 		handler = f.link.Limit(handler)
 	}
@@ -152,6 +163,11 @@ func (f *devnetFlags) serve(ctx context.Context, con *console.Console) error {
 		return badInput("--port: %w", err)
 	}
 	defer stop()
+	// Only now, so that a second devnet that finds the port taken leaves the first one's file alone.
+	f.server.Validator.Skip(f.missedLedgers(state))
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
 
 	keyFile := filepath.Join(folder, "keys.json")
 	keys, _ := json.MarshalIndent(f.spec.Recipients, "", "  ")
@@ -161,20 +177,45 @@ func (f *devnetFlags) serve(ctx context.Context, con *console.Console) error {
 	if err := f.announce(con, generator, url, keyFile); err != nil {
 		return err
 	}
-	return f.closeLedgers(ctx, con, generator)
+	return f.closeLedgers(ctx, con)
+}
+
+// chainFlags are those that decide what the chain holds.
+func (f *devnetFlags) chainFlags() string {
+	return fmt.Sprintf("--announcements %d --ledgers %d --payments %d --recipients %d --senders %s --metadata-size %d --seed %d",
+		f.spec.Announcements, f.spec.Ledgers, f.spec.Payments, f.recipients, f.senders, f.spec.MetadataSize, f.spec.Seed)
+}
+
+// missedLedgers is how many would have closed while the devnet was stopped.
+func (f *devnetFlags) missedLedgers(state *devnetState) uint32 {
+	if f.interval == 0 || !state.resumed {
+		return 0
+	}
+	chain := f.server.Chain
+	return uint32(max(0, time.Since(chain.CloseTime(chain.Latest()))/devnet.LedgerInterval))
+}
+
+func withFriendbot(rpc http.Handler, validator *devnet.Validator) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.TrimSuffix(r.URL.Path, "/") == devnet.FriendbotPath {
+			devnet.Friendbot{Validator: validator}.ServeHTTP(w, r)
+		} else {
+			rpc.ServeHTTP(w, r)
+		}
+	})
 }
 
 func (f *devnetFlags) announce(con *console.Console, generator *devnet.Generator, url, keyFile string) error {
-	chain := generator.Chain
+	chain, oldest := generator.Chain, f.server.Oldest()
 	if f.json {
 		balances := map[string][]devnet.Balance{}
 		for _, payment := range generator.Payments {
-			balances[payment.StealthAddress] = chain.Balances(payment.StealthAddress)
+			balances[payment.StealthAddress] = append([]devnet.Balance{}, chain.Balances(payment.StealthAddress)...)
 		}
 		line, err := json.Marshal(map[string]any{
-			"rpc": url, "lake": url + lakePath, "packs": url + packsPath,
+			"rpc": url, "lake": url + lakePath, "packs": url + packsPath, "friendbot": url + devnet.FriendbotPath,
 			"contracts": []string{devnet.Contract}, "keys": f.spec.Recipients, "keyFile": keyFile,
-			"passphrase": chain.Passphrase(), "firstLedger": chain.Oldest(), "oldestLedger": f.server.Chain.Oldest(), "latestLedger": chain.Latest(),
+			"passphrase": chain.Passphrase(), "firstLedger": chain.Oldest(), "oldestLedger": oldest, "latestLedger": chain.Latest(),
 			"payments": append([]devnet.Payment{}, generator.Payments...), "assets": []string{devnet.Asset}, "balances": balances,
 		})
 		if err != nil {
@@ -185,12 +226,13 @@ func (f *devnetFlags) announce(con *console.Console, generator *devnet.Generator
 	con.Say("Serving a synthetic chain at %s until Ctrl-C.", url)
 	con.Say("Its lake is at %s, and its packs are at %s.", url+lakePath, url+packsPath)
 	sources := "--rpc " + url
-	if oldest := f.server.Chain.Oldest(); oldest > chain.Oldest() {
+	if oldest > chain.Oldest() {
 		con.Say("RPC has dropped the ledgers before %d.", oldest)
 		sources += " --packs " + url + packsPath
 	}
+	con.Say("Its friendbot is at %s, and its passphrase is %q.", url+devnet.FriendbotPath, chain.Passphrase())
 	con.Say("Ledgers %d to %d hold %d announcements. This finds the %d that pay the public demo keys:",
-		chain.Oldest(), chain.Latest(), f.spec.Announcements, len(generator.Payments))
+		chain.Oldest(), chain.Latest(), chain.Size(), len(generator.Payments))
 	if strings.ContainsRune(keyFile, ' ') {
 		keyFile = `"` + keyFile + `"`
 	}
@@ -198,22 +240,15 @@ func (f *devnetFlags) announce(con *console.Console, generator *devnet.Generator
 }
 
 // closeLedgers extends the chain until ctx ends.
-func (f *devnetFlags) closeLedgers(ctx context.Context, con *console.Console, generator *devnet.Generator) error {
-	announcements := max(1, f.spec.Announcements/int(f.spec.Ledgers))
+func (f *devnetFlags) closeLedgers(ctx context.Context, con *console.Console) error {
 	ticks := time.Tick(f.interval) // nil for a frozen chain
-	for closed := 0; ; closed++ {
+	for {
 		select {
 		case <-ctx.Done():
-			return ctx.Err()
+			return context.Cause(ctx)
 		case <-ticks:
 		}
-		payments := 0
-		if closed%ledgersPerPayment == 0 && f.spec.Payments > 0 {
-			payments = 1
-		}
-		paid := generator.CloseLedger(announcements, payments)
-		catchUp(f.server.Chain, generator.Chain)
-		for _, payment := range paid {
+		for _, payment := range f.server.Validator.Plant() {
 			if !f.json {
 				con.Say("Ledger %d pays %s.", payment.Ledger, payment.StealthAddress)
 			}

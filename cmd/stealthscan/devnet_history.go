@@ -15,25 +15,6 @@ import (
 
 const lakePath, packsPath = "/lake", "/packs"
 
-// retainedPart returns the chain as a node that keeps so many ledgers has it. Zero keeps them all.
-func retainedPart(whole *devnet.Chain, retention uint32) *devnet.Chain {
-	if retention == 0 {
-		return whole
-	}
-	oldest := whole.Latest() - min(retention-1, whole.Latest()-whole.Oldest())
-	part := devnet.NewChain(devnet.Config{Oldest: oldest, Latest: oldest - 1, Retention: retention, CloseTime: whole.CloseTime})
-	catchUp(part, whole)
-	return part
-}
-
-// catchUp copies to part the ledgers that have closed since it was last called.
-func catchUp(part, whole *devnet.Chain) {
-	for event := range whole.Events(part.Latest()+1, whole.Latest()) {
-		part.Add(event)
-	}
-	part.Advance(whole.Latest() - part.Latest())
-}
-
 // withHistory serves a chain's lake and packs, and leaves every other path to RPC.
 func withHistory(rpc http.Handler, chain *devnet.Chain, packs http.Handler, latency time.Duration) http.Handler {
 	trees := map[string]http.Handler{lakePath: &devlake.Lake{Chain: chain}, packsPath: packs}

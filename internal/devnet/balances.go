@@ -13,7 +13,9 @@ import (
 const Native = accounts.Native
 
 // Asset is the issued asset that every third planted payment holds beside its XLM, from the second on.
-var Asset = "USDC:" + namedAccount("issuer").Address()
+var Asset = "USDC:" + issuer.Address()
+
+var issuer = namedAccount("issuer")
 
 // Balance is an amount of Native or of a CODE:ISSUER, with seven decimals.
 type Balance struct {

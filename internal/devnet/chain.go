@@ -97,6 +97,9 @@ func (c *Chain) Oldest() uint32 { return c.view().Oldest }
 // Latest is the last ledger that is served.
 func (c *Chain) Latest() uint32 { return c.view().Latest }
 
+// Size is how many events the chain holds.
+func (c *Chain) Size() int { return len(c.view().records) }
+
 // CloseTime is when a ledger closed, or will.
 func (c *Chain) CloseTime(ledger uint32) time.Time { return c.view().CloseTime(ledger) }
 
@@ -130,9 +133,7 @@ func (c *Chain) Advance(ledgers uint32) uint32 {
 	defer c.mu.Unlock()
 	v := &c.current
 	v.Latest += ledgers
-	if v.Retention != 0 && v.Latest >= v.Retention {
-		v.dropBefore(v.Latest - v.Retention + 1)
-	}
+	v.retain(v.Retention)
 	return v.Latest
 }
 
@@ -162,9 +163,20 @@ func (c *Chain) Events(first, last uint32) iter.Seq[Event] {
 	}
 }
 
+func (v *view) hasContract(contract string) bool {
+	return contract == Contract || slices.Contains(v.contracts, contract)
+}
+
 func (v *view) deploy(contract string) {
 	if !slices.Contains(v.contracts, contract) {
 		v.contracts = append(v.contracts, contract)
+	}
+}
+
+func (v *view) retain(ledgers uint32) {
+	v.Retention = ledgers
+	if ledgers != 0 && v.Latest >= ledgers {
+		v.dropBefore(v.Latest - ledgers + 1)
 	}
 }
 

@@ -70,7 +70,7 @@ func (v *view) hasInstance(key xdr.LedgerKey) bool {
 		return false
 	}
 	contract, err := data.Contract.String()
-	return err == nil && (contract == Contract || slices.Contains(v.contracts, contract))
+	return err == nil && v.hasContract(contract)
 }
 
 func (v *view) instanceEntry(key xdr.LedgerKey) protocol.LedgerEntryResult {

@@ -15,13 +15,17 @@ import (
 // Methods lists what a Server answers.
 var Methods = []string{
 	protocol.GetEventsMethodName, protocol.GetHealthMethodName, protocol.GetLatestLedgerMethodName, protocol.GetNetworkMethodName,
-	protocol.GetLedgerEntriesMethodName,
+	protocol.GetLedgerEntriesMethodName, protocol.SimulateTransactionMethodName, protocol.SendTransactionMethodName, protocol.GetTransactionMethodName,
 }
 
 // Server answers Methods for a chain, as Stellar RPC does.
 // It ignores the request's path. Set its fields before it serves.
 type Server struct {
 	Chain *Chain
+	// Validator takes the chain's transactions. Without one, sendTransaction and getTransaction give -32601.
+	Validator *Validator
+	// Retention keeps only the chain's last ledgers on this node, if it is not zero.
+	Retention uint32
 	// PageLimit is the largest limit that getEvents accepts. Zero means 10,000.
 	PageLimit uint
 	// Latency delays every reply but a CORS preflight's.
@@ -111,7 +115,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "[-32700] invalid request value", http.StatusInternalServerError)
 		return
 	}
-	reply := s.answerAll(requests, batched, quirksOf(r.Context()))
+	reply := s.answerAll(requests, batched, r)
 	select {
 	case <-time.After(s.delayFor(requests) - time.Since(arrived)):
 		reply.send(w)
@@ -158,38 +162,38 @@ func (s *Server) delayFor(requests []rpcRequest) time.Duration {
 	return s.Latency + longest
 }
 
-func (s *Server) answerAll(requests []rpcRequest, batched bool, q quirks) body {
+func (s *Server) answerAll(requests []rpcRequest, batched bool, r *http.Request) body {
 	if !batched {
-		return s.answer(requests[0], q)
+		return s.answer(requests[0], r)
 	}
 	reply := body{[]byte("[")}
 	for i, request := range requests {
 		if i > 0 {
 			reply = append(reply, []byte(","))
 		}
-		reply = append(reply, s.answer(request, q)...)
+		reply = append(reply, s.answer(request, r)...)
 	}
 	return append(reply, []byte("]"))
 }
 
-func (s *Server) answer(request rpcRequest, q quirks) body {
+func (s *Server) answer(request rpcRequest, r *http.Request) body {
 	head := append([]byte(`{"jsonrpc":"2.0","id":`), must(json.Marshal(request.ID))...)
-	result, failure := s.call(request, q)
+	result, failure := s.call(request, r)
 	if failure != nil {
 		return body{append(head, `,"error":`...), must(json.Marshal(failure)), []byte("}")}
 	}
 	return append(append(body{append(head, `,"result":`...)}, result...), []byte("}"))
 }
 
-func (s *Server) call(request rpcRequest, q quirks) (body, *rpcError) {
+func (s *Server) call(request rpcRequest, r *http.Request) (body, *rpcError) {
+	q := quirksOf(r.Context())
 	if q.failure != nil {
 		return nil, q.failure
 	}
 	if s.Archive && request.Method != protocol.GetEventsMethodName && request.Method != protocol.GetLatestLedgerMethodName {
 		return nil, noSuchMethod(request.Method)
 	}
-	v := s.Chain.view()
-	s.trims.apply(&v)
+	v := s.view()
 	v.Latest -= min(s.Lag+q.lag, v.Latest-v.Oldest)
 	switch request.Method {
 	case protocol.GetEventsMethodName:
@@ -206,9 +210,35 @@ func (s *Server) call(request rpcRequest, q quirks) (body, *rpcError) {
 	case protocol.GetLedgerEntriesMethodName:
 		return v.getLedgerEntries(request.Params)
 	case protocol.GetNetworkMethodName:
-		return body{must(json.Marshal(protocol.GetNetworkResponse{Passphrase: v.Passphrase, ProtocolVersion: protocolVersion}))}, nil
+		network := protocol.GetNetworkResponse{Passphrase: v.Passphrase, ProtocolVersion: protocolVersion}
+		if s.Validator != nil {
+			network.FriendbotURL = "http://" + r.Host + FriendbotPath
+		}
+		return body{must(json.Marshal(network))}, nil
+	case protocol.SimulateTransactionMethodName:
+		return v.simulateTransaction(request.Params)
+	case protocol.SendTransactionMethodName:
+		if s.Validator != nil {
+			return v.sendTransaction(s.Validator, request.Params)
+		}
+	case protocol.GetTransactionMethodName:
+		if s.Validator != nil {
+			return v.getTransaction(s.Validator, request.Params)
+		}
 	}
 	return nil, noSuchMethod(request.Method)
+}
+
+// Oldest is the first ledger that this node serves.
+func (s *Server) Oldest() uint32 { return s.view().Oldest }
+
+func (s *Server) view() view {
+	v := s.Chain.view()
+	if s.Retention != 0 {
+		v.retain(s.Retention)
+	}
+	s.trims.apply(&v)
+	return v
 }
 
 func readParams(params json.RawMessage, request any) *rpcError {

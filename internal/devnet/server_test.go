@@ -59,7 +59,7 @@ func TestDelaysHoldBackOneMethod(t *testing.T) {
 
 func TestAnArchiveAnswersTwoMethods(t *testing.T) {
 	params := fmt.Sprintf(`"startLedger":10,"keys":[%q]`, instanceKey(Contract))
-	for _, method := range Methods {
+	for _, method := range []string{"getEvents", "getHealth", "getLatestLedger", "getNetwork", "getLedgerEntries"} {
 		if _, failure := call[any](&Server{Chain: chainOfTen()}, method, params); failure.Code != 0 {
 			t.Errorf("a full node answered %s with %v", method, failure)
 		}
