@@ -117,7 +117,7 @@ func checkFits(dir string, has, wanted *packdir.Manifest) error {
 	case has.Version == 0:
 	case wanted.Network != "" && has.Network != wanted.Network:
 		return &Error{Code: ErrWrongNetwork, Message: fmt.Sprintf(
-			"folder %s holds packs of the network %.100q, not of %.100q. Keep each network in a folder of its own", dir, has.Network, wanted.Network)}
+			"folder %s holds packs of the network %.100q, not of this one. Keep each network in a folder of its own", dir, has.Network)}
 	case !slices.Equal(sorted(has.Contracts), sorted(wanted.Contracts)):
 		return invalidArgument("folder %s holds packs for the contracts %.56q, not for %.56q. Keep each set of contracts in a folder of its own",
 			dir, has.Contracts, wanted.Contracts)

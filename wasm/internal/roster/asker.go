@@ -3,7 +3,6 @@ package roster
 import (
 	"slices"
 
-	"github.com/stealthscan/stealthscan/internal/mask"
 	"github.com/stealthscan/stealthscan/wasm/internal/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/fetch"
 	"github.com/stealthscan/stealthscan/wasm/internal/source"
@@ -117,8 +116,8 @@ func (a *Asker) take(q *Inquiry, result Result) {
 
 func (a *Asker) doubtNetwork(m *Member) {
 	doubt := m.Label + " does not say which network it is on"
-	if named := a.caller.Roster.Chain.Named; named != "" {
-		m.refuse(&fault.Error{Code: fault.Refused, Source: m.Label, Message: doubt + ", so it may not be on " + mask.Quote(named) +
+	if a.caller.Roster.Chain.Named != "" {
+		m.refuse(&fault.Error{Code: fault.Refused, Source: m.Label, Message: doubt + ", so it may not be on the one that was named" +
 			". Use another source, or name the contract and no network"})
 		return
 	}
