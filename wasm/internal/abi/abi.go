@@ -60,6 +60,7 @@ func Exports() map[string]Export {
 		"inbox_lead":          (*Core).InboxLead,
 		"inbox_remove":        (*Core).InboxRemove,
 		"inbox_await":         (*Core).InboxAwait,
+		"inbox_refresh":       (*Core).InboxRefresh,
 		"inbox_written":       (*Core).InboxWritten,
 		"inbox_handed":        (*Core).InboxHanded,
 		"inbox_close":         (*Core).InboxClose,

@@ -91,6 +91,11 @@ func (c *Core) InboxAwait(ticket uint32, _ []byte) ([]byte, *fault.Error) {
 	return c.withInbox(func(in *inbox.Inbox) *fault.Error { in.Await(ticket); return nil })
 }
 
+// InboxRefresh settles a ticket once every payment's balances have been looked up anew.
+func (c *Core) InboxRefresh(ticket uint32, _ []byte) ([]byte, *fault.Error) {
+	return c.withInbox(func(in *inbox.Inbox) *fault.Error { return in.RefreshBalances(ticket) })
+}
+
 // InboxWritten says that the last write is over.
 func (c *Core) InboxWritten(_ uint32, failure []byte) ([]byte, *fault.Error) {
 	return c.withInbox(func(in *inbox.Inbox) *fault.Error { in.Written(string(failure)); return nil })

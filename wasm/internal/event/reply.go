@@ -24,8 +24,8 @@ type Reply struct {
 	HasResult      bool
 	Oldest, Latest Mark
 	Passphrase     string
-	Sequence       uint32   // from getLatestLedger
-	EntryKeys      []string // from getLedgerEntries
+	Sequence       uint32  // from getLatestLedger
+	Entries        []Entry // from getLedgerEntries. It is nil if the reply has no such list
 
 	HasEvents bool
 	HasCursor bool
@@ -297,7 +297,7 @@ func (r *Reader) readResultMember() section {
 	case "passphrase":
 		reply.Passphrase = j.Text()
 	case "entries":
-		reply.EntryKeys = readEntryKeys(j)
+		reply.Entries = readEntries(j)
 	case "sequence":
 		reply.Sequence = j.Uint32()
 	default:
@@ -306,17 +306,26 @@ func (r *Reader) readResultMember() section {
 	return inResult
 }
 
-func readEntryKeys(j *json.Reader) (keys []string) {
+// Entry is a LedgerKey and its LedgerEntryData, each as base64 XDR.
+type Entry struct{ Key, Data string }
+
+func readEntries(j *json.Reader) []Entry {
+	entries := []Entry{}
 	for range j.Elements() {
+		var entry Entry
 		for name := range j.Members() {
-			if string(name) == "key" {
-				keys = append(keys, j.Text())
-			} else {
+			switch string(name) {
+			case "key":
+				entry.Key = j.Text()
+			case "xdr":
+				entry.Data = j.Text()
+			default:
 				j.Skip()
 			}
 		}
+		entries = append(entries, entry)
 	}
-	return keys
+	return entries
 }
 
 // once refuses a second result or list of events, since it could not replace the first.

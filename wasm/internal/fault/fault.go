@@ -37,6 +37,7 @@ const (
 	NoAnnouncements  = "no_announcements"
 	AnnouncerMissing = "announcer_missing"
 	HandoverFailed   = "handover_failed"
+	BalancesFailed   = "balances_failed"
 )
 
 // Remedy names a way out that each host words for itself, since it involves a flag, an option or a file.

@@ -17,6 +17,8 @@ type courier struct {
 	deliver    func(kind uint32, data []byte)
 	// wanted is whether the caller has a handler.
 	wanted bool
+	// postponed reports whether a payment is about to gain something that the handler should see.
+	postponed func(*book.Payment) bool
 
 	// fresh have not been tried, and refused have. Both are in the order of their turns.
 	fresh, refused []*parcel
@@ -49,7 +51,7 @@ func (c *courier) step() {
 		var next *parcel
 		due := slices.IndexFunc(c.refused, func(p *parcel) bool { return c.clock.Await(p.retryAt) || isSettled(p.payment) })
 		switch {
-		case len(c.fresh) > 0:
+		case len(c.fresh) > 0 && (isSettled(c.fresh[0].payment) || !c.postponed(c.fresh[0].payment)):
 			next, c.fresh = c.fresh[0], c.fresh[1:]
 		case due >= 0:
 			next = c.refused[due]

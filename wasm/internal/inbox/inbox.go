@@ -28,6 +28,7 @@ type Inbox struct {
 	conditions conditions
 	publisher  publisher
 	courier    courier
+	balances   balances
 
 	started, closing bool
 	// failure ends the fetching. The stored payments can still be shown.
@@ -49,7 +50,10 @@ func Open(host session.Host, settingsJSON []byte) (*Inbox, *fault.Error) {
 	in.syncer = newSyncer(in.Session, given, &in.recipients, &in.publisher)
 	in.courier = courier{book: in.book, recipients: &in.recipients, clock: in.Session.Clock, deliver: host.Deliver, wanted: given.Handover}
 	in.conditions = conditions{session: in.Session, planner: in.syncer.planner, wantsEarliest: func() bool { return in.syncer.starts.wantsEarliest && !in.syncer.starts.sure }}
-	in.publisher.onStored, in.Session.Caller.Warn = in.courier.enqueue, in.conditions.note
+	in.Session.Caller.Warn = in.conditions.note
+	in.balances = newBalances(given, in.Session, in.book, &in.recipients, &in.publisher)
+	in.courier.postponed = func(p *book.Payment) bool { return in.failure == nil && in.balances.expects(p) }
+	in.publisher.onStored = func(p *book.Payment) { in.balances.consider(p); in.courier.enqueue(p) }
 	return in, nil
 }
 
@@ -82,6 +86,7 @@ func (in *Inbox) accountChanged(a *book.Account) {
 	case r == nil:
 	case a.Removed:
 		in.publisher.showRemoval(r)
+		in.balances.forgetRemoved()
 	default:
 		in.publisher.showRecipient(r)
 	}
@@ -179,15 +184,26 @@ func (in *Inbox) Remove(ticket uint32, metaAddress string) *fault.Error {
 
 // Await settles a ticket once every recipient is covered to a tip that is yet to be asked for.
 func (in *Inbox) Await(ticket uint32) {
-	in.Session.Input(func() {
-		caughtUp := in.syncer.awaitTip()
-		in.publisher.await(ticket, true, func() (bool, *fault.Error) {
-			if in.failure != nil {
-				return true, in.failure
-			}
-			return caughtUp()
-		})
-	})
+	in.Session.Input(func() { in.publisher.await(ticket, true, in.unlessFailed(in.syncer.awaitTip())) })
+}
+
+// RefreshBalances settles a ticket once every payment's balances have been looked up anew.
+func (in *Inbox) RefreshBalances(ticket uint32) *fault.Error {
+	if err := cmp.Or(in.refusal(), in.balances.refusal()); err != nil {
+		return err
+	}
+	in.Session.Input(func() { in.publisher.await(ticket, false, in.unlessFailed(in.balances.refresh())) })
+	return nil
+}
+
+// unlessFailed makes a ticket's test end with the inbox's failure.
+func (in *Inbox) unlessFailed(test func() (bool, *fault.Error)) func() (bool, *fault.Error) {
+	return func() (bool, *fault.Error) {
+		if in.failure != nil {
+			return true, in.failure
+		}
+		return test()
+	}
 }
 
 // Written says that the last write is over, and why it failed if it did.
@@ -254,6 +270,10 @@ func (in *Inbox) step() (over bool) {
 	if over = in.publisher.step(in.summary); over {
 		in.host.Deliver(wire.Done, nil)
 	}
+	// This comes last, since it takes up the payments that the publisher has just shown.
+	if in.failure == nil && !in.closing {
+		in.balances.step()
+	}
 	return over
 }
 
@@ -266,8 +286,10 @@ func (in *Inbox) summary() summary {
 	case in.conditions.outage() != nil:
 		s.state = offline
 	}
-	if warning := in.courier.warning(); warning != nil {
-		s.warnings = append(s.warnings, warning)
+	for _, warning := range [...]*fault.Warning{in.courier.warning(), in.balances.warning()} {
+		if warning != nil {
+			s.warnings = append(s.warnings, warning)
+		}
 	}
 	return s
 }

@@ -146,6 +146,9 @@ func inboxRemove(arg, size uint32) uint32 { return call((*abi.Core).InboxRemove,
 //go:wasmexport inbox_await
 func inboxAwait(arg, size uint32) uint32 { return call((*abi.Core).InboxAwait, arg, size) }
 
+//go:wasmexport inbox_refresh
+func inboxRefresh(arg, size uint32) uint32 { return call((*abi.Core).InboxRefresh, arg, size) }
+
 //go:wasmexport inbox_written
 func inboxWritten(arg, size uint32) uint32 { return call((*abi.Core).InboxWritten, arg, size) }
 

@@ -45,13 +45,16 @@ type Roster struct {
 	Fatal *fault.Error
 	// Impatient does not wait for a source that is down to say what it has. It is for a sink that tries again later.
 	Impatient bool
+	// FirstEndpoint is the index by which the host knows the first member.
+	FirstEndpoint int
 
 	tip uint32
 }
 
 // Add adds a source.
 func (r *Roster) Add(s source.Source, label string, client *fetch.Client) {
-	r.Members = append(r.Members, &Member{Source: s, Label: label, index: len(r.Members), Endpoint: client.NewEndpoint(len(r.Members), s.Traits().Slots)})
+	index := len(r.Members)
+	r.Members = append(r.Members, &Member{Source: s, Label: label, index: index, Endpoint: client.NewEndpoint(r.FirstEndpoint+index, s.Traits().Slots)})
 }
 
 // Find returns the first member that fits, or nil.

@@ -10,6 +10,7 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/bounds"
 	"github.com/stealthscan/stealthscan/wasm/internal/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/fault"
+	"github.com/stealthscan/stealthscan/wasm/internal/funds"
 	"github.com/stealthscan/stealthscan/wasm/internal/job"
 	"github.com/stealthscan/stealthscan/wasm/internal/source"
 	"github.com/stealthscan/stealthscan/wasm/internal/source/lake"
@@ -67,6 +68,10 @@ type Settings struct {
 	Checkpoints bool
 	// Handover is whether an inbox's caller acknowledges payments.
 	Handover bool
+	// Balances labels the server that an inbox asks for them, or is empty. The host lists it after the sources.
+	Balances string
+	// Assets are those to look up, with XLM first.
+	Assets []funds.Asset
 
 	Tags                        job.Tags
 	Concurrency, Prefetch, Jobs int
@@ -76,7 +81,7 @@ type Settings struct {
 
 // Read reads the settings' JSON.
 func Read(data []byte) (*Settings, *fault.Error) {
-	s, r := &Settings{}, &reader{}
+	s, r := &Settings{Assets: []funds.Asset{funds.Native}}, &reader{}
 	r.Reset(data)
 	for name := range r.Members() {
 		s.read(r, string(name))
@@ -146,6 +151,15 @@ func (s *Settings) read(r *reader, name string) {
 		s.Checkpoints = r.Bool()
 	case "handover":
 		s.Handover = r.Bool()
+	case "assets":
+		for i := range r.Elements() {
+			asset, ok := funds.ParseAsset(r.Text())
+			r.require(ok, "asset "+text.Int(i+1)+" is not one. Give its code of up to 12 letters and digits, a colon, and its issuer's G... address")
+			r.require(i < funds.MaxAssets, "balances takes at most "+text.Int(funds.MaxAssets)+" assets. Give those that you accept")
+			if r.complaint == nil && !slices.Contains(s.Assets, asset) {
+				s.Assets = append(s.Assets, asset)
+			}
+		}
 	case "tags":
 		var known bool
 		s.Tags, known = job.ParseTags(cmp.Or(r.Text(), job.Auto.String()))
@@ -170,10 +184,11 @@ func (s *Settings) read(r *reader, name string) {
 
 func (s *Settings) addSource(r *reader) {
 	var added Source
+	var kind string
 	for name := range r.Members() {
 		switch string(name) {
 		case "kind":
-			kind := r.Text()
+			kind = r.Text()
 			if at := slices.IndexFunc(kinds[:], func(known *source.Kind) bool { return known.Name == kind }); at >= 0 {
 				added.Kind = kinds[at]
 			}
@@ -188,6 +203,10 @@ func (s *Settings) addSource(r *reader) {
 		default:
 			r.Skip()
 		}
+	}
+	if r.require(s.Balances == "", "the server for balances must come last"); kind == "balances" {
+		s.Balances = added.Label
+		return
 	}
 	if slices.ContainsFunc(s.Sources, func(other Source) bool { return other.Label == added.Label }) {
 		added.Label += " (source " + text.Int(len(s.Sources)+1) + ")"

@@ -54,6 +54,9 @@ func (a *Account) erase(to *Changes) {
 		if p.Handed {
 			to.delete(p.key(handedKey))
 		}
+		if p.Funds.Ledger != 0 {
+			to.delete(p.key(fundsKey))
+		}
 	}
 	*a = Account{key: a.key, Removed: true}
 }

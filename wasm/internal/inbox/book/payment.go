@@ -55,11 +55,27 @@ type Payment struct {
 	Address string
 	// Handed is set once the caller has acknowledged it.
 	Handed bool
+	Funds  Funds
 
 	best Announcement
 	// places are those of all its announcements, in order. Those of unsaved are not stored yet.
 	places  []string
 	unsaved []Announcement
+	// fundsUnsaved means that Funds is not stored yet.
+	fundsUnsaved bool
+}
+
+// LastLedger returns the ledger of its latest announcement.
+func (p *Payment) LastLedger() uint32 {
+	last, _ := announcementAt(p.places[len(p.places)-1])
+	return last.ID.Ledger()
+}
+
+// Observe takes in a lookup. It reports whether Funds has changed, and the payment is to be saved.
+func (p *Payment) Observe(f Funds) (changed bool) {
+	changed = p.Funds.join(f)
+	p.fundsUnsaved = p.fundsUnsaved || changed
+	return changed
 }
 
 // Announced reports whether any announcement of it is known. While a store is being read, none may be.
@@ -90,17 +106,24 @@ func (p *Payment) noteHanded() {
 
 func (p *Payment) key(kind string) string { return kind + p.Account.key + "/" + p.Address }
 
-// Save adds its new announcements to a write.
+// Save adds what is new of it to a write.
 func (p *Payment) Save(to *Changes) {
 	for i := range p.unsaved {
 		to.put(p.key(paymentKey)+"/"+p.unsaved[i].place(), p.unsaved[i].Members)
 	}
-	p.Account.announcements, p.unsaved = p.Account.announcements+len(p.unsaved), nil
+	if p.fundsUnsaved {
+		to.put(p.key(fundsKey), p.Funds.record())
+	}
+	p.Account.announcements, p.unsaved, p.fundsUnsaved = p.Account.announcements+len(p.unsaved), nil, false
 }
 
 // AppendJSON appends the payment as hosts receive it, with its recipient's number.
 func (p *Payment) AppendJSON(out []byte, recipient int) []byte {
-	out = append(append(out, p.best.Members...), `,"announcements":[`...)
+	out = append(out, p.best.Members...)
+	if p.Funds.Ledger != 0 {
+		out = append(append(out, `,"funds":`...), p.Funds.encode().Close()...)
+	}
+	out = append(out, `,"announcements":[`...)
 	last := ""
 	for _, place := range p.places {
 		if id := strings.TrimSuffix(place, "e"); id != last && !strings.HasSuffix(id, "u") {

@@ -87,6 +87,8 @@ func (r *reader) take(next *record, changed Listener) (none earlyCoverage) {
 		}
 	case kind == paymentKey:
 		ok = takeAnnouncement(a, rest, next, changed)
+	case kind == fundsKey:
+		ok = takeFunds(a.payment(rest), next, changed)
 	case kind == handedKey:
 		a.payment(rest).noteHanded()
 	case kind == recipientKey:
@@ -122,6 +124,17 @@ func takeAnnouncement(a *Account, addressAndPlace string, from *record, changed 
 		return true
 	}
 	if a.announcements++; changed.Payment != nil {
+		changed.Payment(p)
+	}
+	return true
+}
+
+func takeFunds(p *Payment, from *record, changed Listener) bool {
+	f, ok := decodeFunds(from)
+	if !ok {
+		return false
+	}
+	if news := p.Funds.join(f); news && p.Announced() && changed.Payment != nil {
 		changed.Payment(p)
 	}
 	return true

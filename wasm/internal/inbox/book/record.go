@@ -11,7 +11,7 @@ import (
 
 // A store is records, each a key and one line of JSON. docs/inbox.md specifies them.
 //
-// A store has no compare-and-swap, so two writers must not need one. Only a recipient's name
+// A store has no compare-and-swap, so two writers must not need one. Only a name or a balance
 // is ever replaced. Coverage goes under a new key each time, and a writer deletes only what
 // it has read and carried over. A removal is a record too, which outlasts later writes.
 const (
@@ -21,6 +21,7 @@ const (
 	coverageKey  = "c/" // ACCOUNT/TOKEN
 	paymentKey   = "p/" // ACCOUNT/ADDRESS/PLACE
 	handedKey    = "h/" // ACCOUNT/ADDRESS
+	fundsKey     = "f/" // ACCOUNT/ADDRESS
 )
 
 const (

@@ -61,7 +61,7 @@ func (s *server) Ask(q source.Question, try source.Try) source.Call {
 	case source.Network:
 		return askNetwork(s)
 	case source.Announcers:
-		return askAnnouncers(s)
+		return askAnnouncers(s.env.Contracts)
 	case source.CloseTime:
 		// The oldest ledger may go at any moment, so each miss aims further in.
 		inside := min(s.facts.Oldest.Ledger+1<<min(try.Misses, 16)-1, s.facts.Latest.Ledger)

@@ -1,0 +1,100 @@
+package book
+
+import (
+	"slices"
+
+	"github.com/stealthscan/stealthscan/wasm/internal/json"
+)
+
+// The states of a payment's account.
+const (
+	Open   = "open"
+	Absent = "absent"
+	Closed = "closed" // seen open, and now gone
+)
+
+// Funds is what a payment's account held at a ledger. The zero value has not been looked up.
+type Funds struct {
+	Account string
+	Ledger  uint32
+	// Balances leaves out an asset with no trustline. AssetSet is the fingerprint of those that were asked for.
+	Balances []Balance
+	AssetSet string
+}
+
+// Balance is an amount of an asset, as decimal text.
+type Balance struct{ Asset, Amount string }
+
+// join takes in another sighting, and reports whether that changed anything. The later one holds.
+func (f *Funds) join(other Funds) (changed bool) {
+	earlier, later := *f, other
+	if other.Ledger < f.Ledger {
+		earlier, later = other, *f
+	}
+	if later.Account == Absent && (earlier.Account == Open || earlier.Account == Closed) {
+		later.Account = Closed
+	}
+	changed = later.Account != f.Account || later.Ledger != f.Ledger || later.AssetSet != f.AssetSet || !slices.Equal(later.Balances, f.Balances)
+	*f = later
+	return changed
+}
+
+// encode returns the object that hosts receive, still open.
+func (f *Funds) encode() *json.Object {
+	balances := []byte{'['}
+	for i, balance := range f.Balances {
+		var out json.Object
+		out.String("asset", balance.Asset)
+		out.String("amount", balance.Amount)
+		if i > 0 {
+			balances = append(balances, ',')
+		}
+		balances = append(balances, out.Close()...)
+	}
+	var out json.Object
+	out.String("account", f.Account)
+	out.Int("ledger", int64(f.Ledger))
+	out.Raw("balances", string(balances)+"]")
+	return &out
+}
+
+func (f *Funds) record() string {
+	out := f.encode()
+	out.String("assetSet", f.AssetSet)
+	return members(out)
+}
+
+func decodeFunds(r *record) (f Funds, ok bool) {
+	j := &json.Reader{Data: r.value}
+	for name := range j.Members() {
+		switch string(name) {
+		case "account":
+			f.Account = j.Text()
+		case "ledger":
+			f.Ledger = j.Uint32()
+		case "assetSet":
+			f.AssetSet = j.Text()
+		case "balances":
+			for range j.Elements() {
+				f.Balances = append(f.Balances, decodeBalance(j))
+			}
+		default:
+			j.Skip()
+		}
+	}
+	return f, j.Finish() && f.Ledger != 0
+}
+
+func decodeBalance(j *json.Reader) (b Balance) {
+	for name := range j.Members() {
+		switch string(name) {
+		case "asset":
+			b.Asset = j.Text()
+		case "amount":
+			b.Amount = j.Text()
+		default:
+			j.Skip()
+		}
+	}
+	return b
+}
