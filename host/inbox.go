@@ -125,12 +125,18 @@ func (i *Inbox) Remove(ctx context.Context, metaAddress string) error {
 // Synced asks for the tip afresh, and returns once every recipient is covered to it and that is stored.
 // It fails with ErrMissingLedgers if a gap remains, or with the inbox's error. While offline it waits.
 // It does not wait for OnPayment: see Snapshot.Owed.
-func (i *Inbox) Synced(ctx context.Context) error {
-	d, synced := i.driver, newTicket()
-	if err := d.do(ctx, func() error { return d.ask("inbox_await", nil, synced.settle) }); err != nil {
+func (i *Inbox) Synced(ctx context.Context) error { return i.request(ctx, "inbox_await") }
+
+// RefreshBalances looks up every payment's Funds anew, and returns once they are stored. It needs InboxOptions.Balances.
+// It fails if the server refuses, or keeps failing for the Timeout. The last figures then stand.
+func (i *Inbox) RefreshBalances(ctx context.Context) error { return i.request(ctx, "inbox_refresh") }
+
+func (i *Inbox) request(ctx context.Context, export string) error {
+	d, outcome := i.driver, newTicket()
+	if err := d.do(ctx, func() error { return d.ask(export, nil, outcome.settle) }); err != nil {
 		return err
 	}
-	return i.await(ctx, synced)
+	return i.await(ctx, outcome)
 }
 
 // Snapshot returns the same pointer until something changes. It still works after Close.

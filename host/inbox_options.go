@@ -28,23 +28,42 @@ type InboxOptions struct {
 	// Timeout is how long the inbox may make no progress before it is offline. Zero means 30 seconds.
 	Timeout time.Duration
 
+	// Balances fills in each payment's Funds. It is off by default.
+	Balances *BalanceOptions
+
 	// OnPayment is given each stored payment, one at a time, until it returns nil for it, also after a restart.
 	// A crash before that is stored repeats the payment, so credit each StealthAddress once. Close cancels ctx.
 	OnPayment func(ctx context.Context, p InboxPayment) error
+}
+
+// BalanceOptions say where to look up what payments are worth.
+type BalanceOptions struct {
+	// RPC is the URL of a server, which learns that the payments' addresses belong together. Headers may name it.
+	RPC string
+	// Assets are looked up beside XLM. Each is CODE:ISSUER.
+	Assets []string
 }
 
 func (o *InboxOptions) setup(timers *timers) (*setup, error) {
 	if o.Store == nil {
 		return nil, errNoStore()
 	}
+	var others []string
+	if o.Balances != nil {
+		others = append(others, o.Balances.RPC)
+	}
 	s, err := newSetup(&Options{
 		Contracts: o.Contracts, RPC: o.RPC, Network: o.Network, Passphrase: o.Passphrase, Packs: o.Packs, Lake: o.Lake, LakeReader: o.LakeReader,
 		Headers: o.Headers, HTTPClient: o.HTTPClient, Tags: o.Tags, Concurrency: o.Concurrency, Prefetch: o.Prefetch, Timeout: o.Timeout,
-	}, timers.observe)
+	}, timers.observe, others...)
 	if err != nil {
 		return nil, err
 	}
 	s.Mode, s.Handover = "inbox", o.OnPayment != nil
+	if b := o.Balances; b != nil {
+		s.Assets = b.Assets
+		return s, s.addServer("balances", "the URL for balances", b.RPC, o.Headers)
+	}
 	return s, nil
 }
 

@@ -43,6 +43,7 @@ type settings struct {
 	Sequential   bool             `json:"sequential"`
 	Jobs         int              `json:"jobs"`
 	Handover     bool             `json:"handover,omitzero"`
+	Assets       []string         `json:"assets,omitzero"`
 
 	StoredNetwork string         `json:"storedNetwork"`
 	StoredLedgers [][2]uint32    `json:"storedLedgers"`
@@ -65,7 +66,8 @@ type setup struct {
 	ownsClient bool
 }
 
-func newSetup(o *Options, observe func(*lake.Object)) (*setup, error) {
+// newSetup lets o.Headers name some other URLs too.
+func newSetup(o *Options, observe func(*lake.Object), others ...string) (*setup, error) {
 	s := &setup{client: source.NewClient(o.HTTPClient), ownsClient: o.HTTPClient == nil, settings: settings{
 		Contracts: o.Contracts, Passphrase: o.Passphrase, FromLedger: o.FromLedger, ToLedger: o.ToLedger, FromTime: unixOrZero(o.FromTime), ToTime: unixOrZero(o.ToTime),
 		Checkpoint: o.Checkpoint, Checkpoints: o.OnCheckpoint != nil, Tags: o.Tags, Follow: o.Follow, FromEarliest: o.FromEarliest,
@@ -79,16 +81,14 @@ func newSetup(o *Options, observe func(*lake.Object)) (*setup, error) {
 		return nil, err
 	}
 	for given := range o.Headers {
-		if !slices.Contains(slices.Concat(urls, o.Packs, []string{o.Lake}), given) {
+		if !slices.Contains(slices.Concat(urls, o.Packs, []string{o.Lake}, others), given) {
 			return nil, invalidArgument("headers were given for a URL that is not a source. Spell it as the source is spelt")
 		}
 	}
 	for _, given := range urls {
-		endpoint, named, err := s.endpoint("an RPC URL", given, o.Headers[given])
-		if err != nil {
+		if err := s.addServer("rpc", "an RPC URL", given, o.Headers); err != nil {
 			return nil, err
 		}
-		s.add("rpc", named, &source.RPC{Endpoint: endpoint})
 	}
 	for _, given := range o.Packs {
 		files, named, err := s.files("packs", given, o.Headers[given])
@@ -131,6 +131,14 @@ func (s *setup) applyNetwork(o *Options) (rpc []string, err error) {
 		return o.RPC, nil
 	}
 	return nil, invalidArgument("the only network known by name is testnet. For another, give an RPC URL and the announcer's contract id")
+}
+
+func (s *setup) addServer(kind, what, given string, headers map[string]http.Header) error {
+	endpoint, named, err := s.endpoint(what, given, headers[given])
+	if err == nil {
+		s.add(kind, named, &source.RPC{Endpoint: endpoint})
+	}
+	return err
 }
 
 func (s *setup) addLake(o *Options, observe func(*lake.Object)) (err error) {

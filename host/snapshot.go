@@ -65,6 +65,36 @@ type InboxPayment struct {
 	// Time is when the ledger closed. Packs give only an estimate.
 	Time           time.Time `json:"time,omitzero"`
 	TimeIsEstimate bool      `json:"timeIsEstimate,omitzero"`
+	// Funds is nil until it has been looked up. See InboxOptions.Balances.
+	Funds *Funds `json:"funds,omitzero"`
+}
+
+// Funds is what a payment's account held at a ledger.
+type Funds struct {
+	Account AccountState `json:"account"`
+	Ledger  uint32       `json:"ledger"`
+	// Balances is empty unless the account is open. XLM comes first, and an asset with no trustline is left out.
+	Balances []Balance `json:"balances"`
+}
+
+// AccountState says whether a payment's account exists.
+type AccountState string
+
+const (
+	// AccountOpen means that it does.
+	AccountOpen AccountState = "open"
+	// AccountAbsent does not mean unpaid: the funds may be in a claimable balance or a vault.
+	AccountAbsent AccountState = "absent"
+	// AccountClosed means that it was seen open, and is now gone.
+	AccountClosed AccountState = "closed"
+)
+
+// Balance is an amount of an asset.
+type Balance struct {
+	// Asset is "native" for XLM, or CODE:ISSUER.
+	Asset string `json:"asset"`
+	// Amount is exact, with seven decimals, as in "12.5000000".
+	Amount string `json:"amount"`
 }
 
 // Warning is what a person should know of an inbox that carries on.

@@ -20,14 +20,15 @@ type chainFlags struct {
 	metrics   string
 }
 
-func (f *chainFlags) addSources(command *cobra.Command, packs bool) {
+func (f *chainFlags) addSources(command *cobra.Command, packs bool) *sourceFlags {
 	flags := command.Flags()
 	flags.StringArrayVar(&f.contracts, "contract", nil, "read the announcer with this contract `ID`; may be repeated")
-	addSourceFlags(flags, &f.options, packs)
+	sources := addSourceFlags(flags, &f.options, packs)
 	addPath(flags, &f.options.Network, "network", "use the public RPC server and announcer of `testnet`, unless others are given")
 	offer(command, "network", "testnet")
 	flags.Func("passphrase", "refuse sources on any network but the one with this public `NAME`; never a key file's secret", f.setNetworkPassphrase)
 	offer(command, "passphrase")
+	return sources
 }
 
 func (f *chainFlags) setNetworkPassphrase(text string) error {

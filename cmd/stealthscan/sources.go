@@ -21,7 +21,7 @@ type sourceFlags struct {
 	last    string
 }
 
-func addSourceFlags(flags *pflag.FlagSet, options *host.Options, packs bool) {
+func addSourceFlags(flags *pflag.FlagSet, options *host.Options, packs bool) *sourceFlags {
 	s := &sourceFlags{options: options}
 	flags.Func("rpc", "read from the Stellar RPC server at this `URL`; repeat it for failover", s.list(&options.RPC))
 	flags.Func("header", "send `'Name: value'`, or each line of @FILE, to the source before it", s.header)
@@ -36,6 +36,20 @@ func addSourceFlags(flags *pflag.FlagSet, options *host.Options, packs bool) {
 		options.Lake = s.last
 		return err
 	})
+	return s
+}
+
+// addBalances adds the flags for balances, whose server may have headers too.
+func (s *sourceFlags) addBalances(flags *pflag.FlagSet, balances *host.BalanceOptions) {
+	flags.Func("balances", "look up what each payment holds at this RPC `URL`, which so learns your addresses", func(place string) error {
+		if balances.RPC != "" {
+			return badInput("balances come from one server")
+		}
+		err := s.name(place)
+		balances.RPC = s.last
+		return err
+	})
+	flags.StringSliceVar(&balances.Assets, "asset", nil, "look up this `CODE:ISSUER` beside XLM; may be repeated")
 }
 
 func (s *sourceFlags) name(place string) error {

@@ -24,6 +24,7 @@ type syncFlags struct {
 	follow      bool
 	exec        string
 	execTimeout time.Duration
+	balances    host.BalanceOptions
 	json        bool
 }
 
@@ -49,11 +50,12 @@ Exit codes: 0 synced with nothing owed, 1 a gap, an outage or a failing program,
 	flags.SortFlags = false
 	f.addKeys(flags)
 	addPath(flags, &f.inbox, "inbox", "keep the payments, and which ledgers are covered, in this `FILE`")
-	f.addSources(command, true)
+	sources := f.addSources(command, true)
 	flags.Func("from", "start a key's history at this `LEDGER|DATE`, now or earliest (a new key's default); a start only moves earlier", f.setStart)
 	flags.BoolVar(&f.follow, "follow", false, "keep reading new ledgers, and changes to the key files, until Ctrl-C")
 	addPath(flags, &f.exec, "exec", "run this `PROGRAM` for each payment, with its JSON on stdin, until it exits 0")
 	flags.DurationVar(&f.execTimeout, "exec-timeout", time.Minute, "stop a run of that program after this long, and try again")
+	sources.addBalances(flags, &f.balances)
 	f.addTags(command)
 	flags.BoolVar(&f.json, "json", false, "print each new payment as a line of JSON")
 	f.addTuning(command, "without --follow, fail after this long offline, or with the program failing")
@@ -82,6 +84,8 @@ func (f *syncFlags) complete(con *console.Console) error {
 		return errNoInbox
 	case !f.hasSource():
 		return badInput("there is nothing to sync from: give --rpc, --network, --lake or --packs")
+	case len(f.balances.Assets) > 0 && f.balances.RPC == "":
+		return badInput("--asset needs --balances: give the URL of a server that may learn your addresses")
 	case f.execTimeout <= 0:
 		return badInput("--exec-timeout must be more than 0")
 	}
@@ -156,6 +160,9 @@ func (f *syncFlags) inboxOptions(store host.Store, program *handover.Program) ho
 	options := host.InboxOptions{
 		Store: store, Contracts: o.Contracts, RPC: o.RPC, Network: o.Network, Passphrase: o.Passphrase, Packs: o.Packs, Lake: o.Lake,
 		Headers: o.Headers, Tags: host.Tags(f.tags), Concurrency: o.Concurrency, Prefetch: o.Prefetch, Timeout: o.Timeout,
+	}
+	if f.balances.RPC != "" {
+		options.Balances = &f.balances
 	}
 	if program != nil {
 		options.OnPayment = func(ctx context.Context, payment host.InboxPayment) error {

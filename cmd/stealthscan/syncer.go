@@ -37,6 +37,7 @@ func (s *syncer) run(ctx context.Context, scanner *host.Scanner, options host.In
 		return err
 	}
 	s.view = report.NewSync(s.con, before, s.flags.json, s.flags.follow)
+	s.view.AwaitsFunds = options.Balances != nil
 	if err = s.keys.addTo(ctx, s.inbox, s.flags.start); err == nil {
 		s.view.NoteKeyless(s.inbox.Snapshot())
 		err = s.watch(ctx)
@@ -46,7 +47,7 @@ func (s *syncer) run(ctx context.Context, scanner *host.Scanner, options host.In
 	closeErr := s.inbox.Close()
 	last := s.inbox.Snapshot()
 	if !errors.As(err, new(outputError)) {
-		err = cmp.Or(explainUnprinted(s.view.PrintNew(last.Payments)), err)
+		err = cmp.Or(explainUnprinted(s.view.PrintRest(last.Payments)), err)
 	}
 	// A failed write matters more than Ctrl-C, and less than what stopped the sync.
 	if closeErr != nil && (err == nil || ctx.Err() != nil) {
@@ -77,8 +78,8 @@ func (s *syncer) watch(ctx context.Context) error {
 	s.metrics.Update(s.inbox.Snapshot())
 	end := ending{limit: s.flags.options.Timeout}
 	synced := make(chan error, 1)
-	if !s.flags.follow {
-		go func() { synced <- s.inbox.Synced(ctx) }()
+	if !s.flags.follow || s.view.AwaitsFunds {
+		go func() { synced <- s.catchUp(ctx) }()
 	}
 	look := time.NewTicker(lookInterval)
 	defer look.Stop()
@@ -105,6 +106,15 @@ func (s *syncer) watch(ctx context.Context) error {
 			}
 		}
 	}
+}
+
+// catchUp returns what Inbox.Synced did, once the balances are up to date too.
+func (s *syncer) catchUp(ctx context.Context) error {
+	err := s.inbox.Synced(ctx)
+	if s.view.AwaitsFunds {
+		_ = s.inbox.RefreshBalances(ctx) // a failure is a warning in the snapshot, and stops no sync
+	}
+	return err
 }
 
 func explainUnprinted(err error) error {

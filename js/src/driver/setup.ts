@@ -34,15 +34,22 @@ export const sourceRules: Record<keyof SourceOptions, Rule> = {
 };
 
 /** Takes options that have passed `sourceRules`. `owner` is the function that was given them. */
-export function makeSetup(owner: string, options: SourceOptions, moreSettings: Setup['settings']): Setup {
+export function makeSetup(
+  owner: string,
+  options: SourceOptions,
+  moreSettings: Setup['settings'],
+  balances?: string | URL,
+): Setup {
   const network = options.network ? TESTNET : undefined;
   const passphrase = options.passphrase ?? network?.passphrase;
   if (network && passphrase !== network.passphrase) {
     throw new InvalidArgumentError(`${owner}: passphrase is not that of network "${options.network}". Give only one`);
   }
   const orDefault = <T>(given: readonly T[], fallback: T | undefined) => (given.length ? given : listOf(fallback));
-  const sources = makeSources(orDefault(listOf(options.rpc), network?.rpc), listOf(options.packs), options.headers);
-  if (sources.length === 0) throw new InvalidArgumentError(`${owner} needs a source: give rpc, packs or network`);
+  const [rpc, packs] = [orDefault(listOf(options.rpc), network?.rpc), listOf(options.packs)];
+  const sources = makeSources({ rpc, packs, balances: listOf(balances) }, options.headers);
+  if (rpc.length + packs.length === 0)
+    throw new InvalidArgumentError(`${owner} needs a source: give rpc, packs or network`);
 
   const settings = {
     sources: sources.map((source) => source.settings),

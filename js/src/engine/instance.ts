@@ -28,6 +28,7 @@ export type ExportName =
   | 'inbox_lead'
   | 'inbox_remove'
   | 'inbox_await'
+  | 'inbox_refresh'
   | 'inbox_written'
   | 'inbox_handed'
   | 'inbox_close'

@@ -14,16 +14,16 @@ export interface Source {
   request(method: number, payload: string): HttpRequest;
 }
 
-type Kind = 'rpc' | 'packs';
-type Locations = readonly (string | URL)[];
+/** In the order that the module takes them. */
+const KINDS = ['rpc', 'packs', 'balances'] as const;
+
+type Kind = (typeof KINDS)[number];
+type Locations = Record<Kind, readonly (string | URL)[]>;
 type HeaderMap = Record<string, string>;
 
-export function makeSources(rpc: Locations, packs: Locations, headers: SourceOptions['headers']): Source[] {
-  const all = [
-    ...rpc.map((location) => ({ kind: 'rpc' as const, url: parseUrl('rpc', location) })),
-    ...packs.map((location) => ({ kind: 'packs' as const, url: parseUrl('packs', location) })),
-  ];
-  const byUrl = headersByUrl(headers ?? {}, all, rpc.length);
+export function makeSources(locations: Locations, headers: SourceOptions['headers']): Source[] {
+  const all = KINDS.flatMap((kind) => locations[kind].map((location) => ({ kind, url: parseUrl(kind, location) })));
+  const byUrl = headersByUrl(headers ?? {}, all, locations.rpc.length);
   return all.map(({ kind, url }) => makeSource(kind, url, byUrl.get(url.href) ?? {}));
 }
 
@@ -50,7 +50,8 @@ function headersByUrl(headers: Record<string, unknown>, sources: { url: URL }[],
   if (Object.values(headers).every(isRecord)) {
     for (const [location, forUrl] of Object.entries(headers)) {
       const href = tryUrl(location)?.href ?? '';
-      if (!hrefs.includes(href)) throw new InvalidArgumentError('headers names a URL that is not in rpc or packs');
+      if (!hrefs.includes(href))
+        throw new InvalidArgumentError('headers names a URL that is not in rpc, packs or balances');
       byUrl.set(href, checkHeaders(forUrl as Record<string, unknown>));
     }
   } else if (rpcCount === 1) {

@@ -1,10 +1,17 @@
 // Checks an inbox's options, and puts them in the module's terms.
 import { makeSetup, type Setup, sourceRules, unixSeconds } from '../driver/setup.js';
 import { InvalidArgumentError } from '../errors.js';
-import { checkOptions, isRecord, type Rule, rules } from '../options.js';
-import type { AddOptions, InboxOptions, Store } from './types.js';
+import { checkOptions, isRecord, listOf, type Rule, rules } from '../options.js';
+import type { AddOptions, BalanceOptions, InboxOptions, Store } from './types.js';
 
-const inboxRules: Record<keyof InboxOptions, Rule> = { store: rules.any, ...sourceRules, onPayment: rules.callback };
+const inboxRules: Record<keyof InboxOptions, Rule> = {
+  store: rules.any,
+  ...sourceRules,
+  balances: ['an object: { rpc, assets }', isRecord],
+  onPayment: rules.callback,
+};
+
+const balanceRules: Record<keyof BalanceOptions, Rule> = { rpc: rules.url, assets: rules.texts };
 
 const isLedger = rules.ledger[1];
 const isDate = rules.date[1];
@@ -26,7 +33,16 @@ export function inboxSetup(options: InboxOptions): Setup {
       'openInbox needs a store: indexedDbStore(name), fileStore(path), memoryStore(), or your own { read, write }',
     );
   }
-  return makeSetup('openInbox', options, { mode: 'inbox', handover: Boolean(options.onPayment) });
+  const { balances } = options;
+  if (balances) {
+    checkOptions('balances', balances, balanceRules);
+    if (!balances.rpc)
+      throw new InvalidArgumentError(
+        'balances needs an rpc URL of its own, for a server that may learn your addresses',
+      );
+  }
+  const settings = { mode: 'inbox', handover: Boolean(options.onPayment), assets: listOf(balances?.assets) };
+  return makeSetup('openInbox', options, settings, balances?.rpc);
 }
 
 /** Returns the input of `inbox_add`, less its recipients. */

@@ -82,7 +82,8 @@ export class Session {
       remove: (metaAddress) => this.#remove(metaAddress),
       snapshot: () => this.#view.snapshot(),
       subscribe: (listener) => this.#listeners.subscribe(listener),
-      synced: () => this.#synced(),
+      synced: () => this.#await('inbox_await'),
+      refreshBalances: () => this.#await('inbox_refresh'),
       close: () => this.close(),
     };
   }
@@ -180,9 +181,9 @@ export class Session {
     await this.#requests.run(() => this.#submit('inbox_remove', utf8(metaAddress)));
   }
 
-  async #synced(): Promise<void> {
+  async #await(name: ExportName): Promise<void> {
     // It waits for earlier requests, and holds up no later one.
-    const [settled] = await this.#requests.run(() => [this.#submit('inbox_await')]);
+    const [settled] = await this.#requests.run(() => [this.#submit(name)]);
     await settled;
   }
 

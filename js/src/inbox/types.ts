@@ -10,11 +10,29 @@ export interface Store {
 
 export interface InboxOptions extends SourceOptions {
   store: Store;
+  /** Fills in each payment's `funds`. It is off by default. */
+  balances?: BalanceOptions | undefined;
   /**
    * Gets each new payment once it is stored, one at a time. If it throws or rejects, it gets that payment
    * again later, also after a restart. A crash can repeat a payment, so count by `stealthAddress`.
    */
   onPayment?: ((payment: InboxPayment) => unknown) | undefined;
+}
+
+export interface BalanceOptions {
+  /** A Stellar RPC server, which learns that the payments' addresses belong together. */
+  rpc: string | URL;
+  /** What to look up beside XLM, each as `CODE:ISSUER`. */
+  assets?: string | readonly string[] | undefined;
+}
+
+/** What a payment's account held at a ledger. */
+export interface Funds {
+  /** `absent` is not unpaid: the funds may be in a claimable balance or a vault. `closed` was seen open, and is gone. */
+  readonly account: 'open' | 'absent' | 'closed';
+  readonly ledger: number;
+  /** Empty unless it is open. XLM is first, as `native`. Amounts are exact, with seven decimals. */
+  readonly balances: readonly { readonly asset: string; readonly amount: string }[];
 }
 
 export interface AddOptions {
@@ -36,6 +54,8 @@ export interface InboxPayment extends Readonly<Match> {
   readonly time: string;
   /** Set if the payment came from packs, which hold the times of few ledgers. */
   readonly timeIsEstimate?: true;
+  /** Absent until it has been looked up. See the `balances` option. */
+  readonly funds?: Funds;
 }
 
 export interface Recipient {
@@ -87,6 +107,8 @@ export interface Inbox {
   readonly subscribe: (listener: () => void) => () => void;
   /** Resolves once every recipient is covered to the tip, and waits while offline. A gap is `missing_ledgers`. */
   readonly synced: () => Promise<void>;
+  /** Resolves once every payment's `funds` has been looked up anew. If it rejects, the last figures stand. */
+  readonly refreshBalances: () => Promise<void>;
   /** Stores what is left, and wipes the keys. It does not wait for `onPayment`, whose payment then stays owed. */
   readonly close: () => Promise<void>;
 }

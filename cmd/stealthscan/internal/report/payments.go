@@ -25,7 +25,7 @@ func Payments(con *console.Console, asJSON bool) func(host.InboxPayment) error {
 	// More recipients may come, so the column is always there.
 	t := &table{con: con, showRecipient: true}
 	return func(payment host.InboxPayment) error {
-		return t.print(row{payment.Announcement, payment.Time, payment.TimeIsEstimate, recipientLabel(payment.MetaAddress, payment.Name)})
+		return t.print(row{payment.Announcement, payment.Time, payment.TimeIsEstimate, recipientLabel(payment.MetaAddress, payment.Name), payment.Funds})
 	}
 }
 

@@ -12,6 +12,9 @@ import (
 
 // Sync shows what changes in an inbox during one run.
 type Sync struct {
+	// AwaitsFunds holds back a payment's line until it has been looked up, unless lookups fail.
+	AwaitsFunds bool
+
 	con          *console.Console
 	printPayment func(host.InboxPayment) error
 	following    bool
@@ -21,6 +24,7 @@ type Sync struct {
 	// known holds the payments that were stored before this run, or printed in it.
 	known   map[paymentID]bool
 	printed int64
+	holding bool
 	shown   *host.Snapshot
 	gaps    string
 }
@@ -59,7 +63,8 @@ func (v *Sync) NoteKeyless(s *host.Snapshot) {
 // Show prints the payments and warnings that are new, and redraws the status line.
 func (v *Sync) Show(s *host.Snapshot) error {
 	if s != v.shown {
-		if err := v.PrintNew(s.Payments); err != nil {
+		failing := slices.ContainsFunc(s.Warnings, func(w host.Warning) bool { return w.Code == "balances_failed" })
+		if err := v.printNew(s.Payments, v.AwaitsFunds && !failing); err != nil {
 			return err
 		}
 		v.warn(s)
@@ -71,15 +76,22 @@ func (v *Sync) Show(s *host.Snapshot) error {
 	return nil
 }
 
-// PrintNew is Show for the payments alone.
-func (v *Sync) PrintNew(payments []host.InboxPayment) error {
+// PrintRest prints every payment that has not been.
+func (v *Sync) PrintRest(payments []host.InboxPayment) error { return v.printNew(payments, false) }
+
+func (v *Sync) printNew(payments []host.InboxPayment, needsFunds bool) error {
 	// A sync removes no payment, so the count shows whether there is a new one.
-	if len(payments) == len(v.shown.Payments) {
+	if len(payments) == len(v.shown.Payments) && !v.holding {
 		return nil
 	}
+	v.holding = false
 	for _, payment := range payments {
 		id := paymentID{payment.MetaAddress, payment.StealthAddress}
 		if v.known[id] {
+			continue
+		}
+		if needsFunds && payment.Funds == nil {
+			v.holding = true
 			continue
 		}
 		if err := v.printPayment(payment); err != nil {

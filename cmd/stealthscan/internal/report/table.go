@@ -23,6 +23,7 @@ type row struct {
 	time           time.Time
 	timeIsEstimate bool
 	recipient      string
+	funds          *host.Funds
 }
 
 func (t *table) print(r row) error {
@@ -33,8 +34,11 @@ func (t *table) print(r row) error {
 	if !r.time.IsZero() {
 		date = r.time.UTC().Format(time.DateOnly)
 	}
+	if r.funds != nil {
+		note = describeFunds(r.funds) + "  "
+	}
 	if r.timeIsEstimate {
-		note = "date estimated  "
+		note += "date estimated  "
 	}
 	if r.Unverified {
 		note += "unverified"
@@ -48,6 +52,21 @@ func (t *table) line(ledger, date, address, recipient, note string) string {
 		line += "  " + recipient
 	}
 	return console.Printable(strings.TrimRight(line+"  "+note, " "))
+}
+
+func describeFunds(funds *host.Funds) string {
+	if funds.Account != host.AccountOpen {
+		return "account " + string(funds.Account)
+	}
+	var amounts []string
+	for _, balance := range funds.Balances {
+		code, _, issued := strings.Cut(balance.Asset, ":")
+		if !issued {
+			code = "XLM"
+		}
+		amounts = append(amounts, balance.Amount+" "+code)
+	}
+	return strings.Join(amounts, " + ")
 }
 
 func recipientLabel(metaAddress, name string) string {
