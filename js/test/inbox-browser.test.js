@@ -51,10 +51,10 @@ describe('an inbox in Chromium', { skip, timeout: 180_000 }, () => {
     return site.url;
   }
 
-  async function openTab(t, url, { hangs = false, prepare = () => {} } = {}) {
+  async function openTab(t, url, { on = chain, hangs = false, prepare = () => {} } = {}) {
     const tab = await openPage(t, context, url);
     await tab.evaluate(prepare);
-    await tab.evaluate(start, [{ rpc: chain.rpc, contracts: chain.contracts }, hangs]);
+    await tab.evaluate(start, [{ rpc: on.rpc, contracts: on.contracts }, hangs]);
     return tab;
   }
 
@@ -119,6 +119,32 @@ describe('an inbox in Chromium', { skip, timeout: 180_000 }, () => {
       assert.deepEqual(await shown(follower), paidTo(chain));
     });
   }
+
+  test('many recipients share one pass, in the first tab and in the one that takes over', async (t) => {
+    const crowd = await chainFor(t, { recipients: 200, announcements: 20, ledgers: 100, senders: 'public' });
+    const url = await newSite(t);
+    const countLeads = () => {
+      const { Instance } = WebAssembly;
+      globalThis.leads = 0;
+      WebAssembly.Instance = class {
+        constructor(module, imports) {
+          const { exports } = new Instance(module, imports);
+          const inbox_lead = (arg, size) => ++globalThis.leads && exports.inbox_lead(arg, size);
+          this.exports = { ...exports, inbox_lead };
+        }
+      };
+    };
+    const leader = await openTab(t, url, { on: crowd, prepare: countLeads, hangs: true });
+    const follower = await openTab(t, url, { on: crowd, prepare: countLeads });
+    await add(leader, crowd.keys);
+    await add(follower, crowd.keys);
+    assert.deepEqual([await leader.evaluate(() => leads), await follower.evaluate(() => leads)], [1, 0]);
+    await leader.close();
+    await follower.evaluate(() => inbox.synced());
+    assert.deepEqual(await shown(follower), paidTo(crowd));
+    // A busy machine may pause among the locks.
+    assert.ok((await follower.evaluate(() => leads)) < crowd.keys.length / 10);
+  });
 
   test('a tab fetches for a recipient that the other does not have', async (t) => {
     const url = await newSite(t);

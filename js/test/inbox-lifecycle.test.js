@@ -4,7 +4,19 @@ import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { after, test } from 'node:test';
 import { createScanner, memoryStore } from 'stealthscan';
-import { bytes, chainFor, failure, never, root, run, serve, until, watchInstances } from './support/helpers.js';
+import {
+  bytes,
+  chainFor,
+  failure,
+  never,
+  relayTo,
+  root,
+  run,
+  serve,
+  startOf,
+  until,
+  watchInstances,
+} from './support/helpers.js';
 import { addresses, openInbox, paidTo, sync } from './support/inbox.js';
 
 const chain = await chainFor({ after }, { recipients: 2 });
@@ -163,6 +175,14 @@ test('many keys are added over many turns, all or none', async (t) => {
   await inbox.add(keys);
   assert.equal(inbox.snapshot().recipients.length, keys.length);
   assert.ok(Math.max(...callsByTurn) < 10);
+});
+
+test('many keys download history once', async (t) => {
+  const crowd = await chainFor(t, { recipients: 600, announcements: 20, ledgers: 1000, senders: 'public' });
+  const site = await serve(t, relayTo(crowd));
+  const inbox = await openInbox(t, crowd, { rpc: site.url });
+  assert.deepEqual(addresses((await sync(inbox, crowd.keys)).payments), paidTo(crowd));
+  assert.equal(site.requests.filter(({ body }) => startOf(JSON.parse(body)) === crowd.firstLedger).length, 1);
 });
 
 test('closing the scanner closes its inboxes, even one that is still opening', async (t) => {

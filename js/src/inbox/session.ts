@@ -114,13 +114,20 @@ export class Session {
       try {
         const loaded = await this.#loadKeys(list, spare);
         const perCall = settings.checkpoint ? loaded.length : RECIPIENTS_PER_CALL;
+        // They wait for their locks, or for the last batch, so that one pass serves them all.
+        const passive = this.#tabs?.hasLocks || loaded.length > perCall;
         for (let at = 0; at < loaded.length; at += perCall) {
           await shareThread();
           const batch = loaded.slice(at, at + perCall);
-          stored.push(this.#addRecipients(batch, settings));
+          stored.push(this.#addRecipients(batch, { ...settings, passive }));
           for (const { number } of batch) spare.delete(number);
         }
-        await this.#claim(loaded);
+        if (this.#tabs?.hasLocks) await this.#tabs.claim(this.#stillWanted(loaded));
+        else if (passive)
+          await this.#lead(
+            loaded.map(({ number }) => number),
+            false,
+          );
       } finally {
         for (const number of spare) this.#dropKey(number);
       }
@@ -158,15 +165,14 @@ export class Session {
       .filter(({ number }) => this.#view.has(number))
       .map(({ number, name }) => ({ number, name }));
     if (recipients.length === 0) return Promise.resolve();
-    return this.#submit('inbox_add', json({ ...settings, recipients, passive: this.#tabs?.hasLocks }));
+    return this.#submit('inbox_add', json({ ...settings, recipients }));
   }
 
-  async #claim(loaded: Loaded[]): Promise<void> {
-    if (!this.#tabs) return;
-    for (const { number, metaAddress } of loaded) {
-      await shareThread();
+  /** Checks each as it is taken, since the inbox may end, or lose a recipient, between two. */
+  *#stillWanted(loaded: Loaded[]): Generator<Loaded> {
+    for (const key of loaded) {
       if (this.#refusal || this.#view.failed) return;
-      if (this.#view.has(number)) this.#tabs.claim(number, metaAddress);
+      if (this.#view.has(key.number)) yield key;
     }
   }
 

@@ -1,11 +1,14 @@
 // Shares a store with other tabs. Only records pass between them, and those hold no key.
-import { nextTurn } from '../turns.js';
+import { shareThread } from '../turns.js';
 import type { Store } from './types.js';
 
 /** On a store that other tabs can open: the name that they all know it by. A spread copy of the store keeps it. */
 export const SHARED_NAME = Symbol('shared name');
 
 export type SharedStore = Store & { [SHARED_NAME]?: string };
+
+/** A closing tab's locks come free one by one. A pause this long means that they all have. */
+const TAKEOVER_PAUSE_MS = 50;
 
 interface TabListener {
   /** Another tab has stored these records. */
@@ -21,8 +24,8 @@ export class Tabs {
   /** By recipient. Aborting one releases its lock, or stops waiting for it. */
   readonly #claims = new Map<number, AbortController>();
   #channel: BroadcastChannel | undefined;
-  #granted: number[] = [];
-  #tookOver = false;
+  readonly #takenOver: number[] = [];
+  #takeover: ReturnType<typeof setTimeout> | undefined;
 
   constructor(name: string, listener: TabListener) {
     this.#name = name;
@@ -41,15 +44,22 @@ export class Tabs {
     this.#channel?.postMessage(records);
   }
 
-  /** Asks for a recipient's lock, unless it already has. */
-  claim(number: number, metaAddress: string): void {
-    if (!this.#locks || this.#claims.has(number)) return;
-    const claim = new AbortController();
-    this.#claims.set(number, claim);
-    this.#hold(this.#locks, `${this.#name}:${metaAddress}`, number, claim.signal).catch(() => {
-      // Some pages are denied locks, and fetching twice is better than never.
-      if (!claim.signal.aborted) this.#grant(number, false);
-    });
+  /** Asks for the locks that it has not asked for yet. Those that are free are granted together, to share one pass. */
+  async claim(recipients: Iterable<{ number: number; metaAddress: string }>): Promise<void> {
+    if (!this.#locks) return;
+    const granted: number[] = [];
+    const answers: Promise<unknown>[] = [];
+    for (const { number, metaAddress } of recipients) {
+      if (!this.#claims.has(number)) {
+        const claim = new AbortController();
+        this.#claims.set(number, claim);
+        const answer = this.#hold(this.#locks, `${this.#name}:${metaAddress}`, number, claim.signal);
+        answers.push(answer.then((isOurs) => isOurs && granted.push(number)));
+      }
+      await shareThread();
+    }
+    await Promise.all(answers);
+    if (granted.length > 0) this.#listener.lead(granted, false);
   }
 
   release(number: number): void {
@@ -63,29 +73,31 @@ export class Tabs {
 
   close(): void {
     this.releaseAll();
+    clearTimeout(this.#takeover);
     this.#channel?.close();
     this.#channel = undefined;
   }
 
-  async #hold(locks: LockManager, name: string, number: number, signal: AbortSignal): Promise<void> {
-    const keep = async (tookOver: boolean): Promise<void> => {
-      if (signal.aborted) return;
-      this.#grant(number, tookOver);
-      await new Promise((resolve) => signal.addEventListener('abort', resolve));
+  /** Resolves to whether this tab is to fetch from now on. If another has the lock, it queues for it. */
+  #hold(locks: LockManager, name: string, number: number, signal: AbortSignal): Promise<boolean> {
+    const untilReleased = () => signal.aborted || new Promise((resolve) => signal.addEventListener('abort', resolve));
+    const takeOver = () => {
+      if (!signal.aborted) this.#noteTakeover(number);
+      return untilReleased();
     };
-    await locks.request(name, { ifAvailable: true }, (lock) => lock && keep(false));
-    if (!signal.aborted) await locks.request(name, { signal }, () => keep(true));
+    return new Promise((resolve) => {
+      const onAnswer = (lock: Lock | null) => {
+        resolve(lock !== null);
+        return lock ? untilReleased() : locks.request(name, { signal }, takeOver).catch(takeOver);
+      };
+      // Some pages are denied locks, and fetching twice is better than never.
+      locks.request(name, { ifAvailable: true }, onAnswer).catch(() => resolve(true));
+    });
   }
 
-  /** Gathers a turn's grants, so that their recipients share one pass. */
-  #grant(number: number, tookOver: boolean): void {
-    this.#tookOver ||= tookOver;
-    this.#granted.push(number);
-    if (this.#granted.length > 1) return;
-    void nextTurn().then(() => {
-      this.#listener.lead(this.#granted, this.#tookOver);
-      this.#granted = [];
-      this.#tookOver = false;
-    });
+  #noteTakeover(number: number): void {
+    this.#takenOver.push(number);
+    clearTimeout(this.#takeover);
+    this.#takeover = setTimeout(() => this.#listener.lead(this.#takenOver.splice(0), true), TAKEOVER_PAUSE_MS);
   }
 }
