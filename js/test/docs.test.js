@@ -4,8 +4,8 @@ import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { after, test } from 'node:test';
 import { Account, Keypair, Networks, Operation, TransactionBuilder } from '@stellar/stellar-sdk';
-import { createScanner } from 'stealthscan';
-import { chainFor, root } from './support/helpers.js';
+import { createScanner, memoryStore } from 'stealthscan';
+import { chainFor, collect, root, temporaryFolder, until } from './support/helpers.js';
 
 const chain = await chainFor({ after });
 const scanner = await createScanner();
@@ -20,10 +20,21 @@ const transaction = new TransactionBuilder(new Account(account.publicKey(), '1')
   .setTimeout(0)
   .build();
 const storage = new Map();
+const credited = [];
+let checkpoint;
+const matches = await collect(scanner.scan({ ...chain.options, onCheckpoint: (text) => (checkpoint = text) }));
+const inbox = await scanner.openInbox({ store: memoryStore(), rpc: chain.rpc, contracts: chain.contracts });
+process.chdir(temporaryFolder());
 Object.assign(globalThis, chain.options, chain.keys[0], {
   scanner,
   storage,
   transaction,
+  inbox,
+  checkpoint,
+  matches,
+  path: 'shop.inbox',
+  credit: (address, name) => credited.push(`${address} ${name}`),
+  render: (snapshot) => (globalThis.rendered = snapshot),
   wallet: { signMessage: async (text) => account.sign(Buffer.from(text)) },
   // The signature behind devnet's first key.
   signature: createHash('sha512').update('stealthscan demo recipient 0').digest(),
@@ -38,7 +49,15 @@ const checks = {
     () => assert.equal(transaction.signatures.length, 1),
     (printed) => assert.deepEqual(printed, [`This node has dropped ledgers 2 to ${chain.oldestLedger - 1}.`]),
   ],
-  '../README.md': [(printed) => assert.deepEqual(printed, addresses)],
+  'inbox.md': [
+    () => assert.deepEqual([rendered.state, rendered.payments.length], ['synced', addresses.length]),
+    async () => {
+      await until(() => credited.length === addresses.length, 'each payment is credited');
+      assert.deepEqual(credited.sort(), addresses.map((address) => `${address} order 17`).sort());
+    },
+    () => assert.equal(inbox.snapshot().payments.length, addresses.length),
+  ],
+  '../README.md': [(printed) => assert.deepEqual(printed, addresses.toReversed())],
   'wraith-migration.md': [(printed) => assert.deepEqual([...new Set(printed)], addresses)],
 };
 
@@ -47,9 +66,18 @@ for (const [page, pageChecks] of Object.entries(checks)) {
   for (const [index, [, snippet]] of snippets.entries()) {
     test(`${page}, snippet ${index + 1}`, async (t) => {
       const { mock } = t.mock.method(console, 'log', () => {});
-      const source = snippet.replace(/from '(stealthscan[^']*)'/g, (_, name) => `from '${import.meta.resolve(name)}'`);
-      await import(`data:text/javascript,${encodeURIComponent(source)}`);
-      pageChecks[index](mock.calls.map((call) => call.arguments[0]));
+      // Node has no IndexedDB, and a wallet's snippet leaves its scanner open.
+      const source = `${snippet}\nexport const own = scanner;`
+        .replace(', indexedDbStore }', ', memoryStore as indexedDbStore }')
+        .replace(/from '(stealthscan[^']*)'/g, (_, name) => `from '${import.meta.resolve(name)}'`);
+      const { own } = await import(`data:text/javascript,${encodeURIComponent(source)}`);
+      if (own !== scanner) t.after(() => own.close());
+      await pageChecks[index](mock.calls.map((call) => call.arguments[0]));
     });
   }
 }
+
+test("inbox.md's React component is the example's", () => {
+  const [, component] = /^```jsx\n.*?(export .*?)^```/ms.exec(readFileSync(`${root}docs/inbox.md`, 'utf8'));
+  assert.ok(readFileSync(`${root}js/examples/react/payments.js`, 'utf8').endsWith(component));
+});
