@@ -84,13 +84,25 @@ test('a damaged, newer or foreign file is refused and left alone', async () => {
   }
 });
 
+test('a file that an editor has saved reads the same, and takes more writes', async () => {
+  const text = fs.readFileSync(sample.path, 'utf8');
+  const records = await read(sample.path);
+  for (const saved of [text.trimEnd(), text.replaceAll('\n', '\r\n'), text.replaceAll('\n', ' \n'), `${text}\n \n `]) {
+    const path = newPath();
+    fs.writeFileSync(path, saved);
+    assert.deepEqual(await read(path), records);
+    await put(fileStore(path), { a: '1' });
+    assert.deepEqual(await read(path), { ...records, a: '1' });
+  }
+});
+
 test('a write that was cut short at any byte never happened', async () => {
   const path = newPath();
   await put(fileStore(path), { a: '1' });
   const before = fs.statSync(path).size;
   await put(fileStore(path), { a: null, b: 'é' });
   const whole = fs.readFileSync(path);
-  for (let size = before; size < whole.length; size++) {
+  for (let size = before; size < whole.length - 1; size++) {
     fs.writeFileSync(path, whole.subarray(0, size));
     await put(fileStore(path), { c: '3' });
     assert.deepEqual(await read(path), { a: '1', c: '3' });

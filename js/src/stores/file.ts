@@ -64,7 +64,7 @@ class StoreFile {
           known && start.startsWith(known.header) && size >= known.size ? known : new Journal(path, start);
         await journal.replay(path, await readRange(file, journal.size, size));
         this.#journal = journal;
-        return journal.size === size ? journal : undefined;
+        return journal.size === size && journal.endsInNewline ? journal : undefined;
       });
     } catch (thrown) {
       if (codeOf(thrown) === 'ENOENT') return undefined;

@@ -4,7 +4,8 @@
 //   CHECKSUM [[key, value or null], …]
 //
 // ID is new each time the file is rewritten. The first BASE lines were written with the header, so they must be there.
-// A checksum also covers the one before it. Bytes after the last newline are a write that a crash cut short.
+// A checksum also covers the one before it. A last line with no newline and a wrong checksum is a write that a crash cut
+// short. White space at a line's end, as an editor or a transfer may leave, means nothing.
 import { InvalidStoreError } from '../errors.js';
 import type { Changes } from '../inbox/records.js';
 import { builtin } from '../platform.js';
@@ -14,6 +15,7 @@ import { applyChanges } from './memory.js';
 const VERSION = 1;
 const CHECKSUM_SIZE = 16;
 const NEWLINE = 10;
+const WHITE_SPACE = [9, NEWLINE, 13, 32];
 /** About the size of a rewritten file's lines, so that no one line holds the thread. */
 const LINE_WEIGHT = 256 << 10;
 /** About what a record's punctuation and checksum take. */
@@ -30,6 +32,8 @@ export class Journal {
   readonly header: string;
   /** The bytes of the header and of the whole lines. */
   size: number;
+  /** Whether those end in a newline, so that a line can follow. */
+  endsInNewline = true;
   #checksum: string;
   #lines = 0;
   #liveWeight = 0;
@@ -41,9 +45,10 @@ export class Journal {
     const version = /^stealthscan inbox (\d+)\s/.exec(start)?.[1];
     if (!version) throw new InvalidStoreError(`${path} is not a file that fileStore wrote. Use another path`);
     if (Number(version) > VERSION) throw new InvalidStoreError(`${path} is of a newer version. Update stealthscan`);
-    const [header, baseLines] = /^stealthscan inbox 1 [0-9a-f-]+ (\d+)\n/.exec(start) ?? [];
+    const [header, words, baseLines] = /^(stealthscan inbox 1 [0-9a-f-]+ (\d+))[ \t\r]*\n/.exec(start) ?? [];
     if (!header) throw damaged(path);
-    this.header = this.#checksum = header;
+    this.header = header;
+    this.#checksum = `${words}\n`;
     this.size = header.length;
     this.#baseLines = Number(baseLines);
   }
@@ -75,11 +80,15 @@ export class Journal {
 
   /** Takes the file's bytes from `size` on. */
   async replay(path: string, bytes: Buffer): Promise<void> {
-    for (let at = 0, end = bytes.indexOf(NEWLINE); end >= 0; at = end + 1, end = bytes.indexOf(NEWLINE, at)) {
-      const body = bytes.subarray(at + CHECKSUM_SIZE + 1, end);
-      const checksum = this.#checksumOf(body);
-      if (bytes.toString('latin1', at, at + CHECKSUM_SIZE + 1) !== `${checksum} `) throw damaged(path);
-      this.#apply(JSON.parse(body.toString()), checksum, end + 1 - at);
+    for (let at = 0, next = 0; at < bytes.length; at = next) {
+      next = bytes.indexOf(NEWLINE, at) + 1 || bytes.length;
+      const endsInNewline = bytes[next - 1] === NEWLINE;
+      if (!this.#take(trimEnd(bytes.subarray(at, next)))) {
+        if (endsInNewline) throw damaged(path);
+        break;
+      }
+      this.size += next - at;
+      this.endsInNewline = endsInNewline;
       await shareThread();
     }
     if (this.#lines < this.#baseLines) throw damaged(path);
@@ -91,7 +100,18 @@ export class Journal {
     const checksum = this.#checksumOf(body);
     const line = `${checksum} ${body}\n`;
     await write(line);
-    this.#apply(changes, checksum, builtin('node:buffer').Buffer.byteLength(line));
+    this.#apply(changes, checksum);
+    this.size += builtin('node:buffer').Buffer.byteLength(line);
+  }
+
+  /** Applies a line, and returns whether it is sound. */
+  #take(line: Buffer): boolean {
+    if (line.length === 0) return true;
+    const body = line.subarray(CHECKSUM_SIZE + 1);
+    const checksum = this.#checksumOf(body);
+    if (line.toString('latin1', 0, CHECKSUM_SIZE + 1) !== `${checksum} `) return false;
+    this.#apply(JSON.parse(body.toString()), checksum);
+    return true;
   }
 
   #checksumOf(body: string | Uint8Array): string {
@@ -99,7 +119,7 @@ export class Journal {
     return hash.update(this.#checksum).update(body).digest('hex').slice(0, CHECKSUM_SIZE);
   }
 
-  #apply(changes: Changes, checksum: string, size: number): void {
+  #apply(changes: Changes, checksum: string): void {
     for (const [key, value] of changes) {
       const old = this.records.get(key);
       if (old !== undefined) this.#liveWeight -= weightOf(key, old);
@@ -109,8 +129,13 @@ export class Journal {
     applyChanges(this.records, changes);
     this.#checksum = checksum;
     this.#lines++;
-    this.size += size;
   }
+}
+
+function trimEnd(line: Buffer): Buffer {
+  let end = line.length;
+  while (WHITE_SPACE.includes(line[end - 1] as number)) end--;
+  return line.subarray(0, end);
 }
 
 function damaged(path: string): InvalidStoreError {
