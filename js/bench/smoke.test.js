@@ -37,6 +37,14 @@ test('the slow-link row has a figure for each target, and no scan beats the link
   }
 });
 
+test("the inbox's rows in Node have a figure for each target", async (t) => {
+  const small = new Bench({ runs: 1, scale: 0.001 });
+  t.after(() => small.stop());
+  const results = await Promise.all(['inbox-sync', 'inbox-large'].map((name) => rows[name](small)));
+  const figures = results.flatMap(({ targets }) => targets.map(({ measured }) => Number.parseFloat(measured)));
+  assert.equal(figures.filter((figure) => figure > 0).length, 6);
+});
+
 test('a lost payment, a repeated one or a short read fails the race', () => {
   const payments = ['G1', 'G2'].map((stealthAddress) => ({ metaAddress: 'st:xlm:', stealthAddress }));
   const entry = { name: 'a peer', chain: { announcements: 10, payments } };

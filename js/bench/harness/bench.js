@@ -68,7 +68,7 @@ export class Bench {
   /**
    * Gives each entry `runs` fresh processes, in turn, and returns it with its medians, under the same key.
    * An entry is a trial's spec with a `name`, and `on` if it runs elsewhere than in Node. A `floor` scans nothing.
-   * One marked `once` gets a single process.
+   * One marked `once` gets a single process. A `partial` one stops early, and checks its own answer.
    */
   async race(entries, { passes = PASSES } = {}) {
     const outcomes = Object.fromEntries(Object.keys(entries).map((key) => [key, []]));
@@ -76,7 +76,7 @@ export class Bench {
       for (const [key, { on = inNode, ...entry }] of Object.entries(entries)) {
         if (entry.once && run > 0) continue;
         const outcome = await on({ ...entry, passes });
-        if (entry.chain) for (const pass of outcome.passes) verify(entry, pass);
+        if (entry.chain && !entry.partial) for (const pass of outcome.passes) verify(entry, pass);
         this.chromium ??= outcome.chromium;
         outcomes[key].push(outcome);
       }
@@ -106,6 +106,7 @@ function summarize(entry, outcomes) {
   return {
     ...entry,
     ms,
+    passes: outcomes.flatMap((outcome) => outcome.passes),
     leastMs: Math.min(...times),
     mostMs: Math.max(...times),
     firstMs: median(outcomes.map(({ passes }) => passes[0].ms)),

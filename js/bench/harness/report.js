@@ -62,16 +62,23 @@ function hardware(results) {
 export function write(fresh, names) {
   const known = { ...(existsSync(RESULTS) && JSON.parse(readFileSync(RESULTS, 'utf8'))), ...fresh };
   const results = Object.fromEntries(names.filter((name) => name in known).map((name) => [name, known[name]]));
+  let page = readFileSync(PAGE, 'utf8');
   const { size, ...others } = results;
+  // A row goes among the rest, unless the page has a block of its name.
+  const hasBlock = ([name]) => page.includes(`<!-- generated: ${name} -->`);
+  const rows = Object.entries(others);
   const blocks = {
     targets: targetsTable(results),
-    rows: Object.entries(others).map(section).join('\n\n'),
+    rows: rows
+      .filter((row) => !hasBlock(row))
+      .map(section)
+      .join('\n\n'),
+    ...Object.fromEntries(rows.filter(hasBlock).map((row) => [row[0], section(row)])),
     size: size ? markdown(size.table) : '',
     hardware: hardware(results),
   };
   const entries = Object.entries(results).map(([name, result]) => `"${name}": ${JSON.stringify(result)}`);
   writeFileSync(RESULTS, `{\n${entries.join(',\n')}\n}\n`);
-  let page = readFileSync(PAGE, 'utf8');
   for (const [name, text] of Object.entries(blocks)) {
     const [open, close] = [`<!-- generated: ${name} -->`, `<!-- end: ${name} -->`];
     const [from, to] = [page.indexOf(open), page.indexOf(close)];

@@ -1,5 +1,7 @@
 // Every row, by the name that --only takes, in the order of docs/performance.md.
 // A row takes a Bench, and returns a `title`, a `table`, its `targets`, and perhaps a `note` and the chart's `bars`.
+import { following } from './following.js';
+import { largeInboxes, manyKeys, newestPayment, reopen, sync } from './inbox.js';
 import { indexing } from './indexing.js';
 import { kernels } from './kernels.js';
 import { lake } from './lake.js';
@@ -25,6 +27,12 @@ export const rows = {
   lake,
   scaling,
   traffic,
+  'inbox-sync': sync,
+  'inbox-newest': newestPayment,
+  'inbox-reopen': reopen,
+  'inbox-large': largeInboxes,
+  'inbox-keys': manyKeys,
+  following,
   kernels,
   module,
   'command-line': commandLine,
