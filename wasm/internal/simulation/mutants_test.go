@@ -14,9 +14,6 @@ import (
 var mutants = flag.Bool("mutants", false, "break the core on purpose, and check that the schedules notice")
 
 func TestSchedulesNoticeBugs(t *testing.T) {
-	if !*mutants {
-		t.Skip("it builds the core many times: run make mutants")
-	}
 	for name, m := range map[string]struct{ file, good, bad string }{
 		"a short page ends its range":             {"source/rpc/getevents.go", "return eventid.EndOf(reply.Cursor.Ledger())", "return eventid.EndOf(max(g.end, g.start+1) - 1)"},
 		"a full page ends its last ledger":        {"source/rpc/getevents.go", "\treturn reply.Last\n", "\treturn eventid.EndOf(reply.Last.Ledger())\n"},
@@ -29,7 +26,7 @@ func TestSchedulesNoticeBugs(t *testing.T) {
 		"a slow CPU is a stall":                   {"watch/watchdog.go", "if begun && !status.Trying && ", "if false && "},
 		"the checkpoint is a ledger ahead":        {"scan/tracker.go", "max(t.complete, ledger-1)", "max(t.complete, ledger)"},
 		"matches do not wait for their jobs":      {"matching/work.go", "if len(w.jobs) > 0 {", "if false {"},
-		"the oldest ledgers are believed at once": {"source/rpc/page.go", "if doubted.Empty() || p.sighted.Covers(doubted) {", "if true {"},
+		"the oldest ledgers are believed at once": {"source/rpc/page.go", "if doubted.Empty() || sighted.Covers(doubted) {", "if true {"},
 		// The draft stands for its whole ledger, as if all that the next source gave of it sorted before the draft's end.
 		"half a ledger is not taken from its start": {"plan/planner.go", "\tcase result.TookDraft:\n", `	case result.TookDraft:
 			case t.draft != nil && result.Page != nil && result.Page.Ledgers.To == t.draft.Ledger:
@@ -42,6 +39,9 @@ func TestSchedulesNoticeBugs(t *testing.T) {
 			source, err := os.ReadFile(original)
 			if err != nil || strings.Count(string(source), m.good) != 1 {
 				t.Fatalf("%s does not hold %q once: %v", m.file, m.good, err)
+			}
+			if !*mutants {
+				t.Skip("it builds the core many times: run make mutants")
 			}
 			mutant, overlay := filepath.Join(t.TempDir(), "mutant.go"), filepath.Join(t.TempDir(), "overlay.json")
 			replace, _ := json.Marshal(map[string]any{"Replace": map[string]string{original: mutant}})
