@@ -63,6 +63,22 @@ func TestAnEndThatHasNotComeNeedsFreshFiles(t *testing.T) {
 	}
 }
 
+// An archive has no health check to fail when it falls behind.
+func TestAnArchiveReachesAnEndDateOnlyIfItIsFresh(t *testing.T) {
+	scanner := newScanner(t, host.EngineNative)
+	for age, fresh := range map[time.Duration]bool{time.Minute: true, 96 * time.Hour: false} {
+		config := devnet.Config{CloseTime: devnet.SteadyClock(1_000_039, time.Now().Add(-age))}
+		chain, payments := devnet.Generate(devnet.Spec{Config: config, Ledgers: 40, Announcements: 20, Payments: 3})
+		o := optionsFor(t, &devnet.Server{Chain: chain, Archive: true})
+		o.FromLedger, o.ToTime = chain.Oldest(), time.Now()
+		if out := runScan(t, scanner, o); fresh {
+			out.wantAll(t, payments)
+		} else {
+			wantError(t, out.err, host.ErrMissingLedgers, "Add a newer source")
+		}
+	}
+}
+
 func TestRPCShowsWhereAShortLakeIs(t *testing.T) {
 	spec := devnet.Spec{Ledgers: 300, Announcements: 30, Payments: 6}
 	history, payments := devnet.Generate(spec)

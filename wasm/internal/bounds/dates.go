@@ -83,10 +83,10 @@ func (d *dates) through(time int64, hasStart bool) (uint32, *fault.Error) {
 		return max(b.above.Ledger-1, 1), nil
 	case b.below.Time == time && exact == nil:
 		return b.below.Ledger, nil
-	case d.roster.Best(func(m *roster.Member) bool { return m.Traits().Live && !m.Facts().Stale }) != nil:
-		return tip, nil // a node that was behind would have failed its health check
+	case d.roster.Best(func(m *roster.Member) bool { return m.Facts().UpToDate }) != nil:
+		return tip, nil
 	}
-	// Files do not say whether they are up to date. They are if they hold a ledger of the last few minutes.
+	// Files and archives do not say whether they are up to date. They are if they hold a ledger of the last few minutes.
 	now := d.clock.Wall() / 1000
 	d.recent = cmp.Or(d.recent, now-recently)
 	if time > d.recent && b.below.Time > d.recent {

@@ -78,8 +78,8 @@ type Facts struct {
 	// Described is set once it can be read. A ledger that is then zero is unknown.
 	Described      bool
 	Oldest, Latest event.Mark
-	// Stale means that it admits to being behind the chain.
-	Stale bool
+	// UpToDate means that it vouches for Latest as the chain's tip, as a node does by passing its health check.
+	UpToDate bool
 	// Times are the close times that it lists with no need to be asked.
 	Times []event.Mark
 

@@ -101,6 +101,7 @@ func (w *windowFinder) ask(s *server, try source.Try) source.Call {
 }
 
 func (w *windowFinder) takeHealth(s *server, reply *event.Reply, try source.Try) source.Outcome {
+	s.facts.UpToDate = !reply.IsError // a node that is behind fails this check
 	switch refused := refusalIn(reply); {
 	case !reply.IsError:
 		return takeWindowAnswer(s, reply.Oldest, reply.Latest)
@@ -113,7 +114,7 @@ func (w *windowFinder) takeHealth(s *server, reply *event.Reply, try source.Try)
 		s.facts.NetworkSettled = false
 		return source.Outcome{Trouble: refused.with(source.Again), Next: []source.Question{{Topic: source.Network}}}
 	case refused.code == internalError && (refused.mentions("latency") || try.Failures >= 2):
-		w.method, s.facts.Stale = byEvents, true
+		w.method = byEvents
 		return source.Outcome{Trouble: refused.with(source.Again), Warning: &fault.Warning{
 			Code: fault.SourceUnhealthy, Message: "it reports that it is unhealthy, so it may lack the newest ledgers:", Said: refused.said,
 		}}

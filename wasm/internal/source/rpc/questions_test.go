@@ -43,7 +43,7 @@ func TestANodeDescribesItself(t *testing.T) {
 	s.ask(source.Network, 0).asks("getNetwork").gets(result("")).yields("retry: it names no network")
 	s.ask(source.Network, 0).gets(refuses(internalError, "oops")).yields("retry: error -32603")
 	s.ask(source.Network, 0).gets(result(`"passphrase":"net"`)).yields("ok")
-	if f := s.Facts(); !f.Described || f.Oldest.Ledger != oldest || f.Latest != (event.Mark{Ledger: latest, Time: 77}) || f.Network != "net" || f.Nameless || f.Stale {
+	if f := s.Facts(); !f.Described || f.Oldest.Ledger != oldest || f.Latest != (event.Mark{Ledger: latest, Time: 77}) || f.Network != "net" || f.Nameless || !f.UpToDate {
 		t.Errorf("the facts are %+v", f)
 	}
 }
@@ -57,7 +57,7 @@ func TestAnArchiveGivesItsWindowByRefusingLedger1(t *testing.T) {
 	s.ask(source.Network, 0).gets(unknownMethod).yields("ok")
 	s.ask(source.Window, 0).asks("1-1 limit 1").gets(outside(500, 800)).yields("ok")
 	s.ask(source.Window, 0).asks("800-800 limit 1").gets(events("", "800").with(usualWindow, window(500, 801))).yields("ok")
-	if s.wantWindow(500, 801); !s.facts.Described || !s.facts.NetworkSettled || !s.facts.Nameless {
+	if s.wantWindow(500, 801); !s.facts.Described || !s.facts.NetworkSettled || !s.facts.Nameless || s.facts.UpToDate {
 		t.Errorf("the facts are %+v", s.facts)
 	}
 }
@@ -124,7 +124,7 @@ func TestAnUnhealthyNodeIsUsedWithAWarning(t *testing.T) {
 		}
 		w := s.ask(source.Window, 0).gets(refuses(internalError, said)).yields("again: error -32603").Warning
 		s.ask(source.Window, 0).asks("1-1 limit 1").gets(outside(oldest, latest)).yields("ok")
-		if w == nil || w.Code != fault.SourceUnhealthy || w.Said != said || !s.facts.Stale || !s.facts.Described {
+		if w == nil || w.Code != fault.SourceUnhealthy || w.Said != said || s.facts.UpToDate || !s.facts.Described {
 			t.Errorf("warned %+v, with %+v", w, s.facts)
 		}
 	}
