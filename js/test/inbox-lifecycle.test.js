@@ -130,14 +130,14 @@ function watchKeys(t) {
   };
 }
 
-test('an add that fails wipes its keys', { todo: 'the module leaves a copy' }, async (t) => {
+test('an add that fails wipes its keys', async (t) => {
   const holds = watchKeys(t);
   const inbox = await openInbox(t, chain);
   await failure(inbox.add(alice, { checkpoint: '{', matches: [] }));
   assert.equal(holds(alice), false);
 });
 
-test('remove wipes its key alone', { todo: 'the module leaves a copy' }, async (t) => {
+test('remove wipes its key alone', async (t) => {
   const holds = watchKeys(t);
   const inbox = await openInbox(t, chain);
   await sync(inbox, chain.keys);

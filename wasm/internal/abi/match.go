@@ -26,6 +26,8 @@ func (c *Core) LoadKeys(_ uint32, input []byte) ([]byte, *fault.Error) {
 
 // AddKeys adds to the instance's keys, and replies with each one's number and meta-address. The first is key number place of the caller's list, if it has one.
 func (c *Core) AddKeys(place uint32, input []byte) (reply []byte, _ *fault.Error) {
+	scrubStack() // so that the stack does not grow, and leave a copy, with a key on it
+	defer scrubStack()
 	keys, err := readKeys(input, int(place))
 	defer clear(keys)
 	if err != nil {
@@ -64,8 +66,20 @@ func (c *Core) DropKey(number uint32, _ []byte) ([]byte, *fault.Error) {
 	delete(c.numbers, c.metaAddresses[number])
 	c.metaAddresses[number] = ""
 	c.matcher.Drop(int(number))
+	scrubStack()
 	return nil, nil
 }
+
+// scrubStack zeroes what earlier calls have left below its caller. An inbox's instance outlives a key that is dropped.
+//
+//go:noinline
+func scrubStack() {
+	var below [16 << 10]byte
+	scrub(below[:])
+}
+
+//go:noinline
+func scrub(memory []byte) { clear(memory) }
 
 // readKeys reads keys as users paste them. The caller wipes them, also after an error. Errors count them from place, unless that is zero and there is one.
 func readKeys(input []byte, place int) ([]match.Key, *fault.Error) {

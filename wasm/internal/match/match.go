@@ -53,7 +53,10 @@ func (m *Matcher) Add(key *Key) {
 
 // Drop zeroes a recipient's key, and what the last jobs left of any. The recipient keeps its number, and matches nothing.
 func (m *Matcher) Drop(number int) {
-	m.recipients[number], m.toExchange, m.toDerive = recipient{}, queue{}, queue{}
+	// One assignment of all three would grow the stack, and leave the old one unwiped.
+	m.recipients[number] = recipient{}
+	m.toExchange = queue{}
+	m.toDerive = queue{}
 	m.work.Wipe()
 }
 

@@ -117,7 +117,11 @@ func taken(arg, size uint32) uint32 { return call((*abi.Core).Taken, arg, size) 
 func tick(arg, size uint32) uint32 { return call((*abi.Core).Tick, arg, size) }
 
 //go:wasmexport add_keys
-func addKeys(arg, size uint32) uint32 { return call((*abi.Core).AddKeys, arg, size) }
+func addKeys(arg, size uint32) uint32 {
+	status := call((*abi.Core).AddKeys, arg, size)
+	clear(buffer[:size]) // the instance may outlive these keys
+	return status
+}
 
 //go:wasmexport drop_key
 func dropKey(arg, size uint32) uint32 { return call((*abi.Core).DropKey, arg, size) }
