@@ -38,7 +38,7 @@ var inboxRemedies = remedies{
 	"add_history":    "Add packs or a lake that has them (--packs, --lake; in Go, Packs and Lake)",
 	"give_start":     "Give a ledger or a date to start from (--from; in Go, SinceLedger or SinceTime)",
 	"write_date":     "If that was meant as a date, write it as 2026-03-01 (in Go, as SinceTime)",
-	"start_afresh":   "Use a new store (--inbox; in Go, Store), and keep the old one",
+	"start_afresh":   "To start afresh, use a new store (--inbox; in Go, Store), and keep the old one",
 	"match_networks": "Use a source for that network, or another store",
 }
 

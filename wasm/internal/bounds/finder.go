@@ -45,11 +45,13 @@ type Found struct {
 	// the first that closed at or after it. That is Proved by a close time, unless no source reaches back so far.
 	Ledger       uint32
 	Done, Proved bool
+	// Floor is the first ledger that a date which is not proved could be, at any pace.
+	Floor uint32
 }
 
 // FirstAt looks for the first ledger from a time on. Without probing it goes by the close times that are known, if they reach it.
 func (f *Finder) FirstAt(time int64, probing bool) Found {
-	// No run of ledgers has closed quicker than this many seconds each.
+	// No run of ledgers has closed quicker than this many seconds each, and none can close quicker than one.
 	const quickestPace = 4
 	b, done := f.dates.bracket(time-1), true
 	if probing || firstIn(b, time) == 0 {
@@ -61,7 +63,7 @@ func (f *Finder) FirstAt(time int64, probing bool) Found {
 	case !done:
 		return Found{Ledger: b.above.Ledger}
 	case first != 0:
-		return Found{first, true, true}
+		return Found{Ledger: first, Done: true, Proved: true}
 	case b.above.Ledger == 0:
 		return Found{Ledger: 1, Done: true}
 	}
@@ -70,7 +72,8 @@ func (f *Finder) FirstAt(time int64, probing bool) Found {
 	if waiting {
 		return Found{Ledger: b.above.Ledger}
 	}
-	return Found{Ledger: uint32(max(int64(b.above.Ledger)-(b.above.Time-time)/quickestPace-1, 1)), Done: true}
+	atPace := func(pace int64) uint32 { return uint32(max(int64(b.above.Ledger)-(b.above.Time-time)/pace-1, 1)) }
+	return Found{Ledger: atPace(quickestPace), Floor: atPace(1), Done: true}
 }
 
 // TimeOf estimates when a ledger closed, from the close times on either side. It is zero if none is known.

@@ -1,6 +1,7 @@
 package inbox
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/stealthscan/stealthscan/internal/eventid"
@@ -139,11 +140,12 @@ func (a *addition) apply(b *book.Book, rs *recipients, wall int64) (added []*rec
 		more := book.Coverage{Start: a.start}
 		if c := a.checkpoint; c != nil {
 			more.Start.Ledger, more.Covered = book.Lowest(more.Start.Ledger, c.Covered.From), span.Set{}.With(c.Covered)
+			more.Start.Placed = c.FromTime
 		}
-		switch unstarted := r.Start.Join(more.Start) == (book.Start{}); {
-		case unstarted && a.since == sinceNow:
-			more.Start.Time, r.addedAt = wall/1000, wall
-		case unstarted:
+		switch {
+		case a.since == sinceNow && len(r.Covered.Plus(more.Covered)) == 0: // any start that it has may lie ahead
+			more.Start.Time, r.addedAt = wall/1000, cmp.Or(r.addedAt, wall)
+		case r.Start.Join(more.Start) == book.Start{}:
 			more.Start.Earliest = true
 		}
 		before := r.Coverage

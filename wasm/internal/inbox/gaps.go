@@ -28,6 +28,10 @@ type gaps struct {
 }
 
 func (g *gaps) note(ledgers span.Span, why *fault.Error) {
+	// Files may have grown since they were described, which after a long sleep is long ago.
+	if files := g.session.Roster.Best(func(m *roster.Member) bool { return !m.Traits().Live }); files != nil && !g.lost.Covers(ledgers) {
+		g.hurry()
+	}
 	g.lost, g.resting, g.cause = g.lost.With(ledgers), g.resting.With(ledgers), why
 }
 
@@ -63,7 +67,7 @@ func (g *gaps) step(any bool) (retried bool) {
 		return false
 	}
 	g.planner.Forgive()
-	g.pause = min(2*g.pause, longestGapPause)
+	g.pause = min(max(2*g.pause, firstGapPause), longestGapPause)
 	g.resting, g.retryAt, g.retrying, g.asked = nil, clock.Now()+g.pause, false, false
 	return true
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/session"
 	"github.com/stealthscan/stealthscan/wasm/internal/settings"
 	"github.com/stealthscan/stealthscan/wasm/internal/span"
+	"github.com/stealthscan/stealthscan/wasm/internal/watch"
 )
 
 // Inbox is one open inbox. docs/interface.md says how a host drives it.
@@ -131,7 +132,8 @@ func (in *Inbox) Add(ticket uint32, requestJSON []byte, metaAddresses []string) 
 		in.syncer.welcome(added)
 		// 'now' is placed first if it can be, so that no payment made after the call can lie before the start.
 		in.publisher.await(ticket, false, func() (bool, *fault.Error) {
-			return request.since != sinceNow || in.syncer.tip.ledger != 0 || in.failure != nil || in.conditions.outage() != nil, nil
+			cannot := in.failure != nil || in.conditions.outage() != nil
+			return request.since != sinceNow || in.syncer.tip.ledger != 0 || cannot, nil
 		})
 	})
 	return nil
@@ -286,7 +288,7 @@ func (in *Inbox) summary() summary {
 	case in.conditions.outage() != nil:
 		s.state = offline
 	}
-	for _, warning := range [...]*fault.Warning{in.courier.warning(), in.balances.warning()} {
+	for _, warning := range [...]*fault.Warning{watch.StartAhead(in.Session.Roster, in.syncer.standing.lastStart), in.courier.warning(), in.balances.warning()} {
 		if warning != nil {
 			s.warnings = append(s.warnings, warning)
 		}

@@ -120,8 +120,10 @@ func (p *publisher) await(number uint32, savesAll bool, test func() (bool, *faul
 	p.tickets = append(p.tickets, &ticket{number: number, test: test, savesAll: savesAll})
 }
 
-// idle reports whether all that the book has queued is stored.
-func (p *publisher) idle() bool { return p.round == nil && len(p.book.Queued) == 0 }
+// idle reports whether every payment, and all that the book has queued, is stored.
+func (p *publisher) idle() bool {
+	return p.round == nil && len(p.payments.items)+len(p.book.Queued) == 0
+}
 
 // close stores what is left, and ends the waits that cannot be over by then.
 func (p *publisher) close() {

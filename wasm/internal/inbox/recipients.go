@@ -14,9 +14,9 @@ type recipient struct {
 	// passive means that another writer fetches for it.
 	passive bool
 
-	// guess stands for its start date until that is placed. If guessed is set, no source reaches the date, and guess is an estimate.
-	guess   uint32
-	guessed bool
+	// guess stands for its start date until that is placed. If guessed is set, no source reaches the date, guess is an estimate, and floor a bound.
+	guess, floor uint32
+	guessed      bool
 	// addedAt is the Unix time in milliseconds at which it was added since 'now', until that is placed.
 	addedAt int64
 
@@ -30,6 +30,14 @@ func (r *recipient) lacks(ledgers span.Span) span.Set {
 		return nil
 	}
 	return r.Covered.Lacks(span.Span{From: max(ledgers.From, r.Reach), To: ledgers.To})
+}
+
+// estimate returns the guess, or an earlier ledger if that one is covered: the date may lie before the coverage all the same.
+func (r *recipient) estimate() uint32 {
+	if doubted := r.Covered.Lacks(span.Span{From: r.floor, To: r.guess}); r.guessed && len(doubted) > 0 {
+		return doubted.Extent().To
+	}
+	return r.guess
 }
 
 // recipients are those of one inbox.

@@ -109,7 +109,7 @@ func (s *starts) place(r *recipient, tip uint32, wall int64) (done bool) {
 		if r.guess = cmp.Or(found.Ledger, r.guess); !found.Done {
 			return false
 		}
-		if r.guessed = !found.Proved; r.guessed {
+		if r.guessed, r.floor = !found.Proved, max(found.Floor, 1); r.guessed {
 			return true
 		}
 		ledger = found.Ledger
@@ -123,7 +123,7 @@ func (s *starts) place(r *recipient, tip uint32, wall int64) (done bool) {
 func (s *starts) reachOf(r *recipient, recentFrom uint32) (reach uint32, placed bool) {
 	reach, placed = r.Start.Ledger, true
 	if r.Start.Unplaced() {
-		reach, placed = book.Lowest(reach, r.guess), r.guessed
+		reach, placed = book.Lowest(reach, r.estimate()), r.guessed
 		if !placed && len(s.dated) == 0 { // another writer gave it the date
 			s.dated = append(s.dated, r)
 		}

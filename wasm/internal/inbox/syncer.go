@@ -36,9 +36,9 @@ type syncer struct {
 	// standing is as of the last survey. It is stale once anything that it rests on has changed.
 	standing standing
 	stale    bool
-	// calmAt is the tip at which nothing was last left to do, or zero.
-	calmAt uint32
-	shown  event.Mark
+	// goal is the tip when a recipient was last added, or more than the recent ledgers were last lacked.
+	goal  uint32
+	shown event.Mark
 }
 
 // standing is where the recipients stand, taken together.
@@ -50,8 +50,9 @@ type standing struct {
 	gap span.Span
 	// unplaced means that a start has yet to be turned into a ledger.
 	unplaced bool
-	top      uint32
-	progress float64
+	// top is the newest ledger covered, and lastStart the latest of the recipients' starts.
+	top, lastStart uint32
+	progress       float64
 }
 
 func newSyncer(n *session.Session, given *settings.Settings, rs *recipients, out *publisher) *syncer {
@@ -71,7 +72,7 @@ func (s *syncer) review() { s.stale = true }
 // welcome takes in recipients that were just added.
 func (s *syncer) welcome(added []*recipient) {
 	s.starts.enqueue(added)
-	s.calmAt, s.stale = 0, true
+	s.goal, s.stale = 0, true
 }
 
 func (s *syncer) Proved(page *source.Page) { s.recorder.pages = append(s.recorder.pages, page) }
@@ -135,6 +136,7 @@ func (s *syncer) survey() bool {
 		reach, placed := s.starts.reachOf(r, s.tip.urgentFrom())
 		before := r.Coverage
 		r.Reach, now.unplaced, now.top = reach, now.unplaced || !placed, max(now.top, r.Covered.Extent().To)
+		now.lastStart = max(now.lastStart, reach)
 		whole := span.Span{From: reach, To: max(s.tip.ledger, r.Covered.Extent().To)}
 		lacks := r.lacks(whole)
 		s.weigh(r, lacks, &now)
@@ -157,8 +159,8 @@ func (s *syncer) survey() bool {
 	if s.recipients.count() > 0 && now.unplaced && (all == 0 || all <= recent*float64(s.recipients.count())) || s.recipients.count() == 0 && s.tip.ledger == 0 {
 		now.progress = 0
 	}
-	if s.standing, s.stale = now, false; now.pending == 0 && !now.unplaced {
-		s.calmAt = s.tip.ledger
+	if s.standing, s.stale = now, false; s.goal == 0 || now.pending != 0 && now.pending < s.tip.urgentFrom() {
+		s.goal = s.tip.ledger
 	}
 	return true
 }
@@ -179,12 +181,11 @@ func (s *syncer) weigh(r *recipient, lacks span.Set, now *standing) {
 	}
 }
 
-// state does not go back to syncing for each new ledger.
+// state does not go back to syncing for each new ledger, nor stay there if the next always closes before its page comes.
 func (s *syncer) state() state {
 	now := &s.standing
-	following := s.calmAt != 0 && now.pending > s.calmAt && s.tip.ledger-s.calmAt <= recent
 	switch {
-	case s.tip.ledger == 0 || now.unplaced || now.pending != 0 && !following:
+	case s.tip.ledger == 0 || now.unplaced || now.pending != 0 && now.pending <= s.goal:
 		return syncing
 	case s.shortfall() != nil:
 		return incomplete

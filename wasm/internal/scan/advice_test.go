@@ -12,18 +12,14 @@ func TestAdvice(t *testing.T) {
 	w := sourcetest.NewWorld(t, sourcetest.Files("files", 50, 100), sourcetest.Node("node", 10, 200))
 	w.Serve()
 	for name, c := range map[string]struct {
-		got    *fault.Warning
-		code   string
-		remedy fault.Remedy
+		got  *fault.Warning
+		code string
 	}{
 		"files older than a checkpoint": {got: olderHistory(w.Roster, &bounds.Request{Resumed: ledgers(51, 90)}), code: fault.OlderHistory},
 		"only a node is older":          {got: olderHistory(w.Roster, &bounds.Request{Resumed: ledgers(50, 90)})},
 		"the start was chosen":          {got: olderHistory(w.Roster, &bounds.Request{Resumed: ledgers(51, 90), From: 51})},
-		"a start ten minutes ahead":     {got: startAhead(w.Roster, 320)},
-		"a start further ahead":         {got: startAhead(w.Roster, 321), code: fault.StartAhead},
-		"a start that reads as a date":  {got: startAhead(w.Roster, 20260301), code: fault.StartAhead, remedy: fault.WriteDate},
 	} {
-		if (c.got == nil) != (c.code == "") || c.got != nil && (c.got.Code != c.code || c.got.Remedy != c.remedy) {
+		if (c.got == nil) != (c.code == "") || c.got != nil && c.got.Code != c.code {
 			t.Errorf("%s: %+v", name, c.got)
 		}
 	}

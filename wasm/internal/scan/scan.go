@@ -167,7 +167,7 @@ func (s *scan) begin(settled *bounds.Range, wanted span.Set) *fault.Error {
 	if warning := olderHistory(s.Roster, &given.Range); warning != nil {
 		s.Outbox.Warn(warning)
 	}
-	if warning := startAhead(s.Roster, settled.Ledgers.From); warning != nil && given.Range.Follow {
+	if warning := watch.StartAhead(s.Roster, settled.Ledgers.From); warning != nil && given.Range.Follow {
 		s.Outbox.Warn(warning)
 	}
 	return nil

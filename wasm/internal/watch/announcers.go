@@ -40,7 +40,7 @@ func (a *Announcers) Pending(asker *roster.Asker) bool {
 // Recheck asks at once, and ever less often after that, until every contract has been seen to exist.
 func (a *Announcers) Recheck(r *roster.Roster, asker *roster.Asker, clock *clock.Clock) {
 	const firstPause, longestPause = 30_000, 3_600_000
-	if a.answered && len(a.warnings) == 0 || clock.Now() < a.askAt {
+	if a.answered && len(a.warnings) == 0 || !clock.Await(a.askAt) {
 		return
 	}
 	a.pause = min(max(2*a.pause, firstPause), longestPause)

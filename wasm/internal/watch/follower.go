@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"github.com/stealthscan/stealthscan/wasm/internal/chain"
 	"github.com/stealthscan/stealthscan/wasm/internal/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/roster"
 	"github.com/stealthscan/stealthscan/wasm/internal/source"
@@ -65,4 +66,19 @@ func (f *Follower) Step(idle, inOutage bool) *fault.Error {
 			text.Duration(now-f.movedAt) + ": the node or the network has stopped. Still waiting"})
 	}
 	return nil
+}
+
+// StartAhead returns the warning for a first ledger that will be long in coming, or nil.
+func StartAhead(r *roster.Roster, from uint32) *fault.Warning {
+	const ledgerTime = 5000
+	latest := r.Extent().To
+	if latest == 0 || from <= latest+chain.FarBehind {
+		return nil
+	}
+	warning := &fault.Warning{Code: fault.StartAhead, Message: "ledger " + text.Int(from) + " is " + text.Int(from-latest) + " ledgers after the latest, " +
+		text.Int(latest) + ", so it will close in about " + text.Duration(int64(from-latest)*ledgerTime) + ". Waiting for it"}
+	if text.LooksLikeDate(from) {
+		warning.Remedy = fault.WriteDate
+	}
+	return warning
 }

@@ -149,3 +149,15 @@ func TestFollowingEndsWhenTheFreshestKindRefuses(t *testing.T) {
 	w.Wait(2750)
 	w.Expect("node window", "refused: node: go away")
 }
+
+func TestAStartFarAheadIsWarnedOf(t *testing.T) {
+	w := following(t, true, node("node", 10, 200))
+	if got := StartAhead(w.Roster, 320); got != nil {
+		t.Errorf("ten minutes ahead: %+v", got)
+	}
+	for from, remedy := range map[uint32]fault.Remedy{321: "", 20260301: fault.WriteDate} {
+		if got := StartAhead(w.Roster, from); got == nil || got.Code != fault.StartAhead || got.Remedy != remedy {
+			t.Errorf("from %d: %+v", from, got)
+		}
+	}
+}

@@ -183,18 +183,20 @@ func (r *reader) takeScoped(from *record, a *Account) {
 	case !from.sound || !j.Finish() || written != version:
 		r.refuseDamaged("its description is unreadable")
 	case scope.Contracts != own.Contracts:
-		r.refuseMisfit("for other contracts")
+		r.refuseMisfit("for other contracts", "contracts")
 	case scope.Tags != own.Tags:
-		r.refuseMisfit("with tags " + mask.Quote(scope.Tags) + ", not " + mask.Quote(own.Tags))
+		r.refuseMisfit("with tags "+mask.Quote(scope.Tags)+", not "+mask.Quote(own.Tags), "tags")
 	}
 }
 
-func (r *reader) refuseMisfit(how string) {
-	r.misfit = cmp.Or(r.misfit, &fault.Error{Code: fault.InvalidStore, Remedy: fault.StartAfresh, Message: "the store was made " + how + ", and was left as it is. Open it as before"})
+func (r *reader) refuseMisfit(how, option string) {
+	r.misfit = cmp.Or(r.misfit, &fault.Error{Code: fault.InvalidStore, Remedy: fault.StartAfresh,
+		Message: "the store was made " + how + ", and was left as it is. To go on with it, give the " + option + " that it was made with"})
 }
 
 func (r *reader) refuseDamaged(how string) {
-	r.damage = cmp.Or(r.damage, &fault.Error{Code: fault.InvalidStore, Remedy: fault.StartAfresh, Message: "the store is damaged, and was left as it is: " + how + ". Restore it from a copy"})
+	r.damage = cmp.Or(r.damage, &fault.Error{Code: fault.InvalidStore, Remedy: fault.StartAfresh,
+		Message: "the store is damaged (" + how + "), and was left as it is. To go on with it, restore it from a copy"})
 }
 
 func (r *reader) problem(whole bool) *fault.Error {
