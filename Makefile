@@ -57,6 +57,7 @@ bench: build node_modules
 
 simulate:
 	go test ./wasm/internal/simulation -timeout 0 -v -run 'TestSchedules$$' -schedules 1000000
+	go test ./wasm/internal/simulation -timeout 0 -v -run TestInboxSchedules -inboxes 100000
 
 mutants:
 	go test ./wasm/internal/simulation -v -run TestSchedulesNoticeBugs -mutants

@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sort"
+	"strings"
 	"time"
 
 	"github.com/stealthscan/stealthscan/internal/devnet"
@@ -26,16 +27,19 @@ type span struct{ first, last uint32 }
 func (s span) has(ledger uint32) bool { return s.first <= ledger && ledger <= s.last }
 
 // chainEvent is an announcement with no cryptography: its R is also its stealth
-// key, and the first byte of that is half the recipient's number.
+// key, and the first byte of that says whom it pays.
 type chainEvent struct {
 	at     devnet.Position
 	key    [32]byte
 	scheme uint32
+	layout int
 	json   string // once it has been served
 }
 
+func (e *chainEvent) address() string { return devnet.Announcement{StealthKey: e.key}.StealthAddress() }
+
 func (e *chainEvent) encoded() (topics [][]byte, value []byte) {
-	event := devnet.Announcement{Scheme: e.scheme, StealthKey: e.key, EphemeralPubKey: e.key, Metadata: []byte{viewTag}}.At(e.at)
+	event := devnet.Announcement{Layout: e.layout, Scheme: e.scheme, StealthKey: e.key, EphemeralPubKey: e.key, Metadata: []byte{viewTag}}.At(e.at)
 	return event.Topics, event.Value
 }
 
@@ -44,7 +48,9 @@ type chain struct {
 	oldest, latest uint32 // RPC's window at time zero
 	ledgerTime     int64  // milliseconds, or zero for a chain that stands still
 	// closings, if set, are the times at which the ledgers after latest close, in place of ledgerTime.
-	closings    []int64
+	closings []int64
+	// bornAfter is the seconds by which a chain that was reset is younger than the first.
+	bornAfter   int64
 	noAnnouncer bool
 	slides      bool
 	unevenClock bool
@@ -114,7 +120,7 @@ func (c *chain) closeTime(ledger uint32) int64 {
 		return c.closeTime(c.latest) + c.closings[min(int(ledger-c.latest), len(c.closings))-1]/second
 	}
 	n := int64(ledger)
-	even := 1_700_000_000 + 5*n
+	even := 1_700_000_000 + c.bornAfter + 5*n
 	if !c.unevenClock {
 		return even
 	}
@@ -163,9 +169,13 @@ func (c *chain) eventJSON(e *chainEvent) string {
 	if e.json == "" {
 		topics, value := e.encoded()
 		encode := base64.StdEncoding.EncodeToString
-		e.json = fmt.Sprintf(`{"type":"contract","ledger":%d,"ledgerClosedAt":"%s","contractId":"%s","id":"%s","txHash":"%x","topic":["%s","%s","%s"],"value":"%s"}`,
+		var listed []string
+		for _, topic := range topics {
+			listed = append(listed, encode(topic))
+		}
+		e.json = fmt.Sprintf(`{"type":"contract","ledger":%d,"ledgerClosedAt":"%s","contractId":"%s","id":"%s","txHash":"%x","topic":["%s"],"value":"%s"}`,
 			e.at.Ledger, time.Unix(c.closeTime(e.at.Ledger), 0).UTC().Format(time.RFC3339), devnet.Contract, e.at.ID(), e.key[:],
-			encode(topics[0]), encode(topics[1]), encode(topics[2]), encode(value))
+			strings.Join(listed, `","`), encode(value))
 	}
 	return e.json
 }

@@ -16,6 +16,7 @@ const manifestName = "manifest.json"
 // folder is packs in format version 1, written from docs/packs.md with none of the product's code.
 type folder struct {
 	span
+	perPack  int
 	manifest string
 	packs    []packFile
 }
@@ -28,7 +29,7 @@ type packFile struct {
 
 // newFolder covers ledgers with packs that each end with the ledger of their perPack-th announcement.
 func newFolder(c *chain, ledgers span, perPack int) *folder {
-	f := &folder{span: ledgers}
+	f := &folder{span: ledgers, perPack: perPack}
 	var entries, times []string
 	summed := fmt.Appendf(nil, "1\n%s\n%s\n", passphrase, devnet.Contract)
 	for first := ledgers.first; first <= ledgers.last; {
@@ -107,6 +108,9 @@ type packsHost struct {
 }
 
 func newPacksHost(f *folder) *packsHost { return &packsHost{folder: f, harmed: map[int]harm{}} }
+
+// grow serves a longer folder, with no harm. The last pack of the old one may be gone.
+func (h *packsHost) grow(f *folder) { h.folder, h.harmed = f, map[int]harm{} }
 
 func (*packsHost) kind() string { return "packs" }
 

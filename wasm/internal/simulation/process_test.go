@@ -1,12 +1,15 @@
 package simulation
 
 import (
+	"encoding/binary"
 	"encoding/json"
 	"slices"
 	"sort"
 	"strconv"
 
+	"github.com/stealthscan/stealthscan/internal/devnet"
 	"github.com/stealthscan/stealthscan/internal/wire"
+	"github.com/stealthscan/stealthscan/wasm/internal/abi"
 	"github.com/stealthscan/stealthscan/wasm/internal/job"
 	"github.com/stealthscan/stealthscan/wasm/internal/session"
 )
@@ -59,8 +62,9 @@ func (p *response) left() int { return len(p.body) - p.sent }
 // process is what the hosts of a scan and of an inbox have in common: a timer, requests and jobs.
 type process struct {
 	*schedule
-	session *session.Session
+	core    *abi.Core
 	agenda  *agenda
+	entropy uint64
 	gone    bool
 	timer   int
 	link    link
@@ -72,7 +76,47 @@ type process struct {
 }
 
 func (s *schedule) newProcess(a *agenda) *process {
-	return &process{schedule: s, agenda: a, link: s.link, flying: map[uint32]*server{}, quietUntil: map[*server]int64{}, overlaps: overlaps{}}
+	s.processes++
+	return &process{schedule: s, agenda: a, entropy: s.seed<<16 + s.processes, link: s.link, flying: map[uint32]*server{}, quietUntil: map[*server]int64{}, overlaps: overlaps{}}
+}
+
+var exports = abi.Exports()
+
+// instantiate gives the process its instance of the core.
+func (r *process) instantiate(host session.Host) { r.core = abi.New(host) }
+
+// call is the one way into the core. A refusal has a code.
+func (r *process) call(export string, arg uint32, input []byte) (reply string, refusal report) {
+	out, err := exports[export](r.core, arg, input)
+	if err != nil {
+		return "", decode[report](r.schedule, string(err.JSON()))
+	}
+	return string(out), report{}
+}
+
+// tell makes a call that must not be refused.
+func (r *process) tell(export string, arg uint32, input []byte) string {
+	reply, refusal := r.call(export, arg, input)
+	if refusal.Code != "" {
+		r.fail(export + " was refused: " + refusal.Message)
+	}
+	return reply
+}
+
+func decode[T any](s *schedule, text string) (value T) {
+	if err := json.Unmarshal([]byte(text), &value); err != nil {
+		s.fail(err.Error() + ": " + text)
+	}
+	return value
+}
+
+func encodeKeys(recipients ...devnet.Recipient) (list []byte) {
+	for _, r := range recipients {
+		for _, field := range []string{r.MetaAddress, r.ViewingKey} {
+			list = append(binary.LittleEndian.AppendUint32(list, uint32(len(field))), field...)
+		}
+	}
+	return list
 }
 
 func (s *schedule) settingsJSON() []byte {
@@ -88,7 +132,7 @@ func (s *schedule) settingsJSON() []byte {
 func (r *process) after(delay int64, do func()) { r.agenda.insert(step{r.now + delay, r, do}) }
 
 func (r *process) Now() int64        { return 1000*r.epoch + r.now }
-func (r *process) Random(out []byte) { copy(out, strconv.FormatUint(r.seed, 16)) }
+func (r *process) Random(out []byte) { binary.LittleEndian.PutUint64(out, r.entropy) }
 func (r *process) Cancel(id uint32)  { delete(r.flying, id) }
 
 func (r *process) wants(id uint32) bool { return r.flying[id] != nil }
@@ -98,7 +142,7 @@ func (r *process) SetTimer(ms uint32) {
 	timer := r.timer
 	r.after(int64(ms), func() {
 		if timer == r.timer {
-			r.session.Tick()
+			r.tell("tick", 0, nil)
 		}
 	})
 }
@@ -139,12 +183,12 @@ func (r *process) receive(p *response, size int) {
 			seconds, _ := strconv.ParseInt(p.retryAfter, 10, 64)
 			r.quietUntil[p.server] = max(r.quietUntil[p.server], r.now+seconds*1000)
 		}
-		r.session.ResponseHead(p.id, p.status, []byte(p.retryAfter))
+		r.tell("response_head", p.id, append(binary.LittleEndian.AppendUint32(nil, p.status), p.retryAfter...))
 	}
 	chunk := p.body[p.sent:][:size]
 	p.headSent, p.sent = true, p.sent+size
 	if size > 0 {
-		r.session.ResponseBody(p.id, []byte(chunk))
+		r.tell("response_body", p.id, []byte(chunk))
 	}
 	if p.left() > 0 || p.hangs {
 		return
@@ -157,7 +201,11 @@ func (r *process) receive(p *response, size int) {
 
 func (r *process) endResponse(id uint32, failure wire.Failure) {
 	delete(r.flying, id)
-	r.session.ResponseEnd(id, failure, "as the host puts it")
+	var account []byte
+	if failure != wire.None {
+		account = append([]byte{byte(failure)}, "as the host puts it"...)
+	}
+	r.tell("response_end", id, account)
 }
 
 // finishJob takes some time over a job. payee gives the number of the recipient that a key pays, or -1.
@@ -173,7 +221,7 @@ func (r *process) finishJob(id uint32, asked job.Job, payee func(key *[32]byte) 
 	}
 	r.after(r.jobTime(), func() {
 		r.jobs--
-		r.session.JobDone(id, job.EncodeHits(hits))
+		r.tell("job_done", id, job.EncodeHits(hits))
 	})
 }
 

@@ -1,12 +1,10 @@
 package simulation
 
 import (
-	"encoding/json"
 	"strings"
 
 	"github.com/stealthscan/stealthscan/internal/wire"
 	"github.com/stealthscan/stealthscan/wasm/internal/job"
-	"github.com/stealthscan/stealthscan/wasm/internal/scan"
 )
 
 // report has the fields that the tests read, of any kind of delivery.
@@ -15,7 +13,7 @@ type report struct {
 	Unverified                   bool
 	Ledger, FromLedger, ToLedger uint32
 	CompleteLedger, Retries      uint32
-	Code, Message                string
+	Code, Message, Remedy        string
 }
 
 // run is the host of one scan, from its start to its end or its crash.
@@ -35,9 +33,9 @@ type run struct {
 func (s *schedule) start() *run {
 	r := &run{process: s.newProcess(&agenda{}), resumedAfter: s.saved.Ledger}
 	s.settings["checkpoint"] = s.checkpoint
-	started, err := scan.Start(r, s.settingsJSON(), s.recipients)
-	s.require(err == nil, "the scan did not start: %v", err)
-	r.session = started
+	r.instantiate(r)
+	r.tell("load_keys", 0, encodeKeys(s.recipients...))
+	r.tell("scan_start", 0, s.settingsJSON())
 	return r
 }
 
@@ -62,7 +60,7 @@ func (r *run) Deliver(kind uint32, data []byte) {
 	}
 	r.after(max(r.consumerAt-r.now, 0), func() {
 		r.take(kind, text)
-		r.session.Taken(1)
+		r.tell("taken", 1, nil)
 	})
 }
 
@@ -75,12 +73,12 @@ func (r *run) take(kind uint32, text string) {
 		if len(r.taken) == 0 {
 			r.firstMatchAt = r.now
 		}
-		r.takeMatch(r.decode(text))
+		r.takeMatch(decode[report](r.schedule, text))
 	case wire.Checkpoint:
 		if r.firstCheckpointAt == 0 {
 			r.firstCheckpointAt = r.now
 		}
-		said := r.decode(text)
+		said := decode[report](r.schedule, text)
 		r.judgeCheckpoint(said)
 		r.checkpoint, r.saved = text, said
 	case wire.Progress:
@@ -90,19 +88,14 @@ func (r *run) take(kind uint32, text string) {
 			CompleteLedger: numberAfter(text, `"completeLedger":`), Retries: numberAfter(text, `"retries":`),
 		}
 	case wire.Warning:
-		r.warnings = append(r.warnings, r.decode(text).Code)
+		r.warnings = append(r.warnings, decode[report](r.schedule, text).Code)
 	case wire.Done:
 		r.ended = &report{}
 	case wire.Failed:
-		r.ended = new(r.decode(text))
+		r.ended = new(decode[report](r.schedule, text))
 		r.require(r.ended.Code != "", "a failure has no code")
 	}
 	r.require(r.ended == nil || len(r.flying) == 0, "requests outlive the scan")
-}
-
-func (r *run) decode(text string) (said report) {
-	r.require(json.Unmarshal([]byte(text), &said) == nil, "a delivery is not JSON: %s", text)
-	return said
 }
 
 func numberAfter(text, prefix string) (n uint32) {

@@ -41,14 +41,15 @@ func (s *schedule) play() string {
 }
 
 // eachSchedule runs a test for every seed, on every core, and stops at the first few that fail.
-func eachSchedule(t *testing.T, count uint64, test func(*schedule)) {
+func eachSchedule[S interface{ world() *schedule }](t *testing.T, count uint64, build func(seed uint64) S, test func(S)) {
 	var next, failures atomic.Uint64
 	if *onlySeed != 0 {
 		next.Store(*onlySeed - 1)
 		count = *onlySeed
 	}
 	unwanted := strings.Split(*without, ",")
-	try := func(s *schedule) {
+	try := func(built S) {
+		s := built.world()
 		defer func() {
 			if cause := recover(); cause != nil {
 				if _, expected := cause.(violation); !expected {
@@ -59,31 +60,37 @@ func eachSchedule(t *testing.T, count uint64, test func(*schedule)) {
 			}
 		}()
 		if !slices.ContainsFunc(s.traits, func(trait string) bool { return slices.Contains(unwanted, trait) }) {
-			test(s)
+			s.logIfAlone(t)
+			test(built)
 		}
 	}
 	var workers sync.WaitGroup
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
 			for seed := next.Add(1); seed <= count && failures.Load() < *maxFailures; seed = next.Add(1) {
-				try(newSchedule(seed))
+				try(build(seed))
 			}
 		})
 	}
 	workers.Wait()
 }
 
+func (s *schedule) world() *schedule { return s }
+
+func (s *schedule) logIfAlone(t *testing.T) {
+	if *onlySeed != 0 {
+		s.log = t.Logf
+		t.Logf("%v %v, window %d to %d, slides %t, a ledger every %d ms, %+v", s.traits, s.settings, s.chain.oldest, s.chain.latest, s.chain.slides, s.chain.ledgerTime, s.link)
+		for i, server := range s.servers {
+			t.Logf("source %d: %+v, %.400s", i, *server, fmt.Sprintf("%+v", server.store))
+		}
+	}
+}
+
 func TestSchedules(t *testing.T) {
 	var mu sync.Mutex
 	outcomes, played, payments := map[string]int{}, 0, 0
-	eachSchedule(t, *schedules, func(s *schedule) {
-		if *onlySeed != 0 {
-			s.log = t.Logf
-			t.Logf("%v %v, window %d to %d, slides %t, a ledger every %d ms, %+v", s.traits, s.settings, s.chain.oldest, s.chain.latest, s.chain.slides, s.chain.ledgerTime, s.link)
-			for i, server := range s.servers {
-				t.Logf("source %d: %+v, %.400s", i, *server, fmt.Sprintf("%+v", server.store))
-			}
-		}
+	eachSchedule(t, *schedules, newSchedule, func(s *schedule) {
 		outcome := s.play()
 		mu.Lock()
 		defer mu.Unlock()
@@ -98,7 +105,7 @@ func TestSchedules(t *testing.T) {
 }
 
 func TestRequestsAreTheSameWhateverMatches(t *testing.T) {
-	eachSchedule(t, 200, func(paid *schedule) {
+	eachSchedule(t, 200, newSchedule, func(paid *schedule) {
 		unpaid := newSchedule(paid.seed)
 		unpaid.otherKeys = true
 		for _, s := range []*schedule{paid, unpaid} {

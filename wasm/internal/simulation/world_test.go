@@ -1,7 +1,6 @@
 package simulation
 
 import (
-	"fmt"
 	"math/rand/v2"
 
 	"github.com/stealthscan/stealthscan/internal/devnet"
@@ -22,7 +21,7 @@ type schedule struct {
 	link     link
 	settings map[string]any
 
-	recipients           []string
+	recipients           []devnet.Recipient
 	concurrency, maxJobs int
 	slowConsumer         bool
 	otherKeys            bool
@@ -34,6 +33,7 @@ type schedule struct {
 	saved      report
 	wallet     wallet
 	requests   []request
+	processes  uint64
 	log        func(string, ...any)
 	fail       func(why string) // does not return
 }
@@ -47,7 +47,7 @@ func emptyWorld(seed uint64) *schedule {
 	return &schedule{
 		seed: seed, fate: stream(seed, 0), network: stream(seed, 1), cpu: stream(seed, 2), consumer: stream(seed, 3),
 		settings:   map[string]any{"contracts": []string{devnet.Contract}, "checkpoints": true},
-		recipients: []string{"recipient 0"}, concurrency: 8, maxJobs: 1,
+		recipients: people[:1], concurrency: 8, maxJobs: 1,
 		wallet: wallet{verified: map[devnet.Position]bool{}, addresses: map[address]bool{}},
 		fail:   func(why string) { panic(violation(why)) },
 	}
@@ -81,17 +81,16 @@ func (s *schedule) sometimes(n int, trait string) bool {
 	return has
 }
 
-var recipientNames = func() (names []string) {
-	for i := range 300 {
-		names = append(names, fmt.Sprint("recipient ", i))
-	}
-	return names
-}()
+// people are more than fit in one job.
+var people = devnet.DemoRecipients(260)
 
 func newSchedule(seed uint64) *schedule {
 	s := emptyWorld(seed)
 	r := s.fate
-	s.recipients = recipientNames[:pick(r, 1, 1, 3, 300)]
+	s.recipients = people[:pick(r, 1, 3)]
+	if s.sometimes(64, "many-keys") { // seldom, since checking them takes longer than a schedule
+		s.recipients = people
+	}
 	s.setChain(newChain(r, len(s.recipients)))
 	s.setConcurrency(pick(r, 1, 2, 8, 8, 20))
 	s.maxJobs, s.slowConsumer = pick(r, 1, 4), oneIn(r, 3)
