@@ -1,7 +1,9 @@
 // Keeps the benchmark working. It judges no speed: a race throws unless each contender finds every payment.
 import assert from 'node:assert/strict';
+import { join } from 'node:path';
 import { after, test } from 'node:test';
 import { Bench, verify } from './harness/bench.js';
+import { scratch } from './harness/platforms.js';
 import { BASELINE, OURS, sharing, TUNED } from './rows/entries.js';
 import { rows } from './rows/index.js';
 
@@ -37,12 +39,10 @@ test('the slow-link row has a figure for each target, and no scan beats the link
   }
 });
 
-test("the inbox's rows in Node have a figure for each target", async (t) => {
-  const small = new Bench({ runs: 1, scale: 0.001 });
-  t.after(() => small.stop());
-  const results = await Promise.all(['inbox-sync', 'inbox-large'].map((name) => rows[name](small)));
-  const figures = results.flatMap(({ targets }) => targets.map(({ measured }) => Number.parseFloat(measured)));
-  assert.equal(figures.filter((figure) => figure > 0).length, 6);
+test('an inbox has every payment after a sync, a reopening and an adding of keys', async () => {
+  const chain = await bench.chain({ announcements: 1000, share: 0.1, recipients: 3 });
+  const entries = { sync: { contender: 'sync' }, reopen: { contender: 'reopen' }, addKeys: { contender: 'addKeys' } };
+  await assert.doesNotReject(bench.race(sharing({ chain, store: join(scratch, 'inbox') }, entries), ONCE));
 });
 
 test('a lost payment, a repeated one or a short read fails the race', () => {

@@ -196,12 +196,7 @@ describe('an inbox in Chromium', { skip, timeout: 180_000 }, () => {
       const done = (request) => new Promise((resolve) => (request.onsuccess = () => resolve(request.result?.close())));
       const store = indexedDbStore('large');
       await store.write(Array.from({ length: 9000 }, (_, i) => [`k${i}`, 'v']));
-      await codeOf(
-        store.write([
-          ['k0', null],
-          [null, 'no key'],
-        ]),
-      );
+      await codeOf(store.write([...Array.from({ length: 1000 }, (_, i) => [`k${i}`, null]), [null, 'no key']]));
       const count = new Map(await store.read()).size;
       await done(indexedDB.deleteDatabase('stealthscan:large'));
       await done(indexedDB.open('stealthscan:newer', 2));

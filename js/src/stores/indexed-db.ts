@@ -7,6 +7,8 @@ const VERSION = 1;
 const RECORDS = 'records';
 /** A page of records arrives in one task. */
 const PAGE_SIZE = 4096;
+/** Asking for this many changes holds the thread for a few milliseconds. */
+const CHANGES_PER_TASK = 256;
 
 /** Makes a store in the IndexedDB database `stealthscan:NAME`. Tabs that open it share the work. */
 export function indexedDbStore(name: string): Store {
@@ -81,15 +83,20 @@ function writeAll(database: IDBDatabase, changes: Changes): Promise<void> {
     transaction.oncomplete = () => resolve();
     transaction.onabort = () => reject(transaction.error ?? new Error('the transaction was aborted'));
     const table = transaction.objectStore(RECORDS);
-    try {
-      for (const [key, value] of changes) {
-        if (value === null) table.delete(key);
-        else table.put(value, key);
+    const writeFrom = (start: number): void => {
+      try {
+        const end = start + CHANGES_PER_TASK;
+        const requests = changes
+          .slice(start, end)
+          .map(([key, value]) => (value === null ? table.delete(key) : table.put(value, key)));
+        // A transaction takes more requests only in the callback of an earlier one.
+        if (end < changes.length) requests[0]?.addEventListener('success', () => writeFrom(end));
+      } catch (thrown) {
+        // The changes before it would otherwise commit.
+        reject(thrown);
+        transaction.abort();
       }
-    } catch (thrown) {
-      // The changes before it would otherwise commit.
-      reject(thrown);
-      transaction.abort();
-    }
+    };
+    writeFrom(0);
   });
 }
