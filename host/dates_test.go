@@ -99,3 +99,26 @@ func TestRPCShowsWhereAShortLakeIs(t *testing.T) {
 		t.Fatalf("%d requests at once, with a prefetch of 4", most.Load())
 	}
 }
+
+// The lake is too short, and too far from the start, for probing to come upon it.
+func TestPacksShowWhereAShortLakeGoesOn(t *testing.T) {
+	spec := devnet.Spec{Ledgers: 20_000, Announcements: 30, Payments: 6}
+	chain, payments := devnet.Generate(spec)
+	scanner := newScanner(t, host.EngineNative)
+	scanWithPacksTo := func(last uint32) outcome {
+		packs, o := t.TempDir(), optionsFor(t, &devnet.Server{Chain: chain})
+		o.ToLedger = last
+		if err := scanner.Index(t.Context(), packs, o); err != nil {
+			t.Fatal(err)
+		}
+		recent, _ := devnet.Generate(spec)
+		recent.DropBefore(recent.Latest() - 49)
+		o.RPC, o.Packs, o.Lake = nil, []string{packs}, serve(t, &devlake.Lake{Chain: recent})
+		o.FromLedger, o.ToLedger = chain.Oldest(), 0
+		return runScan(t, scanner, o)
+	}
+	if out := scanWithPacksTo(chain.Latest() - 50); out.err != nil || len(out.matches) != len(payments) || out.warnings != "" {
+		t.Fatalf("%d of %d payments, with %v and %q", len(out.matches), len(payments), out.err, out.warnings)
+	}
+	scanWithPacksTo(chain.Oldest()+100).wantWarning(t, "probing found no ledger")
+}

@@ -20,7 +20,8 @@ type calendar struct {
 
 	probes  []probe
 	pending *roster.Inquiry
-	hinted  bool
+	// These are set once a hint has named the first ledger of the other sources, and the one after their last.
+	hintedStart, hintedEnd bool
 }
 
 // probe is an answered question: the first close time from a ledger on.
@@ -75,7 +76,7 @@ func (c *calendar) search(time int64) (b bracket, done bool) {
 		return b, true
 	}
 	if m.Facts().Latest.Ledger == 0 {
-		return b, c.hint(m)
+		return b, c.hintStart(m)
 	}
 	ledger := nextProbe(time, b, m.Facts().Latest.Ledger, m.Traits().TimeGrain, c.probesOf(m, time))
 	if ledger != 0 {
@@ -114,11 +115,20 @@ func (c *calendar) probesOf(m *roster.Member, time int64) (probes []probe) {
 	return probes
 }
 
-// hint tells a source that could not find its own end where the others begin, since it most likely meets them.
-func (c *calendar) hint(m *roster.Member) (done bool) {
-	if oldest := c.roster.Extent().From; !c.hinted && oldest != 0 {
-		c.hinted = true
-		c.asker.Ask(m, source.Question{Topic: source.Window, Ledger: oldest})
+// hintStart tells a source that could not find its own end where the others begin, since it most likely meets them.
+func (c *calendar) hintStart(m *roster.Member) (done bool) {
+	return c.hint(m, c.roster.Extent().From, &c.hintedStart)
+}
+
+// hintEnd has such a source look just after the others, since it may go on from there.
+func (c *calendar) hintEnd(m *roster.Member) (done bool) {
+	return c.hint(m, c.roster.Extent().To+1, &c.hintedEnd)
+}
+
+func (c *calendar) hint(m *roster.Member, ledger uint32, given *bool) (done bool) {
+	if !*given && ledger != 0 {
+		*given = true
+		c.asker.Ask(m, source.Question{Topic: source.Window, Ledger: ledger})
 	}
 	return c.asker.Open(func(q *roster.Inquiry) bool { return q.Member == m }) == nil
 }

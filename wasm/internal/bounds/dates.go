@@ -109,7 +109,7 @@ func (d *dates) earliest() (uint32, *fault.Error) {
 		if !d.findOldest(m) {
 			return 0, nil
 		}
-		if m.Usable() && m.Traits().TimeGrain > 0 && m.Facts().Latest.Ledger == 0 {
+		if m.Unlocated() {
 			return 0, &fault.Error{Code: fault.MissingLedgers, Source: m.Label, Message: "probing found no ledger in " + m.Label + ". Give one that it holds as the start"}
 		}
 	}
@@ -125,7 +125,7 @@ func (d *dates) findOldest(m *roster.Member) (done bool) {
 	case !m.Usable() || facts.Oldest.Ledger != 0 || m.Traits().TimeGrain == 0:
 		return true
 	case facts.Latest.Ledger == 0:
-		return d.hint(m)
+		return d.hintStart(m)
 	}
 	return d.learn(m, 1, forEarliest)
 }

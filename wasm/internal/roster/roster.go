@@ -37,6 +37,11 @@ func (m *Member) Usable() bool { return m.verified && m.Refusal == nil && m.Fact
 // Undecided reports whether it may yet become usable.
 func (m *Member) Undecided() bool { return !m.Usable() && m.Refusal == nil }
 
+// Unlocated reports whether it is a source that must be probed for its ledgers, and none has been found.
+func (m *Member) Unlocated() bool {
+	return m.Usable() && m.Traits().TimeGrain > 0 && m.Facts().Latest.Ledger == 0
+}
+
 // Roster is the sources of one scan, in the order that the user gave them.
 type Roster struct {
 	Members []*Member
@@ -102,6 +107,11 @@ func (r *Roster) Require(fits func(*Member) bool) (met bool, err *fault.Error) {
 // Freshest reports whether no other member is of a fresher kind. Only such a one can say where the chain ends.
 func (r *Roster) Freshest(m *Member) bool {
 	return r.Find(func(other *Member) bool { return other.Traits().Freshness > m.Traits().Freshness }) == nil
+}
+
+// UnlocatedTip returns a member that should say where the chain ends and is Unlocated, or nil.
+func (r *Roster) UnlocatedTip() *Member {
+	return r.Find(func(m *Member) bool { return m.Unlocated() && r.Freshest(m) })
 }
 
 // Blame returns the error for something that the usable members lack. That is nil while another may yet

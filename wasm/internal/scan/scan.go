@@ -167,6 +167,9 @@ func (s *scan) begin(settled *bounds.Range, wanted span.Set) *fault.Error {
 	if warning := olderHistory(s.Roster, &given.Range); warning != nil {
 		s.Outbox.Warn(warning)
 	}
+	if warning := unknownEnd(s.Roster); warning != nil && (settled.End == 0 || given.Range.Follow) {
+		s.Outbox.Warn(warning)
+	}
 	if warning := watch.StartAhead(s.Roster, settled.Ledgers.From); warning != nil && given.Range.Follow {
 		s.Outbox.Warn(warning)
 	}
