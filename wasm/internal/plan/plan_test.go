@@ -288,3 +288,17 @@ func TestCheck(t *testing.T) {
 		}
 	}
 }
+
+func TestAFileOnItsWayIsAwaitedThoughItWasOnceDamaged(t *testing.T) {
+	growing, standIn := files("files", 1, 10), node("node", 1, 10)
+	s := newScript(t, span.OldestFirst, growing, standIn)
+	s.GrowsFrom, growing.Trouble, standIn.Trouble = 1, source.Trouble{Cure: source.Damaged}, sourcetest.Busy
+	s.want(ledgers(1, 10))
+	s.Wait(1000)
+	s.Forgive()
+	growing.Trouble = source.Trouble{Cure: source.Absent}
+	s.Wait(10_000)
+	growing.Trouble = source.Trouble{}
+	s.Wait(30_000)
+	s.ExpectOnly("proved", "proved 1-10")
+}

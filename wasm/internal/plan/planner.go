@@ -254,7 +254,7 @@ func (p *Planner) take(t *task, result roster.Result) {
 	if !result.OK {
 		cure := result.Trouble.Cure
 		t.narrowed, t.outdated = cure == source.Narrow || cure == source.Shrink, len(result.Next) > 0
-		if why := cmp.Or(result.Unreadable, t.Trouble); why != nil && (cure == source.Absent && !t.Expected || cure == source.Damaged) {
+		if why := cmp.Or(result.Unreadable, t.Trouble); why != nil && t.ShowsHarm(result.Trouble) {
 			t.harm = newUnreadable(t.member, t.ledgers, *why)
 		}
 		if result.Unreadable != nil {

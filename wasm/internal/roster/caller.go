@@ -36,6 +36,11 @@ const Strikes = 3
 // Struggling reports whether it has failed for long enough that a user should hear of it.
 func (e *Effort) Struggling() bool { return e.Trouble != nil && (e.Failures >= Strikes || e.Hangs > 0) }
 
+// ShowsHarm reports whether a trouble is a file's: it is damaged, or is absent and not on its way.
+func (e *Effort) ShowsHarm(t source.Trouble) bool {
+	return t.Cure == source.Damaged || t.Cure == source.Absent && !e.Expected
+}
+
 // StrikesAt counts the failures at a member.
 func (e *Effort) StrikesAt(m *Member) int {
 	if m.index >= len(e.records) {
@@ -110,7 +115,8 @@ func (c *Caller) judge(m *Member, request *fetch.Request, effort *Effort, t sour
 		return nil
 	}
 	record := effort.recordAt(m)
-	if t.Cure == source.Damaged || t.Cure == source.Absent && !effort.Expected {
+	harmed := effort.ShowsHarm(t)
+	if harmed {
 		record.damages++
 	}
 	if t.Load >= fetch.Overloaded {
@@ -133,9 +139,9 @@ func (c *Caller) judge(m *Member, request *fetch.Request, effort *Effort, t sour
 	case c.LongestPause > 0 && pause > c.LongestPause:
 		err.Message, err.Remedy = err.Message+", which is longer than the timeout", fault.AllowLonger
 		m.refuse(conclude(err, source.Trouble{}, fault.Stalled, "Try again then, or add another source"))
-	case record.damages >= Strikes && t.Cure == source.Absent:
+	case harmed && record.damages >= Strikes && t.Cure == source.Absent:
 		return conclude(err, t, fault.MissingLedgers, "Repair the source, or use another")
-	case record.damages >= Strikes && t.Cure == source.Damaged:
+	case harmed && record.damages >= Strikes:
 		return conclude(err, t, fault.BadData, "Repair the source, or use another")
 	default:
 		c.Client.Stats.Retries++
