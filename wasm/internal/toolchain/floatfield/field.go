@@ -1,0 +1,161 @@
+package floatfield
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/stealthscan/stealthscan/wasm/internal/kernel/fused"
+)
+
+const (
+	wrap = 19 * 0x1p-255 // 1 modulo p. It brings down what passes bit 255
+	a24  = 121665
+)
+
+// bias is so large that a sum with it rounds to the unit of the limb after this one.
+func (r *Routine) bias(limb int) Value { return r.constant(math.Ldexp(3, 51+fused.Start(limb+1))) }
+
+// columns holds exact sums of products, each in two parts: high, which includes the bias, and what rounding left out of that.
+type columns struct {
+	*Routine
+	high, low [limbs]Value
+	started   [limbs]bool
+}
+
+func (c *columns) accumulate(k int, a, b Value) {
+	before := c.high[k]
+	if !c.started[k] {
+		before = c.bias(k)
+	}
+	c.high[k] = c.apply(MulAdd, a, b, before)
+	rest := c.apply(MulAdd, a, b, c.apply(Sub, before, c.high[k]))
+	if c.started[k] {
+		rest = c.apply(Add, c.low[k], rest)
+	}
+	c.low[k], c.started[k] = rest, true
+}
+
+// passUp adds each high part to the next column's low part, and returns those sums.
+func (c *columns) passUp() (sums [limbs]Value) {
+	for k := range limbs {
+		next := (k + 1) % limbs
+		sums[next] = c.addCarry(next, c.low[next], c.apply(Sub, c.high[k], c.bias(k)))
+	}
+	return sums
+}
+
+// addCarry adds to limb k what the limb before has passed up.
+func (r *Routine) addCarry(k int, limb, carry Value) Value {
+	if k == 0 {
+		return r.apply(MulAdd, carry, r.constant(wrap), limb)
+	}
+	return r.apply(Add, limb, carry)
+}
+
+// storeCarried carries from all limbs at once.
+func (r *Routine) storeCarried(sums [limbs]Value) {
+	var carries [limbs]Value
+	for k := range limbs {
+		bias := r.bias(k)
+		carries[k] = r.apply(Sub, r.apply(Add, sums[k], bias), bias)
+		sums[k] = r.apply(Sub, sums[k], carries[k])
+	}
+	for k := range limbs {
+		r.store(0, k, r.addCarry(k, sums[k], carries[(k+limbs-1)%limbs]))
+	}
+}
+
+// columnsAtOnce is as many as fit in the registers that V8 leaves free. Their sums are independent, so they overlap.
+const columnsAtOnce = 3
+
+// product is the schoolbook method. With one input it is a square.
+func product(name string, inputs ...Kind) *Routine {
+	r := &Routine{Name: name, Outputs: []Kind{Carried}, Inputs: inputs}
+	second := len(inputs) - 1
+	r.claim = func(in []polynomial, _ bool) []polynomial { return []polynomial{in[0].times(in[second])} }
+	c := columns{Routine: r}
+	for first := 0; first < limbs; first += columnsAtOnce {
+		for i := range limbs {
+			multiples := map[float64]Value{}
+			for k := first; k < first+columnsAtOnce; k++ {
+				j := (k - i + limbs) % limbs
+				if factor := weight(i, j, second == 0); factor != 0 {
+					c.accumulate(k, r.multiple(multiples, i, factor), r.load(second, j))
+				}
+			}
+		}
+	}
+	r.storeCarried(c.passUp())
+	return r
+}
+
+// weight is what the product of limbs i and j is multiplied by. A square takes each pair of limbs once, and doubles it.
+func weight(i, j int, isSquare bool) float64 {
+	factor := 1.0
+	if isSquare {
+		factor += float64(cmp.Compare(j, i))
+	}
+	if i+j >= limbs {
+		factor *= wrap
+	}
+	return factor
+}
+
+// multiple returns a limb of the first input times a factor, and keeps it in known.
+func (r *Routine) multiple(known map[float64]Value, limb int, factor float64) Value {
+	if _, ok := known[factor]; !ok && factor == 1 {
+		known[1] = r.load(0, limb)
+	} else if !ok {
+		known[factor] = r.apply(Mul, r.multiple(known, limb, 1), r.constant(factor))
+	}
+	return known[factor]
+}
+
+// doublingFactors gives the factors of a doubled point's z from AA and BB: their difference E, and AA + a24·E.
+func doublingFactors() *Routine {
+	r := &Routine{Name: "doublingFactors", Outputs: []Kind{Loose, Loose}, Inputs: []Kind{Carried, Carried}}
+	r.claim = func(in []polynomial, _ bool) []polynomial {
+		e := in[0].minus(in[1])
+		return []polynomial{e, in[0].plus(e.times(number(a24)))}
+	}
+	c := columns{Routine: r}
+	for k := range limbs {
+		aa := r.load(0, k)
+		e := r.apply(Sub, aa, r.load(1, k))
+		c.accumulate(k, e, r.constant(a24))
+		c.low[k] = r.apply(Add, c.low[k], aa)
+		r.store(0, k, e)
+	}
+	for k, sum := range c.passUp() {
+		r.store(1, k, sum)
+	}
+	return r
+}
+
+func addSub() *Routine {
+	r := &Routine{Name: "addSub", Outputs: []Kind{Loose, Loose}, Inputs: []Kind{Carried, Carried}}
+	r.claim = func(in []polynomial, _ bool) []polynomial { return []polynomial{in[0].plus(in[1]), in[0].minus(in[1])} }
+	for k := range limbs {
+		a, b := r.load(0, k), r.load(1, k)
+		sum, difference := r.apply(Add, a, b), r.apply(Sub, a, b)
+		r.store(0, k, sum)
+		r.store(1, k, difference)
+	}
+	return r
+}
+
+// choose copies its first input where the mask is set, and its second elsewhere.
+func choose() *Routine {
+	r := &Routine{Name: "choose", Outputs: []Kind{Loose}, Inputs: []Kind{Loose, Loose}}
+	r.claim = func(in []polynomial, mask bool) []polynomial {
+		if mask {
+			return in[:1]
+		}
+		return in[1:]
+	}
+	mask := r.apply(Mask)
+	for k := range limbs {
+		r.store(0, k, r.apply(Choose, mask, r.load(0, k), r.load(1, k)))
+	}
+	return r
+}
