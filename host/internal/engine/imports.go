@@ -42,6 +42,9 @@ func instantiateImports(ctx context.Context, runtime wazero.Runtime) error {
 	add("deliver", 3, nil, func(c importCall) { c.imports.Deliver(c.number(0), c.bytes(1)) })
 	add("now", 0, []api.ValueType{api.ValueTypeF64}, func(c importCall) { c.args[0] = api.EncodeF64(float64(c.imports.Now())) })
 	add("random", 2, nil, func(c importCall) { c.imports.Random(c.bytes(0)) })
+	// wazero has no relaxed SIMD, so it never chooses the fused ladder.
+	add("ladders", 1, []api.ValueType{api.ValueTypeI32}, func(c importCall) { c.args[0] = 0 })
+	add("fused_ladder", 1, nil, func(importCall) {})
 	_, err := builder.Instantiate(ctx)
 	return err
 }

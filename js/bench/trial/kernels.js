@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import sodium from 'libsodium-wrappers-sumo';
+import { ladderImports } from '../../dist/engine/fused-ladder.js';
 
 const RECORD_SIZE = 42;
 const RECORDS = 10_000;
@@ -40,7 +41,8 @@ async function instantiate(path) {
     new DataView(exports.memory.buffer).setBigUint64(address, process.hrtime.bigint(), true);
     return 0;
   };
-  const { exports } = await WebAssembly.instantiate(module, { wasi_snapshot_preview1: wasi });
+  const stealthscan = ladderImports(module, () => exports.memory);
+  const { exports } = await WebAssembly.instantiate(module, { wasi_snapshot_preview1: wasi, stealthscan });
   exports._initialize();
   return exports;
 }

@@ -15,7 +15,7 @@ function watchMemories() {
   WebAssembly.Instance = new Proxy(WebAssembly.Instance, {
     construct(Instance, args) {
       const instance = new Instance(...args);
-      seen.push(instance.exports.memory);
+      if (instance.exports.memory) seen.push(instance.exports.memory);
       return instance;
     },
   });

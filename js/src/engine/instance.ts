@@ -1,6 +1,7 @@
 // One instance of the module. docs/interface.md describes its imports and exports.
 import { NO_BYTES, textOf } from '../bytes.js';
 import { describe, EngineError, scanError } from '../errors.js';
+import { ladderImports } from './fused-ladder.js';
 import { fillRandom, wasiImports } from './wasi.js';
 
 export const INTERFACE_VERSION = 2;
@@ -65,7 +66,7 @@ export class Instance {
   constructor(module: WebAssembly.Module, effects?: Effects, errorOf = scanError) {
     this.#errorOf = errorOf;
     try {
-      this.#exports = new WebAssembly.Instance(module, this.#imports(effects)).exports as Exports;
+      this.#exports = new WebAssembly.Instance(module, this.#imports(module, effects)).exports as Exports;
       this.#exports._initialize();
     } catch (thrown) {
       throw this.#trapped(thrown);
@@ -131,7 +132,7 @@ export class Instance {
     return new EngineError(`the WebAssembly module failed: ${cause}`);
   }
 
-  #imports(effects: Effects | undefined): WebAssembly.Imports {
+  #imports(module: WebAssembly.Module, effects: Effects | undefined): WebAssembly.Imports {
     const text = (address: number, size: number) => textOf(this.#view(address, size));
     return {
       wasi_snapshot_preview1: wasiImports(
@@ -141,6 +142,7 @@ export class Instance {
         },
       ),
       stealthscan: {
+        ...ladderImports(module, () => this.#live().memory),
         reply: (address: number, size: number) => {
           this.#reply = this.#view(address, size).slice();
         },

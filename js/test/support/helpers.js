@@ -113,8 +113,9 @@ export function watchInstances(t, alter = () => ({})) {
   WebAssembly.Instance = class {
     constructor(module, imports) {
       const { exports } = new Instance(module, imports);
-      memories.push(exports.memory);
-      this.exports = { ...exports, ...alter(exports, imports) };
+      const isSideModule = !exports.memory;
+      if (!isSideModule) memories.push(exports.memory);
+      this.exports = isSideModule ? exports : { ...exports, ...alter(exports, imports) };
     }
   };
   t.after(() => {

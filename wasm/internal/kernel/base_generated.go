@@ -2,10 +2,14 @@
 
 package kernel
 
-import "filippo.io/edwards25519"
+import (
+	"filippo.io/edwards25519"
+
+	"github.com/stealthscan/stealthscan/wasm/internal/kernel/fused"
+)
 
 // baseTable holds column·32^row times a point in both lanes, as (y+x)/2, (y-x)/2 and d·x·y.
-type baseTable [BaseRows * BaseColumns][3]pair
+type baseTable [fused.Rows * fused.Columns][3]pair
 
 var (
 	// The curve's constant d is -121665/121666.
@@ -34,7 +38,7 @@ func (w *Workspace) tabulate(table *baseTable, point *edwards25519.Point) {
 	step.setLane(0, &prepared)
 	step.setLane(1, &prepared)
 	timesRadix := step
-	timesRadix.double(baseDigitBits)
+	timesRadix.double(fused.DigitBits)
 	for i := range step {
 		for limb := range step[i] {
 			step[i][limb][1] = timesRadix[i][limb][1]
@@ -44,7 +48,7 @@ func (w *Workspace) tabulate(table *baseTable, point *edwards25519.Point) {
 	w.resize(len(table))
 	for i := 0; i < len(w.z); {
 		multiple := pointPair{1: one, 2: one}
-		for column := range BaseColumns {
+		for column := range fused.Columns {
 			if column > 0 {
 				multiple.add(&multiple, &step)
 			}
@@ -53,7 +57,7 @@ func (w *Workspace) tabulate(table *baseTable, point *edwards25519.Point) {
 			i++
 		}
 		step = multiple // the last column is half the radix
-		step.double(baseDigitBits + 1)
+		step.double(fused.DigitBits + 1)
 	}
 	w.invertZ()
 
@@ -68,9 +72,9 @@ func (w *Workspace) tabulate(table *baseTable, point *edwards25519.Point) {
 		pairScale(&entry[1], &entry[1], 1)
 		pairMul(&product, &halfX, &halfY)
 		pairMul(&entry[2], &product, &fourD)
-		even := i + i/BaseColumns*BaseColumns
+		even := i + i/fused.Columns*fused.Columns
 		for k := range entry {
-			entry[k].spread(&table[even][k], &table[even+BaseColumns][k])
+			entry[k].spread(&table[even][k], &table[even+fused.Columns][k])
 		}
 	}
 }

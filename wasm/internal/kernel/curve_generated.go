@@ -3,16 +3,10 @@
 package kernel
 
 import (
-	"encoding/binary"
-
 	"filippo.io/edwards25519"
+
+	"github.com/stealthscan/stealthscan/wasm/internal/kernel/fused"
 )
-
-// WebAssembly has one thread, so this build may keep state in globals.
-var scalarLadder bool
-
-// UseScalarLadder makes X25519 run without SIMD, which is faster under wazero.
-func UseScalarLadder() { scalarLadder = true }
 
 var one = pair{{1, 1}}
 
@@ -48,9 +42,10 @@ func (p *pointPair) setLane(lane int, point *Point) {
 type Workspace struct {
 	scratch       scratch
 	point         pointPair
-	scalars       [8][2]uint32
-	digits        [BaseRows][2]int32
+	ladders       fused.Ladders
+	digits        [fused.Rows][2]int32
 	hasher        secretHasher
+	peer          tabulatedPeer
 	peerMultiples *baseTable
 
 	x, y, z, products []pair
@@ -76,8 +71,15 @@ func inLane(batch []Candidate, i, lane int) *Candidate { return &batch[min(2*i+l
 // SharedSecrets sets each Secret to X25519(Scalar, u), where u = (1+y)/(1-y)
 // for Peer's y. It checks nothing: y is taken modulo p, and 1/0 is 0.
 func (w *Workspace) SharedSecrets(batch []Candidate) {
-	if peer, ok := commonPeer(batch); ok {
-		w.multiplyByTable(batch, peer)
+	if len(batch) == 0 {
+		return
+	}
+	worthwhile := ManyScalars
+	if scalarLadder {
+		worthwhile *= 2
+	}
+	if w.peer.serves(batch, worthwhile, w.tabulatePeer) {
+		w.multiplyByTable(batch)
 	} else {
 		w.climbLadders(batch)
 	}
@@ -90,63 +92,24 @@ func (w *Workspace) SharedSecrets(batch []Candidate) {
 	}
 }
 
-// commonPeer returns the point that a whole batch shares, if the batch is long enough to repay a table of its multiples.
-func commonPeer(batch []Candidate) (*edwards25519.Point, bool) {
-	if len(batch) < ManyScalars || scalarLadder && len(batch) < 2*ManyScalars {
-		return nil, false
-	}
-	for i := range batch {
-		if batch[i].Peer != batch[0].Peer {
-			return nil, false
-		}
-	}
-	return DecodePoint(&batch[0].Peer)
-}
-
-// multiplyByTable leaves each secret in w.x/w.z. It multiplies on the Edwards curve, and maps the result.
-func (w *Workspace) multiplyByTable(batch []Candidate, peer *edwards25519.Point) {
+func (w *Workspace) tabulatePeer(peer *edwards25519.Point) {
 	if w.peerMultiples == nil {
 		w.peerMultiples = new(baseTable)
 	}
 	w.tabulate(w.peerMultiples, peer)
+}
+
+// multiplyByTable leaves each secret in w.x/w.z. It multiplies on the Edwards curve, and maps the result.
+func (w *Workspace) multiplyByTable(batch []Candidate) {
 	w.resize(len(batch))
 	for i := range w.x {
 		w.point = pointPair{1: one, 2: one}
 		for lane := range 2 {
-			signedDigits(&w.digits, lane, &inLane(batch, i, lane).Scalar)
+			fused.SignedDigits(&w.digits, lane, &inLane(batch, i, lane).Scalar)
 		}
 		pairAddBase(&w.point, &w.digits, w.peerMultiples, &w.scratch)
 		pairAdd(&w.x[i], &w.point[2], &w.point[1])
 		pairSub(&w.z[i], &w.point[2], &w.point[1])
-	}
-}
-
-// climbLadders leaves each secret in w.x/w.z.
-func (w *Workspace) climbLadders(batch []Candidate) {
-	w.resize(len(batch))
-	for i := range w.x {
-		y := &w.y[i]
-		y.setLane(0, &inLane(batch, i, 0).Peer)
-		y.setLane(1, &inLane(batch, i, 1).Peer)
-		pairAdd(&w.x[i], &one, y)
-		pairSub(&w.z[i], &one, y)
-	}
-	w.invertZ()
-	for i := range w.x {
-		x, z := &w.x[i], &w.z[i]
-		multiply(x, x, z)
-		first, second := &inLane(batch, i, 0).Scalar, &inLane(batch, i, 1).Scalar
-		for word := range w.scalars {
-			w.scalars[word][0] = binary.LittleEndian.Uint32(first[4*word:])
-			w.scalars[word][1] = binary.LittleEndian.Uint32(second[4*word:])
-		}
-		if !scalarLadder {
-			pairLadder(x, z, &w.scalars, &w.scratch)
-			continue
-		}
-		for lane := range min(2, len(batch)-2*i) {
-			singleLadder(&x[0][lane], &z[0][lane], &w.scalars[0][lane], &w.scratch)
-		}
 	}
 }
 
@@ -161,7 +124,7 @@ func (w *Workspace) AddOffsets(batch []Candidate) {
 		for lane := range 2 {
 			candidate := inLane(batch, i, lane)
 			w.point.setLane(lane, candidate.Origin)
-			signedDigits(&w.digits, lane, &candidate.Offset)
+			fused.SignedDigits(&w.digits, lane, &candidate.Offset)
 		}
 		pairAddBase(&w.point, &w.digits, multiples, &w.scratch)
 		w.x[i], w.y[i], w.z[i] = w.point[0], w.point[1], w.point[2]

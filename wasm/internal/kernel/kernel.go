@@ -1,14 +1,19 @@
 // Package kernel holds the hashing and curve arithmetic that a scan spends its
-// time in. Each operation takes a batch, and has three implementations:
+// time in. Each operation takes a batch, and has four implementations:
 //
 //   - generated WebAssembly, under the build tag "kernels", which only the toolchain sets;
 //   - portable Go, for any other WebAssembly build;
+//   - generated assembly, on x86-64 with AVX2 and FMA;
 //   - libraries' assembly, everywhere else.
 //
 // docs/kernels.md describes them.
 package kernel
 
-import "filippo.io/edwards25519"
+import (
+	"filippo.io/edwards25519"
+
+	"github.com/stealthscan/stealthscan/wasm/internal/kernel/sha2"
+)
 
 // What the protocol puts in front of the data in each hash.
 const (
@@ -23,14 +28,6 @@ const TagBatchSize = 256
 // ManyScalars is how many candidates with one Peer are worth a batch of their own.
 // From about there, a table of that point's multiples costs less than their ladders.
 const ManyScalars = 32
-
-// The shape of the generated kernel's table of multiples of G. A scalar is
-// written in signed digits of 5 bits: there is a row for each digit, and a column for each magnitude.
-const (
-	baseDigitBits = 5
-	BaseRows      = 256/baseDigitBits + 1
-	BaseColumns   = 1<<(baseDigitBits-1) + 1
-)
 
 // Candidate is one pairing of a secret scalar with the other side's public key,
 // and the values that a Workspace derives from it.
@@ -57,6 +54,14 @@ func DecodePoint(encoding *[32]byte) (*edwards25519.Point, bool) {
 	canonical := [32]byte(y.Bytes())
 	canonical[31] |= byte(x.IsNegative() << 7)
 	return point, canonical == *encoding
+}
+
+// secretBlock returns the padded block of a prefix and a shared secret, with zeros for the secret.
+func secretBlock(prefix string) [64]byte {
+	var message [64]byte
+	var buffer [128]byte
+	length := copy(message[:], prefix) + 32
+	return [64]byte(sha2.Pad(buffer[:], message[:length], length))
 }
 
 // resize returns a slice of length n with arbitrary contents. It zeroes a buffer that it outgrows.

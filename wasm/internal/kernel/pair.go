@@ -50,16 +50,3 @@ func (p *pair) isZero(lane int) uint32 {
 	bits := w0 | w1 | w2 | w3
 	return uint32((bits|-bits)>>63) ^ 1
 }
-
-// signedDigits writes a scalar in one lane of digits, each from -16 to 15.
-func signedDigits(digits *[BaseRows][2]int32, lane int, scalar *[32]byte) {
-	var padded [34]byte
-	copy(padded[:], scalar[:])
-	var carry int32
-	for i := range uint(BaseRows) {
-		bit := i * baseDigitBits
-		digit := int32(binary.LittleEndian.Uint16(padded[bit/8:]))>>(bit%8)&(1<<baseDigitBits-1) + carry
-		carry = (digit + 1<<(baseDigitBits-1)) >> baseDigitBits
-		digits[i][lane] = digit - carry<<baseDigitBits
-	}
-}

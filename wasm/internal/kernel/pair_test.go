@@ -51,24 +51,3 @@ func TestPairEncodesCanonically(t *testing.T) {
 		}
 	}
 }
-
-func TestSignedDigitsSpellTheScalar(t *testing.T) {
-	random := rand.NewChaCha8([32]byte{})
-	scalar := [32]byte(slices.Repeat([]byte{0xff}, 32))
-	for trial := range 500 {
-		var digits [BaseRows][2]int32
-		signedDigits(&digits, trial%2, &scalar)
-		total := new(big.Int)
-		for _, row := range slices.Backward(digits[:]) {
-			digit := int64(row[trial%2])
-			if max(digit, -digit) >= BaseColumns {
-				t.Fatalf("%x has the digit %d", scalar, digit)
-			}
-			total.Add(total.Lsh(total, baseDigitBits), big.NewInt(digit))
-		}
-		if total.Cmp(littleEndian(scalar)) != 0 {
-			t.Fatalf("the digits of %x spell %x", scalar, total)
-		}
-		_, _ = random.Read(scalar[:])
-	}
-}

@@ -2,7 +2,10 @@
 
 package kernel
 
-import "github.com/stealthscan/stealthscan/wasm/internal/job"
+import (
+	"github.com/stealthscan/stealthscan/wasm/internal/job"
+	"github.com/stealthscan/stealthscan/wasm/internal/kernel/fused"
+)
 
 // The toolchain replaces these functions' bodies. Package toolchain/kernels relies on the layout of the types that they take.
 
@@ -64,4 +67,4 @@ func singleLadder(x, z, scalar *uint32, scratch *scratch)
 // pairAddBase adds to each point the multiple of G that its digits spell.
 //
 //go:noescape
-func pairAddBase(point *pointPair, digits *[BaseRows][2]int32, table *baseTable, scratch *scratch)
+func pairAddBase(point *pointPair, digits *[fused.Rows][2]int32, table *baseTable, scratch *scratch)

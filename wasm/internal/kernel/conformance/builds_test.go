@@ -3,41 +3,53 @@
 package conformance
 
 import (
+	"bytes"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
-	"github.com/stealthscan/stealthscan/internal/shareddata"
 	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/build"
 )
 
-func TestGeneratedKernelsUnderWazero(t *testing.T) {
+var suiteWithKernels = sync.OnceValues(func() ([]byte, error) { return build.Tests(".") })
+
+func TestSuiteUnderWazero(t *testing.T) {
 	t.Parallel()
-	// The suite here runs once with each ladder. The page reader has a kernel too.
-	for pkg, passes := range map[string]int{".": 2, "../../shape": 1} {
-		module := filepath.Join(t.TempDir(), "tests.wasm")
-		if err := os.WriteFile(module, must(build.Tests(pkg)), 0o600); err != nil {
-			t.Fatal(err)
+	wazero := underWazero(t, must(suiteWithKernels()), "-scalar-ladder-too")
+	wazero.Stdin = bytes.NewReader(vectorsText(t))
+	runTests(t, 2, wazero)
+}
+
+func TestPageReaderUnderWazero(t *testing.T) {
+	t.Parallel()
+	runTests(t, 1, underWazero(t, must(build.Tests("../../shape"))))
+}
+
+// underWazero runs tests in a process of their own, since the race detector slows wazero's compiler tenfold.
+func underWazero(t *testing.T, tests []byte, arguments ...string) *exec.Cmd {
+	module := filepath.Join(t.TempDir(), "tests.wasm")
+	if err := os.WriteFile(module, tests, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return exec.Command("go", append([]string{"run", "./wazerorun", module, "-test.v"}, arguments...)...)
+}
+
+func require(t *testing.T, program string) {
+	if _, err := exec.LookPath(program); err != nil {
+		if os.Getenv("CI") == "true" {
+			t.Fatalf("%s is required in CI", program)
 		}
-		// In a process of its own, since the race detector slows wazero's compiler tenfold.
-		checkout := shareddata.Checkout(t)
-		runTests(t, passes, exec.Command("go", "run", "github.com/tetratelabs/wazero/cmd/wazero", "run",
-			"-mount="+filepath.Dir(checkout)+":/parent:ro", "-env=PWD=/parent/"+filepath.Base(checkout), "-env=CI="+os.Getenv("CI"),
-			module, "-test.v"))
+		t.Skipf("skipped: %s is not on the PATH", program)
 	}
 }
 
 func TestPortableGoUnderNode(t *testing.T) {
 	t.Parallel()
-	if _, err := exec.LookPath("node"); err != nil {
-		if os.Getenv("CI") == "true" {
-			t.Fatal("node is required in CI")
-		}
-		t.Skip("skipped: node is not on the PATH, so the GOOS=js build is untested")
-	}
+	require(t, "node")
 	module := filepath.Join(t.TempDir(), "tests.wasm")
 	compile := exec.Command("go", "test", "-c", "-vet=off", "-trimpath", "-o", module)
 	compile.Env = append(os.Environ(), "GOOS=js", "GOARCH=wasm", "GOFLAGS= ")

@@ -3,6 +3,7 @@ package conformance
 import (
 	"bytes"
 	"crypto/sha256"
+	"slices"
 	"testing"
 
 	"filippo.io/edwards25519"
@@ -106,6 +107,30 @@ func TestSharedSecretsWithOnePeer(t *testing.T) {
 		for k, item := range items {
 			if item.Secret != want[k%len(want)] {
 				t.Fatalf("item %d, y = %x: got %x", k, peer, item.Secret)
+			}
+		}
+	}
+}
+
+// The table of a peer's multiples outlives its batch.
+func TestSharedSecretsAfterATable(t *testing.T) {
+	random := seeded(11)
+	a, b, scalar := random.point(), random.point(), clamp(random.bytes())
+	many := 2 * kernel.ManyScalars
+	var work kernel.Workspace
+	for i, peers := range [][][32]byte{
+		slices.Repeat([][32]byte{a}, many), {a}, {a, a, a}, {a, b}, {b, b}, {}, {a, a},
+		slices.Repeat([][32]byte{extremes[len(extremes)-1]}, many), {a, a}, // that one is on the twist
+		slices.Repeat([][32]byte{b}, many), {a, a}, {b, b},
+	} {
+		items := make([]kernel.Candidate, len(peers))
+		for k := range items {
+			items[k] = kernel.Candidate{Scalar: scalar, Peer: peers[k]}
+		}
+		work.SharedSecrets(items)
+		for k, item := range items {
+			if item.Secret != librarySecret(scalar, item.Peer) {
+				t.Fatalf("batch %d, item %d: got %x", i, k, item.Secret)
 			}
 		}
 	}

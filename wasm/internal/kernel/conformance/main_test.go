@@ -1,18 +1,20 @@
 package conformance
 
 import (
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"runtime"
 	"testing"
 
 	"github.com/stealthscan/stealthscan/wasm/internal/kernel"
 )
 
+var scalarLadderToo = flag.Bool("scalar-ladder-too", false, "run everything again with the scalar ladder")
+
 func TestMain(m *testing.M) {
 	code := m.Run()
-	if code == 0 && runtime.GOOS == "wasip1" {
+	if code == 0 && *scalarLadderToo {
 		fmt.Println("again, with the scalar ladder")
 		kernel.UseScalarLadder()
 		code = m.Run()

@@ -4,7 +4,12 @@ import (
 	"crypto/ed25519"
 	"encoding/base32"
 	"encoding/hex"
+	"encoding/json"
+	"io"
+	"os"
+	"runtime"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/stealthscan/stealthscan/internal/shareddata"
@@ -55,8 +60,20 @@ type vectors struct {
 	}
 }
 
+var stdin = sync.OnceValue(func() []byte { return must(io.ReadAll(os.Stdin)) })
+
+// vectorsText reads vectors.json. A browser has no files, so the build with generated kernels is handed it.
+func vectorsText(t *testing.T) []byte {
+	if runtime.GOOS == "wasip1" {
+		return stdin()
+	}
+	return must(os.ReadFile(shareddata.Path(t, "vectors.json")))
+}
+
 func loadVectors(t *testing.T) (v vectors, keys []match.Key) {
-	shareddata.JSON(t, "vectors.json", &v)
+	if err := json.Unmarshal(vectorsText(t), &v); err != nil {
+		t.Fatal(err)
+	}
 	if len(v.Keys) == 0 || len(v.Sends) == 0 || len(v.Edges) == 0 {
 		t.Fatal("vectors.json lacks a section")
 	}

@@ -43,5 +43,9 @@ func linked(pkg string, keepNames bool, command ...string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return link.Link(unlinked, kernels.All(), keepNames)
+	module, err := link.Link(unlinked, kernels.All(), keepNames)
+	if err != nil {
+		return nil, err
+	}
+	return append(module, kernels.FusedSection()...), nil
 }

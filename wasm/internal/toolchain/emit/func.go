@@ -64,6 +64,12 @@ func (f *Func) Store32(address Value, offset int, v Value) {
 	f.Do(Access(v.Kind, opcodes{0x36, 0x3e}.of(v.Kind), offset, address, v))
 }
 
+// Copy copies size bytes. The engine makes a call of this, so it is not for a hot loop.
+func (f *Func) Copy(to, from, size Value) { f.Do(Op(I32, 0xfc, to, from, size).With(10, 0, 0)) }
+
+// Zero clears size bytes, in the same way.
+func (f *Func) Zero(address, size Value) { f.Do(Op(I32, 0xfc, address, Int(0), size).With(11, 0)) }
+
 // Call calls callee. Its result, if it has one, goes into the variable returned.
 func (f *Func) Call(callee *Func, args ...Value) Value {
 	if len(args) != callee.Params {

@@ -1,7 +1,7 @@
 package kernels
 
 import (
-	"github.com/stealthscan/stealthscan/wasm/internal/kernel"
+	"github.com/stealthscan/stealthscan/wasm/internal/kernel/fused"
 	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/emit"
 )
 
@@ -25,7 +25,7 @@ func (k *field) ladder() *emit.Func {
 	f.Loop(func() value {
 		checkBounds(f, e.offset+elementSize, scratch)
 		f.Advance(t, -1)
-		bit := f.Let(k.bitMask(scalar, t))
+		bit := f.Let(bitMask(k.word, scalar, t))
 		swap := f.Let(bit.Xor(lastBit))
 		f.Set(lastBit, bit)
 
@@ -58,10 +58,10 @@ func (k *field) ladder() *emit.Func {
 }
 
 // bitMask spreads bit t of each scalar over its lanes. Scalars are laid out like elements, as [8][2]uint32.
-func (k *field) bitMask(scalar, t value) value {
+func bitMask(kind emit.Kind, scalar, t value) value {
 	address := scalar.Add(t.Shr(5).Mul(emit.Int(limbStride)))
 	word := emit.Load(emit.I32, address, 0)
-	if k.word == emit.I32x4 {
+	if kind == emit.I32x4 {
 		word = emit.LoadPair(address, 0)
 	}
 	return word.ShlBy(emit.Int(31).Sub(t)).Sar(31)
@@ -77,7 +77,7 @@ func (k *field) addBase() *emit.Func {
 	allocate(point, &x, &y, &z, &t)
 	allocate(scratch, &plus, &minus, &cross, &a, &b, &c, &e, &ff, &g, &h)
 
-	f.Repeat(emit.Int(kernel.BaseRows), func() {
+	f.Repeat(emit.Int(fused.Rows), func() {
 		k.lookUp(f, plus, minus, cross, row, f.Let(emit.LoadPair(digits, 0)))
 		k.addSub(f, y, x, y, x)
 		k.multiply(f, c, t, cross)
@@ -91,7 +91,7 @@ func (k *field) addBase() *emit.Func {
 		k.multiply(f, t, e, h)
 		k.multiply(f, z, g, ff)
 		f.Advance(digits, limbStride)
-		f.Advance(row, kernel.BaseColumns*entrySize)
+		f.Advance(row, fused.Columns*entrySize)
 	})
 	return f
 }
@@ -107,7 +107,7 @@ func (k *field) lookUp(f *emit.Func, plus, minus, cross element, row, digit valu
 		zero := emit.Const(k.word, 0)
 		k.eachWord(func(i int) { found[i] = f.Let(zero) })
 		entry, column, minusOne := f.Let(row.Plus(coordinate*elementSize)), f.Let(zero), f.Let(emit.Const(k.word, -1))
-		f.Repeat(emit.Int(kernel.BaseColumns), func() {
+		f.Repeat(emit.Int(fused.Columns), func() {
 			wanted := f.Let(column.Equal(magnitude))
 			k.eachWord(func(i int) { f.Set(found[i], found[i].Or(k.load(at(entry), i).And(wanted))) })
 			f.Set(column, column.Sub(minusOne))

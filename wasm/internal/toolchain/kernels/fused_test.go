@@ -1,0 +1,87 @@
+package kernels
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"math"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"testing"
+
+	"github.com/stealthscan/stealthscan/wasm/internal/kernel/fused"
+	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/emit"
+	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/floatfield"
+)
+
+// trialMemory is one call's: up to four elements, and then the mask and the constants.
+type trialMemory struct {
+	Elements [4]fused.Pair
+	Shared   [16][2]uint64
+}
+
+func lanes(pairs []fused.Pair, lane int) []fused.Element {
+	elements := make([]fused.Element, len(pairs))
+	for i := range pairs {
+		for k := range fused.Limbs {
+			elements[i][k] = pairs[i][k][lane]
+		}
+	}
+	return elements
+}
+
+func TestFusedRoutinesAtTheirBounds(t *testing.T) {
+	if _, err := exec.LookPath("node"); err != nil && os.Getenv("CI") != "true" {
+		t.Skip("skipped: node is not on the PATH, and wazero has no relaxed SIMD")
+	}
+	field, random := floatfield.Proved(), rand.New(rand.NewPCG(3, 4))
+	translator, routines := newFloatTranslator(field), field.Routines()
+	exports := []*emit.Func{isFused()}
+	for _, routine := range routines {
+		exports = append(exports, translator.funcs[routine])
+	}
+
+	trials := make([]trialMemory, 500*len(routines))
+	var calls []any
+	for n := range trials {
+		trial, routine, style := &trials[n], routines[n%len(routines)], n/len(routines)
+		for i, kind := range routine.Inputs {
+			for lane := range 2 {
+				for k, limb := range kind.Sample(random, style/(1+4*i)) {
+					trial.Elements[len(routine.Outputs)+i][k][lane] = limb
+				}
+			}
+		}
+		trial.Shared[0][1] = math.MaxUint64
+		for i, constant := range translator.constants {
+			trial.Shared[1+i] = [2]uint64{math.Float64bits(constant), math.Float64bits(constant)}
+		}
+		var args []int
+		for _, i := range append([]int{0, 1, 2, 3}[:routine.Elements()], len(trial.Elements)) {
+			args = append(args, n*binary.Size(trial)+i*fusedPairSize)
+		}
+		calls = append(calls, map[string]any{"name": routine.Name, "args": args})
+	}
+
+	memory, _ := binary.Append(nil, binary.LittleEndian, trials)
+	input, _ := json.Marshal(map[string]any{"module": emit.SideModule(exports), "memory": memory, "calls": calls})
+	node := exec.Command("node", "testdata/call.js")
+	node.Stdin, node.Stderr = bytes.NewReader(input), os.Stderr
+	memory, err := node.Output()
+	if err == nil && len(memory) == 0 {
+		t.Skip("skipped: this processor has no fused multiply-add")
+	}
+	if _, short := binary.Decode(memory, binary.LittleEndian, trials); err != nil || short != nil {
+		t.Fatal(err, short)
+	}
+	for n := range trials {
+		routine := routines[n%len(routines)]
+		for lane := range 2 {
+			elements := lanes(trials[n].Elements[:routine.Elements()], lane)
+			if err := routine.Check(elements[:len(routine.Outputs)], elements[len(routine.Outputs):], lane == 1); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+}
