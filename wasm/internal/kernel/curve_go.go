@@ -16,29 +16,29 @@ type Point struct{ point edwards25519.Point }
 // Set prepares the point.
 func (p *Point) Set(point *edwards25519.Point) { p.point.Set(point) }
 
-// Workspace is the scratch memory of one goroutine. Its zero value is ready to use.
-type Workspace struct{ x, y, z, products []field.Element }
+// plainWorkspace works on one candidate at a time.
+type plainWorkspace struct{ x, y, z, products []field.Element }
 
 // Wipe zeroes everything that was derived from a secret.
-func (w *Workspace) Wipe() {
+func (w *plainWorkspace) Wipe() {
 	for _, buffer := range [...][]field.Element{w.x, w.y, w.z, w.products} {
 		wipe(buffer)
 	}
 }
 
-func (w *Workspace) resize(n int) {
+func (w *plainWorkspace) resize(n int) {
 	w.x, w.y, w.z, w.products = resize(w.x, n), resize(w.y, n), resize(w.z, n), resize(w.products, n)
 }
 
 // SharedSecrets sets each Secret to X25519(Scalar, u), where u = (1+y)/(1-y)
 // for Peer's y. It checks nothing: y is taken modulo p, and 1/0 is 0.
-func (w *Workspace) SharedSecrets(batch []Candidate) {
+func (w *plainWorkspace) SharedSecrets(batch []Candidate) {
 	w.montgomery(batch)
 	w.x25519(batch)
 }
 
 // montgomery sets w.x to each Peer's u.
-func (w *Workspace) montgomery(batch []Candidate) {
+func (w *plainWorkspace) montgomery(batch []Candidate) {
 	w.resize(len(batch))
 	var y, one field.Element
 	one.One()
@@ -54,7 +54,7 @@ func (w *Workspace) montgomery(batch []Candidate) {
 }
 
 // AddOffsets sets each Key to the encoding of Origin + Offset·G.
-func (w *Workspace) AddOffsets(batch []Candidate) {
+func (w *plainWorkspace) AddOffsets(batch []Candidate) {
 	w.resize(len(batch))
 	for i := range batch {
 		var wide [64]byte
@@ -65,6 +65,19 @@ func (w *Workspace) AddOffsets(batch []Candidate) {
 		x, y, z, _ := sum.ScalarBaseMult(&offset).Add(&sum, &batch[i].Origin.point).ExtendedCoordinates()
 		w.x[i], w.y[i], w.z[i] = *x, *y, *z
 	}
+	w.encodeKeys(batch)
+}
+
+// encodeSecrets sets each Secret to w.x/w.z.
+func (w *plainWorkspace) encodeSecrets(batch []Candidate) {
+	w.invertZ()
+	for i := range batch {
+		batch[i].Secret = [32]byte(w.x[i].Multiply(&w.x[i], &w.z[i]).Bytes())
+	}
+}
+
+// encodeKeys sets each Key to the point in w.x, w.y and w.z.
+func (w *plainWorkspace) encodeKeys(batch []Candidate) {
 	w.invertZ()
 	for i := range batch {
 		x, y := w.x[i].Multiply(&w.x[i], &w.z[i]), w.y[i].Multiply(&w.y[i], &w.z[i])
@@ -75,7 +88,7 @@ func (w *Workspace) AddOffsets(batch []Candidate) {
 
 // invertZ inverts all of w.z with one inversion (Montgomery's trick). A zero
 // would spoil the product, so it counts as 1 there, and stays zero.
-func (w *Workspace) invertZ() {
+func (w *plainWorkspace) invertZ() {
 	if len(w.z) == 0 {
 		return
 	}

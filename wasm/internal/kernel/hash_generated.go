@@ -31,19 +31,6 @@ func Sum256(data []byte) [32]byte {
 	return sha2.Digest256(&state)
 }
 
-// TagKey is a viewing public key, prepared for public tags.
-type TagKey struct {
-	word14, word15 uint32     // the key's part of the first block
-	secondBlock    [64]uint32 // the whole schedule, with the round constants added
-}
-
-// Set prepares the key.
-func (k *TagKey) Set(viewing *[32]byte) {
-	k.word14, k.word15 = uint32(viewing[0]), binary.BigEndian.Uint32(viewing[1:])
-	var buffer [128]byte
-	sha2.Schedule256(&k.secondBlock, sha2.Pad(buffer[:], viewing[5:], len(PublicTagPrefix)+64))
-}
-
 // tagGroup is four records' hashes, up to the first round that depends on the recipient.
 type tagGroup struct {
 	_ [8]vector // the state
@@ -90,10 +77,7 @@ func (h *secretHasher) hash(prefix string, batch []Candidate) []Candidate {
 
 // pad writes all of each block but its secret.
 func (h *secretHasher) pad(prefix string) {
-	var message [64]byte
-	var buffer [128]byte
-	length := copy(message[:], prefix) + 32
-	block := [64]byte(sha2.Pad(buffer[:], message[:length], length))
+	block := secretBlock(prefix)
 	h.blocks = [4][64]byte{block, block, block, block}
 }
 

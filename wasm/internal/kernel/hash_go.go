@@ -4,23 +4,17 @@ package kernel
 
 import "github.com/stealthscan/stealthscan/wasm/internal/job"
 
-// TagKey is a viewing public key, prepared for public tags.
-type TagKey struct{ viewing [32]byte }
-
-// Set prepares the key.
-func (k *TagKey) Set(viewing *[32]byte) { k.viewing = *viewing }
-
-// TagBatch holds the work on some records' public tags that all recipients share.
-type TagBatch struct {
+// plainTagBatch hashes one record at a time.
+type plainTagBatch struct {
 	records []job.Record
 	tags    [TagBatchSize]byte
 }
 
 // Load takes 1 to TagBatchSize records, which must not change while the batch is in use.
-func (b *TagBatch) Load(records []job.Record) { b.records = records }
+func (b *plainTagBatch) Load(records []job.Record) { b.records = records }
 
 // Tags returns each record's public tag for one recipient. The next call overwrites them.
-func (b *TagBatch) Tags(key *TagKey) []byte {
+func (b *plainTagBatch) Tags(key *TagKey) []byte {
 	var message [len(PublicTagPrefix) + 64]byte
 	r := message[copy(message[:], PublicTagPrefix):]
 	copy(r[32:], key.viewing[:])
@@ -32,14 +26,14 @@ func (b *TagBatch) Tags(key *TagKey) []byte {
 }
 
 // LegacyTags sets each LegacyTag from Secret.
-func (w *Workspace) LegacyTags(batch []Candidate) {
+func (w *plainWorkspace) LegacyTags(batch []Candidate) {
 	for i := range batch {
 		batch[i].LegacyTag = hashSecret(LegacyTagPrefix, &batch[i].Secret)[0]
 	}
 }
 
 // Offsets sets each Offset from Secret.
-func (w *Workspace) Offsets(batch []Candidate) {
+func (w *plainWorkspace) Offsets(batch []Candidate) {
 	for i := range batch {
 		batch[i].Offset = hashSecret(ScalarPrefix, &batch[i].Secret)
 	}

@@ -12,14 +12,11 @@ import (
 func Sum256(data []byte) [32]byte { return sha2.Sum256(data) }
 
 // x25519 sets each Secret from its Scalar and the u in w.x.
-func (w *Workspace) x25519(batch []Candidate) {
+func (w *plainWorkspace) x25519(batch []Candidate) {
 	for i := range batch {
 		w.x[i], w.z[i] = ladder(&batch[i].Scalar, &w.x[i])
 	}
-	w.invertZ()
-	for i := range batch {
-		batch[i].Secret = [32]byte(w.x[i].Multiply(&w.x[i], &w.z[i]).Bytes())
-	}
+	w.encodeSecrets(batch)
 }
 
 // ladder is the loop of RFC 7748, section 5, with its names.
