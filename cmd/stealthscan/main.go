@@ -6,12 +6,14 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"slices"
 	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/console"
+	"github.com/stealthscan/stealthscan/internal/release"
 )
 
 // interruptGrace is how long a command has to finish after Ctrl-C. Only one
@@ -81,10 +83,11 @@ Exit codes: 0 the whole range was scanned or synced, 1 it was not,
 
 func showHelp(command *cobra.Command, _ []string) error { return command.Help() }
 
-// version is the one that the go command recorded: a release, or a commit.
+// version names the release, and then the commit if the go command recorded one that is not the release's.
 func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
+	name := "v" + release.Name(release.Number)
+	if info, ok := debug.ReadBuildInfo(); ok && !slices.Contains([]string{"", "(devel)", name}, info.Main.Version) {
+		return name + " (built from " + info.Main.Version + ")"
 	}
-	return "(devel)"
+	return name
 }

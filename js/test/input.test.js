@@ -4,7 +4,7 @@ import { after, test } from 'node:test';
 import { pathToFileURL } from 'node:url';
 import { inspect } from 'node:util';
 import { createScanner } from 'stealthscan';
-import { chainFor, collect, failure, root, run, serve, watchInstances } from './support/helpers.js';
+import { chainFor, collect, command, failure, root, run, serve, watchInstances } from './support/helpers.js';
 
 const chain = await chainFor({ after }, { announcements: 30, ledgers: 100, recipients: 2 });
 const scanner = await createScanner();
@@ -132,6 +132,16 @@ test('a missing or wrong module says what it is', async (t) => {
 test('a module of another release is refused', async (t) => {
   watchInstances(t, () => ({ version: () => 99 }));
   await assert.rejects(createScanner(), { code: 'module_load', message: /another release/ });
+});
+
+test('the package, the command and the module have one version', async (t) => {
+  const { version } = JSON.parse(readFileSync(`${root}package.json`));
+  assert.equal((await run(command, ['--version'])).stdout.split(/\s/)[2], `v${version}`);
+  let ofModule;
+  watchInstances(t, (exports) => ({ version: () => (ofModule = exports.version()) }));
+  await createScanner();
+  const [major, minor, patch] = version.split('.').map(Number);
+  assert.equal(ofModule, major * 1e6 + minor * 1e3 + patch);
 });
 
 test('an engine with no SIMD, or no WebAssembly, says so', async (t) => {

@@ -14,6 +14,7 @@ import (
 	"github.com/tetratelabs/wazero/experimental"
 	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
 
+	"github.com/stealthscan/stealthscan/internal/release"
 	"github.com/stealthscan/stealthscan/wasm"
 )
 
@@ -87,11 +88,23 @@ func (e *wazeroEngine) Instantiate(imports wasm.Imports) (Instance, error) {
 	if w.module, err = e.runtime.InstantiateModule(experimental.WithMemoryAllocator(w.ctx, allocator), e.module, config); err != nil {
 		return nil, trap("_initialize", err)
 	}
-	if _, err := w.Call("use_scalar_ladder", 0, nil); err != nil {
+	if err = w.checkVersion(); err == nil {
+		_, err = w.Call("use_scalar_ladder", 0, nil)
+	}
+	if err != nil {
 		w.Close()
 		return nil, err
 	}
 	return w, nil
+}
+
+// checkVersion notices a stealthscan.wasm that was not rebuilt for this release.
+func (w *wazeroInstance) checkVersion() error {
+	version, err := w.invoke("version", 0, 0)
+	if err == nil && version != release.Number {
+		err = fmt.Errorf("the embedded module is of release %s, not %s: run make wasm", release.Name(version), release.Name(release.Number))
+	}
+	return err
 }
 
 func (w *wazeroInstance) Call(export string, arg uint32, input []byte) ([]byte, error) {

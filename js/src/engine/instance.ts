@@ -4,8 +4,6 @@ import { describe, EngineError, scanError } from '../errors.js';
 import { ladderImports } from './fused-ladder.js';
 import { fillRandom, wasiImports } from './wasi.js';
 
-export const INTERFACE_VERSION = 2;
-
 /** The exports that change an instance's keys. A worker's instance must get the same calls. */
 export type KeyCall = 'load_keys' | 'add_keys' | 'drop_key';
 

@@ -3,7 +3,8 @@ import { describe, InvalidArgumentError, ModuleLoadError, StealthscanError, Unsu
 import { moduleUrl } from '../locations.js';
 import { node, resolveLocation } from '../platform.js';
 import { nextTurn } from '../turns.js';
-import { INTERFACE_VERSION, Instance } from './instance.js';
+import { Instance } from './instance.js';
+import { RELEASE, releaseName } from './release.js';
 
 /** `stealthscan.wasm` as a URL, a path in Node, its bytes, or a compiled `WebAssembly.Module`. */
 export type ModuleSource = string | URL | ArrayBuffer | ArrayBufferView | object;
@@ -76,10 +77,8 @@ async function checked(module: WebAssembly.Module, name: string): Promise<WebAss
     throw new ModuleLoadError(`${name} is WebAssembly, but not stealthscan's module. ${REMEDY}`);
   }
   const { version } = new Instance(module);
-  if (version !== INTERFACE_VERSION) {
-    throw new ModuleLoadError(
-      `${name} is from another release: its interface is version ${version}, not ${INTERFACE_VERSION}. ${REMEDY}`,
-    );
+  if (version !== RELEASE) {
+    throw new ModuleLoadError(`${name} is from another release than ${releaseName(RELEASE)}. ${REMEDY}`);
   }
   // Starting the Go runtime for the first time is a task's worth of work.
   await nextTurn();

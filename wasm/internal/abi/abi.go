@@ -20,9 +20,6 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/text"
 )
 
-// Version changes whenever a host of an earlier release could not drive the module.
-const Version = 2
-
 // Export is one of the module's exports. Its reply is valid until the next call.
 type Export func(c *Core, arg uint32, input []byte) (reply []byte, err *fault.Error)
 

@@ -7,6 +7,7 @@ package main
 import (
 	"unsafe"
 
+	"github.com/stealthscan/stealthscan/internal/release"
 	"github.com/stealthscan/stealthscan/wasm/internal/abi"
 )
 
@@ -38,7 +39,7 @@ func call(export abi.Export, arg, size uint32) (status uint32) {
 }
 
 //go:wasmexport version
-func version() uint32 { return abi.Version }
+func version() uint32 { return release.Number }
 
 //go:wasmexport input
 func input(size uint32) unsafe.Pointer {
