@@ -55,6 +55,18 @@ export class Serial {
 
 function ignore(): void {}
 
+/** Waits for a task, or throws the signal's reason. The task itself goes on. */
+export function abortable(task: () => Promise<void>, signal: AbortSignal | undefined): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const abort = () => reject(signal?.reason);
+    if (signal?.aborted) return abort();
+    signal?.addEventListener('abort', abort);
+    task()
+      .finally(() => signal?.removeEventListener('abort', abort))
+      .then(resolve, reject);
+  });
+}
+
 /**
  * Calls `stop` as soon as the consumer leaves the generator. A generator alone would queue
  * `return()` behind a pending `next()`, which can wait for ever on a quiet source.

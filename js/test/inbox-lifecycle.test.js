@@ -1,7 +1,7 @@
 // How an inbox treats its caller: options, snapshots, listeners, keys and the end.
 import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
-import { once } from 'node:events';
+import { getEventListeners, once } from 'node:events';
 import { after, test } from 'node:test';
 import { createScanner, memoryStore } from 'stealthscan';
 import {
@@ -234,4 +234,19 @@ test('an open inbox keeps a script alive, and a closed one does not', async () =
     setTimeout(() => inbox.close().then(() => console.log('closed')), 500).unref();`;
   const options = { cwd: `${root}js`, timeout: 20_000 };
   assert.equal((await run(process.execPath, ['--input-type=module', '-e', script], options)).stdout, 'closed\n');
+});
+
+test('a signal ends a wait for synced, and the inbox goes on', async (t) => {
+  const gate = new EventTarget();
+  const opened = once(gate, 'open');
+  const site = await serve(t, (request, response) => opened.then(() => relayTo(chain)(request, response)));
+  const inbox = await openInbox(t, { rpc: site.url, contracts });
+  await inbox.add(alice);
+  await assert.rejects(inbox.synced({ signal: AbortSignal.abort() }), { name: 'AbortError' });
+  await assert.rejects(inbox.synced({ signal: AbortSignal.timeout(20) }), { name: 'TimeoutError' });
+  gate.dispatchEvent(new Event('open'));
+  const { signal } = new AbortController();
+  await inbox.synced({ signal });
+  assert.deepEqual(addresses(inbox.snapshot().payments), paidTo(chain, alice));
+  assert.deepEqual(getEventListeners(signal, 'abort'), []);
 });

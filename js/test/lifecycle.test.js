@@ -213,3 +213,19 @@ test('a Node script exits by itself, with workers, an abandoned scan and no clos
   });
   assert.equal(stdout, chain.payments.map((match) => `${match.id}\n`).join(''));
 });
+
+// A wallet may abort and then clear its storage, and a late checkpoint would then cover matches that are gone.
+test('no match and no callback follows an abort', async (t) => {
+  const controller = new AbortController();
+  const late = [];
+  const note = (value) => controller.signal.aborted && late.push(value);
+  const options = { ...chain.options, signal: controller.signal, onCheckpoint: note, onProgress: note };
+  await assert.rejects(async () => {
+    for await (const match of (await scannerFor(t)).scan(options)) {
+      note(match);
+      await sleep(100);
+      controller.abort(reason);
+    }
+  }, reason);
+  assert.deepEqual(late, []);
+});

@@ -1,13 +1,33 @@
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { after, describe, test } from 'node:test';
 import { inspect } from 'node:util';
 import { gzipSync } from 'node:zlib';
 import { createScanner } from 'stealthscan';
-import { ask, chainFor, collect, failure, relayTo, serve } from './support/helpers.js';
+import {
+  ask,
+  chainFor,
+  collect,
+  command,
+  failure,
+  ids,
+  relayTo,
+  root,
+  run,
+  serve,
+  temporaryFolder,
+  until,
+} from './support/helpers.js';
 
 const chain = await chainFor({ after });
 const scanner = await createScanner();
 after(() => scanner.close());
+
+// The Go host's tests read the same cases.
+const redirects = JSON.parse(readFileSync(`${root}host/testdata/redirects.json`));
+const packs = temporaryFolder();
+await run(command, ['index', '--rpc', chain.rpc, '--contract', chain.contracts[0], '--out', packs]);
 
 for (const [client, transport] of [
   ['node:http', {}],
@@ -61,11 +81,34 @@ for (const [client, transport] of [
       assert.equal(site.requests[0].headers.authorization, `Basic ${btoa('me:pass hidden')}`);
     });
 
-    test('a redirect is not followed', async (t) => {
-      const other = await serve(t, relayTo(chain));
-      const site = await serve(t, (_, response) => response.writeHead(307, { location: other.url }).end());
-      await assert.rejects(scan({ rpc: site.url, timeoutMs: 1000 }), /307/);
-      assert.deepEqual(other.requests, []);
+    for (const { name, source, status, hops, location = '/{next}', followed } of redirects) {
+      test(`a redirect is ${followed ? 'followed' : 'refused'}: ${name}`, async (t) => {
+        const other = await serve(t, relayTo(chain));
+        const site = await serve(t, (request, response) => {
+          const [, hop, file] = request.url.split('/');
+          if (request.headers['x-api-key'] !== 'key') return response.writeHead(401).end();
+          if (Number(hop) === hops) {
+            return file ? response.end(readFileSync(join(packs, file))) : relayTo(chain)(request, response);
+          }
+          const next = `${Number(hop) + 1}/${file ?? ''}`;
+          const to = location.replace('{next}', next).replace('{host}', request.headers.host);
+          response.writeHead(status, { location: to.replace('{other}', other.url) }).end('Moved');
+        });
+        const url = `${site.url}/0`;
+        const scanning = scan({ rpc: undefined, [source]: url, headers: { [url]: { 'X-Api-Key': 'key' } } });
+        if (followed) assert.deepEqual(ids(await scanning), ids(chain.payments));
+        else await assert.rejects(scanning, { code: 'refused', message: new RegExp(`HTTP ${status}, a redirect`) });
+        assert.deepEqual(other.requests, []);
+      });
+    }
+
+    test('a signal stops a request that was redirected', async (t) => {
+      const controller = new AbortController();
+      const site = await serve(t, ({ url }, response) =>
+        url === '/' ? response.writeHead(307, { location: '/moved' }).end() : controller.abort(),
+      );
+      await assert.rejects(scan({ rpc: site.url, signal: controller.signal }), { name: 'AbortError' });
+      await until(() => site.open === 0, 'every request is closed');
     });
 
     test('a server that never answers is a stall', async (t) => {

@@ -152,7 +152,7 @@ export class Driver {
   #fetch(request: number, source: Source, method: number, payload: string): void {
     const startMs = this.stopwatch.now();
     const receiver: Receiver = {
-      head: (status, retryAfter) => this.tell('response_head', request, u32(status), utf8(retryAfter ?? '')),
+      head: (status, header) => this.tell('response_head', request, u32(status), utf8(header('retry-after') ?? '')),
       body: (chunk) => this.tell('response_body', request, chunk),
       end: (failure) => {
         if (!this.#forget(request)) return;

@@ -74,9 +74,8 @@ export function requestWithFetch(fetcher: Fetch, request: HttpRequest, receiver:
     });
     reader = readerOf(response);
     if (signal.aborted) return cancelBody();
-    receiver.head(
-      response.type === 'opaqueredirect' ? STATUS_FOUND : response.status,
-      response.headers.get('retry-after'),
+    receiver.head(response.type === 'opaqueredirect' ? STATUS_FOUND : response.status, (name) =>
+      response.headers.get(name),
     );
     // Some polyfills give no stream.
     if (!reader) return feed(new Uint8Array(await response.arrayBuffer()));

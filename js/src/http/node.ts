@@ -31,7 +31,7 @@ export function requestWithNode(node: NodeJS.Process, request: HttpRequest, rece
     const decoder = decoderFor(node, response.headers['content-encoding']);
     unpacker = decoder?.on('error', fail);
     pour(decoder ? response.pipe(decoder) : response, receiver);
-    receiver.head(response.statusCode ?? 0, response.headers['retry-after']);
+    receiver.head(response.statusCode ?? 0, (name) => response.headers[name]);
   });
   outgoing.end(body);
   return cancel;

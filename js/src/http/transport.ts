@@ -15,7 +15,7 @@ export interface HttpRequest {
 
 /** Hears of a response, never before `startRequest` returns. A chunk is valid only during the call. */
 export interface Receiver {
-  head(status: number, retryAfter: string | null | undefined): void;
+  head(status: number, header: (name: 'location' | 'retry-after') => string | null | undefined): void;
   body(chunk: Uint8Array): void;
   /** The first call counts. It may come before `head`. */
   end(failure?: Failure): void;
@@ -23,8 +23,50 @@ export interface Receiver {
 
 export type Cancel = () => void;
 
-/** Starts a request. It follows no redirect, and sends no cookie or referrer. */
-export function startRequest(request: HttpRequest, receiver: Receiver, ownFetch: SourceOptions['fetch']): Cancel {
+const MAX_REDIRECTS = 5;
+
+/** Starts a request. It sends no cookie or referrer, and follows the redirects that the Go host does. */
+export function startRequest(
+  request: HttpRequest,
+  receiver: Receiver,
+  ownFetch: SourceOptions['fetch'],
+  redirects = 0,
+): Cancel {
+  let target: URL | undefined;
+  let over = false;
+  let cancel = send(request, ownFetch, {
+    head(status, header) {
+      if (redirects < MAX_REDIRECTS) target = redirectTarget(request, status, header('location'));
+      if (!target) receiver.head(status, header);
+    },
+    // Reading a redirect to its end keeps the connection.
+    body: (chunk) => target ?? receiver.body(chunk),
+    end(failure) {
+      if (over) return;
+      over = true;
+      if (!target || failure) receiver.end(failure);
+      else cancel = startRequest({ ...request, url: target }, receiver, ownFetch, redirects + 1);
+    },
+  });
+  return () => {
+    over = true;
+    cancel();
+  };
+}
+
+/** Returns where a redirect leads, if it keeps the origin and the method. A browser shows no location. */
+function redirectTarget({ url, body }: HttpRequest, status: number, location?: string | null): URL | undefined {
+  if (!location || !(body === undefined ? [301, 302, 303, 307, 308] : [307, 308]).includes(status)) return undefined;
+  try {
+    const target = new URL(location, url);
+    target.username = target.password = '';
+    return target.protocol === url.protocol && target.host === url.host ? target : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function send(request: HttpRequest, ownFetch: SourceOptions['fetch'], receiver: Receiver): Cancel {
   if (node && request.url.protocol === 'file:') return readFile(node, request.url, receiver);
   if (node && !ownFetch && fetchIsNodesOwn()) return requestWithNode(node, request, receiver);
   return requestWithFetch(ownFetch ?? fetch, request, receiver);

@@ -1,13 +1,14 @@
 // One open inbox. The module holds every rule, and this carries the caller's requests in and the results out.
-import { Serial } from '../async.js';
+import { abortable, Serial } from '../async.js';
 import { textOf, utf8 } from '../bytes.js';
 import { Driver, Kind } from '../driver/driver.js';
 import type { ExportName } from '../engine/instance.js';
 import { ClosedError, describe, EngineError, InvalidArgumentError, inboxError, StealthscanError } from '../errors.js';
 import { encodeKeyRange, keyList, nameOf } from '../keys.js';
+import { checkOptions, rules } from '../options.js';
 import { holdProcess } from '../platform.js';
 import { nextTurn, shareThread } from '../turns.js';
-import type { Keys } from '../types.js';
+import type { Keys, ScanOptions } from '../types.js';
 import type { WorkerPool } from '../workers/pool.js';
 import { deepFreeze } from './frozen.js';
 import { Listeners } from './listeners.js';
@@ -82,7 +83,7 @@ export class Session {
       remove: (metaAddress) => this.#remove(metaAddress),
       snapshot: () => this.#view.snapshot(),
       subscribe: (listener) => this.#listeners.subscribe(listener),
-      synced: () => this.#await('inbox_await'),
+      synced: (options) => this.#synced(options ?? {}),
       refreshBalances: () => this.#await('inbox_refresh'),
       close: () => this.close(),
     };
@@ -185,6 +186,11 @@ export class Session {
     if (typeof metaAddress !== 'string') throw new InvalidArgumentError('remove takes a meta-address, as a string');
     // A later add waits for this, so that its key is not the one that gets wiped.
     await this.#requests.run(() => this.#submit('inbox_remove', utf8(metaAddress)));
+  }
+
+  async #synced(options: Pick<ScanOptions, 'signal'>): Promise<void> {
+    checkOptions('synced', options, { signal: rules.signal });
+    await abortable(() => this.#await('inbox_await'), options.signal);
   }
 
   async #await(name: ExportName): Promise<void> {

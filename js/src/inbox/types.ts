@@ -1,5 +1,5 @@
 import type { StealthscanError } from '../errors.js';
-import type { Keys, Match, SourceOptions } from '../types.js';
+import type { Keys, Match, ScanOptions, SourceOptions } from '../types.js';
 
 /** Where an inbox keeps its records. They are opaque text, and hold no key. */
 export interface Store {
@@ -105,8 +105,11 @@ export interface Inbox {
   readonly snapshot: () => Snapshot;
   /** Calls the listener after each change, until the returned function is called. */
   readonly subscribe: (listener: () => void) => () => void;
-  /** Resolves once every recipient is covered to the tip, and waits while offline. A gap is `missing_ledgers`. */
-  readonly synced: () => Promise<void>;
+  /**
+   * Resolves once every recipient is covered to the tip, and waits while offline. A gap is `missing_ledgers`.
+   * A signal ends the wait with its reason, and the inbox goes on.
+   */
+  readonly synced: (options?: Pick<ScanOptions, 'signal'>) => Promise<void>;
   /** Resolves once every payment's `funds` has been looked up anew. If it rejects, the last figures stand. */
   readonly refreshBalances: () => Promise<void>;
   /** Stores what is left, and wipes the keys. It does not wait for `onPayment`, whose payment then stays owed. */
