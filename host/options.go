@@ -39,7 +39,7 @@ type Options struct {
 	Passphrase string
 	// Packs holds the URLs or folders of packs that Index wrote.
 	Packs []string
-	// Lake is the URL or folder of a SEP-54 ledger store.
+	// Lake is the URL or folder of a SEP-54 ledger store. An s3:// or gs:// bucket is read over public HTTPS.
 	Lake string
 	// LakeReader reads a ledger store in place of Lake, for private buckets.
 	LakeReader ObjectReader

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/stellar/go-stellar-sdk/network"
+	"golang.org/x/net/http/httpguts"
 
 	"github.com/stealthscan/stealthscan/host/internal/lake"
 	"github.com/stealthscan/stealthscan/host/internal/packdir"
@@ -170,7 +170,7 @@ func (s *setup) endpoint(what, given string, header http.Header) (_ source.Endpo
 		return source.Endpoint{}, sourceSettings{}, invalidArgument("%s must be one valid URL that starts with https:// or http://", what)
 	}
 	for name, values := range header {
-		if name == "" || strings.ContainsFunc(name, notInHeaderName) || strings.ContainsAny(strings.Join(values, ""), "\r\n\x00") {
+		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(strings.Join(values, "")) {
 			return source.Endpoint{}, sourceSettings{}, invalidArgument("a header's name or value holds a character that HTTP forbids, such as a space in the name or a line break")
 		}
 	}
@@ -178,13 +178,9 @@ func (s *setup) endpoint(what, given string, header http.Header) (_ source.Endpo
 	return source.Endpoint{URL: at, Header: header, Client: s.client}, named, nil
 }
 
-func notInHeaderName(c rune) bool {
-	return c <= ' ' || c >= unicode.MaxASCII || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, c)
-}
-
 func (s *setup) files(what, given string, header http.Header) (_ source.Files, _ sourceSettings, _ error) {
 	if strings.Contains(given, "://") {
-		endpoint, named, err := s.endpoint("the URL of "+what, given, header)
+		endpoint, named, err := s.endpoint("the URL of "+what, source.PublicURL(given), header)
 		return &source.Site{Endpoint: endpoint}, named, err
 	}
 	if info, err := os.Stat(given); err != nil || !info.IsDir() {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/usertext"
+	"github.com/stealthscan/stealthscan/internal/usertext"
 )
 
 // Clocks run from 14 hours ahead of UTC to 12 hours behind it.

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/console"
-	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/usertext"
 	"github.com/stealthscan/stealthscan/host"
+	"github.com/stealthscan/stealthscan/internal/usertext"
 )
 
 // chainFlags is what scan, index and sync share: whose announcements to read, from where, and how hard.

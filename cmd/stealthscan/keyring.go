@@ -50,7 +50,7 @@ func openKeyring(ctx context.Context, con *console.Console, paths []string, pass
 }
 
 func (r *keyring) parse(ctx context.Context, con *console.Console, file *watchedKeyFile) (keyList, error) {
-	keys, err := keyfile.ParseNamed(file.judged.text, func() (_ string, err error) {
+	keys, err := keyfile.Parse(file.judged.text, func() (_ string, err error) {
 		if file.passphrase == "" {
 			file.passphrase, err = r.passphrase.forKeyFile(ctx, con, file.path)
 		}

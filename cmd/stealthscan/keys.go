@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/base64"
-	"encoding/hex"
 	"os"
 	"strings"
 
@@ -13,17 +11,17 @@ import (
 
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/console"
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/keyfile"
-	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/usertext"
 	"github.com/stealthscan/stealthscan/host"
+	"github.com/stealthscan/stealthscan/internal/keytext"
 	"github.com/stealthscan/stealthscan/internal/mask/typed"
+	"github.com/stealthscan/stealthscan/internal/usertext"
 )
 
 const (
-	signingSEP53  = "sep53"
-	signingRaw    = "raw"
-	sep53Prefix   = "Stellar Signed Message:\n"
-	signatureSize = 64
-	secretLength  = 56
+	signingSEP53 = "sep53"
+	signingRaw   = "raw"
+	sep53Prefix  = "Stellar Signed Message:\n"
+	secretLength = 56
 )
 
 type keysFlags struct {
@@ -138,8 +136,8 @@ func signatureFrom(input, signing string) (signature []byte, account string, err
 		signature, err = signer.Sign(message)
 		return signature, signer.Address(), err
 	}
-	switch signature = decodeBytes(word); {
-	case len(signature) == signatureSize:
+	switch signature, err = keytext.Signature(word); {
+	case err == nil:
 		return signature, "", nil
 	case word == "":
 		err = badInput("no signature or S… secret was given")
@@ -151,19 +149,4 @@ func signatureFrom(input, signing string) (signature []byte, account string, err
 		err = badInput("expected an S… secret of 56 characters, or a 64-byte signature as 128 hex digits or 88 characters of base64, and got %d characters", len(word))
 	}
 	return nil, "", err
-}
-
-// decodeBytes reads hex or either kind of base64, and returns nil for anything else.
-func decodeBytes(word string) []byte {
-	decode := base64.RawStdEncoding.DecodeString
-	text := strings.NewReplacer("-", "+", "_", "/").Replace(strings.TrimRight(word, "="))
-	// Hex is valid base64 too, so it must not get there even when it has lost a digit.
-	if digits := strings.TrimPrefix(strings.ToLower(word), "0x"); strings.Trim(digits, "0123456789abcdef") == "" {
-		decode, text = hex.DecodeString, digits
-	}
-	data, err := decode(text)
-	if err != nil {
-		return nil
-	}
-	return data
 }

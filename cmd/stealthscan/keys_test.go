@@ -111,7 +111,7 @@ func FuzzSignatureFrom(f *testing.F) {
 	f.Add(demoSignature)
 	f.Add("“AAAA==”")
 	f.Fuzz(func(t *testing.T, input string) {
-		if signature, _, err := signatureFrom(input, signingSEP53); (err == nil) != (len(signature) == signatureSize) {
+		if signature, _, err := signatureFrom(input, signingSEP53); (err == nil) != (len(signature) == 64) {
 			t.Errorf("%d bytes, %v", len(signature), err)
 		}
 	})

@@ -12,8 +12,9 @@ import (
 
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/console"
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/keyfile"
-	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/usertext"
 	"github.com/stealthscan/stealthscan/host"
+	"github.com/stealthscan/stealthscan/internal/keytext"
+	"github.com/stealthscan/stealthscan/internal/usertext"
 )
 
 const (
@@ -97,7 +98,9 @@ func loadKeys(ctx context.Context, con *console.Console, paths []string, passphr
 		if err != nil {
 			return nil, badInput("key file %s: %w", path, err)
 		}
-		keys = append(keys, found...)
+		for _, named := range found {
+			keys = append(keys, named.Key)
+		}
 	}
 	return keys, nil
 }
@@ -109,9 +112,9 @@ func readKeyFile(ctx context.Context, stdin io.Reader, path string) (string, err
 	}
 	text, err := console.Await(ctx, func() (string, error) {
 		if path == "-" {
-			return usertext.Read(stdin, keyfile.MaxSize)
+			return usertext.Read(stdin, keytext.MaxFileSize)
 		}
-		return usertext.ReadFile(path, keyfile.MaxSize)
+		return usertext.ReadFile(path, keytext.MaxFileSize)
 	})
 	if err != nil {
 		return "", badInput("cannot read key file %s: %w", path, err)

@@ -2,14 +2,13 @@ package main
 
 import (
 	"net/http"
-	"regexp"
 	"strings"
-	"unicode"
 
 	"github.com/spf13/pflag"
+	"golang.org/x/net/http/httpguts"
 
-	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/usertext"
 	"github.com/stealthscan/stealthscan/host"
+	"github.com/stealthscan/stealthscan/internal/usertext"
 )
 
 const maxHeaderFileSize = 64 << 10
@@ -98,14 +97,11 @@ func (s *sourceFlags) header(text string) error {
 	return nil
 }
 
-// headerName is a token, as RFC 9110 defines it.
-var headerName = regexp.MustCompile("^[0-9A-Za-z!#$%&'*+.^_`|~-]+$")
-
 func parseHeader(line string) (name, value string, err error) {
 	name, value, _ = strings.Cut(usertext.Plain(line), ":")
 	name, value = strings.TrimSpace(name), strings.TrimSpace(value)
 	isURL := strings.HasPrefix(value, "//")
-	if !headerName.MatchString(name) || value == "" || isURL || strings.ContainsFunc(value, unicode.IsControl) {
+	if !httpguts.ValidHeaderFieldName(name) || value == "" || isURL || !httpguts.ValidHeaderFieldValue(value) {
 		return "", "", badInput("write each header as 'Name: value', in quotes and on one line")
 	}
 	return name, value, nil

@@ -39,6 +39,11 @@ export function toHex(bytes: Uint8Array): string {
 export function fromHex32(name: string, value: unknown): Uint8Array {
   const hex = typeof value === 'string' ? value.trim().replace(/^0x/i, '') : '';
   if (!/^[0-9a-f]{64}$/i.test(hex)) throw new InvalidArgumentError(`${name} must be 64 hex digits`);
+  return fromHex(hex);
+}
+
+/** Takes digits that have been checked. */
+export function fromHex(hex: string): Uint8Array<ArrayBuffer> {
   const nibble = (at: number) => (hex.charCodeAt(at) & 15) + 9 * (hex.charCodeAt(at) >> 6);
-  return Uint8Array.from({ length: 32 }, (_, i) => (nibble(2 * i) << 4) | nibble(2 * i + 1));
+  return Uint8Array.from({ length: hex.length / 2 }, (_, i) => (nibble(2 * i) << 4) | nibble(2 * i + 1));
 }

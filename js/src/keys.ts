@@ -1,19 +1,43 @@
 // Turns the `keys` option into the input of `load_keys` or `add_keys`. The module checks the keys themselves.
 import { isBytes, u32, utf8 } from './bytes.js';
 import { InvalidKeyError } from './errors.js';
+import { readPlainKeyFile } from './key-file.js';
 import { isRecord, listOf } from './options.js';
+import type { Key } from './types.js';
 
-const MAX_KEY_FILE_SIZE = 8 << 20;
+const PLAIN_FIELDS = new Set(['metaAddress', 'viewingKey', 'name', 'version', 'spendingScalar']);
 
 /** Returns the keys that were given, unchecked. */
-export function keyList(keys: unknown): readonly unknown[] {
-  const list = listOf(typeof keys === 'string' || isBytes(keys) ? parseKeyFile(keys) : keys);
+export function keyList(module: WebAssembly.Module, keys: unknown): readonly unknown[] {
+  if (typeof keys === 'string' || isBytes(keys)) return readPlainKeyFile(module, keys);
+  const list = listOf(keys);
   if (list.length === 0) throw new InvalidKeyError('keys is empty: give at least one { metaAddress, viewingKey }');
-  return list;
+  return list.every(isPlainKey) || !Array.from(list).every(isRecord) ? list : readPlainKeyFile(module, asKeyFile(list));
 }
 
-export function encodeKeys(keys: unknown): Uint8Array {
-  const list = keyList(keys);
+/** Anything else may be a file that the caller has parsed, and may hold more keys, or hold them by other names. */
+function isPlainKey(key: unknown): boolean {
+  if (!isRecord(key) || typeof key.metaAddress !== 'string' || typeof key.viewingKey !== 'string') return false;
+  return Object.keys(key).every((field) => PLAIN_FIELDS.has(field)) && (key.version ?? 1) === 1;
+}
+
+/** It leaves out what no file could hold, such as a wallet's own objects, and a spending key. */
+function asKeyFile(list: readonly unknown[]): string {
+  const seen = new Set<unknown>();
+  const copies = (list as Partial<Key>[]).map((key) => {
+    const { metaAddress, viewingKey, name } = key;
+    return { ...key, metaAddress, viewingKey, name, spendingScalar: undefined, toJSON: undefined };
+  });
+  return JSON.stringify(copies, (_, value) => {
+    if (typeof value === 'bigint') return undefined;
+    if (typeof value !== 'object' || value === null) return value;
+    const isData = Array.isArray(value) || !Object.getPrototypeOf(Object.getPrototypeOf(value) ?? value);
+    return isData && !seen.has(value) && seen.add(value) ? value : undefined;
+  });
+}
+
+export function encodeKeys(module: WebAssembly.Module, keys: unknown): Uint8Array {
+  const list = keyList(module, keys);
   return encodeKeyRange(list, 0, list.length);
 }
 
@@ -43,39 +67,9 @@ function placeOf(list: readonly unknown[], index: number): string {
 
 function fieldsOf(key: unknown, name: string): Uint8Array[] {
   if (!isRecord(key)) throw new InvalidKeyError(`${name} must be an object: { metaAddress, viewingKey }`);
-  if ('ciphertext' in key) {
-    throw new InvalidKeyError(`${name} is encrypted, and only the command line opens such files. Pass the plain key`);
-  }
-  if ((key.version ?? 1) !== 1) {
-    throw new InvalidKeyError(`${name} is not of version 1, the only one that this release reads`);
-  }
   return ['metaAddress', 'viewingKey'].map((field) => {
     const text = key[field];
     if (typeof text !== 'string') throw new InvalidKeyError(`${name} needs ${field}, as a string`);
     return utf8(text);
   });
-}
-
-function parseKeyFile(file: string | Uint8Array): unknown {
-  if (file.length > MAX_KEY_FILE_SIZE) {
-    throw new InvalidKeyError(`the key file is over the limit of ${MAX_KEY_FILE_SIZE >> 20} MiB`);
-  }
-  const text = typeof file === 'string' ? file : new TextDecoder(encodingOf(file)).decode(file);
-  try {
-    // trim() also drops a byte-order mark.
-    return JSON.parse(text.trim());
-  } catch {
-    // The parser's own message quotes the text.
-    throw new InvalidKeyError(
-      text.includes('\0')
-        ? 'the key file looks like UTF-16 that was read as UTF-8. Pass its bytes in place of its text'
-        : 'the key file is not valid JSON. It should be {"metaAddress": "st:xlm:…", "viewingKey": "…"}, or an array of those. For a file on disk, pass its contents',
-    );
-  }
-}
-
-/** JSON starts with an ASCII character, so UTF-16 shows in the first two bytes, with or without its mark. */
-function encodingOf([first, second]: Uint8Array): string {
-  if (first === 0xff || second === 0) return 'utf-16le';
-  return first === 0xfe || first === 0 ? 'utf-16be' : 'utf-8';
 }

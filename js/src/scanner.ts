@@ -2,6 +2,7 @@ import { loadModule } from './engine/load.js';
 import { SharedInstance } from './engine/shared-instance.js';
 import { ClosedError } from './errors.js';
 import { Session } from './inbox/session.js';
+import { readKeyFile } from './key-file.js';
 import { encodeKeys } from './keys.js';
 import { checkOptions, rules, wholeNumber } from './options.js';
 import { node } from './platform.js';
@@ -40,7 +41,7 @@ export async function createScanner(options: ScannerOptions = {}): Promise<Scann
         requireOpen();
         const plan = planScan(scanOptions);
         const scan = new Scan(module, plan, () => scans.delete(scan));
-        const keys = encodeKeys(scanOptions.keys);
+        const keys = encodeKeys(module, scanOptions.keys);
         scans.add(scan);
         scan.start(keys, pool);
         keys.fill(0);
@@ -51,6 +52,11 @@ export async function createScanner(options: ScannerOptions = {}): Promise<Scann
       const session = new Session(inboxOptions, () => inboxes.delete(session));
       inboxes.add(session);
       return session.open(module, pool);
+    },
+    async readKeyFile(file, fileOptions = {}) {
+      requireOpen();
+      checkOptions('readKeyFile', fileOptions, { passphrase: rules.text });
+      return readKeyFile(module, file, fileOptions.passphrase);
     },
     deriveIdentity: (signature) => wallet.deriveIdentity(instance(), signature),
     createPayment: (metaAddress) => wallet.createPayment(instance(), metaAddress),

@@ -14,6 +14,9 @@ export interface Key {
 /** One key, several, or a key file as text or bytes. */
 export type Keys = Key | readonly Key[] | string | Uint8Array;
 
+/** A wallet's signature: its bytes, base64, hex, or a Buffer that went through JSON. */
+export type Signature = Uint8Array | ArrayBuffer | string | { type: 'Buffer'; data: readonly number[] };
+
 /** A key that can also spend. Store only `metaAddress` and `viewingKey` to keep a view-only copy. */
 export interface Identity extends Key {
   /** The secret spending scalar: 32 little-endian bytes, as hex. */
@@ -183,8 +186,10 @@ export interface Scanner {
   scan(options: ScanOptions): AsyncGenerator<Match, void, undefined>;
   /** Opens an inbox, which keeps its recipients' payments in a store, and follows the chain until it is closed. */
   openInbox(options: InboxOptions): Promise<Inbox>;
+  /** Returns the view-only keys in a key file, or in a recovery kit of the Wraith demo wallet, which may be sealed. */
+  readKeyFile(file: string | Uint8Array, options?: { passphrase?: string | undefined }): Promise<Key[]>;
   /** Derives a recipient's keys from a wallet's 64-byte signature of `SIGNING_MESSAGE`. */
-  deriveIdentity(signature: Uint8Array): Identity;
+  deriveIdentity(signature: Signature): Identity;
   /** Makes a fresh stealth address for a recipient. */
   createPayment(metaAddress: string): Payment;
   /** Signs a message, such as a transaction's hash, as the account of a match. It returns an ed25519 signature. */

@@ -1,27 +1,28 @@
 // Deriving keys, sending and signing, in the forms that a scan takes and gives.
-import { fromHex32, isBytes, toHex } from './bytes.js';
+import { fromHex32, toHex } from './bytes.js';
 import type { Instance } from './engine/instance.js';
 import { matchList } from './engine/match-list.js';
-import { InvalidArgumentError, InvalidKeyError } from './errors.js';
-import { encodeKeys } from './keys.js';
+import { InvalidKeyError } from './errors.js';
+import { encodeKeyRange } from './keys.js';
 import * as protocol from './protocol.js';
-import type { Identity, Match, Payment } from './types.js';
+import { signatureBytes } from './signature.js';
+import type { Identity, Match, Payment, Signature } from './types.js';
+import { unprinted } from './unprinted.js';
 
 /** The scheme whose announcements carry the public tag. */
 const PUBLIC_TAG_SCHEME = 2;
 
-export function deriveIdentity(instance: Instance, signature: Uint8Array): Identity {
-  if (!isBytes(signature)) {
-    throw new InvalidArgumentError('signature must be a Uint8Array. If the wallet gave base64 or hex, decode it first');
-  }
-  const keys = protocol.deriveKeys(instance, signature);
+export function deriveIdentity(instance: Instance, signature: Signature): Identity {
+  const bytes = signatureBytes(instance, signature);
+  const keys = protocol.deriveKeys(instance, bytes);
+  bytes.fill(0);
   const identity = {
     metaAddress: protocol.encodeMetaAddress(instance, keys.spendingPubKey, keys.viewingPubKey),
     viewingKey: toHex(keys.viewingKey),
     spendingScalar: toHex(keys.spendingScalar),
   };
   for (const bytes of Object.values(keys)) bytes.fill(0);
-  return identity;
+  return unprinted(identity);
 }
 
 export function createPayment(instance: Instance, metaAddress: string): Payment {
@@ -51,7 +52,7 @@ export function sign(
   };
   try {
     // Matching again gives the account's public key, and proves that these keys own it.
-    instance.call('load_keys', 0, secret(encodeKeys(identity)));
+    instance.call('load_keys', 0, secret(encodeKeyRange([identity], 0, 1)));
     const [hit] = matchList(instance, 'ignore', [
       {
         schemeId: PUBLIC_TAG_SCHEME,

@@ -23,7 +23,7 @@ const app = (main, wraith) => `
     for await (const match of scanner.scan(options)) ids.push(match.id);
     await scanner.close();
     await init();
-    deriveStealthKeys(new Uint8Array(64));
+    deriveStealthKeys(new Uint8Array(64).fill(1));
     return { ids, usedWorkers: scanner.workers > 0 };
   };`;
 

@@ -33,6 +33,8 @@ Object.assign(globalThis, chain.options, chain.keys[0], {
   checkpoint,
   matches,
   path: 'shop.inbox',
+  store: memoryStore(),
+  assets: chain.assets,
   credit: (address, name) => credited.push(`${address} ${name}`),
   render: (snapshot) => (globalThis.rendered = snapshot),
   wallet: { signMessage: async (text) => account.sign(Buffer.from(text)) },
@@ -55,6 +57,13 @@ const checks = {
       await until(() => credited.length === addresses.length, 'each payment is credited');
       assert.deepEqual(credited.sort(), addresses.map((address) => `${address} order 17`).sort());
     },
+    (_, { inbox }) => {
+      const { payments } = inbox.snapshot();
+      assert.deepEqual(
+        payments.map(({ funds }) => funds.account),
+        addresses.map(() => 'open'),
+      );
+    },
     () => assert.equal(inbox.snapshot().payments.length, addresses.length),
   ],
   '../README.md': [(printed) => assert.deepEqual(printed, addresses.toReversed())],
@@ -67,12 +76,15 @@ for (const [page, pageChecks] of Object.entries(checks)) {
     test(`${page}, snippet ${index + 1}`, async (t) => {
       const { mock } = t.mock.method(console, 'log', () => {});
       // Node has no IndexedDB, and a wallet's snippet leaves its scanner open.
-      const source = `${snippet}\nexport const own = scanner;`
+      const source = `${snippet}\nexport const own = { scanner, inbox };`
         .replace(', indexedDbStore }', ', memoryStore as indexedDbStore }')
         .replace(/from '(stealthscan[^']*)'/g, (_, name) => `from '${import.meta.resolve(name)}'`);
       const { own } = await import(`data:text/javascript,${encodeURIComponent(source)}`);
-      if (own !== scanner) t.after(() => own.close());
-      await pageChecks[index](mock.calls.map((call) => call.arguments[0]));
+      if (own.scanner !== scanner) t.after(() => own.scanner.close());
+      await pageChecks[index](
+        mock.calls.map((call) => call.arguments[0]),
+        own,
+      );
     });
   }
 }

@@ -176,7 +176,7 @@ test('the drop-in takes ledger 0 as the beginning, and skips a scheme that is no
   await wraith.init();
   const fetching = wraith.fetchAnnouncementsStream('stellar', chain.rpc, { contracts: chain.contracts, fromLedger: 0 });
   await assert.rejects(collect(fetching), wraith.RetentionExceededError);
-  const { viewingKey, spendingPubKey, spendingScalar } = wraith.deriveStealthKeys(new Uint8Array(64));
+  const { viewingKey, spendingPubKey, spendingScalar } = wraith.deriveStealthKeys(new Uint8Array(64).fill(1));
   assert.deepEqual(
     wraith.scanAnnouncements([{ ...chain.payments[0], schemeId: 2n }], viewingKey, spendingPubKey, spendingScalar),
     [],

@@ -122,7 +122,7 @@ test('the end of a scan, and close(), wipe the keys', async (t) => {
   const instances = watchInstances(t);
   await collect(scanner.scan(chain.options));
   assert.ok(instances.allZero());
-  const keys = scanner.deriveIdentity(new Uint8Array(64));
+  const keys = scanner.deriveIdentity(new Uint8Array(64).fill(1));
   assert.ok(instances.hold(Buffer.from(keys.viewingKey, 'hex')));
   await scanner.close();
   assert.ok(instances.allZero());
@@ -135,7 +135,8 @@ test("a worker wipes a scan's instance when the scan ends or fails, and when it 
     worker.postMessage(message);
     return (await once(worker, 'message'))[0];
   };
-  await ask({ type: 'load', module: await WebAssembly.compile(readFileSync(`${root}wasm/stealthscan.wasm`)) });
+  const module = await WebAssembly.compile(readFileSync(`${root}wasm/stealthscan.wasm`));
+  await ask({ type: 'load', module });
   const endings = [
     () => worker.postMessage({ type: 'close', session: 1 }),
     async () =>
@@ -144,7 +145,7 @@ test("a worker wipes a scan's instance when the scan ends or fails, and when it 
   ];
   for (const end of endings) {
     worker.postMessage({ type: 'open', session: 1 });
-    worker.postMessage({ type: 'keys', session: 1, name: 'load_keys', arg: 0, input: encodeKeys(chain.keys) });
+    worker.postMessage({ type: 'keys', session: 1, name: 'load_keys', arg: 0, input: encodeKeys(module, chain.keys) });
     assert.deepEqual(await ask({ type: 'inspect' }), { wiped: false });
     await end();
     assert.deepEqual(await ask({ type: 'inspect' }), { wiped: true });

@@ -30,7 +30,7 @@ test("a recipient's signature for a fresh payment verifies as that account's", (
 
 test('sign refuses keys that cannot spend the payment', () => {
   const payment = scanner.createPayment(keys.metaAddress);
-  const stranger = scanner.deriveIdentity(new Uint8Array(64));
+  const stranger = scanner.deriveIdentity(new Uint8Array(64).fill(1));
   assert.throws(() => scanner.sign(stranger, payment, hash), { code: 'invalid_key', message: /does not belong/ });
   assert.throws(() => scanner.sign({ ...keys, spendingScalar: undefined }, payment, hash), /view-only/);
   assert.throws(() => scanner.sign(keys, payment, 'text'), { code: 'invalid_argument' });

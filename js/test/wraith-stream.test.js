@@ -17,7 +17,7 @@ import {
 const { fetchAnnouncementsStream, pipeline } = wraith;
 await wraith.init();
 const chain = await chainFor({ after }, { 'page-limit': 200 });
-const keys = wraith.deriveStealthKeys(new Uint8Array(64));
+const keys = wraith.deriveStealthKeys(new Uint8Array(64).fill(1));
 const sent = wraith.generateStealthAddress(keys.spendingPubKey, keys.viewingPubKey);
 const payment = {
   schemeId: 2,

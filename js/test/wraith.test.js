@@ -26,9 +26,12 @@ async function scanEveryWay(announcements, keys) {
 
 test('nothing works before init(), and a failed init() can be tried again', async () => {
   await assert.rejects(wraith.init({ module: new Uint8Array(4) }), { code: 'module_load' });
-  assert.throws(() => wraith.deriveStealthKeys(new Uint8Array(64)), { code: 'not_initialized', message: /await init/ });
+  assert.throws(() => wraith.deriveStealthKeys(new Uint8Array(64).fill(1)), {
+    code: 'not_initialized',
+    message: /await init/,
+  });
   await Promise.all([wraith.init(), wraith.init()]);
-  assert.equal(wraith.deriveStealthKeys(new Uint8Array(64)).viewingKey.length, 32);
+  assert.equal(wraith.deriveStealthKeys(new Uint8Array(64).fill(1)).viewingKey.length, 32);
 });
 
 test('the signing message is exact', () => {
@@ -120,7 +123,7 @@ test('odd ephemeral keys match only where they should', { skip }, async () => {
 });
 
 test('malformed announcements are skipped, and hide none of their neighbours', async () => {
-  const keys = wraith.deriveStealthKeys(new Uint8Array(64));
+  const keys = wraith.deriveStealthKeys(new Uint8Array(64).fill(1));
   const sent = wraith.generateStealthAddress(keys.spendingPubKey, keys.viewingPubKey);
   const good = announce({ ...sent, ephemeralPubKey: hex(sent.ephemeralPubKey) }, 2, sent.viewTag);
   const prefixed = {
@@ -145,7 +148,7 @@ test('malformed announcements are skipped, and hide none of their neighbours', a
 });
 
 test('bad keys are errors, even with nothing to scan', async () => {
-  const { viewingKey, spendingPubKey, spendingScalar } = wraith.deriveStealthKeys(new Uint8Array(64));
+  const { viewingKey, spendingPubKey, spendingScalar } = wraith.deriveStealthKeys(new Uint8Array(64).fill(1));
   assert.throws(
     () => wraith.scanAnnouncements([], viewingKey.subarray(1), spendingPubKey, spendingScalar),
     /viewingKey must be 32 bytes/,
@@ -158,7 +161,7 @@ test('the synchronous functions wipe their instance soon after a call', async (t
   const instances = watchInstances(t);
   let viewingKey;
   await until(() => {
-    ({ viewingKey } = wraith.deriveStealthKeys(new Uint8Array(64)));
+    ({ viewingKey } = wraith.deriveStealthKeys(new Uint8Array(64).fill(1)));
     return instances.hold(viewingKey);
   }, 'a watched instance holds the key');
   await until(instances.allZero, 'it is wiped');

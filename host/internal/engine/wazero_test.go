@@ -56,7 +56,7 @@ func TestATrapHarmsOneInstance(t *testing.T) {
 	if _, err := trapped.invoke("derive_keys", 0, 1<<20); err == nil {
 		t.Fatal("it did not trap")
 	}
-	if keys, err := other.Call("derive_keys", 0, make([]byte, 64)); err != nil || len(keys) != 192 {
+	if keys, err := other.Call("derive_keys", 0, bytes.Repeat([]byte{1}, 64)); err != nil || len(keys) != 192 {
 		t.Fatal(err)
 	}
 }

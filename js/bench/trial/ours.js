@@ -50,6 +50,6 @@ export async function start({ modulePath }) {
   const module = (await import('node:fs')).readFileSync(modulePath);
   return async () => {
     const scanner = await createScanner({ module });
-    scanner.deriveIdentity(new Uint8Array(64));
+    scanner.deriveIdentity(new Uint8Array(64).fill(1));
   };
 }

@@ -9,6 +9,8 @@ export type KeyCall = 'load_keys' | 'add_keys' | 'drop_key';
 
 export type ExportName =
   | KeyCall
+  | 'read_key_file'
+  | 'decode_signature'
   | 'derive_keys'
   | 'encode_meta_address'
   | 'decode_meta_address'

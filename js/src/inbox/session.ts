@@ -8,7 +8,7 @@ import { encodeKeyRange, keyList, nameOf } from '../keys.js';
 import { checkOptions, rules } from '../options.js';
 import { holdProcess } from '../platform.js';
 import { nextTurn, shareThread } from '../turns.js';
-import type { Keys, ScanOptions } from '../types.js';
+import type { ScanOptions } from '../types.js';
 import type { WorkerPool } from '../workers/pool.js';
 import { deepFreeze } from './frozen.js';
 import { Listeners } from './listeners.js';
@@ -79,7 +79,7 @@ export class Session {
     }
     this.#running = true;
     return {
-      add: (keys, options) => this.#add(keys, options ?? {}),
+      add: async (keys, options) => this.#add([...keyList(module, keys)], options ?? {}),
       remove: (metaAddress) => this.#remove(metaAddress),
       snapshot: () => this.#view.snapshot(),
       subscribe: (listener) => this.#listeners.subscribe(listener),
@@ -105,9 +105,8 @@ export class Session {
     });
   }
 
-  async #add(keys: Keys, options: AddOptions): Promise<void> {
+  async #add(list: readonly unknown[], options: AddOptions): Promise<void> {
     const settings = addSettings(options);
-    const list = [...keyList(keys)];
     const stored: Promise<void>[] = [];
     await this.#requests.run(async () => {
       // Keys that are loaded and in no recipient yet. A failure wipes them.

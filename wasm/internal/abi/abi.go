@@ -27,6 +27,7 @@ type Export func(c *Core, arg uint32, input []byte) (reply []byte, err *fault.Er
 func Exports() map[string]Export {
 	return map[string]Export{
 		"use_scalar_ladder":   (*Core).UseScalarLadder,
+		"decode_signature":    (*Core).DecodeSignature,
 		"derive_keys":         (*Core).DeriveKeys,
 		"encode_meta_address": (*Core).EncodeMetaAddress,
 		"decode_meta_address": (*Core).DecodeMetaAddress,
@@ -34,6 +35,7 @@ func Exports() map[string]Export {
 		"check":               (*Core).Check,
 		"private_scalar":      (*Core).PrivateScalar,
 		"sign":                (*Core).Sign,
+		"read_key_file":       (*Core).ReadKeyFile,
 		"load_keys":           (*Core).LoadKeys,
 		"load_raw_key":        (*Core).LoadRawKey,
 		"match_job":           (*Core).MatchJob,

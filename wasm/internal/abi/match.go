@@ -1,18 +1,29 @@
 package abi
 
 import (
+	"crypto/subtle"
 	"encoding/binary"
 	"strings"
 
 	"github.com/stealthscan/stealthscan/wasm/internal/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/job"
+	"github.com/stealthscan/stealthscan/wasm/internal/keyfile"
 	"github.com/stealthscan/stealthscan/wasm/internal/match"
 	"github.com/stealthscan/stealthscan/wasm/internal/stealth"
 	"github.com/stealthscan/stealthscan/wasm/internal/text"
 )
 
 func invalidKey(message string) *fault.Error { return fault.New(fault.InvalidKey, message) }
+
+// ReadKeyFile lists the keys and the sealed entries in a file's text. unsealed is 1 if that came out of one.
+func (c *Core) ReadKeyFile(unsealed uint32, file []byte) ([]byte, *fault.Error) {
+	var problem string
+	if c.reply, problem = keyfile.Read(file, unsealed != 0); problem != "" {
+		return nil, invalidKey(problem)
+	}
+	return c.reply, nil
+}
 
 // LoadKeys checks a list of keys as users paste them, and makes it the instance's.
 func (c *Core) LoadKeys(_ uint32, input []byte) ([]byte, *fault.Error) {
@@ -92,7 +103,14 @@ func readKeys(input []byte, place int) ([]match.Key, *fault.Error) {
 		return nil, invalid("the list of keys is malformed")
 	}
 	keys := make([]match.Key, len(fields)/2)
+	first := map[string]int{}
 	for i := range keys {
+		// Checking a key is costly, so one that is repeated is checked once.
+		if at, seen := first[string(fields[2*i])]; seen && subtle.ConstantTimeCompare(fields[2*at+1], fields[2*i+1]) == 1 {
+			keys[i] = keys[at]
+			continue
+		}
+		first[string(fields[2*i])] = i
 		if complaint := readKey(&keys[i], fields[2*i], fields[2*i+1]); complaint != "" {
 			if len(keys) > 1 || place > 0 {
 				complaint = "key " + text.Int(max(place, 1)+i) + ": " + complaint

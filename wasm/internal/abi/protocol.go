@@ -1,6 +1,8 @@
 package abi
 
 import (
+	"crypto/subtle"
+
 	"github.com/stealthscan/stealthscan/wasm/internal/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/stealth"
 	"github.com/stealthscan/stealthscan/wasm/internal/text"
@@ -24,10 +26,22 @@ func (c *Core) join(parts ...[]byte) []byte {
 
 func account(key *[32]byte) []byte { return text.AppendStrkey(nil, text.Account, key[:]) }
 
+// DecodeSignature returns the bytes of a signature that is text.
+func (c *Core) DecodeSignature(_ uint32, pasted []byte) ([]byte, *fault.Error) {
+	signature, err := stealth.ParseSignature(pasted)
+	if err != nil {
+		return nil, invalid(err.Error())
+	}
+	return c.join(signature[:]), nil
+}
+
 // DeriveKeys derives a recipient's keys from a wallet's signature.
 func (c *Core) DeriveKeys(_ uint32, signature []byte) ([]byte, *fault.Error) {
 	if err := sized(signature, 64, "the signature"); err != nil {
 		return nil, err
+	}
+	if subtle.ConstantTimeCompare(signature, make([]byte, 64)) == 1 {
+		return nil, invalid("the signature is all zeros, as from a wallet that failed or a mock, so anyone could derive its keys. Ask the wallet to sign again")
 	}
 	k := stealth.DeriveKeys((*[64]byte)(signature))
 	return c.join(k.SpendingSeed[:], k.SpendingScalar[:], k.SpendingPub[:], k.ViewingSeed[:], k.ViewingScalar[:], k.ViewingPub[:]), nil

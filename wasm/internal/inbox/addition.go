@@ -11,6 +11,7 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/json"
 	"github.com/stealthscan/stealthscan/wasm/internal/settings"
 	"github.com/stealthscan/stealthscan/wasm/internal/span"
+	"github.com/stealthscan/stealthscan/wasm/internal/stealth"
 	"github.com/stealthscan/stealthscan/wasm/internal/text"
 )
 
@@ -73,6 +74,8 @@ func readAddition(data []byte, metaAddresses []string, given *settings.Settings)
 		return nil, invalid("an option of add, or a field of a match, has the wrong type")
 	case slices.ContainsFunc(a.recipients, func(n newcomer) bool { return n.metaAddress == "" }):
 		return nil, invalid("a recipient was removed while it was being added. Add it again")
+	case slices.ContainsFunc(a.recipients, func(n newcomer) bool { return stealth.HoldsViewingKey(n.name, n.metaAddress) }):
+		return nil, fault.New(fault.InvalidKey, `a key's "name" holds its viewing key, and names are shown and stored: give it another`)
 	case a.since != "" && a.since != sinceNow && a.since != sinceEarliest || ledger < 0 || ledger > eventid.MaxLedger || a.start.Time < 0 || a.start.Time >= settings.MaxTime:
 		return nil, invalid("the start must be a ledger, a date after 1970, now or earliest")
 	case a.since != "" && (ledger != 0 || a.start.Time != 0) || ledger != 0 && a.start.Time != 0:

@@ -53,6 +53,9 @@ func input(size uint32) unsafe.Pointer {
 //go:wasmexport use_scalar_ladder
 func useScalarLadder(arg, size uint32) uint32 { return call((*abi.Core).UseScalarLadder, arg, size) }
 
+//go:wasmexport decode_signature
+func decodeSignature(arg, size uint32) uint32 { return call((*abi.Core).DecodeSignature, arg, size) }
+
 //go:wasmexport derive_keys
 func deriveKeys(arg, size uint32) uint32 { return call((*abi.Core).DeriveKeys, arg, size) }
 
@@ -77,6 +80,9 @@ func privateScalar(arg, size uint32) uint32 { return call((*abi.Core).PrivateSca
 
 //go:wasmexport sign
 func sign(arg, size uint32) uint32 { return call((*abi.Core).Sign, arg, size) }
+
+//go:wasmexport read_key_file
+func readKeyFile(arg, size uint32) uint32 { return call((*abi.Core).ReadKeyFile, arg, size) }
 
 //go:wasmexport load_keys
 func loadKeys(arg, size uint32) uint32 { return call((*abi.Core).LoadKeys, arg, size) }

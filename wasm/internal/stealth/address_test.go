@@ -4,6 +4,11 @@ import (
 	"encoding/hex"
 	"strings"
 	"testing"
+
+	"filippo.io/edwards25519"
+
+	"github.com/stealthscan/stealthscan/internal/devnet"
+	blanks "github.com/stealthscan/stealthscan/wasm/internal/text"
 )
 
 const (
@@ -60,10 +65,44 @@ func TestParseMetaAddress(t *testing.T) {
 		"st:xlm:" + aboveP + viewingHex:      "spending public key is not",
 		"st:xlm:" + spendingHex + offCurve:   "viewing public key is not",
 		"st:xlm:" + spendingHex + identity:   "viewing public key has small order",
-		"st\x1axlm:" + spendingHex + seedHex: "must start with",
+		"\x13t:xlm:" + spendingHex + seedHex: "must start with",
+		"st:xlm:" + identity + viewingHex:    "spending public key is not in",
 	} {
 		_, err := ParseMetaAddress(text)
 		checkError(t, text, err, want)
+	}
+}
+
+// Each key is tried with every digit changed, which meets all eight cosets of the subgroup.
+func TestMistypedKeysPassOnlyInThePrimeOrderSubgroup(t *testing.T) {
+	one, _ := edwards25519.NewScalar().SetCanonicalBytes(append([]byte{1}, make([]byte, 31)...))
+	orderLessOne := edwards25519.NewScalar().Negate(one)
+	tried, passed := 0, 0
+	for at := len(AddressPrefix); at < len(addressText); at++ {
+		for _, digit := range strings.Replace("0123456789abcdef", addressText[at:at+1], "", 1) {
+			typed := addressText[:at] + string(digit) + addressText[at+1:]
+			keys, _ := hex.DecodeString(typed[len(AddressPrefix):])
+			point, err := new(edwards25519.Point).SetBytes(keys[(at-len(AddressPrefix))/64*32:][:32])
+			want := err == nil && new(edwards25519.Point).ScalarMult(orderLessOne, point).Equal(new(edwards25519.Point).Negate(point)) == 1
+			if _, err := ParseMetaAddress(typed); (err == nil) != want {
+				t.Fatalf("%s: %v", typed, err)
+			}
+			if tried++; want {
+				passed++
+			}
+		}
+	}
+	if passed*100 < 4*tried || passed*100 > 8*tried {
+		t.Errorf("%d of %d pass, where one in 16 should", passed, tried)
+	}
+}
+
+func TestHoldsViewingKey(t *testing.T) {
+	recipient := devnet.DemoRecipient(0)
+	for name, want := range map[string]bool{"shop": false, viewingHex: false, recipient.ViewingKey: true, "key: 0x" + strings.ToUpper(recipient.ViewingKey) + "!": true} {
+		if HoldsViewingKey(name, recipient.MetaAddress) != want {
+			t.Errorf("%s: want %t", name, want)
+		}
 	}
 }
 
@@ -108,7 +147,7 @@ func FuzzParseMetaAddress(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		address, err := ParseMetaAddress(text)
-		plain := strings.Replace(strings.ToLower(string(dropBlanks([]byte(text)))), ":0x", ":", 1)
+		plain := strings.Replace(strings.ToLower(blanks.Unpaste(text)), ":0x", ":", 1)
 		if err == nil && (address.String() != plain || address.Validate() != nil) {
 			t.Errorf("%q gave %v", text, address)
 		}
@@ -121,7 +160,7 @@ func FuzzParseSeed(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
 		seed, err := ParseSeed(text)
-		want, wantErr := hex.DecodeString(strings.TrimPrefix(strings.ToLower(string(dropBlanks(text))), "0x"))
+		want, wantErr := hex.DecodeString(strings.TrimPrefix(strings.ToLower(blanks.Unpaste(string(text))), "0x"))
 		if valid := wantErr == nil && len(want) == 32; valid != (err == nil) || valid && seed != [32]byte(want) {
 			t.Errorf("%q gave %x, %v", text, seed, err)
 		}

@@ -1,37 +1,59 @@
 package stealth
 
-import "unicode/utf8"
+import (
+	"iter"
+
+	"github.com/stealthscan/stealthscan/wasm/internal/text"
+)
 
 // The text here may be a key, so every branch goes the same way for all hex digits.
 
-// dropBlanks returns a copy of text without spaces and invisible characters.
-func dropBlanks(text []byte) []byte {
-	visible := make([]byte, 0, len(text))
-	for len(text) > 0 {
-		size, blank := 1, false
-		if c := text[0]; c <= ' ' {
-			blank = c == ' ' || '\t' <= c && c <= '\r'
-		} else if c >= utf8.RuneSelf {
-			var r rune
-			r, size = utf8.DecodeRune(text)
-			blank = isWideBlank(r)
+// HexRuns yields each stretch of hex digits in some text.
+func HexRuns(text []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		start := 0
+		for end := range len(text) + 1 {
+			if end < len(text) {
+				if _, isHex := hexValue(text[end]); isHex {
+					continue
+				}
+			}
+			if start < end && !yield(text[start:end]) {
+				return
+			}
+			start = end + 1
 		}
-		if !blank {
-			visible = append(visible, text[:size]...)
-		}
-		text = text[size:]
 	}
-	return visible
 }
 
-// isWideBlank covers what editors, chat programs and web pages add to text that is copied.
-func isWideBlank(r rune) bool {
-	switch r {
-	case 0x85, 0xa0, 0xad, 0x1680, 0x3000, 0xfeff: // next line, spaces, soft hyphen, byte order mark
-		return true
+// PublicKeyOfHex is PublicKey for a seed that is 64 hex digits.
+func PublicKeyOfHex(digits []byte) [32]byte {
+	var seed [32]byte
+	decodeHex(seed[:], digits)
+	key := PublicKey(&seed)
+	clear(seed[:])
+	return key
+}
+
+// HoldsViewingKey reports whether some text, which is to be shown or stored, has a meta-address's viewing key in it.
+func HoldsViewingKey(shown, metaAddress string) bool {
+	const digits = 64
+	for run := range HexRuns(text.DropBlanks([]byte(shown))) {
+		if len(run) < digits {
+			continue
+		}
+		address, _ := ParseMetaAddress(metaAddress)
+		if PublicKeyOfHex(run[:digits]) == address.Viewing || PublicKeyOfHex(run[len(run)-digits:]) == address.Viewing {
+			return true
+		}
 	}
-	// Typographic spaces, zero-width characters, separators and direction marks.
-	return 0x2000 <= r && r <= 0x200f || 0x2028 <= r && r <= 0x202f || 0x205f <= r && r <= 0x2069
+	return false
+}
+
+// HasPrefix reports whether some text begins as a meta-address does.
+func HasPrefix(visible []byte) bool {
+	_, ok := cutPrefix(visible, AddressPrefix)
+	return ok
 }
 
 // cutPrefix ignores case in text. The prefix is in lower case.

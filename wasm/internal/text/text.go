@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"strconv"
-	"strings"
 )
 
 const invalid = 0xff
@@ -111,17 +110,4 @@ func DecodeBase64Word(digits uint64) (decoded, invalid uint64) {
 	a, b, c, d := uint64(v[byte(digits)]), uint64(v[byte(digits>>8)]), uint64(v[byte(digits>>16)]), uint64(v[byte(digits>>24)])
 	e, f, g, h := uint64(v[byte(digits>>32)]), uint64(v[byte(digits>>40)]), uint64(v[byte(digits>>48)]), uint64(v[digits>>56])
 	return bits.ReverseBytes64(a<<58 | b<<52 | c<<46 | d<<40 | e<<34 | f<<28 | g<<22 | h<<16), (a | b | c | d | e | f | g | h) >> 6
-}
-
-// Unpaste drops what pasting adds to a token: white space, a byte-order mark
-// and zero-width characters.
-func Unpaste(pasted string) string {
-	var token strings.Builder
-	for _, c := range pasted {
-		invisible := c <= ' ' || c == 0xa0 || c == 0xad || c >= 0x2000 && c <= 0x200f || c == 0x202f || c == 0x2060 || c == 0xfeff
-		if !invisible {
-			token.WriteRune(c)
-		}
-	}
-	return token.String()
 }

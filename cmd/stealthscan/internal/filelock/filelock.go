@@ -9,7 +9,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/usertext"
+	"github.com/stealthscan/stealthscan/internal/usertext"
 )
 
 // ErrHeld means that another process has the file.

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/usertext"
+	"github.com/stealthscan/stealthscan/internal/usertext"
 )
 
 // stopGrace is how long a program has to end once it is asked to, before it is killed.

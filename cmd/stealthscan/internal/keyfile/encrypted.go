@@ -30,15 +30,15 @@ const (
 
 // envelope is an encrypted key file. Its ciphertext is a plain one.
 type envelope struct {
-	Version    json.Number `json:"version"`
-	KDF        string      `json:"kdf"`
-	MemoryKiB  uint32      `json:"memoryKiB"`
-	Passes     uint32      `json:"passes"`
-	Lanes      uint32      `json:"lanes"`
-	Salt       host.Hex    `json:"salt"`
-	Cipher     string      `json:"cipher"`
-	Nonce      host.Hex    `json:"nonce"`
-	Ciphertext host.Hex    `json:"ciphertext"`
+	Version    int      `json:"version"`
+	KDF        string   `json:"kdf"`
+	MemoryKiB  uint32   `json:"memoryKiB"`
+	Passes     uint32   `json:"passes"`
+	Lanes      uint32   `json:"lanes"`
+	Salt       host.Hex `json:"salt"`
+	Cipher     string   `json:"cipher"`
+	Nonce      host.Hex `json:"nonce"`
+	Ciphertext host.Hex `json:"ciphertext"`
 }
 
 // Encrypt seals the text of a plain key file, at the cost that RFC 9106 advises where memory is scarce.
@@ -47,7 +47,7 @@ func Encrypt(plain []byte, passphrase string) []byte {
 }
 
 func encrypt(plain []byte, passphrase string, e envelope) []byte {
-	e.Version, e.KDF, e.Cipher = json.Number(fmt.Sprint(version)), kdfName, cipherName
+	e.Version, e.KDF, e.Cipher = version, kdfName, cipherName
 	e.Salt, e.Nonce = random(saltSize), random(chacha20poly1305.NonceSizeX)
 	e.Ciphertext = e.aead(passphrase).Seal(nil, e.Nonce, plain, []byte(associatedData))
 	return indented(e)
@@ -66,13 +66,9 @@ func (e envelope) aead(passphrase string) cipher.AEAD {
 	return aead
 }
 
-func (e entry) decrypt(askPassphrase func() (string, error)) (string, error) {
+func decrypt(seal []byte, askPassphrase func() (string, error)) (string, error) {
 	var sealed envelope
-	text, err := json.Marshal(e)
-	if err == nil {
-		err = json.Unmarshal(text, &sealed)
-	}
-	switch {
+	switch err := json.Unmarshal(seal, &sealed); {
 	case err != nil, len(sealed.Salt) != saltSize, len(sealed.Nonce) != chacha20poly1305.NonceSizeX:
 		return "", errors.New("it is encrypted and damaged: make it again with 'stealthscan keys'")
 	case sealed.KDF != kdfName, sealed.Cipher != cipherName:
@@ -87,7 +83,7 @@ func (e entry) decrypt(askPassphrase func() (string, error)) (string, error) {
 	}
 	plain, err := sealed.aead(passphrase).Open(nil, sealed.Nonce, sealed.Ciphertext, []byte(associatedData))
 	if err != nil {
-		return "", errors.New("the passphrase is wrong, or the file is damaged")
+		return "", errWrongPassphrase
 	}
 	return string(plain), nil
 }

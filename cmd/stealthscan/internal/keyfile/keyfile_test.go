@@ -15,9 +15,6 @@ import (
 
 var key = host.Key(devnet.DemoRecipient(0))
 
-// fill turns $M and $V into the fields of key, and ' into ".
-var fill = strings.NewReplacer("$M", `"`+key.MetaAddress+`"`, "$V", `"`+key.ViewingKey+`"`, "'", `"`).Replace
-
 func given(passphrase string) func() (string, error) {
 	return func() (string, error) { return passphrase, nil }
 }
@@ -35,7 +32,7 @@ func sample(t testing.TB, name string) string {
 func TestSamplesOfVersion1StillOpen(t *testing.T) {
 	for _, name := range []string{"keys.json", "encrypted-keys.json"} {
 		// The sample was sealed with é as one character.
-		if keys, err := Parse(sample(t, name), given("cafe\u0301 au lait")); err != nil || !slices.Equal(keys, []host.Key{key}) {
+		if keys, err := Parse(sample(t, name), given("cafe\u0301 au lait")); err != nil || !slices.Equal(keys, []NamedKey{{Key: key}}) {
 			t.Errorf("%s: %d keys, %v", name, len(keys), err)
 		}
 	}
@@ -44,51 +41,17 @@ func TestSamplesOfVersion1StillOpen(t *testing.T) {
 	}
 }
 
-var accepted = map[string]int{
-	"```json\n[ // Bob's\n{'url':'a://b#c\\',]','metaAddress':$M,'viewingKey':$V, # old\n},\n]\n```": 1,
-	"{'metaAddress':$M,'viewingKey':$V}":                                           1,
-	"\r\n{\r\n\u00a0'viewingKey' : $V,\r\n\t'metaAddress':\u200b$M}\r\n\x1a":       1,
-	"{'MetaAddress':$M,'viewing_key':$V,'version':'1'}":                            1,
-	"{'metaAddress':$M,'viewingKey':$V,'name':'shop','tags':[{'a':null}]}":         1,
-	"{'metaAddress':$M,'viewingKey':$V,'viewingKey':$V}":                           1,
-	"[{'metaAddress':$M,'viewingKey':$V},{'metaAddress':$M,'viewingKey':$V}]":      2,
-	"{'metaAddress':$M,'viewingKey':$V}\n\ufeff{'metaAddress':$M,'viewingKey':$V}": 2,
-}
-
-func TestAcceptsFilesAsPeopleWriteThem(t *testing.T) {
-	for text, count := range accepted {
-		if keys, err := Parse(fill(text), nobodyToAsk); err != nil || !slices.Equal(keys, slices.Repeat([]host.Key{key}, count)) {
-			t.Errorf("%q: %d keys, %v", text, len(keys), err)
-		}
+func TestASealedKitOpens(t *testing.T) {
+	kit, err := os.ReadFile("../../../../internal/keytext/testdata/sealed-kit.json")
+	if err != nil {
+		t.Fatal(err)
 	}
-}
-
-var refused = map[string]string{
-	"":                                     "holds no key",
-	"[]":                                   "holds no key",
-	"$V":                                   "a key file is",
-	key.ViewingKey:                         "a key file is",
-	"[null]":                               "a key file is",
-	"{'metaAddress':$M,\n'viewingKey':$V":  "line 2: the JSON is cut short",
-	"{'metaAddress':$M,'viewingKey':$V,,}": "not valid JSON",
-	"{'metaAddress':$M,'viewingKey':$V}]":  "not valid JSON",
-	"{'metaAddress':$M,'veiwingKey':$V}":   `no "viewingKey" field: check the spelling of veiwingkey`,
-	"{'viewingKey':$V}":                    `no "metaAddress" field`,
-	"{$V:$M}":                              `no "metaAddress" field`,
-	"{'metaAddress':$M,'viewingKey':1234}": "must be text",
-	"{'metaAddress':$M,'viewingKey':$V,'version':2}":                               "upgrade",
-	"{'metaAddress':$M,'viewingKey':$V,'ViewingKey':'00'}":                         "given twice",
-	"{'metaAddress':$M,'viewingKey':$V,'more':{'metaAddress':$M,'viewingKey':$V}}": "another field holds a meta-address",
-	"[{'metaAddress':$M,'viewingKey':$V},{'metaAddress':$M}]":                      "entry 2",
-	strings.Repeat("[", 100):                                                       "limit of 8 levels",
-}
-
-func TestRefusesWithoutQuotingTheKey(t *testing.T) {
-	for text, want := range refused {
-		_, err := Parse(fill(text), nobodyToAsk)
-		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), key.ViewingKey[:8]) {
-			t.Errorf("%q: got %v, want %q", text, err, want)
-		}
+	// It was sealed with é as two characters, and kits do not normalise that.
+	if keys, err := Parse(string(kit)+string(Encode(key)), given("cafe\u0301")); err != nil || !slices.Equal(keys, []NamedKey{{Key: key}, {Key: key}}) {
+		t.Errorf("%d keys, %v", len(keys), err)
+	}
+	if _, err := Parse(string(kit), given("caf\u00e9")); !errors.Is(err, errWrongPassphrase) {
+		t.Errorf("a wrong passphrase gave %v", err)
 	}
 }
 
@@ -98,7 +61,7 @@ func TestEncryption(t *testing.T) {
 	if strings.Contains(sealed, key.ViewingKey) || strings.Contains(sealed, "st:xlm:") || sealed == string(encrypt(Encode(key), "right", cheap)) {
 		t.Errorf("not sealed afresh: %s", sealed)
 	}
-	if keys, err := Parse(sealed, given("right")); err != nil || keys[0] != key {
+	if keys, err := Parse(sealed, given("right")); err != nil || keys[0].Key != key {
 		t.Errorf("does not open: %v", err)
 	}
 	if _, err := Parse(sealed, given("wrong")); err == nil || !strings.Contains(err.Error(), "passphrase is wrong") {
@@ -131,12 +94,7 @@ func TestCreateNeverOverwrites(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	for text := range accepted {
-		f.Add(fill(text))
-	}
-	for text := range refused {
-		f.Add(fill(text))
-	}
+	f.Add(sample(f, "keys.json"))
 	f.Add(sample(f, "encrypted-keys.json"))
 	f.Fuzz(func(t *testing.T, text string) {
 		keys, err := Parse(text, nobodyToAsk)

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/filelock"
-	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/usertext"
 	"github.com/stealthscan/stealthscan/internal/atomicfile"
+	"github.com/stealthscan/stealthscan/internal/usertext"
 )
 
 const (

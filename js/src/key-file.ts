@@ -1,0 +1,91 @@
+// Key files and recovery kits. The module reads their text, and the platform decrypts them.
+import { fromHex, isBytes, textOf, utf8 } from './bytes.js';
+import { Instance } from './engine/instance.js';
+import { InvalidArgumentError, InvalidKeyError, UnsupportedError } from './errors.js';
+import type { Key } from './types.js';
+import { unprinted } from './unprinted.js';
+
+const MAX_KEY_FILE_SIZE = 8 << 20;
+
+interface SealedKit {
+  sealed: 'kit';
+  iterations: number;
+  salt: string;
+  iv: string;
+  ciphertext: string;
+}
+
+type Entry = (Key & { sealed?: undefined }) | SealedKit | { sealed: 'file' };
+
+/** Returns the keys of a file that is not sealed. */
+export function readPlainKeyFile(module: WebAssembly.Module, file: string | Uint8Array): Key[] {
+  return readEntries(module, file).map(requirePlain);
+}
+
+export async function readKeyFile(module: WebAssembly.Module, file: unknown, passphrase: unknown): Promise<Key[]> {
+  if (typeof file !== 'string' && !isBytes(file)) {
+    throw new InvalidArgumentError("readKeyFile takes a file's text or bytes");
+  }
+  const keys: Entry[][] = [];
+  for (const entry of readEntries(module, file)) {
+    const opens = entry.sealed === 'kit' && typeof passphrase === 'string';
+    keys.push(opens ? readEntries(module, await decrypt(entry, passphrase), true) : [entry]);
+  }
+  return keys.flat().map(requirePlain).map(unprinted);
+}
+
+function requirePlain(entry: Entry): Key {
+  if (!entry.sealed) return entry;
+  throw new InvalidKeyError(
+    entry.sealed === 'kit'
+      ? 'the recovery kit is sealed. Open it with scanner.readKeyFile(file, { passphrase })'
+      : 'the key file is encrypted, and only the command line opens such files. Pass the plain key',
+  );
+}
+
+function readEntries(module: WebAssembly.Module, file: string | Uint8Array, unsealed = false): Entry[] {
+  if (file.length > MAX_KEY_FILE_SIZE) {
+    throw new InvalidKeyError(`the key file is over the limit of ${MAX_KEY_FILE_SIZE >> 20} MiB`);
+  }
+  const text = typeof file === 'string' ? file : new TextDecoder(encodingOf(file)).decode(file);
+  if (text.includes('\0')) {
+    throw new InvalidKeyError(
+      'the key file looks like UTF-16 that was read as UTF-8. Pass its bytes in place of its text',
+    );
+  }
+  // An instance of its own, since a kit may hold a spending key.
+  const instance = new Instance(module);
+  const input = utf8(text);
+  try {
+    return JSON.parse(textOf(instance.call('read_key_file', Number(unsealed), input)));
+  } catch (thrown) {
+    if (!(thrown instanceof InvalidKeyError)) throw thrown;
+    const advice = text.includes('{') ? '' : '. For a file on disk, pass its contents';
+    throw new InvalidKeyError(`the key file: ${thrown.message}${advice}`);
+  } finally {
+    input.fill(0);
+    instance.wipe();
+    if (unsealed && isBytes(file)) file.fill(0);
+  }
+}
+
+/** A key file starts with an ASCII character, so UTF-16 shows in the first two bytes, with or without its mark. */
+function encodingOf([first, second]: Uint8Array): string {
+  if (first === 0xff || second === 0) return 'utf-16le';
+  return first === 0xfe || first === 0 ? 'utf-16be' : 'utf-8';
+}
+
+async function decrypt(kit: SealedKit, passphrase: string): Promise<Uint8Array> {
+  const subtle = globalThis.crypto?.subtle;
+  if (!subtle)
+    throw new UnsupportedError('a sealed kit needs WebCrypto, which a browser gives only to a page served over HTTPS');
+  // The wallet that seals them does not normalise a passphrase.
+  const secret = await subtle.importKey('raw', Uint8Array.from(utf8(passphrase)), 'PBKDF2', false, ['deriveKey']);
+  const stretch = { name: 'PBKDF2', hash: 'SHA-256', salt: fromHex(kit.salt), iterations: kit.iterations };
+  const key = await subtle.deriveKey(stretch, secret, { name: 'AES-GCM', length: 256 }, false, ['decrypt']);
+  try {
+    return new Uint8Array(await subtle.decrypt({ name: 'AES-GCM', iv: fromHex(kit.iv) }, key, fromHex(kit.ciphertext)));
+  } catch {
+    throw new InvalidKeyError('the passphrase is wrong, or the recovery kit is damaged');
+  }
+}

@@ -1,0 +1,57 @@
+package keyfile
+
+import (
+	"github.com/stealthscan/stealthscan/wasm/internal/stealth"
+	"github.com/stealthscan/stealthscan/wasm/internal/text"
+)
+
+const seedDigits, addressDigits = 64, 128
+
+// notes is all the text of a file that is in no key's fields. A meta-address and its
+// viewing key that are both somewhere in there are a recipient too, whatever the fields are called.
+type notes struct {
+	seeds [][]byte
+	// addresses has the digits of each meta-address by its viewing half, or nil for one that is taken.
+	addresses map[string][]byte
+	unclaimed bool
+}
+
+func (n *notes) read(note []byte) {
+	for digits := range stealth.HexRuns(note) {
+		switch len(digits) {
+		case seedDigits:
+			n.seeds = append(n.seeds, digits)
+		case addressDigits:
+			n.note(digits, digits)
+		}
+	}
+}
+
+// claim notes a meta-address that has its key.
+func (n *notes) claim(metaAddress []byte) {
+	if len(metaAddress) >= addressDigits {
+		n.note(metaAddress[len(metaAddress)-addressDigits:], nil)
+	}
+}
+
+func (n *notes) note(digits, unclaimed []byte) {
+	var viewing [32]byte
+	if text.DecodeHex(viewing[:], digits[addressDigits/2:]); n.addresses == nil {
+		n.addresses = map[string][]byte{}
+	}
+	if _, known := n.addresses[string(viewing[:])]; !known || unclaimed == nil {
+		n.addresses[string(viewing[:])], n.unclaimed = unclaimed, n.unclaimed || unclaimed != nil
+	}
+}
+
+func (n *notes) eachKey(take func(metaAddress, viewingKey []byte)) {
+	if !n.unclaimed {
+		return
+	}
+	for _, digits := range n.seeds {
+		viewing := stealth.PublicKeyOfHex(digits)
+		if address := n.addresses[string(viewing[:])]; address != nil {
+			take(append([]byte(stealth.AddressPrefix), address...), digits)
+		}
+	}
+}
