@@ -97,6 +97,10 @@ func decode(encoded string) (*Checkpoint, *fault.Error) {
 	var c Checkpoint
 	var written int64
 	var checksum string
+	const maxSize = 64 << 10
+	if len(encoded) > maxSize {
+		return nil, refuse("is too large to be one")
+	}
 	j := &json.Reader{Data: []byte(strings.TrimPrefix(encoded, "\uFEFF"))}
 	for name := range j.Members() {
 		switch string(name) {

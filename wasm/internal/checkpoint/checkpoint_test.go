@@ -43,6 +43,7 @@ func TestResume(t *testing.T) {
 		"other tags":             {New([]string{"alice", "bob"}, []string{"announcer"}, job.Ignore), good, `tags "auto", not "ignore"`},
 		"a newer format":         {blank(), `{"version":2}`, "Use a newer stealthscan"},
 		"cut short":              {blank(), good[:len(good)-1], "is damaged"},
+		"megabytes":              {blank(), good + strings.Repeat(" ", 8<<20), "too large"},
 		"an edited ledger":       {blank(), strings.Replace(good, `"ledger":9`, `"ledger":8`, 1), "checksum is wrong"},
 		"a range that runs back": {blank(), throughNine(11), "is damaged"},
 	} {

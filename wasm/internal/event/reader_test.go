@@ -238,3 +238,13 @@ func BenchmarkReader(b *testing.B) {
 		})
 	}
 }
+
+func TestAReplyIsRefusedAtItsFirstEntryTooMany(t *testing.T) {
+	for count, refused := range map[int]bool{MaxEntries: false, 300_000: true} {
+		var r Reader
+		r.Write([]byte(`{"result":{"entries":[{}` + strings.Repeat(`,{}`, count-1) + `]}}`))
+		if r.Close(); (r.Problem != "") != refused || len(r.Reply.Entries) > MaxEntries+1 {
+			t.Errorf("%d entries give %d, and %q", count, len(r.Reply.Entries), r.Problem)
+		}
+	}
+}

@@ -180,7 +180,7 @@ func (r *Reader) readItems(data []byte) []byte {
 			return data
 		case json.TooDeep:
 			r.Problem, r.Oversized = "the reply is nested over "+text.Int(json.MaxDepth)+" deep", true
-		case json.Invalid:
+		case json.Invalid, json.Unfit:
 			r.fail("the reply is not the JSON of Stellar RPC")
 		}
 	}
@@ -306,6 +306,9 @@ func (r *Reader) readResultMember() section {
 	return inResult
 }
 
+// MaxEntries is the most that one getLedgerEntries request may ask for, and so the most in its reply.
+const MaxEntries = 200
+
 // Entry is a LedgerKey and its LedgerEntryData, each as base64 XDR.
 type Entry struct{ Key, Data string }
 
@@ -324,6 +327,7 @@ func readEntries(j *json.Reader) []Entry {
 			}
 		}
 		entries = append(entries, entry)
+		j.Require(len(entries) <= MaxEntries)
 	}
 	return entries
 }

@@ -15,6 +15,7 @@ const (
 	Short          // the data ended early, and more of it could make it valid
 	Invalid        // not JSON, or not the type that was asked for
 	TooDeep
+	Unfit // the caller refused a value
 )
 
 // Reader pulls values from a buffer. After a failure every method returns a
@@ -37,6 +38,14 @@ func (r *Reader) fail(status Status) {
 	if r.Status == OK {
 		r.Status = status
 	}
+}
+
+// Require fails the reader unless ok, and returns ok. It is how a list is refused at its first bad item.
+func (r *Reader) Require(ok bool) bool {
+	if !ok {
+		r.fail(Unfit)
+	}
+	return ok
 }
 
 // Peek skips white space and returns the next byte, or 0 after a failure.

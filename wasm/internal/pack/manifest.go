@@ -22,6 +22,8 @@ const (
 	MaxPackSize     = 8 << 20
 
 	version = 1
+	// maxItems bounds a manifest's entries, and its close times.
+	maxItems, maxContracts = 100_000, 256
 )
 
 // Entry is a range of ledgers and its pack. A range with no announcements has no file.
@@ -45,11 +47,12 @@ type Manifest struct {
 	Times     []event.Mark // in order
 }
 
-// ParseManifest reads and checks a manifest.
+// ParseManifest reads and checks a manifest. It stops at the first bad item.
 func ParseManifest(data []byte) (*Manifest, error) {
 	var m Manifest
 	var written int64
 	var sum uint64
+	var covered uint32
 	j := &json.Reader{Data: bytes.TrimPrefix(data, []byte("\uFEFF"))}
 	for name := range j.Members() {
 		switch string(name) {
@@ -60,14 +63,20 @@ func ParseManifest(data []byte) (*Manifest, error) {
 		case "contracts":
 			for range j.Elements() {
 				m.Contracts = append(m.Contracts, j.Text())
+				j.Require(len(m.Contracts) <= maxContracts)
 			}
 		case "packs":
 			for range j.Elements() {
-				m.Entries = append(m.Entries, readEntry(j))
+				e := readEntry(j)
+				m.Entries = append(m.Entries, e)
+				j.Require(len(m.Entries) <= maxItems && e.mayFollow(covered))
+				covered = e.To
 			}
 		case "times":
 			for range j.Elements() {
-				m.Times = append(m.Times, readMark(j))
+				mark := readMark(j)
+				m.Times = append(m.Times, mark)
+				j.Require(len(m.Times) <= maxItems && mark.Ledger != 0)
 			}
 		case "checksum":
 			sum = readChecksum(j)
@@ -78,12 +87,12 @@ func ParseManifest(data []byte) (*Manifest, error) {
 	switch {
 	case written > version:
 		return nil, errors.New("it has format version " + text.Int(written) + ", which needs a newer stealthscan")
-	case !j.Finish() || written != version:
+	case j.Status == json.Unfit:
+		return nil, errors.New("its ranges or sizes are impossible, or it lists too many")
+	case !j.Finish() || written != version || m.Network == "":
 		return nil, errors.New("it is not a manifest of packs")
 	case sum != m.checksum():
 		return nil, errors.New("its checksum is wrong")
-	case !m.consistent():
-		return nil, errors.New("its ranges or sizes are impossible")
 	}
 	return &m, nil
 }
@@ -149,16 +158,9 @@ func (m *Manifest) checksum() uint64 {
 	return xxh64.Sum(lines)
 }
 
-func (m *Manifest) consistent() bool {
-	var covered uint32
-	for _, e := range m.Entries {
-		if e.From <= covered || e.To < e.From || e.To > eventid.MaxLedger ||
-			uint(e.Bytes) > MaxPackSize || uint(e.Announcements) > uint(e.Bytes/leastRowSize) {
-			return false
-		}
-		covered = e.To
-	}
-	return m.Network != ""
+func (e Entry) mayFollow(covered uint32) bool {
+	return covered < e.From && e.From <= e.To && e.To <= eventid.MaxLedger &&
+		uint(e.Bytes) <= MaxPackSize && uint(e.Announcements) <= uint(e.Bytes/leastRowSize)
 }
 
 // Find returns the index of the entry that holds a ledger, or else of the next one, which may be past the last.

@@ -3,9 +3,11 @@ package pack
 import (
 	"bytes"
 	stdjson "encoding/json"
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"reflect"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -162,4 +164,31 @@ func FuzzPack(f *testing.F) {
 			previous = id.Transaction()
 		}
 	})
+}
+
+func TestAHostileManifestIsRefusedAtItsFirstBadItem(t *testing.T) {
+	var entries []byte
+	for ledger := 1; ledger <= 2*maxItems; ledger++ {
+		entries = fmt.Appendf(entries, `{"from":%d,"to":%[1]d},`, ledger)
+	}
+	for _, c := range []struct {
+		name, items string
+		most        uint64
+	}{
+		{"packs", strings.Repeat(`{},`, 2_600_000), 4 << 10},
+		{"packs", strings.Repeat(`{"from":1,"to":1},`, 400_000), 4 << 10},
+		{"times", strings.Repeat(`[],`, 2_600_000), 4 << 10},
+		{"contracts", strings.Repeat(`"",`, 2_600_000), 64 << 10},
+		{"times", strings.Repeat(`[1],`, 2_000_000), 12 << 20},
+		{"packs", string(entries), 24 << 20},
+	} {
+		text := []byte(`{"version":1,"` + c.name + `":[` + c.items + `null]}`)
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		_, err := ParseManifest(text)
+		runtime.ReadMemStats(&after)
+		if spent := after.TotalAlloc - before.TotalAlloc; err == nil || !strings.Contains(err.Error(), "too many") || spent > c.most {
+			t.Errorf("%.50s gives %v, after %d bytes", text, err, spent)
+		}
+	}
 }

@@ -49,7 +49,7 @@ func TestACursorReplacesTheStart(t *testing.T) {
 }
 
 func TestWhatAnIndexHasStored(t *testing.T) {
-	got := mustRead(t, with(`"mode":"index","sources":[{"kind":"lake"}],"storedLedgers":[[20,30],[1,5],[6,9]],"storedTimes":[[9,45]]`)).Range
+	got := mustRead(t, with(`"mode":"index","sources":[{"kind":"lake"}],"storedLedgers":[[1,9],[20,30]],"storedTimes":[[9,45]]`)).Range
 	if !slices.Equal(got.Held, span.Set{{From: 1, To: 9}, {From: 20, To: 30}}) || fmt.Sprint(got.Times) != "[{9 45}]" || !got.TimeEnds {
 		t.Errorf("%+v", got)
 	}

@@ -125,6 +125,9 @@ func (set Set) Without(removed Span) (rest Set) {
 // Lacks returns the ledgers of a span that the set does not have.
 func (set Set) Lacks(wanted Span) (lacked Set) {
 	for _, s := range set {
+		if s.From > wanted.To {
+			break
+		}
 		before, after := wanted.Around(s)
 		if !before.Empty() {
 			lacked = append(lacked, before)
@@ -143,13 +146,22 @@ func (set Set) Covers(wanted Span) bool {
 }
 
 // Plus returns the ledgers that either set has.
-func (set Set) Plus(other Set) Set {
-	for _, s := range other {
-		if !set.Covers(s) {
-			set = set.With(s)
-		}
+func (set Set) Plus(other Set) (sum Set) {
+	if len(other) == 0 {
+		return set
 	}
-	return set
+	for len(set)+len(other) > 0 {
+		if len(set) == 0 || len(other) > 0 && other[0].From < set[0].From {
+			set, other = other, set
+		}
+		if last := len(sum) - 1; last >= 0 && set[0].From <= sum[last].To+1 {
+			sum[last].To = max(sum[last].To, set[0].To)
+		} else {
+			sum = append(sum, set[0])
+		}
+		set = set[1:]
+	}
+	return sum
 }
 
 // Minus returns the ledgers that another set does not have.
@@ -158,6 +170,9 @@ func (set Set) Minus(other Set) (rest Set) {
 		return set
 	}
 	for _, s := range set {
+		for len(other) > 0 && other[0].To < s.From {
+			other = other[1:]
+		}
 		rest = append(rest, other.Lacks(s)...)
 	}
 	return rest
@@ -175,14 +190,17 @@ func (set Set) JSON() string {
 	return "[" + strings.Join(pairs, ",") + "]"
 }
 
-// ReadSet is the inverse of JSON.
+// ReadSet is the inverse of JSON. It stops at the first span that a set could not have.
 func ReadSet(j *json.Reader) (set Set) {
 	for range j.Elements() {
 		var ends [2]uint32
 		for i := range j.Elements() {
 			ends[min(i, 1)] = j.Uint32()
 		}
-		set = set.With(Span{ends[0], ends[1]})
+		s := Span{ends[0], ends[1]}
+		if j.Require(!s.Empty() && (len(set) == 0 || set[len(set)-1].To < max(s.From, 1)-1)) {
+			set = append(set, s)
+		}
 	}
 	return set
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/stealthscan/stealthscan/internal/eventid"
+	"github.com/stealthscan/stealthscan/wasm/internal/json"
 )
 
 // bitmap is a set of the 64 ledgers from base on.
@@ -133,5 +134,27 @@ func TestString(t *testing.T) {
 		if s.String() != want {
 			t.Errorf("got %q, want %q", s, want)
 		}
+	}
+}
+
+func TestReadSetStopsAtTheFirstBadSpan(t *testing.T) {
+	for _, bad := range []string{`[]`, `[9,8]`, `[2,9]`, `[4,9]`} {
+		j := &json.Reader{Data: []byte(`[[1,3],` + bad + `,[20,30]]`)}
+		if set := ReadSet(j); j.Status != json.Unfit || len(set) != 1 {
+			t.Errorf("%s gives %v", bad, set)
+		}
+	}
+}
+
+// Quadratic work would take minutes here.
+func TestLargeSets(t *testing.T) {
+	const count = 200_000
+	var odd, even Set
+	for i := range uint32(count) {
+		odd, even = append(odd, Span{2*i + 1, 2*i + 1}), append(even, Span{2*i + 2, 2*i + 2})
+	}
+	all := ReadSet(&json.Reader{Data: []byte(odd.JSON())}).Plus(even)
+	if !slices.Equal(all, Set{{1, 2 * count}}) || !slices.Equal(all.Minus(odd), even) || !slices.Equal(odd.Minus(even), odd) {
+		t.Errorf("the sum has %d spans", len(all))
 	}
 }

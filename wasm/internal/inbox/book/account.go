@@ -15,6 +15,8 @@ type Account struct {
 	// announcements counts the stored ones, and coverageKeys names the records that Coverage includes.
 	announcements int
 	coverageKeys  []string
+	// earlyKeys names the coverage records that wait for their payments.
+	earlyKeys []string
 }
 
 func (a *Account) payment(address string) *Payment {

@@ -3,6 +3,7 @@ package book
 import (
 	"slices"
 
+	"github.com/stealthscan/stealthscan/wasm/internal/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/json"
 )
 
@@ -77,6 +78,7 @@ func decodeFunds(r *record) (f Funds, ok bool) {
 		case "balances":
 			for range j.Elements() {
 				f.Balances = append(f.Balances, decodeBalance(j))
+				j.Require(len(f.Balances) <= event.MaxEntries) // they came in one reply
 			}
 		default:
 			j.Skip()

@@ -26,6 +26,9 @@ type reader struct {
 	newer, damage, misfit *fault.Error
 }
 
+// maxCoverageRecords bounds those of one recipient, who has one for each writer that ran at the same time.
+const maxCoverageRecords = 1000
+
 type earlyCoverage struct {
 	account *Account
 	*coverageRecord
@@ -43,15 +46,18 @@ func (r *reader) merge(data []byte, changed Listener) (missed bool) {
 	waiting := r.early
 	r.early = nil
 	for i, c := range slices.Concat(waiting, fresh) {
-		switch {
-		case c.account.Removed:
+		switch a := c.account; {
+		case a.Removed:
 			r.book.Queued.delete(c.key)
-		case c.announcements <= c.account.announcements:
+		case len(a.coverageKeys)+len(a.earlyKeys) > maxCoverageRecords:
+			r.refuseDamaged("a recipient has too many records of coverage")
+		case c.announcements <= a.announcements:
+			a.earlyKeys = slices.DeleteFunc(a.earlyKeys, func(key string) bool { return key == c.key })
 			r.takeCoverage(c, changed)
 		case i < len(waiting):
 			r.early = append(r.early, c)
-		case !slices.ContainsFunc(waiting, func(known earlyCoverage) bool { return known.key == c.key }):
-			r.early, missed = append(r.early, c), true
+		case !slices.Contains(a.earlyKeys, c.key):
+			r.early, a.earlyKeys, missed = append(r.early, c), append(a.earlyKeys, c.key), true
 		}
 	}
 	return missed
@@ -195,8 +201,10 @@ func (r *reader) refuseMisfit(how, option string) {
 }
 
 func (r *reader) refuseDamaged(how string) {
-	r.damage = cmp.Or(r.damage, &fault.Error{Code: fault.InvalidStore, Remedy: fault.StartAfresh,
-		Message: "the store is damaged (" + how + "), and was left as it is. To go on with it, restore it from a copy"})
+	if r.damage == nil {
+		r.damage = &fault.Error{Code: fault.InvalidStore, Remedy: fault.StartAfresh,
+			Message: "the store is damaged (" + how + "), and was left as it is. To go on with it, restore it from a copy"}
+	}
 }
 
 func (r *reader) problem(whole bool) *fault.Error {

@@ -12,7 +12,7 @@ import (
 )
 
 // MaxKeys is the most that one getLedgerEntries request may have.
-const MaxKeys = 200
+const MaxKeys = event.MaxEntries
 
 // Entries answers a request for ledger entries.
 type Entries struct {
