@@ -16,12 +16,12 @@ const SigningMessage = "Sign this message to generate your Wraith stealth keys.\
 	"Note: This signature is used for key derivation only and does not authorize any transaction."
 
 // callOnce calls an export that needs no scan. These are too quick to be worth a module.
-func callOnce(export string, parts ...[]byte) ([]byte, error) {
+func callOnce(export string, arg uint32, parts ...[]byte) ([]byte, error) {
 	core, _ := engine.Native{}.Instantiate(offline{})
 	defer core.Close()
 	input := slices.Concat(parts...)
 	defer clear(input)
-	reply, err := core.Call(export, 0, input)
+	reply, err := core.Call(export, arg, input)
 	if err != nil {
 		return nil, coreError(err)
 	}
@@ -38,14 +38,14 @@ type Identity struct {
 
 // DeriveIdentity derives a recipient's keys from a wallet's 64-byte signature of SigningMessage.
 func DeriveIdentity(signature []byte) (*Identity, error) {
-	keys, err := callOnce("derive_keys", signature)
+	keys, err := callOnce("derive_keys", 0, signature)
 	if err != nil {
 		return nil, err
 	}
 	defer clear(keys)
 	part := func(i int) []byte { return bytes.Clone(keys[32*i:][:32]) }
 	spendingScalar, spendingPub, viewingSeed, viewingPub := part(1), part(2), part(3), part(5)
-	metaAddress, err := callOnce("encode_meta_address", spendingPub, viewingPub)
+	metaAddress, err := callOnce("encode_meta_address", 0, spendingPub, viewingPub)
 	if err != nil {
 		return nil, err
 	}
@@ -83,24 +83,36 @@ func (id *Identity) Sign(match Match, message []byte) ([]byte, error) {
 		return nil, invalidArgument("the match needs a G… stealth address and a 32-byte ephemeral key")
 	}
 	spendingScalar, viewingSeed := id.secrets()
-	scalar, err := callOnce("private_scalar", spendingScalar, viewingSeed, match.EphemeralPubKey)
+	scalar, err := callOnce("private_scalar", 0, spendingScalar, viewingSeed, match.EphemeralPubKey)
 	if err != nil {
 		return nil, err
 	}
 	defer clear(scalar)
-	return callOnce("sign", scalar, account, message)
+	return callOnce("sign", 0, scalar, account, message)
 }
 
 // NewPayment derives a fresh stealth address for a meta-address, under scheme 2 with the public tag.
 // Pay the address, and then announce SchemeID, StealthAddress, EphemeralPubKey and Metadata.
-func NewPayment(metaAddress string) (Announcement, error) {
-	keys, err := callOnce("decode_meta_address", []byte(metaAddress))
+//
+// The released Wraith SDK, 1.4.5, does not find such a payment. It finds a NewLegacyPayment.
+func NewPayment(metaAddress string) (Announcement, error) { return newPayment(metaAddress, sendPublic) }
+
+// NewLegacyPayment is NewPayment under scheme 1 with the legacy tag, which costs every scanner an X25519.
+func NewLegacyPayment(metaAddress string) (Announcement, error) {
+	return newPayment(metaAddress, sendLegacy)
+}
+
+// The arguments of the core's send.
+const sendPublic, sendLegacy = 0, 1
+
+func newPayment(metaAddress string, tag uint32) (Announcement, error) {
+	keys, err := callOnce("decode_meta_address", 0, []byte(metaAddress))
 	if err != nil {
 		return Announcement{}, err
 	}
-	sent, err := callOnce("send", keys)
+	sent, err := callOnce("send", tag, keys)
 	if err != nil {
 		return Announcement{}, err
 	}
-	return Announcement{SchemeID: 2, StealthAddress: string(sent[66:]), EphemeralPubKey: sent[:32:32], Metadata: Hex{sent[64]}}, nil
+	return Announcement{SchemeID: uint32(sent[65]), StealthAddress: string(sent[66:]), EphemeralPubKey: sent[:32:32], Metadata: Hex{sent[64]}}, nil
 }

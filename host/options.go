@@ -11,7 +11,7 @@ import (
 type Tags string
 
 const (
-	// TagsAuto finds what every known sender emits: the public tag and the
+	// TagsAuto trusts each tag that a known sender announces: the public tag and the
 	// vault's R[0] under either scheme, and the legacy tag under scheme 1.
 	TagsAuto Tags = "auto"
 	// TagsPublic trusts the public tag alone. It is the fastest, and misses other senders' payments.

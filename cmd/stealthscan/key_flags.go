@@ -22,6 +22,6 @@ func (f *keyFlags) addKeys(flags *pflag.FlagSet) {
 }
 
 func (f *keyFlags) addTags(command *cobra.Command) {
-	addChoice(command, &f.tags, "tags", "which view tags to trust; only auto and ignore find every sender",
+	addChoice(command, &f.tags, "tags", "which view tags to trust; only auto and ignore cover every known kind",
 		string(host.TagsAuto), string(host.TagsPublic), string(host.TagsLegacy), string(host.TagsIgnore))
 }

@@ -106,6 +106,26 @@ func TestAnAddressIsFoundByItsRecipient(t *testing.T) {
 	}
 }
 
+func TestAddressWithTheLegacyTag(t *testing.T) {
+	t.Parallel()
+	stealthscan("address", demoKey.MetaAddress).expect(t, exitOK, "use --tag legacy")
+	stealthscan("address", "--tag=auto", demoKey.MetaAddress).expect(t, exitBadInput, "public, legacy")
+	w := newWorld(t)
+	// One public tag in 256 is also the legacy one, so it takes a few to tell them apart.
+	for range 4 {
+		var made host.Announcement
+		got := stealthscan("address", "--json", "--tag=legacy", demoKey.MetaAddress).expect(t, exitOK, "1.4.5").without(t, "256-fold")
+		check(t, json.Unmarshal([]byte(got.stdout), &made))
+		w.Chain.Add(devnet.Announcement{
+			Scheme: made.SchemeID, EphemeralPubKey: [32]byte(made.EphemeralPubKey), Metadata: made.Metadata,
+			StealthKey: [32]byte(strkey.MustDecode(strkey.VersionByteAccountID, made.StealthAddress)),
+		}.At(devnet.Position{Ledger: w.Chain.Advance(1), Tx: 1}))
+		if found := stealthscan(w.scan("--tags", "legacy")...).expect(t, exitOK); made.SchemeID != 1 || !strings.Contains(found.stdout, made.StealthAddress) {
+			t.Errorf("%+v was not found", made)
+		}
+	}
+}
+
 func FuzzSignatureFrom(f *testing.F) {
 	f.Add(testSecret)
 	f.Add(demoSignature)

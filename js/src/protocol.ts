@@ -2,6 +2,8 @@
 import { requireBytes, textOf, utf8 } from './bytes.js';
 import type { Instance } from './engine/instance.js';
 import { InvalidArgumentError } from './errors.js';
+import { oneOf, type Rule } from './options.js';
+import type { PaymentOptions } from './types.js';
 
 /** The text that a wallet signs to get its stealth keys. */
 export const SIGNING_MESSAGE =
@@ -38,14 +40,27 @@ export function decodeMetaAddress(instance: Instance, metaAddress: string) {
   return { spendingPubKey: field(reply, 0), viewingPubKey: field(reply, 1) };
 }
 
-export function send(instance: Instance, spendingPubKey: Uint8Array, viewingPubKey: Uint8Array, seed?: Uint8Array) {
+export const paymentRules: Record<keyof PaymentOptions, Rule> = { tag: oneOf('public', 'legacy') };
+
+export function send(
+  instance: Instance,
+  spendingPubKey: Uint8Array,
+  viewingPubKey: Uint8Array,
+  tag: PaymentOptions['tag'],
+  seed?: Uint8Array,
+) {
   const parts = publicKeys(spendingPubKey, viewingPubKey);
   if (seed !== undefined) parts.push(requireBytes('ephemeralSeed', seed, 32));
-  const reply = instance.call('send', 0, ...parts);
-  return { stealthAddress: textOf(reply.subarray(66)), ephemeralPubKey: field(reply, 0), viewTag: reply[64] as number };
+  const reply = instance.call('send', Number(tag === 'legacy'), ...parts);
+  return {
+    schemeId: reply[65] as number,
+    stealthAddress: textOf(reply.subarray(66)),
+    ephemeralPubKey: field(reply, 0),
+    viewTag: reply[64] as number,
+  };
 }
 
-/** Returns nothing unless the public tag fits. */
+/** Returns nothing unless the public or the legacy tag fits. */
 export function check(
   instance: Instance,
   ephemeralPubKey: Uint8Array,
@@ -97,3 +112,8 @@ export function sign(instance: Instance, scalar: Uint8Array, stealthKey: Uint8Ar
     requireBytes('the message', message),
   );
 }
+
+const steps = { seedScalar: 0, fromSecret: 1, address: 2, sharedSecret: 3, stealthKey: 4, hash: 5 };
+
+export const step = (instance: Instance, name: keyof typeof steps, ...parts: Uint8Array[]): Uint8Array =>
+  instance.call('step', steps[name], ...parts);

@@ -59,7 +59,9 @@ export async function createScanner(options: ScannerOptions = {}): Promise<Scann
       return readKeyFile(module, file, fileOptions.passphrase);
     },
     deriveIdentity: (signature) => wallet.deriveIdentity(instance(), signature),
-    createPayment: (metaAddress) => wallet.createPayment(instance(), metaAddress),
+    // `addresses.map(scanner.createPayment)` passes an index in second place.
+    createPayment: (metaAddress, paymentOptions) =>
+      wallet.createPayment(instance(), metaAddress, typeof paymentOptions === 'number' ? {} : (paymentOptions ?? {})),
     sign: (identity, match, message) => wallet.sign(instance(), identity, match, message),
     close() {
       for (const scan of scans) scan.abort(new ClosedError('the scanner was closed during this scan'));

@@ -31,6 +31,11 @@ export interface Payment {
   metadata: string;
 }
 
+export interface PaymentOptions {
+  /** `public`, the default, is for scheme 2. `legacy` is for scheme 1, and is all that the Wraith SDK 1.4.5 finds. */
+  tag?: 'public' | 'legacy' | undefined;
+}
+
 /**
  * An announcement whose stealth address belongs to a recipient. It proves ownership of the address,
  * not that the address holds funds. Bytes are hex. A field that the source cannot give is absent.
@@ -55,7 +60,7 @@ export interface Match {
   unverified?: true;
 }
 
-/** Which view tags a scan trusts. `auto` finds what every known sender emits. */
+/** Which view tags a scan trusts. `auto` trusts each tag that a known sender announces. */
 export type Tags = 'auto' | 'public' | 'legacy' | 'ignore';
 
 /** How far a scan has come. Counts cover this run alone. */
@@ -191,7 +196,7 @@ export interface Scanner {
   /** Derives a recipient's keys from a wallet's 64-byte signature of `SIGNING_MESSAGE`. */
   deriveIdentity(signature: Signature): Identity;
   /** Makes a fresh stealth address for a recipient. */
-  createPayment(metaAddress: string): Payment;
+  createPayment(metaAddress: string, options?: PaymentOptions): Payment;
   /** Signs a message, such as a transaction's hash, as the account of a match. It returns an ed25519 signature. */
   sign(identity: Identity, match: Pick<Match, 'stealthAddress' | 'ephemeralPubKey'>, message: Uint8Array): Uint8Array;
   /** Stops every scan, inbox and worker, and wipes the keys from the module's memory. */

@@ -4,13 +4,14 @@ import type { Instance } from './engine/instance.js';
 import { matchList } from './engine/match-list.js';
 import { InvalidKeyError } from './errors.js';
 import { encodeKeyRange } from './keys.js';
+import { checkOptions } from './options.js';
 import * as protocol from './protocol.js';
 import { signatureBytes } from './signature.js';
-import type { Identity, Match, Payment, Signature } from './types.js';
+import type { Identity, Match, Payment, PaymentOptions, Signature } from './types.js';
 import { unprinted } from './unprinted.js';
 
-/** The scheme whose announcements carry the public tag. */
-const PUBLIC_TAG_SCHEME = 2;
+/** Either known scheme serves a match that ignores tags. */
+const ANY_SCHEME = 2;
 
 export function deriveIdentity(instance: Instance, signature: Signature): Identity {
   const bytes = signatureBytes(instance, signature);
@@ -25,15 +26,11 @@ export function deriveIdentity(instance: Instance, signature: Signature): Identi
   return unprinted(identity);
 }
 
-export function createPayment(instance: Instance, metaAddress: string): Payment {
+export function createPayment(instance: Instance, metaAddress: string, options: PaymentOptions): Payment {
+  checkOptions('createPayment', options, protocol.paymentRules);
   const { spendingPubKey, viewingPubKey } = protocol.decodeMetaAddress(instance, metaAddress);
-  const { stealthAddress, ephemeralPubKey, viewTag } = protocol.send(instance, spendingPubKey, viewingPubKey);
-  return {
-    schemeId: PUBLIC_TAG_SCHEME,
-    stealthAddress,
-    ephemeralPubKey: toHex(ephemeralPubKey),
-    metadata: toHex(Uint8Array.of(viewTag)),
-  };
+  const { ephemeralPubKey, viewTag, ...sent } = protocol.send(instance, spendingPubKey, viewingPubKey, options.tag);
+  return { ...sent, ephemeralPubKey: toHex(ephemeralPubKey), metadata: toHex(Uint8Array.of(viewTag)) };
 }
 
 export function sign(
@@ -55,7 +52,7 @@ export function sign(
     instance.call('load_keys', 0, secret(encodeKeyRange([identity], 0, 1)));
     const [hit] = matchList(instance, 'ignore', [
       {
-        schemeId: PUBLIC_TAG_SCHEME,
+        schemeId: ANY_SCHEME,
         stealthAddress: match.stealthAddress,
         ephemeralPubKey: toHex(ephemeralPubKey),
         metadata: '',

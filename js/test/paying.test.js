@@ -2,8 +2,9 @@
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
 import { Address, Asset, Contract, Keypair, Operation, rpc, TransactionBuilder, xdr } from '@stellar/stellar-sdk';
-import { createScanner } from 'stealthscan';
-import { chainFor, collect, failure } from './support/helpers.js';
+import { createScanner, SIGNING_MESSAGE } from 'stealthscan';
+import { chainFor, collect, failure, until } from './support/helpers.js';
+import { openInbox, sync } from './support/inbox.js';
 
 const chain = await chainFor({ after }, { announcements: 50, ledgers: 100, retention: 50 });
 const server = new rpc.Server(chain.rpc, { allowHttp: true });
@@ -42,6 +43,35 @@ const announcement = (payment) =>
     xdr.ScVal.scvBytes(Buffer.from(payment.ephemeralPubKey, 'hex')),
     xdr.ScVal.scvBytes(Buffer.from(payment.metadata, 'hex')),
   );
+
+test('a payment is made, found, valued, withdrawn and seen closed', async (t) => {
+  const identity = scanner.deriveIdentity(Keypair.random().sign(Buffer.from(SIGNING_MESSAGE)));
+  const { metaAddress, viewingKey } = identity;
+  const inbox = await openInbox(t, chain, { balances: { rpc: chain.rpc } });
+  assert.deepEqual((await sync(inbox, { metaAddress, viewingKey })).payments, []);
+
+  const sender = await funded();
+  const payment = scanner.createPayment(metaAddress, { tag: 'legacy' });
+  const create = Operation.createAccount({ destination: payment.stealthAddress, startingBalance: '12.3456789' });
+  assert.equal((await submit(await build(sender.publicKey(), create), sender)).status, 'SUCCESS');
+  const announce = await server.prepareTransaction(await build(sender.publicKey(), announcement(payment)));
+  const { ledger } = await submit(announce, sender);
+
+  await until(() => inbox.snapshot().payments[0]?.funds, 'the payment has an amount');
+  const [found, ...others] = inbox.snapshot().payments;
+  assert.deepEqual([found.stealthAddress, others], [payment.stealthAddress, []]);
+  assert.deepEqual(found.funds, { account: 'open', ledger, balances: [{ asset: 'native', amount: '12.3456789' }] });
+
+  const home = (await funded()).publicKey();
+  const merge = await build(found.stealthAddress, Operation.accountMerge({ destination: home }));
+  merge.addSignature(found.stealthAddress, Buffer.from(scanner.sign(identity, found, merge.hash())).toString('base64'));
+  const merged = await submit(merge);
+  const moved = merged.resultXdr.result().results()[0].tr().accountMergeResult().sourceAccountBalance();
+  assert.deepEqual([merged.status, moved.toBigInt()], ['SUCCESS', 123_456_789n - 100n]);
+
+  await inbox.refreshBalances();
+  assert.deepEqual(inbox.snapshot().payments[0].funds, { account: 'closed', ledger: merged.ledger, balances: [] });
+});
 
 test('an announcement reaches RPC and the packs', async () => {
   const sender = await funded();

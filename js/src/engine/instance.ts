@@ -18,6 +18,7 @@ export type ExportName =
   | 'check'
   | 'private_scalar'
   | 'sign'
+  | 'step'
   | 'load_raw_key'
   | 'match_job'
   | 'match_list'

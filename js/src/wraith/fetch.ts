@@ -1,9 +1,11 @@
-import { TESTNET } from '../driver/setup.js';
-import { InvalidArgumentError, NotRetainedError } from '../errors.js';
+import { NotRetainedError } from '../errors.js';
 import { checkOptions, type Rule, rules } from '../options.js';
 import { plan } from '../scan/plan.js';
 import { Scan } from '../scan/scan.js';
 import { stream } from '../scan/stream.js';
+import type { Delivered } from './delivered.js';
+import { getDeployment } from './deployments.js';
+import { eventIdentity } from './event-identity.js';
 import { shared } from './init.js';
 import type { Announcement } from './types.js';
 
@@ -27,6 +29,8 @@ export interface FetchAnnouncementsOptions {
   includeV2?: boolean | undefined;
   /** Ignored: a payment's tag changes with every announcement, so this filter could only lose payments. */
   viewTagBuckets?: readonly number[] | undefined;
+  /** The SDK's identities of events to leave out. Each announcement's is added as it is yielded. */
+  seenEventIds?: Set<string> | undefined;
   /** The announcers, in place of testnet's. */
   contracts?: readonly string[] | undefined;
 }
@@ -47,13 +51,6 @@ export class RetentionExceededError extends NotRetainedError {
   }
 }
 
-/** An announcement as the module delivers it. */
-interface Delivered extends Announcement {
-  ledger: number;
-  ledgerClosedAt: string;
-  layout: 1 | 2;
-}
-
 const fetchRules: Record<keyof FetchAnnouncementsOptions, Rule> = {
   sorobanUrl: rules.url,
   parallelism: rules.count,
@@ -66,6 +63,7 @@ const fetchRules: Record<keyof FetchAnnouncementsOptions, Rule> = {
   includeV1: rules.boolean,
   includeV2: rules.boolean,
   viewTagBuckets: rules.any,
+  seenEventIds: ['a Set', (value) => ['has', 'add'].every((name) => typeof Object(value)[name] === 'function')],
   contracts: rules.texts,
 };
 
@@ -88,10 +86,18 @@ export function fetchAnnouncementsStream(
   });
 }
 
+/** Collects what `fetchAnnouncementsStream` yields. */
+export async function fetchAnnouncements(
+  ...args: Parameters<typeof fetchAnnouncementsStream>
+): Promise<Announcement[]> {
+  const announcements: Announcement[] = [];
+  for await (const announcement of fetchAnnouncementsStream(...args)) announcements.push(announcement);
+  return announcements;
+}
+
 function start(chain: string, options: FetchAnnouncementsOptions): Scan | undefined {
   const { module } = shared();
-  if (chain !== 'stellar')
-    throw new InvalidArgumentError('the only chain is "stellar". Pass an RPC URL in second place');
+  const deployment = getDeployment(chain);
   checkOptions('fetchAnnouncementsStream', options, fetchRules);
   const { cursor, toLedger, toTimestamp } = options;
   const { fromLedger, fromTimestamp } = cursor ? ({} as FetchAnnouncementsOptions) : options;
@@ -99,8 +105,8 @@ function start(chain: string, options: FetchAnnouncementsOptions): Scan | undefi
 
   const fetchPlan = plan(
     {
-      rpc: options.sorobanUrl || TESTNET.rpc,
-      contracts: options.contracts ?? TESTNET.announcer,
+      rpc: options.sorobanUrl || deployment.sorobanUrl,
+      contracts: options.contracts ?? deployment.contracts.announcer,
       concurrency: options.parallelism,
       signal: options.signal,
       fromLedger: fromLedger === 0 ? 1 : fromLedger,
@@ -122,6 +128,11 @@ function select(delivered: Delivered, options: FetchAnnouncementsOptions): Annou
   if (fromTimestamp && !options.cursor && Date.parse(delivered.ledgerClosedAt) < fromTimestamp.getTime())
     return undefined;
   if (toTimestamp && Date.parse(delivered.ledgerClosedAt) >= toTimestamp.getTime()) return undefined;
+  if (options.seenEventIds) {
+    const identity = eventIdentity(delivered);
+    if (options.seenEventIds.has(identity)) return undefined;
+    options.seenEventIds.add(identity);
+  }
 
   const { schemeId, stealthAddress, caller, ephemeralPubKey, metadata = '', ledger, viewTagBucket } = delivered;
   const announcement: Announcement = { schemeId, stealthAddress, caller, ephemeralPubKey, metadata, ledger };

@@ -1,6 +1,13 @@
 // The Wraith SDK's API for Stellar, on stealthscan's module. Await `init()` before anything else.
 export { SIGNING_MESSAGE as STEALTH_SIGNING_MESSAGE } from '../protocol.js';
-export { type FetchAnnouncementsOptions, fetchAnnouncementsStream, RetentionExceededError } from './fetch.js';
+export { DEPLOYMENTS, getDeployment, type StellarChainDeployment } from './deployments.js';
+export {
+  type FetchAnnouncementsOptions,
+  fetchAnnouncements,
+  fetchAnnouncementsStream,
+  RetentionExceededError,
+} from './fetch.js';
+export { bytesToHex, hexToBytes } from './hex.js';
 export { type InitOptions, init } from './init.js';
 export {
   checkStealthAddress,
@@ -9,7 +16,10 @@ export {
   deriveStealthPrivateScalar,
   encodeStealthMetaAddress,
   generateStealthAddress,
+  META_ADDRESS_PREFIX,
+  SCHEME_ID,
   signStellarTransaction,
+  signStellarTransaction as signWithScalar,
 } from './keys.js';
 export { pipeline } from './pipeline.js';
 export {
@@ -19,4 +29,5 @@ export {
   scanAnnouncementsStream,
   scanAnnouncementsStreamSequential,
 } from './scan.js';
+export * from './steps.js';
 export type * from './types.js';

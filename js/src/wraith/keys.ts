@@ -1,22 +1,43 @@
+import { isBytes } from '../bytes.js';
+import { checkOptions } from '../options.js';
 import * as protocol from '../protocol.js';
+import type { PaymentOptions } from '../types.js';
 import { shared } from './init.js';
+import { BAD_POINT, withKeyWords } from './key-words.js';
 import { scalarToBytes, takeScalar } from './scalars.js';
 import type { GeneratedStealthAddress, StealthAddressCheck, StealthKeys, StealthMetaAddress } from './types.js';
 
+export const META_ADDRESS_PREFIX = 'st:xlm:';
+
+/** The scheme of SDK 1.4.5. This package finds either tag under it. */
+export const SCHEME_ID = 1;
+
 /** Derives a recipient's keys from a wallet's 64-byte signature of `STEALTH_SIGNING_MESSAGE`. */
 export function deriveStealthKeys(signature: Uint8Array): StealthKeys {
-  const keys = protocol.deriveKeys(shared().get(), signature);
+  const keys = withKeyWords('Expected 64-byte ed25519 signature', () => protocol.deriveKeys(shared().get(), signature));
   return { ...keys, spendingScalar: takeScalar(keys.spendingScalar), viewingScalar: takeScalar(keys.viewingScalar) };
 }
 
 /** Returns the `st:xlm:…` address that a recipient publishes. */
 export function encodeStealthMetaAddress(spendingPubKey: Uint8Array, viewingPubKey: Uint8Array): string {
-  return protocol.encodeMetaAddress(shared().get(), spendingPubKey, viewingPubKey);
+  const fits = (key: unknown) => isBytes(key) && key.length === 32;
+  const misfit = `${fits(spendingPubKey) ? 'Viewing' : 'Spending'} public key must be 32 bytes`;
+  return withKeyWords(fits(spendingPubKey) && fits(viewingPubKey) ? BAD_POINT : misfit, () =>
+    protocol.encodeMetaAddress(shared().get(), spendingPubKey, viewingPubKey),
+  );
 }
 
 /** Reads a meta-address, and throws unless both of its keys are curve points. */
 export function decodeStealthMetaAddress(metaAddress: string): StealthMetaAddress {
-  return { prefix: 'st:xlm:', ...protocol.decodeMetaAddress(shared().get(), metaAddress) };
+  const keys = withKeyWords(keyWordsFor(metaAddress), () => protocol.decodeMetaAddress(shared().get(), metaAddress));
+  return { prefix: META_ADDRESS_PREFIX, ...keys };
+}
+
+/** How the SDK would name the fault of a meta-address, if it has one. */
+function keyWordsFor(text: unknown): string {
+  if (typeof text !== 'string' || !text.startsWith(META_ADDRESS_PREFIX)) return 'Invalid stealth meta-address prefix';
+  if (text.length !== META_ADDRESS_PREFIX.length + 128) return 'Invalid stealth meta-address length';
+  return `${BAD_POINT} in meta-address`;
 }
 
 /** Makes a stealth address for a recipient. Leave the seed out, except in tests: it must be secret and used once. */
@@ -24,11 +45,14 @@ export function generateStealthAddress(
   spendingPubKey: Uint8Array,
   viewingPubKey: Uint8Array,
   ephemeralSeed?: Uint8Array,
+  options?: PaymentOptions,
 ): GeneratedStealthAddress {
-  return protocol.send(shared().get(), spendingPubKey, viewingPubKey, ephemeralSeed ?? undefined);
+  checkOptions('generateStealthAddress', options ?? {}, protocol.paymentRules);
+  const sent = protocol.send(shared().get(), spendingPubKey, viewingPubKey, options?.tag, ephemeralSeed ?? undefined);
+  return { stealthAddress: sent.stealthAddress, ephemeralPubKey: sent.ephemeralPubKey, viewTag: sent.viewTag };
 }
 
-/** Tests one announcement's public tag, and derives the address if it fits. */
+/** Tests one announcement's tag, as a public and as a legacy one, and derives the address if it fits. */
 export function checkStealthAddress(
   ephemeralPubKey: Uint8Array,
   viewingKey: Uint8Array,

@@ -1,3 +1,5 @@
+export type HexString = `0x${string}`;
+
 export interface StealthKeys {
   spendingKey: Uint8Array;
   spendingScalar: bigint;
@@ -16,12 +18,12 @@ export interface StealthMetaAddress {
 export interface GeneratedStealthAddress {
   stealthAddress: string;
   ephemeralPubKey: Uint8Array;
-  /** The public tag. */
+  /** The public tag, unless the legacy one was asked for. */
   viewTag: number;
 }
 
 export interface StealthAddressCheck {
-  /** Whether the public tag fits. Compare `stealthAddress` with the announced one to be sure of a payment. */
+  /** Whether the public or the legacy tag fits. Compare `stealthAddress` with the announced one to be sure of a payment. */
   isMatch: boolean;
   stealthAddress: string | null;
   hashScalar: bigint | null;

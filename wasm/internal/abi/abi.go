@@ -35,6 +35,7 @@ func Exports() map[string]Export {
 		"check":               (*Core).Check,
 		"private_scalar":      (*Core).PrivateScalar,
 		"sign":                (*Core).Sign,
+		"step":                (*Core).Step,
 		"read_key_file":       (*Core).ReadKeyFile,
 		"load_keys":           (*Core).LoadKeys,
 		"load_raw_key":        (*Core).LoadRawKey,

@@ -69,7 +69,7 @@ func (c *Core) DecodeMetaAddress(_ uint32, input []byte) ([]byte, *fault.Error) 
 }
 
 // Send makes a payment's stealth address and announcement.
-func (c *Core) Send(_ uint32, input []byte) ([]byte, *fault.Error) {
+func (c *Core) Send(legacy uint32, input []byte) ([]byte, *fault.Error) {
 	var seed [32]byte
 	defer clear(seed[:])
 	if len(input) == 64 {
@@ -83,10 +83,11 @@ func (c *Core) Send(_ uint32, input []byte) ([]byte, *fault.Error) {
 	if err != nil {
 		return nil, invalidKey(err.Error())
 	}
-	return c.join(payment.R[:], payment.Key[:], []byte{payment.PublicTag, payment.LegacyTag}, account(&payment.Key)), nil
+	tag, scheme := payment.Tag(legacy != 0)
+	return c.join(payment.R[:], payment.Key[:], []byte{tag, scheme}, account(&payment.Key)), nil
 }
 
-// Check derives the stealth key behind an announcement whose public tag fits.
+// Check derives the stealth key behind an announcement whose public or legacy tag fits.
 func (c *Core) Check(tag uint32, input []byte) ([]byte, *fault.Error) {
 	if err := sized(input, 96, "the three keys"); err != nil {
 		return nil, err

@@ -81,6 +81,9 @@ func privateScalar(arg, size uint32) uint32 { return call((*abi.Core).PrivateSca
 //go:wasmexport sign
 func sign(arg, size uint32) uint32 { return call((*abi.Core).Sign, arg, size) }
 
+//go:wasmexport step
+func step(arg, size uint32) uint32 { return call((*abi.Core).Step, arg, size) }
+
 //go:wasmexport read_key_file
 func readKeyFile(arg, size uint32) uint32 { return call((*abi.Core).ReadKeyFile, arg, size) }
 

@@ -17,6 +17,14 @@ type Payment struct {
 	PublicTag, LegacyTag byte
 }
 
+// Tag returns the payment's public or legacy tag, and the scheme under which its readers look for that.
+func (p *Payment) Tag(legacy bool) (tag, scheme byte) {
+	if legacy {
+		return p.LegacyTag, 1
+	}
+	return p.PublicTag, 2
+}
+
 // Send derives a fresh account for a recipient. The seed must be random and used once.
 func Send(to MetaAddress, ephemeralSeed *[32]byte) (Payment, error) {
 	spending, err := to.spendingPoint()
@@ -28,20 +36,28 @@ func Send(to MetaAddress, ephemeralSeed *[32]byte) (Payment, error) {
 	return Payment{R: r, Key: addOffset(spending, &h), PublicTag: publicTag(&r, &to.Viewing), LegacyTag: legacyTag}, nil
 }
 
-// Check derives h and the stealth key if tag is r's public tag. The caller must
-// still compare the key with the announced one. ok is also false for an r that
+// Check derives h and the stealth key if tag is r's legacy or public tag. The caller
+// must still compare the key with the announced one. ok is also false for an r that
 // never matches, and for a spendingPub that is not a point.
 func Check(r, viewingSeed, spendingPub *[32]byte, tag byte) (h, key [32]byte, ok bool) {
 	viewing := PublicKey(viewingSeed)
-	if publicTag(r, &viewing) != tag || !CanExchange(r) {
+	offset, legacyTag := exchange(viewingSeed, r)
+	if legacyTag != tag && publicTag(r, &viewing) != tag || !CanExchange(r) {
 		return h, key, false
 	}
+	if key, ok = Key(spendingPub, &offset); !ok {
+		return h, key, false
+	}
+	return offset, key, true
+}
+
+// Key returns the stealth key K + h·G. ok is false for a spendingPub that is not a point.
+func Key(spendingPub, h *[32]byte) (key [32]byte, ok bool) {
 	spending, ok := kernel.DecodePoint(spendingPub)
 	if !ok {
-		return h, key, false
+		return key, false
 	}
-	h, _ = exchange(viewingSeed, r)
-	return h, addOffset(spending, &h), true
+	return addOffset(spending, h), true
 }
 
 // PrivateScalar returns the scalar that controls the account announced with r.
@@ -69,14 +85,33 @@ func hasSmallOrder(point *edwards25519.Point) bool {
 
 // exchange returns what the protocol derives from the secret that seed shares with peer.
 func exchange(seed, peer *[32]byte) (h [32]byte, legacyTag byte) {
+	secret := SharedSecret(seed, peer)
+	h, legacyTag = FromSecret(&secret)
+	clear(secret[:])
+	return h, legacyTag
+}
+
+// SharedSecret returns S. It means nothing unless CanExchange(peer).
+func SharedSecret(seed, peer *[32]byte) [32]byte {
 	var work kernel.Workspace
-	defer work.Wipe()
 	batch := []kernel.Candidate{{Scalar: SeedScalar(seed), Peer: *peer}}
-	defer clear(batch)
 	work.SharedSecrets(batch)
+	secret := batch[0].Secret
+	clear(batch)
+	work.Wipe()
+	return secret
+}
+
+// FromSecret returns what the protocol derives from S.
+func FromSecret(secret *[32]byte) (h [32]byte, legacyTag byte) {
+	var work kernel.Workspace
+	batch := []kernel.Candidate{{Secret: *secret}}
 	work.LegacyTags(batch)
 	work.Offsets(batch)
-	return [32]byte(reduce(batch[0].Offset[:]).Bytes()), batch[0].LegacyTag
+	h, legacyTag = [32]byte(reduce(batch[0].Offset[:]).Bytes()), batch[0].LegacyTag
+	clear(batch)
+	work.Wipe()
+	return h, legacyTag
 }
 
 func publicTag(r, viewing *[32]byte) byte {

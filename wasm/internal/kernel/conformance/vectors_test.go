@@ -141,11 +141,11 @@ func TestVectors(t *testing.T) {
 			if secretOf(send.announced) != *send.SharedSecret.array() {
 				t.Errorf("send %d: wrong shared secret", i)
 			}
-			if h, derived, ok := stealth.Check(r, &to.ViewingSeed, &to.Address.Spending, send.PublicTag); !ok || h != *send.HashScalar.LE.array() || derived != *key {
-				t.Errorf("send %d: Check gave %x, %x, %v", i, h, derived, ok)
-			}
-			if _, _, ok := stealth.Check(r, &to.ViewingSeed, &to.Address.Spending, send.PublicTag+1); ok {
-				t.Errorf("send %d: Check accepts another tag", i)
+			for _, tag := range []byte{send.PublicTag, send.LegacyTag, send.PublicTag + 1, send.LegacyTag + 1} {
+				h, derived, ok := stealth.Check(r, &to.ViewingSeed, &to.Address.Spending, tag)
+				if ok != (tag == send.PublicTag || tag == send.LegacyTag) || ok && (h != *send.HashScalar.LE.array() || derived != *key) {
+					t.Errorf("send %d, tag %d: Check gave %x, %x, %v", i, tag, h, derived, ok)
+				}
 			}
 			private, err := stealth.PrivateScalar(v.Keys[send.Recipient].SpendingScalar.LE.array(), &to.ViewingSeed, r)
 			if private != *send.StealthPrivateScalar.LE.array() {
@@ -164,8 +164,10 @@ func TestVectors(t *testing.T) {
 			if secretOf(edge.announced) != *edge.UnvalidatedSharedSecret.array() {
 				t.Errorf("%s: wrong shared secret", edge.Name)
 			}
-			if _, key, ok := stealth.Check(r, &to.ViewingSeed, &to.Address.Spending, edge.PublicTag); ok != genuine || ok && key != edge.key() {
-				t.Errorf("%s: Check gave %x, %v", edge.Name, key, ok)
+			for _, tag := range []byte{edge.PublicTag, edge.LegacyTag} {
+				if _, key, ok := stealth.Check(r, &to.ViewingSeed, &to.Address.Spending, tag); ok != genuine || ok && key != edge.key() {
+					t.Errorf("%s: Check gave %x, %v", edge.Name, key, ok)
+				}
 			}
 			private, err := stealth.PrivateScalar(v.Keys[edge.Recipient].SpendingScalar.LE.array(), &to.ViewingSeed, r)
 			if (err == nil) != genuine || genuine && private != *edge.StealthPrivateScalar.LE.array() {

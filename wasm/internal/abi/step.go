@@ -1,0 +1,46 @@
+package abi
+
+import (
+	"github.com/stealthscan/stealthscan/wasm/internal/fault"
+	"github.com/stealthscan/stealthscan/wasm/internal/kernel"
+	"github.com/stealthscan/stealthscan/wasm/internal/stealth"
+)
+
+// The steps, numbered as docs/interface.md lists them.
+const (
+	stepSeedScalar = iota
+	stepFromSecret
+	stepAddress
+	stepSharedSecret
+	stepStealthKey
+	stepHash
+)
+
+// Step does one step of the protocol alone, as the Wraith SDK's smaller functions do.
+func (c *Core) Step(step uint32, input []byte) ([]byte, *fault.Error) {
+	var result [32]byte
+	switch one, two := len(input) == 32, len(input) == 64; {
+	case step == stepSeedScalar && one:
+		result = stealth.SeedScalar(word(input, 0))
+	case step == stepFromSecret && one:
+		h, legacyTag := stealth.FromSecret(word(input, 0))
+		return c.join(h[:], []byte{legacyTag}), nil
+	case step == stepAddress && one:
+		return account(word(input, 0)), nil
+	case step == stepSharedSecret && two:
+		if !stealth.CanExchange(word(input, 1)) {
+			return nil, invalidKey("the public key is not a canonical curve point, or has small order")
+		}
+		result = stealth.SharedSecret(word(input, 0), word(input, 1))
+	case step == stepStealthKey && two:
+		var ok bool
+		if result, ok = stealth.Key(word(input, 0), word(input, 1)); !ok {
+			return nil, invalidKey("the spending public key is not a canonical curve point")
+		}
+	case step == stepHash:
+		result = kernel.Sum256(input)
+	default:
+		return nil, invalid("no step takes this input")
+	}
+	return c.join(result[:]), nil
+}
