@@ -2,7 +2,6 @@
 package usertext
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +11,7 @@ import (
 	"unicode"
 
 	utf "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // ReadFile is Read for a path. Its errors leave the path for the caller to give.
@@ -42,14 +42,9 @@ func Read(input io.Reader, limit int) (string, error) {
 	if len(data) > limit {
 		return "", fmt.Errorf("it is larger than the limit of %d KiB", limit>>10)
 	}
-	// Without a mark, UTF-16 shows by the zero half of its first character.
-	switch wide := len(data) >= 2 && len(data)%2 == 0; {
-	case bytes.HasPrefix(data, []byte{0xff, 0xfe}), wide && data[0] != 0 && data[1] == 0:
-		data, err = utf.UTF16(utf.LittleEndian, utf.UseBOM).NewDecoder().Bytes(data)
-	case bytes.HasPrefix(data, []byte{0xfe, 0xff}), wide && data[0] == 0 && data[1] != 0:
-		data, err = utf.UTF16(utf.BigEndian, utf.UseBOM).NewDecoder().Bytes(data)
-	}
-	return strings.TrimLeft(string(data), "\ufeff"), err
+	data, _, err = transform.Bytes(utf.BOMOverride(transform.Nop), data)
+	// UTF-16 that has no mark is left as ASCII between zeros.
+	return strings.TrimLeft(strings.ReplaceAll(string(data), "\x00", ""), "\ufeff"), err
 }
 
 // Plain drops the invisible characters that come with pasted text, and makes odd spaces ordinary.

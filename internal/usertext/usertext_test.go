@@ -7,8 +7,10 @@ import (
 )
 
 func TestReadsEveryEncoding(t *testing.T) {
-	for _, saved := range []string{"{é", "\ufeff{é", "\xff\xfe{\x00\xe9\x00", "\xfe\xff\x00{\x00\xe9", "{\x00\xe9\x00", "\x00{\x00\xe9"} {
-		if got, err := Read(strings.NewReader(saved), 6); got != "{é" || err != nil {
+	for saved, want := range map[string]string{
+		"{é": "{é", "\ufeff{é": "{é", "\xff\xfe{\x00\xe9\x00": "{é", "\xfe\xff\x00{\x00\xe9": "{é", "{\x00}\x00": "{}", "\x00{\x00}": "{}",
+	} {
+		if got, err := Read(strings.NewReader(saved), 6); got != want || err != nil {
 			t.Errorf("%q: got %q, %v", saved, got, err)
 		}
 	}

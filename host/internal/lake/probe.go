@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 )
 
@@ -77,32 +78,26 @@ func (s *Store) probe(ctx context.Context, indexes []int64, eitherSuffix bool) (
 }
 
 // ask records an answer for each object that gives one, and returns one of the failures.
-func (s *Store) ask(ctx context.Context, indexes []int64, eitherSuffix bool) (failure error) {
-	var (
-		group sync.WaitGroup
-		mutex sync.Mutex
-		slots = make(chan struct{}, maxProbesInFlight)
-	)
+func (s *Store) ask(ctx context.Context, indexes []int64, eitherSuffix bool) error {
+	var group errgroup.Group
+	var mutex sync.Mutex
+	group.SetLimit(maxProbesInFlight)
 	for _, index := range indexes {
-		slots <- struct{}{}
-		group.Go(func() {
-			defer func() { <-slots }()
+		group.Go(func() error {
 			body, key, err := s.open(ctx, index, eitherSuffix)
 			if err == nil {
 				body.Close()
+			} else if !isAbsent(err) {
+				return fmt.Errorf("looking for %s: %w", key, err)
 			}
 			mutex.Lock()
 			defer mutex.Unlock()
-			if err != nil && !isAbsent(err) {
-				failure = fmt.Errorf("looking for %s: %w", key, err)
-				return
-			}
 			s.search.present[index] = err == nil
 			s.search.refused = s.search.refused || errors.Is(err, fs.ErrPermission)
+			return nil
 		})
 	}
-	group.Wait()
-	return failure
+	return group.Wait()
 }
 
 // edge returns an object that exists and whose neighbour towards absent does not,

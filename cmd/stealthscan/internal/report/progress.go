@@ -2,11 +2,8 @@ package report
 
 import (
 	"fmt"
-	"io"
 	"strings"
 	"time"
-
-	"github.com/schollz/progressbar/v3"
 
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/console"
 	"github.com/stealthscan/stealthscan/host"
@@ -51,12 +48,8 @@ func statusLine(p host.Progress, width int, count int64, thing, verb string) str
 // bar leaves room for figures on a line of the given width. It ignores their length, so that it stays still.
 func bar(done, total int64, width int) string {
 	const roomForFigures = 60
-	// The library only draws the bar, into a string: the console owns the line, and the scan the clock.
-	drawn := progressbar.NewOptions64(total,
-		progressbar.OptionSetWriter(io.Discard), progressbar.OptionSetWidth(min(max(width-roomForFigures, 5), 40)),
-		progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false), progressbar.OptionSetRenderBlankState(true))
-	_ = drawn.Set64(done)
-	return strings.Trim(strings.TrimRight(drawn.String(), " "), "\r")
+	cells := int64(min(max(width-roomForFigures, 5), 40))
+	return fmt.Sprintf("%4d%% |%-*s|", 100*done/total, cells, strings.Repeat("█", int(cells*done/total)))
 }
 
 func perSecond(count int64, elapsed time.Duration) int64 {
