@@ -17,6 +17,7 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/scan"
 	"github.com/stealthscan/stealthscan/wasm/internal/session"
 	"github.com/stealthscan/stealthscan/wasm/internal/settings"
+	"github.com/stealthscan/stealthscan/wasm/internal/table"
 	"github.com/stealthscan/stealthscan/wasm/internal/text"
 )
 
@@ -72,7 +73,8 @@ type Core struct {
 	host          session.Host
 	matcher       *match.Matcher
 	metaAddresses []string
-	numbers       map[string]int
+	// places has each key's number plus one, by its meta-address.
+	places table.Table[int]
 	// session is that of the scan, or of the inbox once it has started.
 	session *session.Session
 	inbox   *inbox.Inbox

@@ -11,6 +11,7 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/keyfile"
 	"github.com/stealthscan/stealthscan/wasm/internal/match"
 	"github.com/stealthscan/stealthscan/wasm/internal/stealth"
+	"github.com/stealthscan/stealthscan/wasm/internal/table"
 	"github.com/stealthscan/stealthscan/wasm/internal/text"
 )
 
@@ -58,15 +59,13 @@ func (c *Core) AddKeys(place uint32, input []byte) (reply []byte, _ *fault.Error
 // add returns a key's number. A repeated key keeps the one that it has, or each payment would be reported twice.
 func (c *Core) add(key *match.Key) int {
 	address := key.Address.String()
-	number, known := c.numbers[address]
-	if !known {
-		if number = len(c.metaAddresses); c.numbers == nil {
-			c.numbers = map[string]int{}
-		}
-		c.numbers[address], c.metaAddresses = number, append(c.metaAddresses, address)
+	place := c.places.At(address)
+	if *place == 0 {
+		c.metaAddresses = append(c.metaAddresses, address)
+		*place = len(c.metaAddresses)
 		c.matcher.Add(key)
 	}
-	return number
+	return *place - 1
 }
 
 // DropKey wipes one key.
@@ -74,7 +73,7 @@ func (c *Core) DropKey(number uint32, _ []byte) ([]byte, *fault.Error) {
 	if uint(number) >= uint(len(c.metaAddresses)) || c.inbox != nil && c.inbox.Uses(int(number)) {
 		return nil, invalid("that key is not loaded, or is still in use")
 	}
-	delete(c.numbers, c.metaAddresses[number])
+	*c.places.At(c.metaAddresses[number]) = 0
 	c.metaAddresses[number] = ""
 	c.matcher.Drop(int(number))
 	scrubStack()
@@ -169,7 +168,7 @@ func (c *Core) Wipe() {
 		c.matcher.Wipe()
 	}
 	clear(c.reply[:cap(c.reply)])
-	c.matcher, c.metaAddresses, c.numbers = nil, nil, nil
+	c.matcher, c.metaAddresses, c.places = nil, nil, table.Table[int]{}
 }
 
 // MatchJob runs a job.

@@ -3,8 +3,6 @@
 package funds
 
 import (
-	"maps"
-
 	"github.com/stealthscan/stealthscan/wasm/internal/checkpoint"
 	"github.com/stealthscan/stealthscan/wasm/internal/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/inbox/book"
@@ -39,7 +37,6 @@ type Lookups struct {
 	server   *server
 	rechecks rechecks
 
-	tracked map[*book.Payment]*tracked
 	// queue has yet to be answered, and answered counts those that have left it.
 	queue    []*tracked
 	answered int
@@ -64,17 +61,15 @@ func New(c Config) *Lookups {
 	}
 	return &Lookups{
 		assets: c.Assets, assetSet: checkpoint.Fingerprint(names...), changed: c.Changed, server: newServer(&c),
-		rechecks: rechecks{perRequest: rpc.MaxKeys / len(c.Assets)}, tracked: map[*book.Payment]*tracked{},
+		rechecks: rechecks{perRequest: rpc.MaxKeys / len(c.Assets)},
 	}
 }
 
-func (l *Lookups) track(p *book.Payment) *tracked {
-	t := l.tracked[p]
-	if t == nil {
-		t = &tracked{Payment: p}
-		l.tracked[p] = t
+func track(p *book.Payment) *tracked {
+	if p.Lookup == nil {
+		p.Lookup = &tracked{Payment: p}
 	}
-	return t
+	return p.Lookup.(*tracked)
 }
 
 func (l *Lookups) enqueue(t *tracked) {
@@ -85,22 +80,17 @@ func (l *Lookups) enqueue(t *tracked) {
 
 // Consider looks a payment up if it was just found or announced again, unless its stored figure will do.
 func (l *Lookups) Consider(p *book.Payment) {
-	if t, last := l.track(p), p.LastLedger(); t.consideredAt != last {
+	if t, last := track(p), p.LastLedger(); t.consideredAt != last {
 		if t.consideredAt, t.level = last, 0; p.Funds.AssetSet != l.assetSet || mayYetBePaid(p) {
 			l.enqueue(t)
 		}
 	}
 }
 
-// Forget drops the payments of accounts that were removed.
-func (l *Lookups) Forget() {
-	maps.DeleteFunc(l.tracked, func(p *book.Payment, _ *tracked) bool { return p.Account.Removed })
-}
-
 // Refresh looks some payments up anew. It returns the test of whether that is over, and why it failed if it did.
 func (l *Lookups) Refresh(payments []*book.Payment) (over func() (bool, *fault.Error)) {
 	for _, p := range payments {
-		l.enqueue(l.track(p))
+		l.enqueue(track(p))
 	}
 	end, earlierFailure := l.answered+len(l.queue), l.server.gaveUp
 	if !l.server.wake() {

@@ -64,6 +64,9 @@ func newWorld(t *testing.T, assets ...string) *world {
 }
 
 func (w *world) reopen(assets ...string) {
+	for _, p := range w.account.Payments {
+		p.Lookup = nil
+	}
 	c := Config{Label: "the server", Endpoint: endpoint, Assets: []Asset{Native}, Timeout: timeout}
 	for _, name := range assets {
 		asset, _ := ParseAsset(name)
@@ -326,9 +329,8 @@ func TestOneAddressOfTwoRecipientsAndARemovedOne(t *testing.T) {
 	w.Consider(removed.Announce(issuer[:55]+"?", book.Announcement{ID: eventid.New(1, 1, 0, 0)}))
 	w.Consider(again)
 	removed.Removed = true
-	w.Forget()
 	w.wait(0)
-	if w.expect(again, "absent []"); !slices.Equal(w.asked, []int{1, 1}) || len(w.tracked) != 2 {
-		t.Errorf("requests of %v keys, with %d payments tracked", w.asked, len(w.tracked))
+	if w.expect(again, "absent []"); !slices.Equal(w.asked, []int{1, 1}) {
+		t.Errorf("requests of %v keys", w.asked)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/settings"
 	"github.com/stealthscan/stealthscan/wasm/internal/span"
 	"github.com/stealthscan/stealthscan/wasm/internal/stealth"
+	"github.com/stealthscan/stealthscan/wasm/internal/table"
 	"github.com/stealthscan/stealthscan/wasm/internal/text"
 )
 
@@ -106,10 +107,11 @@ func readNewcomer(j *json.Reader, metaAddresses []string) (n newcomer) {
 
 func (a *addition) takeCheckpoint(encoded string, given *settings.Settings) *fault.Error {
 	var distinct []string
-	numbers := map[string]int{}
-	for _, n := range a.recipients {
-		if _, seen := numbers[n.metaAddress]; !seen {
-			numbers[n.metaAddress], distinct = n.number, append(distinct, n.metaAddress)
+	var owners table.Table[*newcomer]
+	for i := range a.recipients {
+		n := &a.recipients[i]
+		if owner := owners.At(n.metaAddress); *owner == nil {
+			*owner, distinct = n, append(distinct, n.metaAddress)
 		}
 	}
 	a.checkpoint = checkpoint.New(distinct, given.Contracts, given.Tags)
@@ -119,14 +121,14 @@ func (a *addition) takeCheckpoint(encoded string, given *settings.Settings) *fau
 	}
 	for i := range a.matches {
 		m := &a.matches[i]
-		number, known := numbers[m.metaAddress]
-		flaw := m.flaw()
-		if flaw == "" && !known {
+		owner, flaw := owners.Get(m.metaAddress), m.flaw()
+		if flaw == "" && owner == nil {
 			flaw = "its metaAddress is not one of the keys'"
 		}
-		if m.recipient = number; flaw != "" {
+		if flaw != "" {
 			return invalid("match " + text.Int(i+1) + " is not as a scan gave it: " + flaw + ". Give the matches whole, or add the keys without a checkpoint")
 		}
+		m.recipient = owner.number
 	}
 	return nil
 }

@@ -62,12 +62,6 @@ func (b balances) refresh() (over func() (bool, *fault.Error)) {
 
 func (b balances) expects(p *book.Payment) bool { return b.lookups != nil && b.lookups.Expects(p) }
 
-func (b balances) forgetRemoved() {
-	if b.lookups != nil {
-		b.lookups.Forget()
-	}
-}
-
 func (b balances) step() {
 	if b.lookups != nil {
 		b.lookups.Step()

@@ -22,7 +22,6 @@ type courier struct {
 
 	// fresh have not been tried, and refused have. Both are in the order of their turns.
 	fresh, refused []*parcel
-	waiting        map[*book.Payment]bool
 	out            *parcel
 	// failures counts those in a row, of any payments. A handler that is down is not run for each of thousands.
 	failures int
@@ -37,17 +36,14 @@ type parcel struct {
 }
 
 func (c *courier) enqueue(p *book.Payment) {
-	if r := c.recipients.of(p.Account); !c.wanted || p.Handed || r == nil || r.passive || c.waiting[p] {
+	if r := c.recipients.of(p.Account); !c.wanted || p.Handed || r == nil || r.passive || p.WithCourier {
 		return
 	}
-	if c.waiting == nil {
-		c.waiting = map[*book.Payment]bool{}
-	}
-	c.waiting[p], c.fresh = true, append(c.fresh, &parcel{payment: p})
+	p.WithCourier, c.fresh = true, append(c.fresh, &parcel{payment: p})
 }
 
 func (c *courier) step() {
-	for c.out == nil && len(c.waiting) > 0 && c.clock.Await(c.pauseEnd) {
+	for c.out == nil && len(c.fresh)+len(c.refused) > 0 && c.clock.Await(c.pauseEnd) {
 		var next *parcel
 		due := slices.IndexFunc(c.refused, func(p *parcel) bool { return c.clock.Await(p.retryAt) || isSettled(p.payment) })
 		switch {
@@ -59,9 +55,7 @@ func (c *courier) step() {
 		default:
 			return
 		}
-		if p := next.payment; isSettled(p) {
-			delete(c.waiting, p)
-		} else {
+		if p := next.payment; !isSettled(p) {
 			c.out = next
 			c.deliver(wire.Handover, p.AppendJSON(nil, c.recipients.of(p.Account).number))
 		}
@@ -86,7 +80,6 @@ func (c *courier) finish(failed bool, account string) {
 		}
 	default:
 		c.failures = 0
-		delete(c.waiting, p.payment)
 		c.book.Hand(p.payment)
 	}
 }

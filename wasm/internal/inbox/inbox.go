@@ -87,7 +87,6 @@ func (in *Inbox) accountChanged(a *book.Account) {
 	case r == nil:
 	case a.Removed:
 		in.publisher.showRemoval(r)
-		in.balances.forgetRemoved()
 	default:
 		in.publisher.showRecipient(r)
 	}

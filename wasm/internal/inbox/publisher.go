@@ -153,7 +153,7 @@ func (p *publisher) saveAll() {
 			p.showRecipient(r)
 		}
 	}
-	p.saveAt = p.clock.Now() + int64(savePause*p.recipients.count())
+	p.saveAt = p.clock.Now() + int64(savePause*p.recipients.count)
 }
 
 func (p *publisher) testTickets() (passed bool) {

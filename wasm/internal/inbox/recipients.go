@@ -42,20 +42,30 @@ func (r *recipient) estimate() uint32 {
 
 // recipients are those of one inbox.
 type recipients struct {
-	byNumber  []*recipient // nil for a number that is not in use
-	byAccount map[*book.Account]*recipient
+	byNumber, byAccount slots
+	count               int
 }
 
-func (rs *recipients) numbered(number int) *recipient {
-	if uint(number) >= uint(len(rs.byNumber)) {
+// slots has nil for an index that is not in use.
+type slots []*recipient
+
+func (s slots) at(index int) *recipient {
+	if uint(index) >= uint(len(s)) {
 		return nil
 	}
-	return rs.byNumber[number]
+	return s[index]
 }
 
-func (rs *recipients) of(a *book.Account) *recipient { return rs.byAccount[a] }
+func (s *slots) set(index int, r *recipient) {
+	for len(*s) <= index {
+		*s = append(*s, nil)
+	}
+	(*s)[index] = r
+}
 
-func (rs *recipients) count() int { return len(rs.byAccount) }
+func (rs *recipients) numbered(number int) *recipient { return rs.byNumber.at(number) }
+
+func (rs *recipients) of(a *book.Account) *recipient { return rs.byAccount.at(a.Index) }
 
 func (rs *recipients) all(yield func(*recipient) bool) {
 	for _, r := range rs.byNumber {
@@ -66,18 +76,14 @@ func (rs *recipients) all(yield func(*recipient) bool) {
 }
 
 func (rs *recipients) add(r *recipient) {
-	if rs.byAccount == nil {
-		rs.byAccount = map[*book.Account]*recipient{}
-	}
-	for len(rs.byNumber) <= r.number {
-		rs.byNumber = append(rs.byNumber, nil)
-	}
-	rs.byNumber[r.number], rs.byAccount[r.Account] = r, r
+	rs.byNumber.set(r.number, r)
+	rs.byAccount.set(r.Index, r)
+	rs.count++
 }
 
 func (rs *recipients) remove(r *recipient) {
-	rs.byNumber[r.number] = nil
-	delete(rs.byAccount, r.Account)
+	rs.byNumber[r.number], rs.byAccount[r.Index] = nil, nil
+	rs.count--
 }
 
 // lacking returns the numbers of those that some ledgers are to be matched against.

@@ -156,7 +156,7 @@ func (s *syncer) survey() bool {
 		now.progress = covered / all
 	}
 	// While a start is unknown, so is the size of the job.
-	if s.recipients.count() > 0 && now.unplaced && (all == 0 || all <= recent*float64(s.recipients.count())) || s.recipients.count() == 0 && s.tip.ledger == 0 {
+	if s.recipients.count > 0 && now.unplaced && (all == 0 || all <= recent*float64(s.recipients.count)) || s.recipients.count == 0 && s.tip.ledger == 0 {
 		now.progress = 0
 	}
 	if s.standing, s.stale = now, false; s.goal == 0 || now.pending != 0 && now.pending < s.tip.urgentFrom() {

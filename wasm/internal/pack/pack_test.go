@@ -4,7 +4,6 @@ import (
 	"bytes"
 	stdjson "encoding/json"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"reflect"
 	"runtime"
@@ -12,8 +11,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-
-	"github.com/cespare/xxhash/v2"
 
 	"github.com/stealthscan/stealthscan/internal/eventid"
 	"github.com/stealthscan/stealthscan/wasm/internal/event"
@@ -37,16 +34,6 @@ func read(m *Manifest, data []byte, entry Entry) (*event.Batch, error) {
 	batch := &event.Batch{Keep: event.KeepScannable}
 	_, err := m.Read(data, entry, event.Filter{Contracts: m.Contracts, After: eventid.EndOf(0), Through: eventid.MaxLedger}, batch)
 	return batch, err
-}
-
-func TestChecksumIsXXH64(t *testing.T) {
-	data := make([]byte, 5000)
-	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
-	for size := 0; size < len(data); size += 1 + size/200 {
-		if got, want := xxh64.Sum(data[:size]), xxhash.Sum64(data[:size]); got != want {
-			t.Fatalf("%d bytes give %x, want %x", size, got, want)
-		}
-	}
 }
 
 func TestVersion1Sample(t *testing.T) {

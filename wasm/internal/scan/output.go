@@ -11,6 +11,8 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/matching"
 	"github.com/stealthscan/stealthscan/wasm/internal/outbox"
+	"github.com/stealthscan/stealthscan/wasm/internal/table"
+	"github.com/stealthscan/stealthscan/wasm/internal/text"
 )
 
 // output delivers the head page in the form that the scan's mode asks for.
@@ -26,15 +28,9 @@ type matchOutput struct {
 	renderer      event.Renderer
 	metaAddresses []string
 
-	// reported holds the payments delivered from the current transaction.
+	// reported holds the payments delivered from the current transaction, by stealth key and recipient.
 	transaction uint64
-	reported    map[payment]bool
-}
-
-// payment identifies a payment within its transaction.
-type payment struct {
-	recipient int
-	key       [32]byte
+	reported    table.Table[bool]
 }
 
 func (o *matchOutput) deliver(p *page) (whole bool) {
@@ -57,14 +53,14 @@ func (o *matchOutput) deliver(p *page) (whole bool) {
 
 func (o *matchOutput) deliverMatch(batch *event.Batch, found *matching.Hit) {
 	place := &batch.Places[found.Record]
-	if transaction := place.ID().Transaction(); transaction != o.transaction || o.reported == nil {
-		o.transaction, o.reported = transaction, map[payment]bool{}
+	if transaction := place.ID().Transaction(); transaction != o.transaction {
+		o.transaction, o.reported = transaction, table.Table[bool]{}
 	}
-	paid := payment{found.Recipient, found.Key}
-	if o.reported[paid] {
+	reported := o.reported.At(string(found.Key[:]) + text.Int(found.Recipient))
+	if *reported {
 		return
 	}
-	o.reported[paid] = true
+	*reported = true
 	o.tracker.beforeMatch(place)
 	o.outbox.Put(wire.Match, o.renderer.Match(batch, found.Record, &found.Key, o.metaAddresses[found.Recipient]))
 }

@@ -1,7 +1,11 @@
 package book
 
+import "github.com/stealthscan/stealthscan/wasm/internal/table"
+
 // Account is what is stored of one recipient, from its being added to its being removed.
 type Account struct {
+	// Index is its place in the book's Accounts.
+	Index             int
 	MetaAddress, Name string
 	Coverage
 	// Payments are in the order that they came. Unhanded counts those that the caller has not acknowledged.
@@ -11,7 +15,7 @@ type Account struct {
 
 	// key is a digest of the meta-address, and how often that was removed before.
 	key       string
-	byAddress map[string]*Payment
+	byAddress table.Table[*Payment]
 	// announcements counts the stored ones, and coverageKeys names the records that Coverage includes.
 	announcements int
 	coverageKeys  []string
@@ -20,15 +24,12 @@ type Account struct {
 }
 
 func (a *Account) payment(address string) *Payment {
-	p := a.byAddress[address]
-	if p == nil {
-		if a.byAddress == nil {
-			a.byAddress = map[string]*Payment{}
-		}
-		p = &Payment{Account: a, Address: address}
-		a.byAddress[address], a.Payments = p, append(a.Payments, p)
+	p := a.byAddress.At(address)
+	if *p == nil {
+		*p = &Payment{Account: a, Address: address}
+		a.Payments = append(a.Payments, *p)
 	}
-	return p
+	return *p
 }
 
 // Announce takes in an announcement. It returns its payment, which is then to be saved, or nil if it was known.
@@ -60,5 +61,5 @@ func (a *Account) erase(to *Changes) {
 			to.delete(p.key(fundsKey))
 		}
 	}
-	*a = Account{key: a.key, Removed: true}
+	*a = Account{Index: a.Index, key: a.key, Removed: true}
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/json"
 	"github.com/stealthscan/stealthscan/wasm/internal/kernel"
+	"github.com/stealthscan/stealthscan/wasm/internal/table"
 	"github.com/stealthscan/stealthscan/wasm/internal/text"
 )
 
@@ -25,7 +26,7 @@ type Book struct {
 	Queued Changes
 
 	scope  Scope
-	byKey  map[string]*Account
+	byKey  table.Table[*Account]
 	headed bool
 	// writer and serial make the keys of new coverage records.
 	writer string
@@ -35,18 +36,18 @@ type Book struct {
 
 // New returns an empty book. With a zero scope it takes the store's, and is only to be read.
 func New(scope Scope, writer [8]byte) *Book {
-	b := &Book{scope: scope, byKey: map[string]*Account{}, writer: string(text.AppendHex(nil, writer[:]))}
+	b := &Book{scope: scope, writer: string(text.AppendHex(nil, writer[:]))}
 	b.reader.book = b
 	return b
 }
 
 func (b *Book) account(key string) *Account {
-	a := b.byKey[key]
-	if a == nil {
-		a = &Account{key: key}
-		b.byKey[key], b.Accounts = a, append(b.Accounts, a)
+	a := b.byKey.At(key)
+	if *a == nil {
+		*a = &Account{Index: len(b.Accounts), key: key}
+		b.Accounts = append(b.Accounts, *a)
 	}
-	return a
+	return *a
 }
 
 // Find returns the account that a meta-address has, or will have. Two writers that add it at once pick the same.

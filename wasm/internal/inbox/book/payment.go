@@ -56,6 +56,9 @@ type Payment struct {
 	// Handed is set once the caller has acknowledged it.
 	Handed bool
 	Funds  Funds
+	// These are not stored. WithCourier belongs to the inbox's courier, and Lookup to package funds.
+	WithCourier bool
+	Lookup      any
 
 	best Announcement
 	// places are those of all its announcements, in order. Those of unsaved are not stored yet.

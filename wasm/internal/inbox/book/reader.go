@@ -70,7 +70,7 @@ func (r *reader) take(next *record, changed Listener) (none earlyCoverage) {
 	switch {
 	case len(next.value) == 0:
 		// Nothing is deleted but what a newer record or a removal includes.
-		if a := r.book.byKey[accountKey]; a != nil && kind == coverageKey {
+		if a := r.book.byKey.Get(accountKey); a != nil && kind == coverageKey {
 			a.coverageKeys = slices.DeleteFunc(a.coverageKeys, func(key string) bool { return key == next.key })
 		}
 		return none
