@@ -19,8 +19,8 @@ type place struct {
 	// seen counts the ledger's events up to last, or is zero if that is unknown.
 	seen  int
 	bytes int
-	// sighted is set once a reply has shown nothing after last.
-	sighted bool
+	// sightedBy is the server whose reply last showed nothing after last, or nil. Another may be racing with a trim of its own.
+	sightedBy *server
 }
 
 // page is one getEvents request for announcements, and the reader of its reply.
@@ -172,7 +172,7 @@ func (p *page) doubtful(complete uint32) span.Span {
 		doubted.To = min(doubted.To, p.Reply.First.Ledger()-1)
 	}
 	sighted := p.sighted
-	if p.from != nil && p.from.sighted {
+	if p.from != nil && p.from.sightedBy == p.server {
 		sighted = sighted.With(span.Span{From: p.start, To: p.start})
 	}
 	if doubted.Empty() || sighted.Covers(doubted) {
@@ -192,7 +192,7 @@ func (p *page) prove(end fetch.Ending) source.Outcome {
 	proved := span.Span{From: p.start, To: min(reached.Complete(), p.piece.To)}
 	if doubted := p.doubtful(proved.To); !doubted.Empty() {
 		if p.draft != nil { // the rest of its ledger comes first, and that ledger is not empty
-			s.sighted, p.from.sighted = s.sighted.With(span.Span{From: p.start + 1, To: doubted.To}), true
+			s.sighted, p.from.sightedBy = s.sighted.With(span.Span{From: p.start + 1, To: doubted.To}), s
 			s.env.Parts.Discard(p.part)
 			return source.Outcome{}
 		}

@@ -137,6 +137,15 @@ func TestTheRestOfADraftAtTheEdgeNeedsASecondSighting(t *testing.T) {
 	s.read(1000, 1099).asks("after 1000.1 limit 1").gets(events("1050.1", "1050.1")).yields("page 1000-1049 [1000.1], draft 1050 [1050.1]")
 }
 
+func TestOneServersSightingDoesNotVouchForAnother(t *testing.T) {
+	s, other := withLimit(t, 1), withLimit(t, 1)
+	s.read(1000, 1099).gets(events("1000.1", "1000.1")).yields("draft 1000 [1000.1]")
+	s.read(1000, 1099).gets(events("1001.1", "1001.1")).yields("ok")
+	other.draft = s.draft
+	other.read(1000, 1099).gets(events("1001.1", "1001.1")).yields("ok")
+	other.read(1000, 1099).gets(events("1001.1", "1001.1")).yields("page 1000-1000 [1000.1], draft 1001 [1001.1]")
+}
+
 func TestAReplyThatContradictsItsRequestProvesNothing(t *testing.T) {
 	good := events("2001.1", "2099")
 	for _, c := range []struct {
