@@ -175,7 +175,7 @@ func (s *Settler) endFrom(from uint32) (_ *Range, err *fault.Error) {
 		if met, err := s.roster.Require(s.roster.Freshest); !met {
 			return nil, err
 		}
-		if m := s.roster.UnlocatedTip(); m != nil && !s.dates.hintEnd(m) {
+		if !s.dates.hintEnd() {
 			return nil, nil
 		}
 		to = min(s.roster.Extent().To, cmp.Or(end, tip))

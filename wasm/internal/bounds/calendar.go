@@ -120,9 +120,10 @@ func (c *calendar) hintStart(m *roster.Member) (done bool) {
 	return c.hint(m, c.roster.Extent().From, &c.hintedStart)
 }
 
-// hintEnd has such a source look just after the others, since it may go on from there.
-func (c *calendar) hintEnd(m *roster.Member) (done bool) {
-	return c.hint(m, c.roster.Extent().To+1, &c.hintedEnd)
+// hintEnd has such a source look just after the others, if it should say where the chain ends.
+func (c *calendar) hintEnd() (done bool) {
+	m := c.roster.UnlocatedTip()
+	return m == nil || c.hint(m, c.roster.Extent().To+1, &c.hintedEnd)
 }
 
 func (c *calendar) hint(m *roster.Member, ledger uint32, given *bool) (done bool) {

@@ -33,7 +33,12 @@ func (f *Finder) Opened() bool {
 
 // TimesOldest reports whether a node has given a close time by which a reset would show. If not, it has been asked.
 func (f *Finder) TimesOldest() bool {
-	return f.dates.roster.Chain.Earlier.Time == 0 || f.dates.timesOldest()
+	return f.dates.roster.Chain.Newest().Time == 0 || f.dates.timesOldest()
+}
+
+// TipLocated reports whether there is no more to do to find the source that says where the chain ends.
+func (f *Finder) TipLocated() bool {
+	return f.dates.roster.UnlocatedTip() == nil || f.Opened() && f.dates.hintEnd()
 }
 
 // Earliest returns the first ledger that any source has, or why that cannot be known. With neither, it is waiting for the sources.

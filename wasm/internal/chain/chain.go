@@ -24,7 +24,8 @@ type Chain struct {
 	Earlier event.Mark
 
 	passphrase string
-	newest     event.Mark
+	// A close time from another chain may fit either of these, and not the other.
+	oldest, newest event.Mark
 }
 
 // Passphrase returns the sources' network, or nothing if none has named it.
@@ -64,7 +65,7 @@ func (c *Chain) AdmitTimes(marks ...event.Mark) *fault.Error {
 		if mark.Time == 0 {
 			continue
 		}
-		for _, known := range [...]event.Mark{c.Earlier, c.newest} {
+		for _, known := range [...]event.Mark{c.Earlier, c.oldest, c.newest} {
 			if known.Time != 0 && (reversed(mark, known) || reversed(known, mark)) {
 				return reset("the chain has changed: ledger " + text.Int(known.Ledger) + " closed at " + text.Time(known.Time) +
 					", but now ledger " + text.Int(mark.Ledger) + " is said to have closed at " + text.Time(mark.Time))
@@ -72,6 +73,9 @@ func (c *Chain) AdmitTimes(marks ...event.Mark) *fault.Error {
 		}
 		if mark.Ledger > c.newest.Ledger {
 			c.newest = mark
+		}
+		if c.oldest.Time == 0 || mark.Ledger < c.oldest.Ledger {
+			c.oldest = mark
 		}
 	}
 	return nil

@@ -54,6 +54,15 @@ func TestTimesMayNotRunBackwardsByOverAMinute(t *testing.T) {
 	}
 }
 
+func TestAnOlderChainsTimeIsRefusedThoughThisOneHasPassedItsLedger(t *testing.T) {
+	first, stale, tip := mark(2, 9000), mark(100, 5000), mark(200, 9990)
+	for _, marks := range [][]event.Mark{{first, tip, stale}, {tip, stale, first}, {stale, tip, first}} {
+		if got := code(new(Chain).AdmitTimes(marks...)); got != fault.ChainReset {
+			t.Errorf("%v: %q", marks, got)
+		}
+	}
+}
+
 func TestNewest(t *testing.T) {
 	c := Chain{Earlier: mark(100, 5000)}
 	for _, step := range []struct{ admitted, want event.Mark }{

@@ -145,7 +145,7 @@ func (a *addition) apply(b *book.Book, rs *recipients, wall int64) (added []*rec
 		more := book.Coverage{Start: a.start}
 		if c := a.checkpoint; c != nil {
 			more.Start.Ledger, more.Covered = book.Lowest(more.Start.Ledger, c.Covered.From), span.Set{}.With(c.Covered)
-			more.Start.Placed = c.FromTime
+			more.Start.Placed, more.Kept = c.FromTime, c.Mark
 		}
 		switch {
 		case a.since == sinceNow && len(r.Covered.Plus(more.Covered)) == 0: // any start that it has may lie ahead
@@ -160,9 +160,7 @@ func (a *addition) apply(b *book.Book, rs *recipients, wall int64) (added []*rec
 	}
 	for i := range a.matches {
 		m := &a.matches[i]
-		if p := rs.numbered(m.recipient).Announce(m.stealthAddress, m.announcement(a.checkpoint.Mark)); p != nil {
-			b.Hand(p)
-		}
+		b.Keep(rs.numbered(m.recipient).Account, m.stealthAddress, m.announcement(a.checkpoint.Mark))
 	}
 	return added
 }

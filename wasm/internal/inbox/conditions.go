@@ -14,8 +14,8 @@ import (
 type conditions struct {
 	session *session.Session
 	planner *plan.Planner
-	// wantsEarliest reports whether some start is waiting for a lasting source.
-	wantsEarliest func() bool
+	// holdsUpStart reports whether some start cannot be placed until a lasting source answers.
+	holdsUpStart func(*roster.Member) bool
 
 	// noted are the warnings that the parts gave as they went, one of each code and source.
 	noted      []*fault.Warning
@@ -60,7 +60,7 @@ func (c *conditions) outage() *fault.Error {
 	r := c.session.Roster
 	working := func(m *roster.Member) bool { return c.troubleOf(m) == nil }
 	for _, m := range r.Members {
-		needed := r.Freshest(m) || !m.Traits().Live && m.Undecided() && c.wantsEarliest()
+		needed := r.Freshest(m) || !m.Traits().Live && c.holdsUpStart(m)
 		standsIn := func(like *roster.Member) bool { return like.Traits().Cost == m.Traits().Cost && working(like) }
 		if needed && m.Refusal == nil && r.Find(standsIn) == nil {
 			return c.troubleOf(m)
@@ -74,6 +74,9 @@ func (c *conditions) holding(fetching bool) []*fault.Warning {
 	warnings := slices.Concat(c.noted, c.announcers.Warnings())
 	if !fetching {
 		return warnings
+	}
+	if unknown := watch.UnknownEnd(c.session.Roster); unknown != nil {
+		warnings = append(warnings, unknown)
 	}
 	outage := c.outage()
 	if outage != nil {

@@ -50,7 +50,7 @@ func Open(host session.Host, settingsJSON []byte) (*Inbox, *fault.Error) {
 	in.publisher = publisher{book: in.book, recipients: &in.recipients, clock: in.Session.Clock, deliver: host.Deliver}
 	in.syncer = newSyncer(in.Session, given, &in.recipients, &in.publisher)
 	in.courier = courier{book: in.book, recipients: &in.recipients, clock: in.Session.Clock, deliver: host.Deliver, wanted: given.Handover}
-	in.conditions = conditions{session: in.Session, planner: in.syncer.planner, wantsEarliest: func() bool { return in.syncer.starts.wantsEarliest && !in.syncer.starts.sure }}
+	in.conditions = conditions{session: in.Session, planner: in.syncer.planner, holdsUpStart: in.syncer.awaitsForStart}
 	in.Session.Caller.Warn = in.conditions.note
 	in.balances = newBalances(given, in.Session, in.book, &in.recipients, &in.publisher)
 	in.courier.postponed = func(p *book.Payment) bool { return in.failure == nil && in.balances.expects(p) }
@@ -83,6 +83,7 @@ func (in *Inbox) Merge(records []byte) (reread bool) {
 }
 
 func (in *Inbox) accountChanged(a *book.Account) {
+	in.fail(in.Session.Roster.Chain.AdmitTimes(a.Kept))
 	switch r := in.recipients.of(a); {
 	case r == nil:
 	case a.Removed:
@@ -101,6 +102,7 @@ func (in *Inbox) Start() *fault.Error {
 	in.started, in.Session.Roster.Chain.Earlier = true, in.book.Mark
 	for _, a := range in.book.Accounts {
 		in.syncer.tip.recall(a.Covered)
+		in.fail(in.Session.Roster.Chain.AdmitTimes(a.Kept))
 	}
 	in.Session.Run(in.step)
 	return nil
@@ -147,7 +149,13 @@ func (in *Inbox) admit(c *checkpoint.Checkpoint) *fault.Error {
 	if network := c.Network(); network != "" && in.book.Network != "" && network != in.book.Network {
 		return fault.New(fault.InvalidCheckpoint, "the checkpoint was made for another network. Add the keys without it")
 	}
-	if err := cmp.Or(known.AdmitTimes(c.Mark), in.syncer.tip.checkReached(c.Covered.To)); err != nil {
+	// A checkpoint that is newer than all that is known may well be far past the tip, as after a sleep.
+	if newest := known.Newest().Time; newest == 0 || c.Mark.Time <= newest {
+		if err := in.syncer.tip.checkReached(c.Covered.To); err != nil {
+			return err
+		}
+	}
+	if err := known.AdmitTimes(c.Mark); err != nil {
 		return err
 	}
 	in.book.Network = cmp.Or(in.book.Network, c.Network())

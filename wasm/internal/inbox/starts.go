@@ -14,7 +14,7 @@ import (
 type starts struct {
 	roster *roster.Roster
 	finder *bounds.Finder
-	// opened is set once the sources have had their time to answer.
+	// opened is set once the sources have had their time to answer. The first to do so may be a stale one.
 	opened bool
 
 	// dated are those whose dates have yet to be placed, the next one last.
@@ -101,7 +101,8 @@ func (s *starts) place(r *recipient, tip uint32, wall int64) (done bool) {
 	switch {
 	case r.addedAt/1000 == r.Start.Time:
 		// This counts back from the tip, and so does not trust the device's clock to be right.
-		ledger = tip + 1 - uint32(min(max(wall-r.addedAt, 0)/quickest, int64(tip)))
+		closedSince := (max(wall-r.addedAt, 0) + quickest - 1) / quickest
+		ledger = tip + 1 - uint32(min(closedSince, int64(tip)))
 	case !s.opened:
 		return false
 	default:

@@ -9,6 +9,7 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/inbox/book"
 	"github.com/stealthscan/stealthscan/wasm/internal/plan"
+	"github.com/stealthscan/stealthscan/wasm/internal/roster"
 	"github.com/stealthscan/stealthscan/wasm/internal/session"
 	"github.com/stealthscan/stealthscan/wasm/internal/settings"
 	"github.com/stealthscan/stealthscan/wasm/internal/source"
@@ -181,11 +182,19 @@ func (s *syncer) weigh(r *recipient, lacks span.Set, now *standing) {
 	}
 }
 
+// awaitsForStart reports whether a start may be waiting for a lasting source: to say where it begins, or to be probed.
+func (s *syncer) awaitsForStart(m *roster.Member) bool {
+	if m.Undecided() {
+		return s.starts.wantsEarliest && !s.starts.sure
+	}
+	return s.standing.unplaced && m.Traits().TimeGrain > 0
+}
+
 // state does not go back to syncing for each new ledger, nor stay there if the next always closes before its page comes.
 func (s *syncer) state() state {
 	now := &s.standing
 	switch {
-	case s.tip.ledger == 0 || now.unplaced || now.pending != 0 && now.pending <= s.goal:
+	case !s.starts.opened || now.unplaced || now.pending != 0 && now.pending <= s.goal:
 		return syncing
 	case s.shortfall() != nil:
 		return incomplete
@@ -206,7 +215,7 @@ func (s *syncer) awaitTip() func() (bool, *fault.Error) {
 	fresh, target := s.tip.refresh(), uint32(0)
 	s.gaps.hurry()
 	return func() (bool, *fault.Error) {
-		if target == 0 && fresh() {
+		if target == 0 && fresh() && s.starts.opened {
 			target = s.tip.ledger
 		}
 		now := &s.standing

@@ -19,8 +19,8 @@ type tip struct {
 
 	// ledger is zero until the chain has been checked against the store.
 	ledger uint32
-	// stored is the newest ledger that the store covers.
-	stored uint32
+	// stored is the newest ledger that the store covers. doubted is what that was when it was last found to be far past the tip.
+	stored, doubted uint32
 	// wantedAfter is the number of a question. One that is sent later must ask for the tip.
 	wantedAfter int
 }
@@ -51,19 +51,40 @@ func (t *tip) step() (moved bool, err *fault.Error) {
 		return false, err
 	}
 	if t.ledger == 0 {
-		if err := t.checkReached(t.stored); err != nil || !t.finder.TimesOldest() {
+		if fits, err := t.checkStore(); !fits || !t.finder.TipLocated() {
 			return false, err
 		}
 	}
 	if err := t.follower.Step(true, false); err != nil {
 		return false, err
 	}
-	if !t.askedAfter(t.wantedAfter) {
-		t.session.Asker.Ask(r.Best(r.Freshest), source.Question{Topic: source.Window})
-	}
+	t.askIfWanted()
 	latest := r.Extent().To
 	moved, t.ledger = latest > t.ledger, max(latest, t.ledger)
 	return moved, nil
+}
+
+// checkStore reports whether the store is of the sources' chain. With no error either, it is waiting for them.
+func (t *tip) checkStore() (fits bool, _ *fault.Error) {
+	err := t.checkReached(t.stored)
+	if err == nil {
+		return t.finder.TimesOldest(), nil
+	}
+	// The tip may be from before a sleep, or from the stalest of several nodes.
+	if t.doubted != t.stored {
+		t.doubted, t.wantedAfter = t.stored, t.session.Asker.Sent
+	}
+	t.askIfWanted()
+	if t.finder.Opened() && t.askedAfter(t.wantedAfter) {
+		return false, err
+	}
+	return false, nil
+}
+
+func (t *tip) askIfWanted() {
+	if r := t.session.Roster; !t.askedAfter(t.wantedAfter) {
+		t.session.Asker.Ask(r.Best(r.Freshest), source.Question{Topic: source.Window})
+	}
 }
 
 func (t *tip) askedAfter(question int) bool {

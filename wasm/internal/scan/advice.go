@@ -24,16 +24,6 @@ func olderHistory(r *roster.Roster, asked *bounds.Request) *fault.Warning {
 		", but the checkpoint covers only those from " + text.Int(asked.Resumed.From) + " on. To find earlier payments, scan with a new checkpoint"}
 }
 
-// unknownEnd warns a scan up to the tip that the source which should give that was not found.
-func unknownEnd(r *roster.Roster) *fault.Warning {
-	m := r.UnlocatedTip()
-	if m == nil {
-		return nil
-	}
-	return &fault.Warning{Code: fault.SourceSkipped, Source: m.Label, Message: "probing found no ledger in " + m.Label + ", so none after " +
-		text.Int(r.Extent().To) + " is known. If it holds later ones, give an end"}
-}
-
 // doubt warns of a range with no announcement at all, and looks into whether the contracts exist.
 type doubt struct {
 	raised, settled bool

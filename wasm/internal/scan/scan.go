@@ -167,7 +167,8 @@ func (s *scan) begin(settled *bounds.Range, wanted span.Set) *fault.Error {
 	if warning := olderHistory(s.Roster, &given.Range); warning != nil {
 		s.Outbox.Warn(warning)
 	}
-	if warning := unknownEnd(s.Roster); warning != nil && (settled.End == 0 || given.Range.Follow) {
+	if warning := watch.UnknownEnd(s.Roster); warning != nil && (settled.End == 0 || given.Range.Follow) {
+		warning.Message += ". If it holds later ones, give an end"
 		s.Outbox.Warn(warning)
 	}
 	if warning := watch.StartAhead(s.Roster, settled.Ledgers.From); warning != nil && given.Range.Follow {

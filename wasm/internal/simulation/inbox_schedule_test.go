@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"flag"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -66,6 +67,9 @@ func (s *inboxSchedule) settle() *writer {
 		s.writers[1].end()
 	}
 	w.reread(func() {})
+	// A request that hangs was sent before the sources were healthy.
+	early := slices.Collect(maps.Keys(w.flying))
+	s.within(patience, "the end of the early requests", func() bool { return !slices.ContainsFunc(early, w.wants) })
 	s.pass(7 * second)
 	for person := range household {
 		if w.member(person) == nil {

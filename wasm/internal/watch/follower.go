@@ -82,3 +82,12 @@ func StartAhead(r *roster.Roster, from uint32) *fault.Warning {
 	}
 	return warning
 }
+
+// UnknownEnd returns the warning that the source which should give the tip was not found, or nil.
+func UnknownEnd(r *roster.Roster) *fault.Warning {
+	m := r.UnlocatedTip()
+	if m == nil {
+		return nil
+	}
+	return &fault.Warning{Code: fault.SourceSkipped, Source: m.Label, Message: "probing found no ledger in " + m.Label + ", so none after " + text.Int(r.Extent().To) + " is known"}
+}

@@ -96,6 +96,12 @@ func (b *Book) Hand(p *Payment) {
 	}
 }
 
+// Keep takes in an announcement that the caller had before, and so need not be handed.
+func (b *Book) Keep(a *Account, address string, announcement Announcement) {
+	a.Announce(address, announcement)
+	b.Hand(a.payment(address))
+}
+
 // StartWrite returns a write that has the queued changes.
 func (b *Book) StartWrite() (write Changes) {
 	if len(b.Queued) > 0 && !b.headed {

@@ -36,12 +36,17 @@ type Coverage struct {
 	Covered span.Set
 	// Gaps are ledgers that no source had when they were last wanted.
 	Gaps span.Set
+	// Kept is the close time in a scan's checkpoint that Covered has taken in. It may have come before any source could show it to be of another chain.
+	Kept event.Mark
 }
 
 // Join takes in what another record or writer knows.
 func (c *Coverage) Join(other *Coverage) {
 	c.Start, c.Reach, c.Covered = c.Start.Join(other.Start), Lowest(c.Reach, other.Reach), c.Covered.Plus(other.Covered)
 	c.Gaps = c.Gaps.Plus(other.Gaps).Minus(c.Covered)
+	if other.Kept.Time != 0 && (c.Kept.Time == 0 || other.Kept.Time < c.Kept.Time) {
+		c.Kept = other.Kept
+	}
 }
 
 // coverageRecord is Coverage as it is stored.
@@ -66,6 +71,8 @@ func (c *coverageRecord) encode() string {
 	out.IntIfSet("reach", int64(c.Reach))
 	out.Raw("covered", c.Covered.JSON())
 	out.Raw("gaps", c.Gaps.JSON())
+	out.IntIfSet("keptLedger", int64(c.Kept.Ledger))
+	out.IntIfSet("keptTime", c.Kept.Time)
 	out.Int("announcements", int64(c.announcements))
 	out.StringIfSet("network", c.network)
 	out.IntIfSet("markLedger", int64(c.mark.Ledger))
@@ -91,6 +98,10 @@ func decodeCoverage(r *record) (*coverageRecord, bool) {
 			c.Covered = span.ReadSet(j)
 		case "gaps":
 			c.Gaps = span.ReadSet(j)
+		case "keptLedger":
+			c.Kept.Ledger = j.Uint32()
+		case "keptTime":
+			c.Kept.Time = j.Int()
 		case "announcements":
 			c.announcements = int(j.Uint32())
 		case "network":
