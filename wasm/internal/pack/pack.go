@@ -45,29 +45,55 @@ func (m *Manifest) Read(data []byte, entry Entry, filter event.Filter, batch *ev
 		wanted[i] = slices.Index(filter.Contracts, contract)
 	}
 	batch.Reserve(entry.Announcements)
+	return readRows(data[headerSize:], entry, filter, wanted, batch)
+}
 
-	rows := rowReader{rest: data[headerSize:], ledger: uint64(entry.From)}
-	var counted uint32
+var errMalformedRow = errors.New("a row is malformed")
+
+// readRows undoes the delta coding of ledgers and transactions. It makes no call for a usual row, since calls are slow in the module.
+func readRows(rest []byte, entry Entry, filter event.Filter, wanted []int, batch *event.Batch) (ledgers int, err error) {
+	var transaction uint64
+	ledger, counted := uint64(entry.From), uint64(0)
 	for range entry.Announcements {
-		row, id, contract := rows.next()
-		if rows.failed || rows.ledger > uint64(entry.To) || contract >= uint64(len(wanted)) {
-			return 0, errors.New("a row is malformed")
+		if len(rest) < leastRowSize {
+			return 0, errMalformedRow
 		}
-		flags, scheme := event.Flags(row[41])&placeFlags, 1+row[41]&scheme2/scheme2
+		row := (*[leastRowSize]byte)(rest)
+		bits, gap, later := row[41], uint64(row[42]), uint64(row[43])
+		var operation, index, contract uint64
+		if gap|later < 0x80 && bits < hasOperation {
+			rest = rest[leastRowSize:]
+		} else {
+			v := varints{rest: rest[fixedRowSize:]}
+			gap, later = v.next(true), v.next(true)
+			operation, index, contract = v.next(bits&hasOperation != 0), v.next(bits&hasIndex != 0), v.next(bits&hasContract != 0)
+			if rest = v.rest; v.failed || bits&reserved != 0 || operation > eventid.MaxOperation {
+				return 0, errMalformedRow
+			}
+		}
+		if gap > 0 {
+			ledger, transaction = ledger+gap, 0
+		}
+		transaction += later
+		if ledger > uint64(entry.To) || transaction > eventid.MaxTransaction || contract >= uint64(len(wanted)) {
+			return 0, errMalformedRow
+		}
+
+		id := eventid.New(uint32(ledger), uint32(transaction), uint32(operation), uint32(index))
 		if wanted[contract] < 0 || !filter.Wants(id) {
 			continue
 		}
-		if id.Ledger() != counted {
-			counted, ledgers = id.Ledger(), ledgers+1
+		if ledger != counted {
+			counted, ledgers = ledger, ledgers+1
 		}
-		if batch.Admit(uint32(scheme), flags) {
+		if flags, scheme := event.Flags(bits)&placeFlags, 1+bits&scheme2/scheme2; batch.Admit(uint32(scheme), flags) {
 			record, place := batch.Extend()
 			shape.Copy32(&record.R, (*[32]byte)(row[:]))
 			record.Address, record.Tag, record.Scheme = [8]byte(row[32:]), row[40], scheme
 			place.Operation, place.Index, place.Contract, place.Flags = id.Operation, id.Index, uint8(wanted[contract]), flags
 		}
 	}
-	if len(rows.rest) > 0 {
+	if len(rest) > 0 {
 		return 0, errors.New("it goes on after its last row")
 	}
 	return ledgers, nil
@@ -81,50 +107,22 @@ func header(entry Entry) []byte {
 	return out
 }
 
-// rowReader undoes the delta coding of ledgers and transactions.
-type rowReader struct {
-	rest                []byte
-	ledger, transaction uint64
-	failed              bool
+// varints reads the numbers that end a row. Once it has failed, it stays failed.
+type varints struct {
+	rest   []byte
+	failed bool
 }
 
-func (r *rowReader) next() (row *[fixedRowSize]byte, id eventid.ID, contract uint64) {
-	if len(r.rest) < leastRowSize {
-		r.failed = true
-		return nil, id, 0
-	}
-	row, r.rest = (*[fixedRowSize]byte)(r.rest), r.rest[fixedRowSize:]
-	gap, later := uint64(r.rest[0]), uint64(r.rest[1])
-	if gap|later < 0x80 { // as nearly always, each is one byte
-		r.rest = r.rest[2:]
-	} else {
-		gap, later = r.number(), r.number()
-	}
-	if gap > 0 {
-		r.ledger, r.transaction = r.ledger+gap, 0
-	}
-	r.transaction += later
-	var operation uint64
-	flags := row[41]
-	if flags&hasOperation != 0 {
-		operation = r.number()
-	}
-	if flags&hasIndex != 0 {
-		id.Index = uint32(r.number())
-	}
-	if flags&hasContract != 0 {
-		contract = r.number()
-	}
-	r.failed = r.failed || flags&reserved != 0 || r.transaction > eventid.MaxTransaction || operation > eventid.MaxOperation
-	return row, eventid.New(uint32(r.ledger), uint32(r.transaction), uint32(operation), id.Index), contract
-}
-
-func (r *rowReader) number() uint64 {
-	n, size := binary.Uvarint(r.rest)
-	if size <= 0 || n > math.MaxUint32 {
-		r.failed = true
+// next returns 0 for a number that is not present.
+func (v *varints) next(present bool) uint64 {
+	if !present {
 		return 0
 	}
-	r.rest = r.rest[size:]
+	n, size := binary.Uvarint(v.rest)
+	if size <= 0 || n > math.MaxUint32 {
+		v.failed = true
+		return 0
+	}
+	v.rest = v.rest[size:]
 	return n
 }
