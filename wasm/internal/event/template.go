@@ -138,10 +138,12 @@ func (r *Reader) readLikeEarlier(data []byte) []byte {
 		if !ok || !r.Reply.Last.Before(id) {
 			return data
 		}
+		rest := data[t.shape.Len():]
 		if r.note(id); r.filter.Wants(id) && r.batch.Admit(t.scheme, t.flags) {
 			r.batch.addLike(t, id, data, r.templates.decoded)
+			rest = r.readRun(t, rest)
 		}
-		data = data[t.shape.Len():]
+		data = rest
 	}
 }
 

@@ -11,7 +11,7 @@ const core = "github.com/stealthscan/stealthscan/wasm/internal/"
 
 // All returns every kernel, with the package that declares its stub.
 func All() []link.Kernel {
-	pair, single := newPairField(), newSingleField()
+	pair, single, fit := newPairField(), newSingleField(), fitShape()
 	table := []struct {
 		pkg   string
 		funcs []*emit.Func
@@ -19,7 +19,8 @@ func All() []link.Kernel {
 		{"kernel", []*emit.Func{compressBlocks(), hashFour(), startTags(), finishTags()}},
 		{"kernel", []*emit.Func{pair.addFunc(), pair.subFunc(), pair.mul, pair.square, pair.scale, pair.ladder(), pair.addBase()}},
 		{"kernel", []*emit.Func{single.mul, single.square, single.scale, single.ladder()}},
-		{"shape", []*emit.Func{fitShape()}},
+		{"shape", []*emit.Func{fit}},
+		{"event", []*emit.Func{addRun(fit)}},
 	}
 	var all []link.Kernel
 	for _, row := range table {

@@ -1,0 +1,6 @@
+//go:build wasm && kernels
+
+#include "textflag.h"
+
+TEXT ·addRun(SB), NOSPLIT, $0-80
+	UNDEF
