@@ -153,14 +153,15 @@ func (s *syncer) survey() bool {
 	if !s.starts.opened {
 		now.wanted = now.wanted.Without(span.Span{From: 1, To: s.tip.urgentFrom() - 1})
 	}
-	if now.progress = 1; all > 0 {
+	switch {
+	case now.unplaced && all <= recent*float64(s.recipients.count): // while a start is unknown, so is the size of the job
+	case all > 0:
 		now.progress = covered / all
+	case s.tip.ledger != 0:
+		now.progress = 1
 	}
-	// While a start is unknown, so is the size of the job.
-	if s.recipients.count > 0 && now.unplaced && (all == 0 || all <= recent*float64(s.recipients.count)) || s.recipients.count == 0 && s.tip.ledger == 0 {
-		now.progress = 0
-	}
-	if s.standing, s.stale = now, false; s.goal == 0 || now.pending != 0 && now.pending < s.tip.urgentFrom() {
+	s.standing, s.stale = now, false
+	if s.goal == 0 || now.pending != 0 && now.pending < s.tip.urgentFrom() {
 		s.goal = s.tip.ledger
 	}
 	return true

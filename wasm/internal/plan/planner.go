@@ -226,6 +226,11 @@ func (p *Planner) fit(t *task, m *roster.Member) source.Piece {
 	if p.chooser.isUrgent(offer.Order.First(t.ledgers)) {
 		offer.Ledgers.From = max(offer.Ledgers.From, p.UrgentFrom)
 	}
+	// A window may slide faster than a request arrives. So that its edge holds up no newer ledger, each miss aims further in.
+	inside := m.Facts().Oldest.Ledger + 1<<min(t.Misses, 16)
+	if t.Misses > 0 && offer.Order == span.NewestFirst && m.Traits().Live && offer.Ledgers.Has(inside) {
+		offer.Ledgers.From = inside
+	}
 	if t.narrowed {
 		offer.Ledgers = offer.Order.Take(offer.Ledgers, max(t.ledgers.Len()/4, 1))
 	}

@@ -128,7 +128,7 @@ func (w *writer) judgeUpdate(u *update) {
 	switch {
 	case u.Error != nil && u.Error.Code != s.doom:
 		w.requireNo(u.Error)
-	case u.State == "synced":
+	case u.State == "synced" && s.endedAt == 0: // a reset may not show at once
 		for _, m := range w.members {
 			top := max(m.covered.extent().last, s.surelySeen(w.openedOn))
 			w.judgeWhole(m, m.promised, top-min(top, recent))
@@ -161,7 +161,8 @@ func (w *writer) requireStored(m *member, p *shownPayment) {
 func (w *writer) judgeWhole(m *member, promised []start, last uint32) {
 	for _, from := range promised {
 		first := from.latestAllowed(w.chain, w.wallet.oldestHeld())
-		if len(m.covered) > 0 {
+		// A date that no source reached was guessed at, so there may be coverage before it.
+		if len(m.covered) > 0 && !slices.ContainsFunc(m.starts, func(from start) bool { return from.time != 0 || from.now != 0 }) {
 			first = min(first, m.covered.extent().first)
 		}
 		lacked := m.covered.firstLacked(span{max(first, firstLakeLedger), last})

@@ -91,6 +91,15 @@ func TestAStaleNodeThatAnswersFirstDoesNotSpeakForTheChain(t *testing.T) {
 	}
 }
 
+func TestThereIsNoProgressBeforeTheTipIsKnown(t *testing.T) {
+	s := inboxScenario(t, 100, 1)
+	s.servers[0].failForGood(0, silence)
+	w := s.open()
+	w.add(0, start{ledger: firstLedger})
+	s.pass(second)
+	s.require(w.summary.Progress == 0, "%+v", w.summary)
+}
+
 func TestSinceNowHasALedgerThatClosesBeforeTheTipIsKnown(t *testing.T) {
 	s := inboxScenario(t, 100, 1)
 	s.servers[0].upAt, s.servers[0].whileDown = 5*second, reply{status: 502}

@@ -176,6 +176,24 @@ func TestAnInboxIsSyncedThoughAPageTakesLongerThanALedger(t *testing.T) {
 	w.reaches("synced", 10*second)
 }
 
+func TestAWindowThatSlidesFasterThanAPageComesCostsOnlyItsEdge(t *testing.T) {
+	s := inboxScenario(t, 200, 1)
+	s.chain.slides = true
+	s.script = func(_ *process, c *call, honest reply) (reply, int64, int64) {
+		if oldest, _ := s.chain.window(s.now + 7000); c.Method == "getEvents" {
+			if c.start() < oldest {
+				honest = s.node().honest(s.network, s.now+7000, c)
+			}
+			return honest, 7000, 0
+		}
+		return honest, 50, 0
+	}
+	s.setConcurrency(4)
+	w := s.open()
+	m := w.add(0, start{ledger: firstLedger})
+	s.within(60*second, "all but the edge", func() bool { return m.covered.includes(ledgerSet{{firstLedger + 30, firstLedger + 199}}) })
+}
+
 func TestADateBeforeACheckpointIsAGapWhateverThePace(t *testing.T) {
 	s := inboxScenario(t, 3000, 100)
 	s.chain.unevenClock = true
