@@ -61,6 +61,8 @@ test('the sample of version 1 opens whole, with no source', async (t) => {
   await inbox.add(sample.keys);
   assert.deepEqual(addresses(inbox.snapshot().payments), addresses(sample.matches).reverse());
   assert.deepEqual(inbox.snapshot().recipients[0].covered, [[1_000_000, 1_120_959]]);
+  const balances = [{ asset: 'native', amount: '12.5000000' }];
+  assert.deepEqual(inbox.snapshot().payments[0].funds, { account: 'open', ledger: 1_120_959, balances });
 });
 
 test('a damaged, newer or foreign file is refused and left alone', async () => {
