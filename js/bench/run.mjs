@@ -10,23 +10,28 @@ import { rows } from './rows/index.js';
 const NAMES = Object.keys(rows);
 const USAGE = `usage: node js/bench/run.mjs [--only NAME,…] [--runs N] [--scale SHARE] [--write]
   --only   run these rows: ${NAMES.join(', ')}
-  --runs   give each contender N processes (default 3)
+  --runs   give each contender N processes (default: each row's own, from 1 to 7)
   --scale  shrink the workloads to this share, for a smoke run. Targets are then not judged
-  --write  put the results in docs/performance.md, and draw its chart`;
+  --write  put each row's results in docs/performance.md as it ends`;
 
 function readArguments() {
   const { values } = parseArgs({
     options: {
       only: { type: 'string', default: NAMES.join() },
-      runs: { type: 'string', default: '3' },
+      runs: { type: 'string' },
       scale: { type: 'string', default: '1' },
       write: { type: 'boolean' },
       help: { type: 'boolean', short: 'h' },
     },
   });
-  const [only, runs, scale] = [values.only.split(','), Number(values.runs), Number(values.scale)];
+  const [only, runs, scale] = [
+    values.only.split(','),
+    values.runs === undefined ? undefined : Number(values.runs),
+    Number(values.scale),
+  ];
   for (const name of only) if (!NAMES.includes(name)) throw new Error(`no row is named "${name}"`);
-  if (!Number.isInteger(runs) || runs < 1) throw new Error('--runs must be a whole number, from 1');
+  if (runs !== undefined && !(Number.isInteger(runs) && runs >= 1))
+    throw new Error('--runs must be a whole number, from 1');
   if (!(scale > 0 && scale <= 1)) throw new Error('--scale must be above 0, and at most 1');
   return { ...values, only, runs, scale };
 }
@@ -52,16 +57,19 @@ if (![command, `${root}js/dist`, `${root}js/node_modules`].every(existsSync)) {
 // Exiting is what stops the servers and removes the scratch folder.
 process.on('SIGINT', () => process.exit(130)).on('SIGTERM', () => process.exit(143));
 
-const { runs, scale } = options;
-const conditions = { machine: await describeMachine(), date: new Date().toISOString().slice(0, 10), runs, scale };
+const { scale } = options;
+const conditions = { machine: await describeMachine(), date: new Date().toISOString().slice(0, 10), scale };
 console.log(conditions.machine);
 const results = {};
-for (const name of options.only) {
-  const bench = new Bench(options);
+
+async function runRow(name) {
+  const runs = options.runs ?? rows[name].runs;
+  const bench = new Bench({ runs, scale });
   const start = performance.now();
   try {
-    results[name] = { ...(await rows[name](bench)), ...conditions, chromium: bench.chromium };
+    results[name] = { ...(await rows[name].measure(bench)), ...conditions, runs, browser: bench.browser };
     console.log(`\n${rowText(name, results[name])}\n  (${Math.round((performance.now() - start) / 1000)} s)`);
+    if (options.write) write(results, NAMES);
   } catch (error) {
     console.error(`\n${name} FAILED: ${error.message}`);
     process.exitCode = 1;
@@ -70,8 +78,10 @@ for (const name of options.only) {
   }
 }
 
+for (const name of options.only.filter((name) => !rows[name].idle)) await runRow(name);
+await Promise.all(options.only.filter((name) => rows[name].idle).map(runRow));
+
 const missed = Object.keys(results).filter((name) => results[name].targets.some(({ met }) => !met));
 const failed = options.only.filter((name) => !(name in results));
 if (scale === 1) console.log(`\nRows that missed a target: ${missed.join(', ') || 'none'}.`);
 if (failed.length > 0) console.error(`\nRows that failed, and have no new figures: ${failed.join(', ')}.`);
-if (options.write) write(results, NAMES);

@@ -17,12 +17,16 @@ export function median(values) {
 
 export class Bench {
   #stops = [];
-  /** The browser's version, if a race used one. */
-  chromium;
+  /** The name and version of a browser, if a race used one. */
+  browser;
 
   constructor({ runs, scale }) {
     this.runs = runs;
     this.scale = scale;
+  }
+
+  scaled(full, least = 3) {
+    return Math.max(Math.round(full * this.scale), least);
   }
 
   /** Starts a server. A `share` below 1 gives a shorter chain of the same density, for a slow contender. */
@@ -77,7 +81,7 @@ export class Bench {
         if (entry.once && run > 0) continue;
         const outcome = await on({ ...entry, passes });
         if (entry.chain && !entry.partial) for (const pass of outcome.passes) verify(entry, pass);
-        this.chromium ??= outcome.chromium;
+        this.browser ??= outcome.browser;
         outcomes[key].push(outcome);
       }
     }

@@ -1,6 +1,13 @@
 // Draws each row's speeds as bars, on one linear scale.
 
-const NAMES = { baseline: 'baseline', tuned: 'tuned peer', ours: 'stealthscan', workers: 'stealthscan, 2 workers' };
+const NAMES = {
+  baseline: 'baseline',
+  tuned: 'tuned peer',
+  parallel: 'parallel peer',
+  parallelWorkers: 'parallel peer, 2 workers',
+  ours: 'stealthscan',
+  workers: 'stealthscan, 2 workers',
+};
 const WIDTH = 760;
 const MARGIN = 20;
 const BARS_LEFT = 180;
@@ -12,10 +19,10 @@ const STYLE = `
 text { font: 13px system-ui, sans-serif; fill: #1f2328 }
 .heading { font-size: 16px; font-weight: 600 } .title { font-weight: 600 } .name { text-anchor: end }
 .card { fill: #fff; stroke: #d1d9e0 }
-.baseline { fill: #afb8c1 } .tuned { fill: #6e7781 } .ours { fill: #0969da } .workers { fill: #1b9e8f }
+.baseline { fill: #afb8c1 } .tuned, .parallel, .parallelWorkers { fill: #6e7781 } .ours { fill: #0969da } .workers { fill: #1b9e8f }
 @media (prefers-color-scheme: dark) {
   text { fill: #e6edf3 } .card { fill: #0d1117; stroke: #3d444d }
-  .baseline { fill: #656c76 } .tuned { fill: #9198a1 } .ours { fill: #4493f8 } .workers { fill: #39c5b4 }
+  .baseline { fill: #656c76 } .tuned, .parallel, .parallelWorkers { fill: #9198a1 } .ours { fill: #4493f8 } .workers { fill: #39c5b4 }
 }`;
 
 function text(x, y, content, className) {

@@ -3,6 +3,7 @@
 export const count = (value) => Math.round(value).toLocaleString('en-US');
 export const figure = (value) => (value >= 100 ? count(value) : value.toPrecision(3));
 export const ms = (value) => `${figure(value)} ms`;
+export const seconds = (ms) => `${figure(ms / 1000)} s`;
 export const times = (value) => `${figure(value)}×`;
 export const percent = (value) => `${(100 * value).toFixed(1)}%`;
 export const kilobytes = (bytes) => `${count(bytes / 1e3)} KB`;

@@ -17,7 +17,7 @@ export async function output(program, args, { input = '', ...options } = {}) {
   return (await running).stdout;
 }
 
-const exchange = async (program, args, spec) =>
+export const exchange = async (program, args, spec) =>
   JSON.parse(await output(program, args, { input: JSON.stringify(spec) }));
 
 export const inNode = (spec) => exchange(process.execPath, ['js/bench/trial/node.js'], spec);

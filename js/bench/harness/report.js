@@ -8,6 +8,15 @@ const RESULTS = `${root}js/bench/results.json`;
 const PAGE = `${root}docs/performance.md`;
 const CHART = `${root}docs/images/benchmark.svg`;
 
+/** The heads of the page's tables. */
+const TABLES = {
+  scans: ['workload', 'a second', 'against the tuned peer', 'against the parallel peer'],
+  start: ['figure', 'stealthscan', 'beside'],
+  keys: ['scheme', 'keys', 'wazero', 'native', 'native against the first release'],
+  history: ['figure', 'stealthscan', 'beside'],
+  inbox: ['figure', 'measured'],
+};
+
 const line = (cells) => `| ${cells.join(' | ')} |`;
 const markdown = ([head, ...body]) => [head, head.map(() => '---'), ...body].map(line).join('\n');
 
@@ -30,61 +39,45 @@ export function rowText(name, result) {
   return [`${name}: ${result.title}`, aligned(result.table), ...note, ...targets].join('\n');
 }
 
-function targetsTable(results) {
-  const lines = Object.values(results).flatMap((result) =>
-    result.targets.map((target, i) => [
-      i === 0 ? result.title : '',
-      target.what,
-      target.measured,
-      target.goal,
-      verdict(result, target),
-    ]),
+function missedTable(results) {
+  const lines = Object.entries(results).flatMap(([name, { targets }]) =>
+    targets.filter(({ met }) => !met).map(({ what, measured, goal }) => [`\`${name}\``, what, measured, goal]),
   );
-  return markdown([['workload', 'figure', 'measured', 'target', 'result'], ...lines]);
+  return lines.length > 0 ? markdown([['row', 'figure', 'measured', 'target'], ...lines]) : 'None.';
 }
-
-const section = ([name, { title, table, note }]) =>
-  [`### ${title}`, markdown(table), `${note ?? ''} Row: \`${name}\`.`.trim()].join('\n\n');
 
 function hardware(results) {
   const groups = new Map();
-  for (const [name, { machine, date, runs, scale }] of Object.entries(results)) {
-    const flags = `--runs ${runs}${scale === 1 ? '' : ` --scale ${scale}`}`;
-    const text = `${machine}. Measured on ${date}, with \`${flags}\`.`;
+  for (const [name, { machine, date, scale }] of Object.entries(results)) {
+    const text = `${machine}. Measured on ${date}${scale === 1 ? '' : `, with \`--scale ${scale}\``}.`;
     groups.set(text, [...(groups.get(text) ?? []), `\`${name}\``]);
   }
-  const browsers = new Set(Object.values(results).flatMap(({ chromium }) => (chromium ? `Chromium ${chromium}.` : [])));
+  const browsers = new Set(Object.values(results).flatMap(({ browser }) => (browser ? `${browser}.` : [])));
   const paragraphs = [...groups].map(([text, names]) => (groups.size > 1 ? `${names.join(', ')}: ${text}` : text));
   return [paragraphs.join('\n\n'), ...browsers].join(' ');
 }
 
-/** Adds fresh results to the last ones, and rewrites the page's generated blocks and the chart. */
+/** Returns the page with its generated blocks rewritten. */
+export function fillIn(page, results) {
+  const blocks = { missed: missedTable(results), hardware: hardware(results) };
+  for (const [name, head] of Object.entries(TABLES)) {
+    const lines = Object.values(results).flatMap(({ summary }) => summary?.[name] ?? []);
+    blocks[name] = lines.length > 0 ? markdown([head, ...lines]) : 'Not measured.';
+  }
+  return Object.entries(blocks).reduce((filled, [name, text]) => {
+    const [open, close] = [`<!-- generated: ${name} -->`, `<!-- end: ${name} -->`];
+    const [from, to] = [filled.indexOf(open), filled.indexOf(close)];
+    if (from < 0 || to < from) throw new Error(`docs/performance.md needs the markers ${open} and ${close}`);
+    return `${filled.slice(0, from)}${open}\n\n${text}\n\n${filled.slice(to)}`;
+  }, page);
+}
+
+/** Adds fresh results to the last ones, and rewrites the page and the chart. */
 export function write(fresh, names) {
   const known = { ...(existsSync(RESULTS) && JSON.parse(readFileSync(RESULTS, 'utf8'))), ...fresh };
   const results = Object.fromEntries(names.filter((name) => name in known).map((name) => [name, known[name]]));
-  let page = readFileSync(PAGE, 'utf8');
-  const { size, ...others } = results;
-  // A row goes among the rest, unless the page has a block of its name.
-  const hasBlock = ([name]) => page.includes(`<!-- generated: ${name} -->`);
-  const rows = Object.entries(others);
-  const blocks = {
-    targets: targetsTable(results),
-    rows: rows
-      .filter((row) => !hasBlock(row))
-      .map(section)
-      .join('\n\n'),
-    ...Object.fromEntries(rows.filter(hasBlock).map((row) => [row[0], section(row)])),
-    size: size ? markdown(size.table) : '',
-    hardware: hardware(results),
-  };
   const entries = Object.entries(results).map(([name, result]) => `"${name}": ${JSON.stringify(result)}`);
   writeFileSync(RESULTS, `{\n${entries.join(',\n')}\n}\n`);
-  for (const [name, text] of Object.entries(blocks)) {
-    const [open, close] = [`<!-- generated: ${name} -->`, `<!-- end: ${name} -->`];
-    const [from, to] = [page.indexOf(open), page.indexOf(close)];
-    if (from < 0 || to < from) throw new Error(`docs/performance.md needs the markers ${open} and ${close}`);
-    page = `${page.slice(0, from)}${open}\n\n${text}\n\n${page.slice(to)}`;
-  }
-  writeFileSync(PAGE, page);
+  writeFileSync(PAGE, fillIn(readFileSync(PAGE, 'utf8'), results));
   writeFileSync(CHART, drawChart(Object.values(results).filter((result) => result.bars)));
 }

@@ -1,4 +1,4 @@
-// How both peers read: by cursor, 1,000 events at a time, asking for the next page before they scan this one.
+// How the tuned peer and the baseline read: by cursor, 1,000 events at a time, asking for the next page before they scan this one.
 
 export const PAGE_SIZE = 1000;
 const ANNOUNCE = 'AAAADwAAAAhhbm5vdW5jZQ==';
@@ -6,22 +6,30 @@ const END_OF_LEDGER = '-4294967295';
 
 const ledgerOf = (id) => Number(BigInt(id.slice(0, 19)) >> 32n);
 
+/** The first ledger that a cursor has not finished. */
+export const nextLedger = (cursor) => ledgerOf(cursor) + Number(cursor.endsWith(END_OF_LEDGER));
+
+/** Picks the cursor from a reply's end, so the next request does not wait for the parse. */
+export function cursorOf(text) {
+  const [, cursor] = text.slice(-512).match(/"cursor":"([\d-]+)"/) ?? [];
+  if (!cursor) throw new Error(`getEvents failed: ${text.slice(0, 200)}`);
+  return cursor;
+}
+
 export function getEvents(contractIds, { cursor, limit, ...range }) {
   const filters = [{ type: 'contract', contractIds, topics: [[ANNOUNCE, '**']] }];
   const params = { ...range, filters, pagination: { cursor, limit } };
   return JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'getEvents', params });
 }
 
-/** Yields each reply's text. The cursor is picked from its end, so the next request does not wait for the parse. */
+/** Yields each reply's text. */
 export async function* replies(transport, { contracts, oldestLedger, latestLedger }) {
   const ask = (start) => transport.post(getEvents(contracts, { ...start, limit: PAGE_SIZE }));
   let next = ask({ startLedger: oldestLedger });
   while (next) {
     const text = await next;
-    const [, cursor] = text.slice(-512).match(/"cursor":"([\d-]+)"/) ?? [];
-    if (!cursor) throw new Error(`getEvents failed: ${text.slice(0, 200)}`);
-    const done = cursor.endsWith(END_OF_LEDGER) && ledgerOf(cursor) >= latestLedger;
-    next = done ? undefined : ask({ cursor });
+    const cursor = cursorOf(text);
+    next = nextLedger(cursor) > latestLedger ? undefined : ask({ cursor });
     await transport.flush();
     yield text;
   }
@@ -49,3 +57,20 @@ export async function* gather(source) {
     page = await next;
   }
 }
+
+export async function scanPages(source, match) {
+  const outcome = { matches: [], announcements: 0 };
+  for await (const page of source) {
+    outcome.announcements += page.length;
+    outcome.matches.push(...match(page));
+    if (outcome.matches.length > 0) outcome.firstMatchAt ??= performance.now();
+  }
+  return outcome;
+}
+
+/** Joins the outcomes of spans that follow one another. */
+export const joined = (outcomes) => ({
+  matches: outcomes.flatMap(({ matches }) => matches),
+  announcements: outcomes.reduce((sum, { announcements }) => sum + announcements, 0),
+  firstMatchAt: Math.min(...outcomes.map(({ firstMatchAt = Infinity }) => firstMatchAt)),
+});

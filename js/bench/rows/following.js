@@ -3,7 +3,7 @@ import { median } from '../harness/bench.js';
 import { atMost, count, ms } from '../harness/figures.js';
 
 const DAY_MS = 86_400_000;
-const LEDGERS = 24;
+const LEDGERS = 12;
 /** Devnet puts a payment in every third ledger. */
 const LEDGERS_A_PAYMENT = 3;
 const FOLLOWERS = { inbox: 'an inbox', scan: 'a scan with `follow`' };
@@ -28,6 +28,9 @@ export async function following(bench) {
       ...results.map(({ name, daily, middle, worst }) => [name, count(daily), ms(middle), ms(worst)]),
     ],
     note: `From ${ledgers} ledgers, 5 s apart. The delay counts from when the server first had the ledger.`,
+    summary: {
+      inbox: [['Following: requests a day; longest delay', `${count(results[0].daily)}; ${ms(results[0].worst)}`]],
+    },
     targets: results.flatMap(({ name, daily, worst }) => [
       atMost(`requests a day, of ${name}`, daily, 57_500, count),
       atMost(`longest delay of a payment, in ${name}`, worst, 2000, ms),

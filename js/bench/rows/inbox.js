@@ -2,9 +2,9 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { median } from '../harness/bench.js';
-import { inChromium } from '../harness/chromium.js';
+import { inChromium } from '../harness/browsers.js';
 import { atMost, count, figure, megabytes, ms, raceTable, times, under } from '../harness/figures.js';
-import { inNode, scratch } from '../harness/platforms.js';
+import { inNode, output, scratch } from '../harness/platforms.js';
 import { OURS, sharing } from './entries.js';
 
 const COLD = { passes: 1 };
@@ -12,7 +12,6 @@ const COLD = { passes: 1 };
 const IN_PROPORTION = 11;
 
 const newStore = () => join(scratch, randomUUID());
-const scaled = (bench, full) => Math.max(Math.round(full * bench.scale), 3);
 
 /** Keeps the answers from a trial, whose memory they would swell. */
 const unprompted = (on) => (spec) => on({ ...spec, chain: { ...spec.chain, payments: undefined } });
@@ -23,11 +22,14 @@ const HOSTS = {
   chromium: { name: 'Chromium, IndexedDB', on: inChromium },
 };
 
+/** The page's line for a figure of each host. */
+const inBoth = (what, figures) => ({ inbox: [[`${what}: Node; Chromium`, figures.map(ms).join('; ')]] });
+
 /** A chain on which every announcement is a payment. */
-const paidChain = (bench, payments) => bench.chain({ announcements: payments, payments: scaled(bench, payments) });
+const paidChain = (bench, payments) => bench.chain({ announcements: payments, payments: bench.scaled(payments) });
 
 /** A short chain, so that the time goes to the recipients and not to matching. */
-const crowdedChain = (bench, recipients) => bench.chain({ announcements: 100, recipients: scaled(bench, recipients) });
+const crowdedChain = (bench, recipients) => bench.chain({ announcements: 100, recipients: bench.scaled(recipients) });
 
 /** Returns a file that holds a chain's synced inbox. */
 async function filledStore(bench, chain) {
@@ -54,7 +56,8 @@ export async function sync(bench) {
     table.push(...(table.length === 0 ? [head] : []), ...lines);
     targets.push(atMost(`time ${from}`, results.sync.ms / results.scan.ms, 1.15, times));
   }
-  return { title: "An inbox's full sync against a scan, in Node", table, targets };
+  const line = ["A full sync's time against a scan's: RPC; packs", targets.map(({ measured }) => measured).join('; ')];
+  return { title: "An inbox's full sync against a scan, in Node", table, targets, summary: { inbox: [line] } };
 }
 
 export async function newestPayment(bench) {
@@ -71,6 +74,10 @@ export async function newestPayment(bench) {
       'From `openInbox` on an empty store in memory, to a snapshot with the payment of the newest ledger. ' +
       'RPC and packs share the link, at 150 ms a request. The module is already loaded.',
     targets: Object.entries(hosts).map(([host, result]) => atMost(`in ${host}`, result.ms, 3000, ms)),
+    summary: inBoth(`The newest payment, of ${count(chain.announcements)} announcements at 1.6 Mbit/s`, [
+      results.node.ms,
+      results.chromium.ms,
+    ]),
   };
 }
 
@@ -90,21 +97,31 @@ export async function reopen(bench) {
       'From `openInbox` to a snapshot of them all. Node is a fresh process. ' +
       'The page has just filled its store, so its code is warm.',
     targets: results.map((result) => under(result.name, result.ms, 300, ms)),
+    summary: inBoth(
+      `Reopening ${count(chain.payments.length)} payments`,
+      results.map((result) => result.ms),
+    ),
   };
 }
 
 export async function largeInboxes(bench) {
   const table = [['inbox', 'first sync', 'its peak memory', 'reopening', 'its peak memory']];
-  const targets = [];
+  const [targets, lines] = [[], []];
   for (const [what, chainOf, full, sizeOf] of [
     ['payments', paidChain, 100_000, (chain) => chain.payments.length],
     ['recipients', crowdedChain, 10_000, (chain) => chain.keys.length],
   ]) {
     const measure = async (size) => {
       const chain = await chainOf(bench, size);
+      // Each reopening finds the store that the sync before it left.
+      let store;
+      const fill = (spec) => {
+        store = newStore();
+        return unprompted(inNode)({ ...spec, store });
+      };
       const entries = {
-        sync: { contender: 'sync', on: withNewStore(inNode) },
-        reopen: { contender: 'reopen', on: unprompted(inNode), store: await filledStore(bench, chain) },
+        sync: { contender: 'sync', on: fill },
+        reopen: { contender: 'reopen', on: (spec) => unprompted(inNode)({ ...spec, store }) },
       };
       const results = await bench.race(sharing({ name: 'the inbox', chain }, entries), COLD);
       const figures = Object.values(results).flatMap((result) => [ms(result.ms), megabytes(result.peakBytes)]);
@@ -112,6 +129,11 @@ export async function largeInboxes(bench) {
       return results;
     };
     const [small, large] = [await measure(full / 10), await measure(full)];
+    const peakBytes = Math.max(large.sync.peakBytes, large.reopen.peakBytes);
+    lines.push([
+      `${table.at(-1)[0]} in Node: sync; reopening; memory`,
+      `${ms(large.sync.ms)}; ${ms(large.reopen.ms)}; ${megabytes(peakBytes)}`,
+    ]);
     const growth = (field) => Math.max(...Object.keys(large).map((stage) => large[stage][field] / small[stage][field]));
     targets.push(
       atMost(`time, for ten times the ${what}`, growth('ms'), IN_PROPORTION, times),
@@ -123,6 +145,7 @@ export async function largeInboxes(bench) {
     table,
     note: "The store is a file, and the memory is the whole process's. Each target takes the worse of the two stages.",
     targets,
+    summary: { inbox: lines },
   };
 }
 
@@ -144,5 +167,30 @@ export async function manyKeys(bench) {
     ],
     note: 'A block is the wait between two ticks of a 1 ms timer on the same thread, with no workers.',
     targets: results.map((result) => under(`longest block: ${result.name}`, middle(result, 'blockMs'), 50, ms)),
+    summary: inBoth(
+      `Adding ${count(chain.keys.length)} keys`,
+      results.map((result) => middle(result, 'ms')),
+    ),
+  };
+}
+
+/** Runs host's BenchmarkInbox, which has sizes of its own. A smoke run takes the smallest. */
+export async function inboxInGo({ runs, scale }) {
+  const sizes = scale === 1 ? '' : '/^payments=10,recipients=1000$';
+  const flags = ['-run=^$', `-bench=^BenchmarkInbox$${sizes}`, `-benchtime=${runs}x`];
+  const text = await output('go', ['test', './host', ...flags]);
+  const timings = /payments=(\d+),recipients=(\d+)\/sync\S*\s+\d+\s+(\d+) ns.*?\/reopen\S*\s+\d+\s+(\d+) ns/gs;
+  const lines = [...text.matchAll(timings)].map(([, payments, recipients, ...nanoseconds]) => [
+    recipients === '1' ? `${count(payments)} payments` : `${count(recipients)} recipients`,
+    ...nanoseconds.map((time) => ms(time / 1e6)),
+  ]);
+  if (lines.length === 0) throw new Error(`BenchmarkInbox printed no timings: ${text}`);
+  // The sizes come in pairs, of which the second is ten times the first.
+  const large = lines.filter((_, i) => i % 2 === 1);
+  return {
+    title: 'Large inboxes in Go, under wazero, with a store in memory',
+    table: [['inbox', 'first sync', 'reopening'], ...lines],
+    targets: [],
+    summary: { inbox: large.map(([size, ...stages]) => [`${size} in Go: sync; reopening`, stages.join('; ')]) },
   };
 }

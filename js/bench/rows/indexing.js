@@ -1,6 +1,6 @@
 // Writing packs, on the command line.
 import { command } from '../../examples/devnet.js';
-import { count, ms, raceTable, under } from '../harness/figures.js';
+import { count, ms, raceTable, seconds, under } from '../harness/figures.js';
 import { inGo } from '../harness/platforms.js';
 import { DOWNLOAD, sharing } from './entries.js';
 
@@ -21,6 +21,15 @@ export async function indexing(bench) {
     title: `Indexing ${count(chain.announcements)} announcements from RPC, on the command line`,
     table: raceTable(results, results.floor),
     note: 'Each folder is then scanned, untimed, and must hold every announcement and payment.',
+    summary: {
+      history: [
+        [
+          `\`index\` of ${count(chain.announcements)} from RPC`,
+          seconds(results.wasm.ms),
+          `native ${seconds(results.native.ms)}`,
+        ],
+      ],
+    },
     targets: Object.keys(ENGINES).map((engine) => under(`time, with --engine ${engine}`, results[engine].ms, 4000, ms)),
   };
 }

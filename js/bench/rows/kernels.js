@@ -25,5 +25,13 @@ export async function kernels(bench) {
     if (name in GOALS)
       targets.push(atLeast(`${name}, against libsodium.js's raw exports`, speed('raw'), GOALS[name], times));
   }
-  return { title: 'The kernels, in Node', table, targets, note: 'Times are for one announcement and one recipient.' };
+  const x25519 = table.find(([name]) => name === 'X25519');
+  const summary = { history: [['One X25519, in Node', x25519[1], `libsodium.js ${x25519[4]}`]] };
+  return {
+    title: 'The kernels, in Node',
+    table,
+    targets,
+    summary,
+    note: 'Times are for one announcement and one recipient.',
+  };
 }

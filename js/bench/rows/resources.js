@@ -1,6 +1,6 @@
-// The memory and the traffic of long scans.
+// The memory of long scans.
 import { command } from '../../examples/devnet.js';
-import { atMost, count, figure, megabytes, ms, times, under } from '../harness/figures.js';
+import { atMost, count, megabytes, ms, times, under } from '../harness/figures.js';
 import { inGo } from '../harness/platforms.js';
 import { OURS, sharing } from './entries.js';
 
@@ -18,7 +18,7 @@ export async function scaling(bench) {
   await bench.race({ first: { ...commandLine, chain: chains.small, once: true } }, { passes: 1 });
 
   const table = [['host', 'announcements', 'time', 'peak memory', "the module's memory"]];
-  const targets = [];
+  const [targets, lines] = [[], []];
   for (const [host, entry] of [
     ['Node', { ...OURS, watchModule: true }],
     ['the command line', commandLine],
@@ -30,6 +30,11 @@ export async function scaling(bench) {
       const module = entry.watchModule ? megabytes(result.moduleBytes) : 'not measured';
       table.push([host, size, ms(result.ms), megabytes(result.peakBytes), module]);
     }
+    lines.push([
+      `Peak memory for ${count(large.chain.announcements)}, in ${host}`,
+      megabytes(large.peakBytes),
+      `${megabytes(small.peakBytes)} for a tenth`,
+    ]);
     targets.push(
       atMost(`peak memory, in ${host}`, large.peakBytes / small.peakBytes, 1.2, times),
       atMost(`time, in ${host}`, large.ms / small.ms, 11, times),
@@ -42,20 +47,5 @@ export async function scaling(bench) {
     }
   }
   const title = `${count(chains.large.announcements)} announcements against ${count(chains.small.announcements)}`;
-  return { title, table, targets };
-}
-
-export async function traffic(bench) {
-  const chain = await bench.packedChain({ announcements: 1_000_000 });
-  const entries = sharing({ ...OURS, chain, once: true }, { packs: { source: 'packs' }, RPC: { source: 'rpc' } });
-  const results = await bench.race(entries, { passes: 1 });
-  const each = ({ bytes }) => bytes / chain.announcements;
-  return {
-    title: `Bytes downloaded to scan ${count(chain.announcements)} announcements`,
-    table: [
-      ['source', 'in all', 'bytes an announcement'],
-      ...Object.entries(results).map(([source, result]) => [source, megabytes(result.bytes), figure(each(result))]),
-    ],
-    targets: [atMost('bytes an announcement, from packs', each(results.packs), 48, figure)],
-  };
+  return { title, table, targets, summary: { history: lines } };
 }

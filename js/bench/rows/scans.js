@@ -1,96 +1,127 @@
 // Whole scans, beside the peers.
-import { inChromium } from '../harness/chromium.js';
-import { atLeast, atMost, count, percent, raceTable, times } from '../harness/figures.js';
-import { BASELINE, BY_CURSOR, DOWNLOAD, NATIVE, OURS, sharing, TUNED, TWO_WORKERS, WAZERO } from './entries.js';
+import { inChromium, inFirefox } from '../harness/browsers.js';
+import { atLeast, atMost, count, figure, raceTable, times } from '../harness/figures.js';
+import { inNode } from '../harness/platforms.js';
+import {
+  BASELINE,
+  DOWNLOAD,
+  NATIVE,
+  OURS,
+  PARALLEL,
+  PARALLEL_WORKERS,
+  sharing,
+  TUNED,
+  TWO_WORKERS,
+  WAZERO,
+} from './entries.js';
 
 const SCHEME_2 = { announcements: 200_000 };
 const SCHEME_1 = { announcements: 20_000, senders: 'legacy' };
+const ON_ONE_THREAD = { ours: OURS, tuned: TUNED, parallel: PARALLEL };
+const WITH_WORKERS = { workers: TWO_WORKERS, parallelWorkers: PARALLEL_WORKERS };
 const IN_GO = { wazero: WAZERO, native: NATIVE };
+const PLATFORMS = { Node: inNode, Chromium: inChromium, Firefox: inFirefox };
 
-const peers = async (bench, workload, share) => ({
-  tuned: TUNED,
-  baseline: { ...BASELINE, chain: await bench.chain({ ...workload, share }) },
+/** For each of our entries, the parallel peer that has as many workers. */
+const RIVALS = { ours: 'parallel', workers: 'parallelWorkers' };
+const CHARTED = ['baseline', 'tuned', 'parallel', 'parallelWorkers', 'ours', 'workers'];
+
+/** `share` shortens its chain. */
+const baseline = async (bench, workload, share) => ({
+  ...BASELINE,
+  once: true,
+  chain: await bench.chain({ ...workload, share }),
 });
 
 /** `goals` gives, for some entries, the least speed against the tuned peer. */
-function againstTuned(title, results, goals) {
-  const speed = (key) => results[key].rate / results.tuned.rate;
-  const charted = ['baseline', 'tuned', 'ours', 'workers'].filter((key) => key in results);
+function againstPeers(title, results, goals, { charted = false } = {}) {
+  const speed = (key, peer = 'tuned') => results[key].rate / results[peer].rate;
+  const suffix = (key) => (key === 'workers' ? ', 2 workers' : '');
+  const raced = (key) => key in results;
+  const ourKeys = Object.keys(RIVALS).filter(raced);
+  const rivalry = (key) => times(speed(key, RIVALS[key]));
   return {
     title,
     table: raceTable(results, results.tuned),
+    note: `Against the parallel peer: ${ourKeys.map((key) => rivalry(key) + suffix(key)).join('; ')}.`,
     targets: [
       ...Object.entries(goals).map(([key, goal]) =>
-        atLeast(`speed against the tuned peer${key === 'workers' ? ', with 2 workers' : ''}`, speed(key), goal, times),
+        atLeast(`against the tuned peer${suffix(key)}`, speed(key), goal, times),
       ),
       ...(results.workers?.on === inChromium
-        ? [atMost("the page's tasks over 50 ms, with 2 workers", results.workers.longTasks.length, 0, count)]
+        ? [atMost("the page's tasks over 50 ms, 2 workers", results.workers.longTasks.length, 0, count)]
         : []),
     ],
-    bars: charted.map((key) => ({ kind: key, speed: Number(speed(key).toPrecision(3)) })),
+    summary: {
+      scans: ourKeys.map((key) => [
+        key === 'ours' ? title : '… with 2 workers',
+        count(results[key].rate),
+        times(speed(key)),
+        rivalry(key),
+      ]),
+    },
+    ...(charted && {
+      bars: CHARTED.filter(raced).map((key) => ({ kind: key, speed: Number(speed(key).toPrecision(3)) })),
+    }),
   };
 }
 
-async function schemeTwo(bench, where, common, others) {
+export const rpcIn = (platform) => async (bench) => {
   const chain = await bench.chain(SCHEME_2);
-  const entries = { ours: OURS, ...others, download: DOWNLOAD, byCursor: BY_CURSOR };
-  const results = await bench.race(sharing({ chain, ...common }, entries));
-  const share = (floor) => percent(floor.ms / results.tuned.ms);
-  return {
-    ...againstTuned(`${count(chain.announcements)} scheme 2 from RPC, in ${where}`, results, { ours: 2 }),
-    note: `Downloading alone takes ${share(results.download)} of the tuned peer's time, or ${share(results.byCursor)} by cursor.`,
+  const others = {
+    Node: async () => ({ baseline: await baseline(bench, SCHEME_2, 0.1), ...IN_GO, floor: DOWNLOAD }),
+    Chromium: () => WITH_WORKERS,
   };
-}
+  const entries = { ...ON_ONE_THREAD, ...(await others[platform]?.()) };
+  const results = await bench.race(sharing({ chain, on: PLATFORMS[platform] }, entries));
+  const title = `${count(chain.announcements)} scheme 2, ${platform}`;
+  return againstPeers(title, results, { ours: platform === 'Node' ? 3.5 : 2 }, { charted: platform === 'Node' });
+};
 
-async function schemeOne(bench, where, common, others) {
+export const legacyIn = (platform) => async (bench) => {
   const chain = await bench.chain(SCHEME_1);
-  const entries = { ours: OURS, workers: TWO_WORKERS, ...others, download: DOWNLOAD };
-  const results = await bench.race(sharing({ chain, ...common }, entries));
-  const title = `${count(chain.announcements)} scheme 1 with legacy tags, in ${where}`;
-  return againstTuned(title, results, { ours: 2, workers: 3.4 });
-}
-
-export const rpc = async (bench) => schemeTwo(bench, 'Node', {}, { ...(await peers(bench, SCHEME_2, 0.1)), ...IN_GO });
-
-export const rpcInChromium = (bench) =>
-  schemeTwo(bench, 'Chromium', { on: inChromium }, { workers: TWO_WORKERS, tuned: TUNED });
-
-export const legacy = async (bench) =>
-  schemeOne(bench, 'Node', {}, { ...(await peers(bench, SCHEME_1, 0.025)), ...IN_GO });
-
-export const legacyInChromium = (bench) => schemeOne(bench, 'Chromium', { on: inChromium }, { tuned: TUNED });
+  const isNode = platform === 'Node';
+  const entries = { ...ON_ONE_THREAD, ...WITH_WORKERS };
+  if (isNode) entries.baseline = await baseline(bench, SCHEME_1, 0.025);
+  const results = await bench.race(sharing({ chain, on: PLATFORMS[platform] }, entries));
+  const goals = isNode ? { ours: 2, workers: 3.4 } : { ours: 2.5, workers: 4.4 };
+  return againstPeers(`${count(chain.announcements)} scheme 1, ${platform}`, results, goals, { charted: isNode });
+};
 
 export async function memory(bench) {
   const chain = await bench.chain(SCHEME_2);
-  const floor = { ...DOWNLOAD, name: 'draining the responses' };
-  const entries = { ours: OURS, ...(await peers(bench, SCHEME_2, 0.1)), ...IN_GO, floor };
-  const results = await bench.race(sharing({ chain, source: 'memory' }, entries));
-  return againstTuned(`${count(chain.announcements)} scheme 2 from memory`, results, { ours: 3 });
+  const results = await bench.race(sharing({ chain, source: 'memory' }, { ...ON_ONE_THREAD, ...IN_GO }));
+  return againstPeers(`${count(chain.announcements)} scheme 2 from memory`, results, { ours: 4 });
 }
 
 export async function cold(bench) {
-  const workload = { announcements: 100_000, latency: '100ms', pageLimit: 1000 };
-  const chain = await bench.chain(workload);
-  // The others' time is nearly all waiting, which varies little.
-  const others = sharing({ once: true }, { ...(await peers(bench, workload, 0.2)), ...IN_GO, download: DOWNLOAD });
-  const results = await bench.race(sharing({ chain }, { ours: OURS, ...others }), { passes: 1 });
-  const title = `A cold scan of ${count(chain.announcements)}: 100 ms a request, pages of 1,000`;
-  return againstTuned(title, results, { ours: 5 });
+  const chain = await bench.chain({ announcements: 100_000, latency: '100ms', pageLimit: 1000 });
+  // The tuned peer's time is nearly all waiting, which varies little.
+  const entries = { ...ON_ONE_THREAD, tuned: { ...TUNED, once: true }, floor: DOWNLOAD };
+  const results = await bench.race(sharing({ chain }, entries), { passes: 1 });
+  const title = `${count(chain.announcements)} scheme 2, cold, 100 ms a page of 1,000`;
+  return againstPeers(title, results, { ours: 5 }, { charted: true });
 }
 
 export async function recipients(bench) {
-  const workload = { announcements: 20_000, recipients: 100 };
-  const chain = await bench.chain(workload);
-  const told = { ...OURS, name: "stealthscan, `tags: 'public'`", tags: 'public' };
-  const entries = { ours: OURS, told, ...(await peers(bench, workload, 0.025)), ...IN_GO };
-  const results = await bench.race(sharing({ chain, source: 'memory' }, entries));
-  return againstTuned(`100 recipients, ${count(chain.announcements)} scheme 2 from memory`, results, { ours: 2 });
+  const chain = await bench.chain({ announcements: 10_000, recipients: 100 });
+  const results = await bench.race(sharing({ chain }, ON_ONE_THREAD));
+  return againstPeers(`${count(chain.announcements)} scheme 2, 100 keys`, results, { ours: 2 });
 }
 
 export async function packs(bench) {
   const chain = await bench.packedChain({ announcements: 1_000_000 });
-  const tuned = { ...TUNED, name: 'tuned peer, from RPC', source: 'rpc', chain: await bench.chain(SCHEME_2) };
-  const entries = { workers: TWO_WORKERS, ours: OURS, tuned, ...IN_GO };
+  const fromRpc = { source: 'rpc', chain: await bench.chain(SCHEME_2) };
+  const peers = sharing(fromRpc, { tuned: TUNED, parallel: PARALLEL, parallelWorkers: PARALLEL_WORKERS });
+  const entries = { ours: OURS, workers: TWO_WORKERS, ...peers, ...IN_GO, rpc: { ...OURS, ...fromRpc, once: true } };
+  entries.rpc.name += ', from RPC';
   const results = await bench.race(sharing({ chain, source: 'packs' }, entries));
-  return againstTuned(`${count(chain.announcements)} scheme 2 from packs; the peer reads RPC`, results, { workers: 8 });
+  const title = `${count(chain.announcements)} scheme 2 from packs; peers from RPC`;
+  const row = againstPeers(title, results, { workers: 14 }, { charted: true });
+
+  const bytesEach = (result) => result.bytes / result.chain.announcements;
+  const [packed, paged] = [bytesEach(results.ours), bytesEach(results.rpc)];
+  row.targets.push(atMost('bytes an announcement', packed, 48, figure));
+  row.summary.history = [['Bytes an announcement, from packs', figure(packed), `${figure(paged)} from RPC`]];
+  return row;
 }

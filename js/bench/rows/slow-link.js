@@ -1,15 +1,14 @@
 // Scans on a link that is far slower than any contender.
-import { atMost, count, figure, times } from '../harness/figures.js';
+import { atMost, count, seconds, times } from '../harness/figures.js';
 import { replies } from '../peers/paging.js';
 import { connect } from '../peers/transport.js';
-import { OURS, sharing, TUNED } from './entries.js';
+import { OURS, PARALLEL, sharing, TUNED } from './entries.js';
 
 const KILOBITS = 400;
 const LATENCY_MS = 150;
 const LINK = { bandwidth: `${KILOBITS}kbit`, latency: `${LATENCY_MS}ms` };
 
 const transferMs = (bytes) => (8 * bytes) / KILOBITS;
-const seconds = (ms) => `${figure(ms / 1000)} s`;
 
 /** The least that a link allows, given the size of each pack or page. */
 const floorsOf = (sizes) => ({
@@ -29,19 +28,29 @@ async function pageSizes(chain) {
 }
 
 export async function slowLink(bench) {
-  const packed = await bench.packedChain({ announcements: 200_000, ...LINK });
-  const paged = await bench.chain({ announcements: 5000, ...LINK });
+  const packed = await bench.packedChain({ announcements: 64_000, ...LINK });
   const packFloors = floorsOf(await packSizes(packed));
   // The same chain with no limit gives the sizes at once.
   const pageFloors = floorsOf(await pageSizes(await bench.chain({ announcements: 5000 })));
+  const fromRpc = async (entry) => ({
+    ...entry,
+    chain: await bench.chain({ announcements: 5000, ...LINK }),
+    from: 'RPC',
+    floors: pageFloors,
+  });
   const entries = {
     packs: { ...OURS, chain: packed, source: 'packs', from: 'packs', floors: packFloors },
-    rpc: { ...OURS, chain: paged, from: 'RPC', floors: pageFloors },
-    tuned: { ...TUNED, chain: paged, from: 'RPC', floors: pageFloors },
+    rpc: await fromRpc(OURS),
+    tuned: await fromRpc(TUNED),
+    parallel: await fromRpc(PARALLEL),
   };
-  // The time is nearly all waiting, which varies little.
-  const results = await bench.race(sharing({ once: true, timeCheckpoint: true }, entries), { passes: 1 });
+  // Each has a link of its own and nearly all its time is waiting, so they run together, and once.
+  const races = Object.entries(sharing({ once: true, timeCheckpoint: true }, entries)).map(([key, entry]) =>
+    bench.race({ [key]: entry }, { passes: 1 }),
+  );
+  const results = Object.assign({}, ...(await Promise.all(races)));
 
+  const firstAndAll = ({ firstMatchMs, ms }) => `${seconds(firstMatchMs)}; ${seconds(ms)}`;
   const against = (ms, floorMs) => (ms === undefined ? 'none' : `${seconds(ms)}, ${times(ms / floorMs)}`);
   return {
     title: `A slow link: ${KILOBITS} kbit/s, and ${LATENCY_MS} ms a request`,
@@ -60,6 +69,20 @@ export async function slowLink(bench) {
     note:
       'The first pack or page holds a payment, and its time is what it would take alone on the link. ' +
       "The page is the tuned peer's first. The floor is the bytes needed over the bandwidth.",
+    summary: {
+      history: [
+        [
+          `${count(packed.announcements)} from packs at ${KILOBITS} kbit/s: first match; all`,
+          firstAndAll(results.packs),
+          `the link needs ${seconds(packFloors.wholeMs)}`,
+        ],
+        [
+          `${count(results.rpc.chain.announcements)} from RPC, likewise`,
+          firstAndAll(results.rpc),
+          [results.tuned, results.parallel].map((peer) => `${peer.name} ${firstAndAll(peer)}`).join(', '),
+        ],
+      ],
+    },
     targets: [results.packs, results.rpc].flatMap(({ from, floors, ms, firstMatchMs, firstCheckpointMs }) => {
       const first = `the first ${from === 'packs' ? 'pack' : 'page'}'s time`;
       return [

@@ -1,33 +1,36 @@
 // What it costs to get going: code to download, and time before the first request.
 import { once } from 'node:events';
-import { mkdtempSync, readFileSync } from 'node:fs';
+import { mkdtempSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
-import { gzipSync } from 'node:zlib';
-import { command, root } from '../../examples/devnet.js';
+import { root } from '../../examples/devnet.js';
 import { median } from '../harness/bench.js';
+import { bundle } from '../harness/bundle.js';
 import { atMost, kilobytes, ms, times, under } from '../harness/figures.js';
+import { firstRelease } from '../harness/first-release.js';
 import { output, scratch } from '../harness/platforms.js';
+import { sharing } from './entries.js';
 
-const gzippedSize = (bytes) => gzipSync(bytes, { level: 9 }).length;
+const besideFirst = (what, now, first) => [what, ms(now), `first release ${ms(first)}`];
 
 export async function module(bench) {
-  const modulePath = `${root}wasm/stealthscan.wasm`;
-  const bytes = readFileSync(modulePath);
-  const size = gzippedSize(bytes);
-  const { start } = await bench.race({ start: { contender: 'start', modulePath } }, { passes: 1 });
+  const trees = { now: { tree: root }, first: { tree: await firstRelease() } };
+  const { now, first } = await bench.race(sharing({ contender: 'start' }, trees), { passes: 1 });
+  const title = "From the module's bytes to ready, in Node";
   return {
-    title: 'The module',
+    title,
     table: [
-      ['module', 'size', 'gzipped', 'bytes to ready, in Node'],
-      ['stealthscan.wasm', kilobytes(bytes.length), kilobytes(size), ms(start.ms)],
+      ['release', 'median'],
+      ['this one', ms(now.ms)],
+      ['the first', ms(first.ms)],
     ],
-    targets: [atMost('size, gzipped', size, 800e3, kilobytes), atMost('bytes to ready, in Node', start.ms, 100, ms)],
+    targets: [atMost('time against the first release', now.ms / first.ms, 1 / 4, times)],
+    summary: { start: [besideFirst(title, now.ms, first.ms)] },
   };
 }
 
 /** Runs a scan against a server that refuses it, and returns how long its first request took to come. */
-async function untilFirstRequest({ keyFile, contracts }, flags, home) {
+async function untilFirstRequest(tree, { keyFile, contracts }, flags, home) {
   let arrived;
   const server = createServer((_request, response) => {
     arrived ??= performance.now();
@@ -38,7 +41,7 @@ async function untilFirstRequest({ keyFile, contracts }, flags, home) {
   const args = ['scan', '--keys', keyFile, '--contract', contracts[0], '--rpc', rpc, ...flags];
   const env = { HOME: home, XDG_CACHE_HOME: home, LocalAppData: home };
   const start = performance.now();
-  const ending = await output(command, args, { env }).catch((error) => error);
+  const ending = await output(`${tree}bin/stealthscan`, args, { env }).catch((error) => error);
   server.close().closeAllConnections();
   if (!arrived) throw new Error(`the command made no request: ${ending}`);
   return arrived - start;
@@ -46,56 +49,63 @@ async function untilFirstRequest({ keyFile, contracts }, flags, home) {
 
 export async function commandLine(bench) {
   const chain = await bench.chain({ announcements: 100 });
-  const [first, second, native] = [[], [], []];
+  const trees = [root, await firstRelease()];
+  const runs = { 'first run': [], 'later runs': [], '`--engine native`': [] };
   for (let run = 0; run < bench.runs; run++) {
-    const home = mkdtempSync(join(scratch, 'home-'));
-    first.push(await untilFirstRequest(chain, [], home));
-    second.push(await untilFirstRequest(chain, [], home));
-    native.push(await untilFirstRequest(chain, ['--engine', 'native'], home));
+    const homes = trees.map(() => mkdtempSync(join(scratch, 'home-')));
+    for (const [name, pairs] of Object.entries(runs)) {
+      const flags = name.includes('native') ? ['--engine', 'native'] : [];
+      const pair = [];
+      for (const [i, tree] of trees.entries()) pair.push(await untilFirstRequest(tree, chain, flags, homes[i]));
+      pairs.push(pair);
+    }
   }
+  const medians = Object.entries(runs).map(([name, pairs]) => ({
+    name,
+    now: median(pairs.map(([now]) => now)),
+    first: median(pairs.map(([, first]) => first)),
+  }));
+  const [compiling, cached] = medians;
   return {
     title: 'The command line, from its start to its first request',
     table: [
-      ['run', 'median'],
-      ['the first, which compiles the module', ms(median(first))],
-      ['the second', ms(median(second))],
-      ['with `--engine native`', ms(median(native))],
+      ['run', 'median', 'the first release'],
+      ...medians.map(({ name, now, first }) => [name, ms(now), ms(first)]),
     ],
-    targets: [under('the second run', median(second), 300, ms)],
+    targets: [
+      atMost('first run, against the first release', compiling.now / compiling.first, 1 / 3, times),
+      under('later runs', cached.now, 300, ms),
+    ],
+    summary: {
+      start: [
+        besideFirst('The command line, to its first request: first run', compiling.now, compiling.first),
+        besideFirst('… later runs', cached.now, cached.first),
+      ],
+    },
   };
 }
 
-/** Builds the files for a browser, minified, and adds up all that a page would fetch. */
-async function bundledSize(files) {
-  const { build } = await import('vite');
-  const input = files.map((file) => join(root, 'js', file));
-  const bundle = await build({
-    root: join(root, 'js'),
-    configFile: false,
-    logLevel: 'error',
-    build: {
-      write: false,
-      target: 'esnext',
-      assetsInlineLimit: 0,
-      rolldownOptions: { input, preserveEntrySignatures: 'strict' },
-    },
-  });
-  return bundle.output.reduce((sum, file) => sum + gzippedSize(file.code ?? file.source), 0);
-}
+const bundledSize = async (files) => (await bundle(files)).reduce((sum, { body }) => sum + body.length, 0);
 
 export async function size() {
   const peer = (name) => bundledSize([name, 'paging', 'transport'].map((file) => `bench/peers/${file}.js`));
   const sizes = {
-    'stealthscan, with its module and worker': await bundledSize(['dist/index.js']),
+    stealthscan: await bundledSize(['dist/index.js']),
     'tuned peer': await peer('tuned'),
     baseline: await peer('baseline'),
   };
+  const [[, ours], ...peers] = Object.entries(sizes);
   return {
-    title: 'Code to download',
+    title: 'Code to download, with any module and worker',
     table: [
       ['contender', 'minified and gzipped', 'size against tuned peer'],
       ...Object.entries(sizes).map(([name, bytes]) => [name, kilobytes(bytes), times(bytes / sizes['tuned peer'])]),
     ],
-    targets: [],
+    targets: [atMost('code to download', ours, sizes['tuned peer'], kilobytes)],
+    summary: {
+      start: [
+        ['Code to download', kilobytes(ours), peers.map(([name, bytes]) => `${name} ${kilobytes(bytes)}`).join(', ')],
+      ],
+    },
   };
 }

@@ -1,5 +1,5 @@
 // What a source costs with no scan at all.
-import { getEvents, replies } from '../peers/paging.js';
+import { getEvents } from '../peers/paging.js';
 import { connect } from '../peers/transport.js';
 
 const IN_FLIGHT = 8;
@@ -12,9 +12,9 @@ function checked(chain, bytes) {
 }
 
 /** Asks for nearly full pages, as many at once as a scan does by default. It knows that the chain is evenly filled. */
-export async function download({ chain, source }) {
+export function download({ chain }) {
   const { contracts, oldestLedger, latestLedger, announcements, pageLimit: limit } = chain;
-  const drainReply = source === 'memory' ? await memoryDrain(chain) : connect(chain.rpc).drain;
+  const drainReply = connect(chain.rpc).drain;
   const ledgersEach = (latestLedger - oldestLedger + 1) / announcements;
   const span = Math.min(Math.floor(0.98 * limit * ledgersEach), MAX_LEDGERS);
   return async () => {
@@ -29,25 +29,6 @@ export async function download({ chain, source }) {
       }
     }
     await Promise.all(Array.from({ length: IN_FLIGHT }, lane));
-    return checked(chain, bytes);
-  };
-}
-
-async function memoryDrain(chain) {
-  const fetch = await (await import('./memory.js')).memoryFetch(chain);
-  return async (body) => {
-    let size = 0;
-    for await (const chunk of (await fetch(chain.rpc, { body })).body) size += chunk.length;
-    return size;
-  };
-}
-
-/** The peers' own download, as far as each page's text. */
-export function downloadByCursor({ chain }) {
-  const transport = connect(chain.rpc);
-  return async () => {
-    let bytes = 0;
-    for await (const text of replies(transport, chain)) bytes += text.length;
     return checked(chain, bytes);
   };
 }

@@ -43,7 +43,9 @@ export async function follow({ live: { keys, rpc, contracts }, follower, ledgers
       if (error.code !== 'closed') throw error;
     });
     const ledgers = [];
-    for await (const ledger of newLedgers(rpc)) if (ledgers.push(ledger) > count) break;
+    for await (const ledger of newLedgers(rpc)) if (ledgers.push(ledger) > count + 1) break;
+    // The follower may still have been catching up at the first.
+    ledgers.shift();
     await scanner.close();
     await following;
 

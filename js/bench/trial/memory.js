@@ -7,7 +7,7 @@ const CHUNK_SIZE = 64 << 10;
 const MAX_LEDGERS = 10_000;
 
 /** A peer's transport. Its requests are the same every time, so each gets its recorded reply, in one piece. */
-export async function replay(chain) {
+export async function replay(chain, scan) {
   const server = connect(chain.rpc);
   const recorded = new Map();
   async function record(body) {
@@ -15,7 +15,7 @@ export async function replay(chain) {
     recorded.set(body, Buffer.from(text, 'latin1'));
     return text;
   }
-  for await (const _ of replies({ ...server, post: record }, chain));
+  await scan({ ...server, post: record });
   return { post: (body) => asciiText(recorded.get(body)), flush() {} };
 }
 

@@ -44,12 +44,3 @@ export async function stream({ chain, waitMs, sequential }) {
     return { matches: found.map(({ stealthAddress }) => ({ metaAddress, stealthAddress })) };
   };
 }
-
-/** From the module's bytes to a scanner that has answered a call. */
-export async function start({ modulePath }) {
-  const module = (await import('node:fs')).readFileSync(modulePath);
-  return async () => {
-    const scanner = await createScanner({ module });
-    scanner.deriveIdentity(new Uint8Array(64).fill(1));
-  };
-}

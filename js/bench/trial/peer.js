@@ -1,29 +1,32 @@
 // Puts a peer's matcher on a source.
-import { gather, pages } from '../peers/paging.js';
+import { gather, pages, scanPages } from '../peers/paging.js';
 import { connect } from '../peers/transport.js';
 
-async function open({ chain, source, waitMs }) {
-  if (source === 'stream') {
-    const announcements = await (await import('./paced.js')).pacedSource(chain, waitMs);
-    return () => gather(announcements());
-  }
-  const transport = source === 'memory' ? await (await import('./memory.js')).replay(chain) : connect(chain.rpc);
-  return () => pages(transport, chain);
+const tagOf = (chain) => (chain.senders === 'legacy' ? 'legacy' : 'public');
+
+/** Returns the function to time, for a `scan` that takes a transport. */
+async function over({ chain, source }, scan) {
+  const transport = source === 'memory' ? await (await import('./memory.js')).replay(chain, scan) : connect(chain.rpc);
+  return async () => {
+    const start = performance.now();
+    const { firstMatchAt, ...outcome } = await scan(transport);
+    return { ...outcome, firstMatchMs: firstMatchAt - start };
+  };
 }
 
 export async function scan(spec, { createMatcher }) {
-  const { chain, source } = spec;
-  const read = await open(spec);
-  const tag = chain.senders === 'legacy' ? 'legacy' : 'public';
-  return async () => {
-    const start = performance.now();
-    const match = createMatcher(chain.keys, tag, source === 'stream' ? 'decoded' : 'events');
-    const outcome = { matches: [], announcements: 0 };
-    for await (const page of read()) {
-      outcome.announcements += page.length;
-      outcome.matches.push(...match(page));
-      if (outcome.matches.length > 0) outcome.firstMatchMs ??= performance.now() - start;
-    }
-    return outcome;
-  };
+  const { chain, source, waitMs } = spec;
+  const matcher = (form) => createMatcher(chain.keys, tagOf(chain), form);
+  if (source !== 'stream') return over(spec, (transport) => scanPages(pages(transport, chain), matcher('events')));
+  const announcements = await (await import('./paced.js')).pacedSource(chain, waitMs);
+  return () => scanPages(gather(announcements()), matcher('decoded'));
+}
+
+export async function scanInParallel(spec) {
+  const { scanSpans, split } = await import('../peers/parallel.js');
+  const { rpc, keys, contracts, pageLimit } = spec.chain;
+  const job = { chain: { rpc, keys, contracts, pageLimit }, tag: tagOf(spec.chain), spans: split(spec.chain) };
+  if (!spec.workers) return over(spec, (transport) => scanSpans(transport, job));
+  const share = await (await import('../peers/workers.js')).startWorkers(spec.workers);
+  return () => share(job);
 }

@@ -4,16 +4,16 @@
 const contenders = {
   scan: async (spec) => (await import('./ours.js')).scan(spec),
   stream: async (spec) => (await import('./ours.js')).stream(spec),
-  start: async (spec) => (await import('./ours.js')).start(spec),
+  start: async (spec) => (await import('./start.js')).start(spec),
   sync: async (spec) => (await import('./inbox.js')).sync(spec),
   reopen: async (spec) => (await import('./inbox.js')).reopen(spec),
   newest: async (spec) => (await import('./inbox.js')).newest(spec),
   addKeys: async (spec) => (await import('./inbox.js')).addKeys(spec),
   follow: async (spec) => (await import('./following.js')).follow(spec),
   tuned: async (spec) => (await import('./peer.js')).scan(spec, await import('../peers/tuned.js')),
+  parallel: async (spec) => (await import('./peer.js')).scanInParallel(spec),
   baseline: async (spec) => (await import('./peer.js')).scan(spec, await import('../peers/baseline.js')),
   download: async (spec) => (await import('./floors.js')).download(spec),
-  downloadByCursor: async (spec) => (await import('./floors.js')).downloadByCursor(spec),
   drain: async (spec) => (await import('./floors.js')).drain(spec),
 };
 

@@ -1,0 +1,6 @@
+import { pages, scanPages } from '../../peers/paging.js';
+import { connect } from '../../peers/transport.js';
+import { createMatcher } from '../../peers/tuned.js';
+import { report } from './report.js';
+
+report((chain) => scanPages(pages(connect(chain.rpc), chain), createMatcher(chain.keys, 'legacy', 'events')));
