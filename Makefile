@@ -24,6 +24,7 @@ test-js: node_modules
 
 test-slow: node_modules
 	go test -tags slow -timeout 20m ./internal/slowlink
+	go test -tags slow -timeout 20m ./internal/operator
 	go test -tags slow -run FusedLadderIn ./wasm/internal/kernel/conformance
 
 lint: node_modules $(GOLANGCI_LINT)

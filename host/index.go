@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"strings"
 
 	"github.com/stealthscan/stealthscan/host/internal/engine"
@@ -16,6 +17,7 @@ import (
 // goes on from the folder's end, or for a new folder from the oldest ledger that RPC retains.
 //
 // However it ends, the folder can be scanned, and a later call carries on from it.
+// A ledger too large for a pack is left as a gap: Index warns, goes on, and ends with ErrMissingLedgers.
 // It ignores o.Keys, o.Tags, o.Checkpoint and o.OnCheckpoint, and cannot read packs.
 // In its progress, SkippedLedgers counts the ledgers between gaps, which the folder had already.
 func (s *Scanner) Index(ctx context.Context, dir string, o Options) error {
@@ -42,6 +44,14 @@ func (s *Scanner) Index(ctx context.Context, dir string, o Options) error {
 	c.setup.describeFolder(&folder.Manifest)
 
 	sink := index.NewSink(folder, contracts)
+	var leftOut *Error
+	sink.LeftOut = func(ledger uint32, announcements int) {
+		gap := &Error{Code: ErrMissingLedgers, MissingFrom: ledger, MissingTo: ledger, Message: fmt.Sprintf(
+			"ledger %d is left out, since its %d announcements do not fit in a pack. Wallets must take it from RPC or a lake", ledger, announcements)}
+		if leftOut = cmp.Or(leftOut, gap); o.OnWarning != nil {
+			o.OnWarning(gap.Message)
+		}
+	}
 	c.remedies, c.onItem = indexRemedies, sink.Take
 	c.beforeProgress = func(p Progress) error { return sink.SaveIfDue(p.Following && p.CompleteLedger >= p.ToLedger) }
 	// A stretch with no announcement is no cause for doubt once the folder shows that the contract has some.
@@ -51,16 +61,15 @@ func (s *Scanner) Index(ctx context.Context, dir string, o Options) error {
 	if err = cmp.Or(sink.Save(), err); err != nil {
 		return folderError(err)
 	}
-	folder.Sweep()
+	if folder.Sweep(); leftOut != nil {
+		return leftOut
+	}
 	return nil
 }
 
 // describeFolder tells the core what a folder holds already.
 func (s *settings) describeFolder(manifest *packdir.Manifest) {
-	s.StoredNetwork, s.StoredTimes, s.StoredLedgers = manifest.Network, manifest.Times, nil
-	for _, stretch := range manifest.Covered() {
-		s.StoredLedgers = append(s.StoredLedgers, [2]uint32{stretch.From, stretch.To})
-	}
+	s.StoredNetwork, s.StoredTimes, s.StoredLedgers = manifest.Network, manifest.Times, manifest.Covered().Pairs()
 }
 
 // checkSettings has the core check some settings, and returns their contracts as it numbers them.

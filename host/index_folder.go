@@ -1,7 +1,6 @@
 package host
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,12 +9,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stealthscan/stealthscan/host/internal/index"
 	"github.com/stealthscan/stealthscan/host/internal/packdir"
 )
 
 // MergePacks adds the packs of some folders to the folder out, which may be new.
-// All must be for one network and the same contracts. It checks every pack that it
-// reads. Where ranges overlap, out keeps what it has, and then the earlier folder wins.
+// All must be for one network and the same contracts. It checks every pack, and
+// fails with ErrBadData if two folders disagree on a ledger that both have.
 // After an error, out covers what it did before.
 func MergePacks(ctx context.Context, out string, folders ...string) error {
 	if len(folders) == 0 {
@@ -43,34 +43,30 @@ func MergePacks(ctx context.Context, out string, folders ...string) error {
 		return err
 	}
 	defer target.Close()
-	for i, dir := range folders {
-		if err := copyPacks(ctx, target, dir, manifests[i]); err != nil {
+	for _, dir := range folders {
+		if err := mergeFolder(ctx, target, dir); err != nil {
 			return folderError(err)
 		}
 	}
 	return folderError(target.Commit())
 }
 
-func copyPacks(ctx context.Context, target *packdir.Folder, dir string, manifest *packdir.Manifest) error {
-	if err := target.AddTimes(manifest.Times); err != nil {
+func mergeFolder(ctx context.Context, target *packdir.Folder, dir string) error {
+	packs, err := packdir.NewReader(packdir.InFolder(dir))
+	if err == nil {
+		err = checkFits(dir, packs.Manifest, &target.Manifest)
+	}
+	if err == nil {
+		err = index.Merge(ctx, target, packs)
+	}
+	switch {
+	case errors.Is(err, packdir.ErrContradiction):
 		return fmt.Errorf("folder %s is of another chain: %w", dir, err)
+	case errors.As(err, new(*index.DisagreementError)):
+		return &Error{Code: ErrBadData, Message: fmt.Sprintf("folder %s disagrees with the output or an earlier folder: %v. "+
+			"Nothing was merged. Verify each against RPC or a lake to see which is wrong", dir, err)}
 	}
-	for _, entry := range manifest.Packs {
-		rows, err := manifest.ReadPack(dir, entry)
-		if err = cmp.Or(ctx.Err(), err); err != nil {
-			return err
-		}
-		for i, row := range rows {
-			rows[i].Contract = uint32(slices.Index(target.Contracts, manifest.Contracts[row.Contract]))
-		}
-		for _, gap := range target.Lacks(packdir.Range{From: entry.From, To: entry.To}) {
-			outside := func(row packdir.Row) bool { return row.Ledger < gap.From || row.Ledger > gap.To }
-			if err := target.Put(gap, slices.DeleteFunc(slices.Clone(rows), outside)); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return err
 }
 
 // readOutput reads the manifest of a folder that index wrote, or is about to.
@@ -91,13 +87,8 @@ func openOutput(dir string, existing, wanted *packdir.Manifest) (*packdir.Folder
 		return nil, err
 	}
 	folder, err := packdir.Open(dir)
-	switch {
-	case errors.Is(err, packdir.ErrLocked):
-		return nil, invalidArgument("another index is writing to folder %s. Wait for it, or write to another folder and merge the two", dir)
-	case errors.Is(err, fs.ErrPermission):
-		return nil, invalidArgument("cannot write to the folder: %v", err)
-	case err != nil:
-		return nil, folderError(err)
+	if err != nil {
+		return nil, openingError(dir, err)
 	}
 	// Another writer may have come and gone since it was first read.
 	if err := checkFits(dir, &folder.Manifest, wanted); err != nil {
@@ -108,6 +99,16 @@ func openOutput(dir string, existing, wanted *packdir.Manifest) (*packdir.Folder
 		folder.Network, folder.Contracts = wanted.Network, sorted(wanted.Contracts)
 	}
 	return folder, nil
+}
+
+func openingError(dir string, err error) error {
+	switch {
+	case errors.Is(err, packdir.ErrLocked):
+		return invalidArgument("another index is writing to folder %s. Wait for it, or write to another folder and merge the two", dir)
+	case errors.Is(err, fs.ErrPermission):
+		return invalidArgument("cannot write to the folder: %v", err)
+	}
+	return folderError(err)
 }
 
 func sorted(items []string) []string { return slices.Sorted(slices.Values(items)) }
@@ -128,8 +129,10 @@ func checkFits(dir string, has, wanted *packdir.Manifest) error {
 // folderError gives a code to what is wrong with a folder's content. A failure of the disk stays the system's error.
 func folderError(err error) error {
 	switch {
+	case errors.Is(err, packdir.ErrNewer):
+		return &Error{Code: ErrBadData, Message: err.Error()}
 	case errors.As(err, new(*packdir.DamagedError)):
-		return &Error{Code: ErrBadData, Message: err.Error() + ". Restore it from a copy, or index into a new folder"}
+		return &Error{Code: ErrBadData, Message: err.Error() + ". Repair its folder (index --repair; in Go, RepairPacks)"}
 	case errors.Is(err, packdir.ErrContradiction):
 		return &Error{Code: ErrChainReset, Message: err.Error() + ". If the network was reset, index the new chain into a new folder"}
 	case errors.As(err, new(*fs.PathError)), errors.As(err, new(*os.LinkError)):

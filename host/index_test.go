@@ -285,7 +285,7 @@ func TestAFolderThatDoesNotFitIsLeftAlone(t *testing.T) {
 		word     string
 	}{
 		"contracts": {contract: devnet.ContractID("other"), code: host.ErrInvalidArgument, word: devnet.Contract},
-		"network":   {config: devnet.Config{Passphrase: "another network"}, code: host.ErrWrongNetwork, word: "another network"},
+		"network":   {config: devnet.Config{Passphrase: "another network"}, code: host.ErrWrongNetwork, word: devnet.Passphrase},
 		"reset":     {config: devnet.Config{CloseTime: afterReset}, code: host.ErrChainReset, word: "new folder"},
 		"damaged manifest": {code: host.ErrBadData, word: "checksum", spoil: func(dir string) error {
 			text, _ := os.ReadFile(manifest(dir))
@@ -295,6 +295,9 @@ func TestAFolderThatDoesNotFitIsLeftAlone(t *testing.T) {
 			return os.WriteFile(manifest(dir), []byte(`{"version":2,"packs":{}}`), 0o644)
 		}},
 		"no manifest": {code: host.ErrBadData, word: "missing", spoil: func(dir string) error { return os.Remove(manifest(dir)) }},
+		"four bytes of a pack": {code: host.ErrBadData, word: "--repair", spoil: func(dir string) error {
+			return overwrite(filepath.Join(dir, manifestOf(t, dir).Packs[0].Name()))
+		}},
 		"no pack": {code: host.ErrBadData, word: ".pack", spoil: func(dir string) error {
 			return os.Remove(filepath.Join(dir, manifestOf(t, dir).Packs[0].Name()))
 		}},
@@ -360,4 +363,26 @@ func TestMergeCopesWithOverlaps(t *testing.T) {
 		}
 	})
 	wantError(t, host.MergePacks(t.Context(), t.TempDir(), parts[0], packsOf(t, chain, 0, 0, a)), host.ErrInvalidArgument, b)
+}
+
+func TestNewAnnouncementsDoNotRewriteTheLastPack(t *testing.T) {
+	t.Parallel()
+	g := devnet.NewGenerator(devnet.Spec{Announcements: 12_000, Payments: 9})
+	scanner, dir, o := newScanner(t, host.EngineNative), packsOf(t, g.Chain, 0, 0), optionsFor(t, &devnet.Server{Chain: g.Chain})
+	before, written := filesIn(t, dir), 0
+	for range 30 {
+		g.CloseLedger(1, 1)
+		noError(t, scanner.Index(t.Context(), dir, o))
+		after := filesIn(t, dir)
+		for name, data := range after {
+			if data != before[name] {
+				written += len(data)
+			}
+		}
+		before = after
+	}
+	if packs := manifestOf(t, dir).Packs; written > 500_000 || len(packs) != 2 {
+		t.Errorf("%d bytes were written, and the packs are %v", written, packs)
+	}
+	runScan(t, scanner, fromPacks(dir)).wantPacked(t, g.Payments)
 }

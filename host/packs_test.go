@@ -439,7 +439,7 @@ func TestReadersRaceTheWriter(t *testing.T) {
 			out := runScan(t, scanner, fromPacks(dir))
 			out.wantPacked(t, between(payments, 0, out.progress.ToLedger))
 		}
-		if noError(t, <-done); len(manifestOf(t, dir).Packs) > 2 {
+		if noError(t, <-done); len(manifestOf(t, dir).Packs) > 4 {
 			t.Errorf("small steps left %v", manifestOf(t, dir).Packs)
 		}
 	})

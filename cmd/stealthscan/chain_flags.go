@@ -12,18 +12,20 @@ import (
 	"github.com/stealthscan/stealthscan/internal/usertext"
 )
 
-// chainFlags is what scan, index and sync share: whose announcements to read, from where, and how hard.
+// chainFlags is what scan, index, verify and sync share: whose announcements to read, from where, and how hard.
 type chainFlags struct {
 	options   host.Options
 	contracts []string
 	engine    string
 	metrics   string
+	// contractsOptional is for a command that can take them from a manifest.
+	contractsOptional bool
 }
 
-func (f *chainFlags) addSources(command *cobra.Command, packs bool) *sourceFlags {
+func (f *chainFlags) addSources(command *cobra.Command) *sourceFlags {
 	flags := command.Flags()
 	flags.StringArrayVar(&f.contracts, "contract", nil, "read the announcer with this contract `ID`; may be repeated")
-	sources := addSourceFlags(flags, &f.options, packs)
+	sources := addSourceFlags(flags, &f.options)
 	addPath(flags, &f.options.Network, "network", "use the public RPC server and announcer of `testnet`, unless others are given")
 	offer(command, "network", "testnet")
 	flags.Func("passphrase", "refuse sources on any network but the one with this public `NAME`; never a key file's secret", f.setNetworkPassphrase)
@@ -61,7 +63,7 @@ func (f *chainFlags) complete(con *console.Console) error {
 	switch {
 	case o.Passphrase != "" && o.Passphrase == con.Getenv(passphraseVariable):
 		return badInput("--passphrase is a network's public name, but it has the value of %s, which is a key file's secret", passphraseVariable)
-	case len(o.Contracts) == 0 && o.Network == "":
+	case len(o.Contracts) == 0 && o.Network == "" && !f.contractsOptional:
 		return badInput("--contract is missing: give the announcer's C… id")
 	case o.Concurrency < 1:
 		return badInput("--concurrency must be at least 1")

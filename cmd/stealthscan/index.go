@@ -1,8 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -14,14 +17,16 @@ import (
 
 type indexFlags struct {
 	readFlags
-	out   string
-	merge []string
+	out    string
+	merge  []string
+	repair bool
+	shard  shard
 }
 
 func newIndexCommand(con *console.Console) *cobra.Command {
 	var f indexFlags
 	command := &cobra.Command{
-		Use:   "index (--contract C… (--rpc URL | --network testnet | --lake URL|DIR)… | --merge DIR…) --out DIR",
+		Use:   "index (--contract C… (--rpc URL | --network testnet | --lake URL|DIR)… | --merge DIR… | --repair SOURCE…) --out DIR",
 		Short: "Write packs, from which wallets can scan years of announcements",
 		Long: `Read announcements once, with no keys, and write them as packs: static files
 that any web server can serve, and that 'scan --packs' reads.
@@ -29,16 +34,21 @@ that any web server can serve, and that 'scan --packs' reads.
 It fetches only the ledgers that the folder lacks, so run it again to resume.
 With no --from it goes on from the folder's end.
 
+It refuses a damaged folder. --repair rebuilds what is damaged or missing, from
+--packs, --merge, --rpc or --lake. It goes on to index only if given a range.
+
 Exit codes: 0 the folder covers the whole range, 1 it does not,
 2 bad arguments or the wrong folder, 130 interrupted.`,
 		Example: `  stealthscan index --contract C… --lake URL --from 2026-03-01 --out packs
   stealthscan index --contract C… --rpc URL --follow --out packs
-  stealthscan index --merge part-1 part-2 --out packs`,
+  stealthscan index --contract C… --lake URL --from 1000000 --to 8999999 --shard 0/2 --out part-0
+  stealthscan index --merge part-0 part-1 --out packs
+  stealthscan index --repair --lake URL --out packs`,
 		RunE: func(command *cobra.Command, args []string) error {
 			if len(f.merge) > 0 {
-				return f.mergeFolders(command, con, append(f.merge, args...))
+				f.merge, args = append(f.merge, args...), nil
 			}
-			if err := rejectArguments(command, args); err != nil {
+			if err := cmp.Or(rejectArguments(command, args), f.check(command.Flags())); err != nil {
 				return err
 			}
 			return f.run(command.Context(), con)
@@ -47,23 +57,49 @@ Exit codes: 0 the folder covers the whole range, 1 it does not,
 	flags := command.Flags()
 	flags.SortFlags = false
 	addPath(flags, &f.out, "out", "write the packs to this `DIR`, or add to those in it")
-	f.addSources(command, false)
+	f.addSources(command)
 	f.addRange(command)
+	flags.Func("shard", "index only part `I/N` of the range, where I counts from 0", f.shard.set)
 	f.addTuning(command)
 	flags.StringArrayVar(&f.merge, "merge", nil, "read no source, and copy the packs of each `DIR…` to --out")
+	flags.BoolVar(&f.repair, "repair", false, "rebuild the damaged and missing files of --out")
+	flags.Lookup("packs").Usage = "with --repair, take what is damaged from the packs at this `URL|DIR`"
 	return command
 }
 
-var errNoOut = badInput("--out is missing: name the folder for the packs")
+// indexes reports whether new ledgers are to be read.
+func (f *indexFlags) indexes() bool {
+	return len(f.merge) == 0 && (!f.repair || f.from != bound{} || f.to != bound{} || f.options.FromEarliest || f.options.Follow || f.shard.count > 0)
+}
+
+func (f *indexFlags) check(flags *pflag.FlagSet) (err error) {
+	flags.Visit(func(flag *pflag.Flag) {
+		narrows := slices.Contains([]string{"from", "to", "follow", "shard"}, flag.Name)
+		if len(f.merge) > 0 && flag.Name != "merge" && flag.Name != "out" && flag.Name != "repair" && (narrows || !f.repair) {
+			err = badInput("--merge copies whole folders, so it cannot go with --%s", flag.Name)
+		}
+	})
+	switch o := &f.options; {
+	case err != nil:
+		return err
+	case f.out == "":
+		return badInput("--out is missing: name the folder for the packs")
+	case len(o.Packs) > 0 && !f.repair:
+		return badInput("index reads --packs only with --repair. To copy a folder's packs, use --merge")
+	case f.indexes() && len(o.RPC) == 0 && o.Lake == "" && o.Network == "":
+		return badInput("there is nothing to index: give --rpc, --network or --lake")
+	case len(f.merge) == 0 && !f.hasSource():
+		return badInput("there is nothing to repair from: give --rpc, --network, --lake or --packs")
+	}
+	return nil
+}
 
 func (f *indexFlags) run(ctx context.Context, con *console.Console) error {
-	if f.out == "" {
-		return errNoOut
-	}
-	if !f.hasSource() {
-		return badInput("there is nothing to index: give --rpc, --network or --lake")
-	}
+	f.contractsOptional, f.figures.Manifest = !f.indexes(), filepath.Join(f.out, "manifest.json")
 	if err := f.complete(con); err != nil {
+		return err
+	}
+	if err := f.shard.narrow(&f.options); err != nil {
 		return err
 	}
 	stopMetrics, err := f.watch(con, report.ShowIndexProgress)
@@ -71,12 +107,55 @@ func (f *indexFlags) run(ctx context.Context, con *console.Console) error {
 		return err
 	}
 	defer stopMetrics()
+	if !f.repair && !f.indexes() {
+		f.engine = string(host.EngineNative) // a merge runs no core, so none is compiled
+	}
 	scanner, err := f.newScanner()
 	if err != nil {
 		return err
 	}
 	defer scanner.Close()
-	err = scanner.Index(ctx, f.out, f.options)
+	if f.repair {
+		if err := f.repairFolder(ctx, con, scanner); err != nil {
+			return err
+		}
+	}
+	if f.indexes() {
+		return f.index(ctx, con, scanner)
+	}
+	if len(f.merge) > 0 {
+		if err := host.MergePacks(ctx, f.out, f.merge...); err != nil {
+			return err
+		}
+		con.Say("Merged %s.", report.Count(int64(len(f.merge)), "folder"))
+	}
+	// A shard that never finished shows here.
+	result, err := scanner.VerifyPacks(ctx, f.out, 0, host.Options{})
+	report.Gaps(con, result)
+	return err
+}
+
+func (f *indexFlags) repairFolder(ctx context.Context, con *console.Console, scanner *host.Scanner) error {
+	o := f.options
+	o.Packs = slices.Concat(o.Packs, f.merge)
+	// The progress of a repair would pass for that of the index.
+	o.OnProgress = func(p host.Progress) { report.ShowIndexProgress(con, p) }
+	rebuilt, err := scanner.RepairPacks(ctx, f.out, o)
+	for _, name := range rebuilt {
+		con.Say("Rebuilt %s.", name)
+	}
+	if err == nil && len(rebuilt) == 0 {
+		con.Say("Nothing to repair.")
+	}
+	return err
+}
+
+func (f *indexFlags) index(ctx context.Context, con *console.Console, scanner *host.Scanner) error {
+	for _, place := range f.options.Packs {
+		delete(f.options.Headers, place)
+	}
+	f.options.Packs = nil
+	err := scanner.Index(ctx, f.out, f.options)
 	f.summarize(ctx, con, err)
 	return err
 }
@@ -99,22 +178,4 @@ func (f *indexFlags) summarize(ctx context.Context, con *console.Console, err er
 	if f.stats {
 		report.Stats(con, f.progress)
 	}
-}
-
-func (f *indexFlags) mergeFolders(command *cobra.Command, con *console.Console, folders []string) (err error) {
-	command.Flags().Visit(func(flag *pflag.Flag) {
-		if flag.Name != "merge" && flag.Name != "out" {
-			err = badInput("--merge copies whole folders, so it cannot go with --%s", flag.Name)
-		}
-	})
-	if err != nil {
-		return err
-	}
-	if f.out == "" {
-		return errNoOut
-	}
-	if err = host.MergePacks(command.Context(), f.out, folders...); err == nil {
-		con.Say("Merged %s.", report.Count(int64(len(folders)), "folder"))
-	}
-	return err
 }

@@ -4,6 +4,8 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
+	"math"
 	"net/http"
 	"os"
 	"os/exec"
@@ -11,6 +13,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -85,4 +88,75 @@ func TestTheWalkThroughRestoresTheWallet(t *testing.T) {
 	if text := string(output); err != nil || strings.Count(text, "Found 9 payments") != 3 || !strings.Contains(text, "no longer retains") {
 		t.Errorf("%v: %s", err, text)
 	}
+}
+
+func TestShardsScanAsOneRunDoesThoughOneWasKilled(t *testing.T) {
+	t.Parallel()
+	w, root := newWorld(t), t.TempDir()
+	in := func(name string) string { return filepath.Join(root, name) }
+	shard := func(of *world, i string) []string {
+		return of.index(in(i), "--from", "1000000", "--to", "1120959", "--shard", i+"/3", "--concurrency", "1")
+	}
+	slow := *w
+	slow.url = serve(t, &devnet.Server{Chain: w.Chain, PageLimit: 2, Latency: 200 * time.Millisecond})
+	killed := start(t, nil, shard(&slow, "1")...)
+	stealthscan(shard(w, "0")...).expect(t, exitOK, "ledgers 1000000 to 1040319")
+	stealthscan(shard(w, "2")...).expect(t, exitOK, "ledgers 1080640 to 1120959")
+	eventually(t, "a pack", func() bool { return strings.Contains(readFile(in("1/manifest.json")), `"bytes"`) })
+	check(t, killed.Process.Kill())
+	killed.wait()
+	merge := []string{"index", "--merge", in("0"), in("1"), in("2"), "--out", in("merged")}
+	stealthscan(merge...).expect(t, exitOK, "warning: the packs lack", "to 1080639")
+	w.scanPacks(in("merged")).expect(t, exitFailed, "no source has")
+
+	stealthscan(shard(w, "1")...).expect(t, exitOK, "to 1080639").without(t, "ledgers 1040320 ")
+	stealthscan(merge...).expect(t, exitOK).without(t, "warning")
+	stealthscan(w.index(in("whole"))...).expect(t, exitOK)
+	merged := w.scanPacks(in("merged"))
+	if merged.foundIDs(t, w.Payments); merged.stdout != w.scanPacks(in("whole")).stdout {
+		t.Error("the two scans differ")
+	}
+	verify(in("merged"), "--packs", in("whole")).expect(t, exitOK, "120,960 ledgers")
+}
+
+func TestMetricsShowAnIndexWhoseSourceIsDead(t *testing.T) {
+	t.Parallel()
+	w, out := newWorld(t), t.TempDir()
+	var down atomic.Bool
+	w.url = serve(t, http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
+		if down.Load() {
+			rw.WriteHeader(http.StatusServiceUnavailable)
+		} else {
+			(&devnet.Server{Chain: w.Chain}).ServeHTTP(rw, r)
+		}
+	}))
+	var p *process
+	follow := func() { p = start(t, nil, w.index(out, "--follow", "--metrics", "127.0.0.1:0")...) }
+	read := func(name string) (value float64) {
+		if url := regexp.MustCompile(`http://\S+/metrics`).FindString(readFile(p.stderrPath)); url != "" {
+			_, text, _ := strings.Cut(get(t, url), "\nstealthscan_"+name+" ")
+			_, _ = fmt.Sscan(text, &value)
+		}
+		return value
+	}
+	follow()
+	eventually(t, "a lag", func() bool { return read("lag_seconds") > 0 })
+	down.Store(true)
+	lag, published := read("lag_seconds"), read("last_publish_timestamp_seconds")
+	if age := time.Since(w.Chain.CloseTime(w.Chain.Latest())).Seconds(); math.Abs(lag-age) > 4 || math.Abs(published-float64(time.Now().Unix())) > 60 {
+		t.Errorf("the lag is %f, for a ledger %f old, published at %f", lag, age, published)
+	}
+	eventually(t, "the lag to grow", func() bool { return read("lag_seconds") > lag+0.2 })
+
+	// A restart must not pass for health.
+	check(t, p.Process.Kill())
+	p.wait()
+	follow()
+	eventually(t, "the last publish", func() bool { return read("last_publish_timestamp_seconds") == published })
+	if read("lag_seconds") != 0 {
+		t.Error("there is a lag before any source has answered")
+	}
+	w.CloseLedger(1, 0)
+	down.Store(false)
+	eventually(t, "a new publish", func() bool { return read("last_publish_timestamp_seconds") > published && read("lag_seconds") > 0 })
 }

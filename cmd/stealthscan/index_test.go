@@ -51,15 +51,25 @@ func TestIndexRefusesBadArguments(t *testing.T) {
 	w := newWorld(t)
 	names := strings.NewReplacer("URL", w.url, "ID", devnet.Contract, "DIR", t.TempDir(), "FILE", w.keys)
 	for line, phrase := range map[string]string{
-		"--contract ID --rpc URL":                            "--out is missing",
-		"--contract ID --out DIR":                            "nothing to index",
-		"--rpc URL --out DIR":                                "--contract is missing",
-		"--contract ID --packs DIR --out DIR":                "unknown flag --packs",
-		"--contract ID --rpc URL --out FILE --engine native": "folders on this machine",
-		"--contract ID --rpc URL --out DIR stray":            "only flags",
-		"--merge DIR":                                        "--out is missing",
-		"--merge DIR --out DIR --from 5":                     "cannot go with --from",
-		"--merge URL --out DIR":                              "folders on this machine",
+		"--contract ID --rpc URL":                                                "--out is missing",
+		"--contract ID --out DIR":                                                "nothing to index",
+		"--rpc URL --out DIR":                                                    "--contract is missing",
+		"--contract ID --packs DIR --out DIR":                                    "only with --repair",
+		"--contract ID --rpc URL --out FILE --engine native":                     "folders on this machine",
+		"--contract ID --rpc URL --out DIR stray":                                "only flags",
+		"--repair --out DIR":                                                     "nothing to repair from",
+		"--repair --packs DIR --out DIR --follow":                                "nothing to index",
+		"--repair --rpc URL --out FILE --engine native":                          "no such folder",
+		"--repair --merge DIR --out DIR --to 5":                                  "cannot go with --to",
+		"--contract ID --rpc URL --out DIR --shard 4/4":                          "counts from 0",
+		"--contract ID --rpc URL --out DIR --shard /4":                           "counts from 0",
+		"--contract ID --rpc URL --out DIR --shard 0/2 --from 5":                 "needs --from and --to",
+		"--contract ID --rpc URL --out DIR --shard 0/2 --from 5 --to 2026-01-01": "both ledgers or both dates",
+		"--contract ID --rpc URL --out DIR --shard 0/3 --from 5 --to 6":          "too short",
+		"--contract ID --rpc URL --out DIR --shard 0/2 --from 5 --to 9 --follow": "fixed range",
+		"--merge DIR":                    "--out is missing",
+		"--merge DIR --out DIR --from 5": "cannot go with --from",
+		"--merge URL --out DIR":          "folders on this machine",
 	} {
 		args := []string{"index"}
 		for word := range strings.FieldsSeq(line) {

@@ -65,7 +65,7 @@ Exit codes: 0 the whole range was scanned or synced, 1 it was not,
 	root.SetOut(con.Out)
 	root.SetErr(con.Err)
 	root.SetFlagErrorFunc(explainFlagError)
-	root.AddCommand(newScanCommand(con), newSyncCommand(con), newPaymentsCommand(con), newIndexCommand(con),
+	root.AddCommand(newScanCommand(con), newSyncCommand(con), newPaymentsCommand(con), newIndexCommand(con), newVerifyCommand(con),
 		newKeysCommand(con), newAddressCommand(con), newDevnetCommand(con), newDemoCommand(con))
 
 	// Cobra's completion commands would repeat a stray argument, which may be a secret.

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -128,11 +127,11 @@ func FuzzParseHeader(f *testing.F) {
 }
 
 func TestTheManualNamesEveryFlag(t *testing.T) {
-	manual, err := os.ReadFile(filepath.Join(shareddata.Checkout(t), "docs", "command-line.md"))
-	check(t, err)
+	docs := filepath.Join(shareddata.Checkout(t), "docs")
+	manual := readFile(filepath.Join(docs, "command-line.md")) + readFile(filepath.Join(docs, "packs.md"))
 	for _, command := range newRootCommand(&console.Console{}).Commands() {
 		command.Flags().VisitAll(func(flag *pflag.Flag) {
-			if !strings.Contains(string(manual), "`--"+flag.Name) {
+			if !strings.Contains(manual, "`--"+flag.Name) {
 				t.Errorf("%s --%s is not in the manual", command.Name(), flag.Name)
 			}
 		})

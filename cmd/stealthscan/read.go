@@ -9,20 +9,25 @@ import (
 	"github.com/stealthscan/stealthscan/internal/mask/typed"
 )
 
-// readFlags is what scan and index share: a range of the chain to read, and how to report on it.
+// readFlags is what scan, index and verify share: a range of the chain to read, and how to report on it.
 type readFlags struct {
 	chainFlags
 	from, to bound
 	stats    bool
 	// progress is the latest, once watch has been called.
 	progress host.Progress
+	figures  report.Metrics
 }
 
 func (f *readFlags) addRange(command *cobra.Command) {
+	f.addBounds(command)
+	command.Flags().BoolVar(&f.options.Follow, "follow", false, "keep reading new ledgers until Ctrl-C")
+}
+
+func (f *readFlags) addBounds(command *cobra.Command) {
 	flags := command.Flags()
 	flags.Func("from", "start at this `LEDGER|DATE`, such as 2026-03-31; earliest is the first that any source has", f.setStart)
 	flags.Func("to", "end at this `LEDGER|DATE`, inclusive", f.to.set)
-	flags.BoolVar(&f.options.Follow, "follow", false, "keep reading new ledgers until Ctrl-C")
 }
 
 func (f *readFlags) setStart(text string) error {
@@ -48,12 +53,11 @@ func (f *readFlags) complete(con *console.Console) error {
 
 // watch sends warnings and progress to the console, and progress to Prometheus until stop is called.
 func (f *readFlags) watch(con *console.Console, show func(*console.Console, host.Progress)) (stop func(), err error) {
-	var metrics report.Metrics
 	f.options.OnWarning = func(message string) { con.Say("warning: %s", typed.HideKeys(message)) }
 	f.options.OnProgress = func(p host.Progress) {
 		f.progress = p
-		metrics.Update(p)
+		f.figures.Update(p)
 		show(con, p)
 	}
-	return f.serveMetrics(con, metrics.Handler())
+	return f.serveMetrics(con, f.figures.Handler())
 }

@@ -42,7 +42,7 @@ Exit codes: 0 the whole range was scanned, 1 it was not,
 	flags := command.Flags()
 	flags.SortFlags = false
 	f.addKeys(flags)
-	f.addSources(command, true)
+	f.addSources(command)
 	f.addRange(command)
 	f.addTags(command)
 	addPath(flags, &f.state, "state", "resume from the checkpoint in this `FILE`, and keep it up to date")

@@ -20,13 +20,11 @@ type sourceFlags struct {
 	last    string
 }
 
-func addSourceFlags(flags *pflag.FlagSet, options *host.Options, packs bool) *sourceFlags {
+func addSourceFlags(flags *pflag.FlagSet, options *host.Options) *sourceFlags {
 	s := &sourceFlags{options: options}
 	flags.Func("rpc", "read from the Stellar RPC server at this `URL`; repeat it for failover", s.list(&options.RPC))
 	flags.Func("header", "send `'Name: value'`, or each line of @FILE, to the source before it", s.header)
-	if packs {
-		flags.Func("packs", "read the packs at this `URL|DIR`; may be repeated", s.list(&options.Packs))
-	}
+	flags.Func("packs", "read the packs at this `URL|DIR`; may be repeated", s.list(&options.Packs))
 	flags.Func("lake", "read the SEP-54 ledger store at this `URL|DIR`", func(place string) error {
 		if options.Lake != "" {
 			return badInput("a scan reads one lake")

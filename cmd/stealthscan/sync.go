@@ -50,7 +50,7 @@ Exit codes: 0 synced with nothing owed, 1 a gap, an outage or a failing program,
 	flags.SortFlags = false
 	f.addKeys(flags)
 	addPath(flags, &f.inbox, "inbox", "keep the payments, and which ledgers are covered, in this `FILE`")
-	sources := f.addSources(command, true)
+	sources := f.addSources(command)
 	flags.Func("from", "start a key's history at this `LEDGER|DATE`, now or earliest (a new key's default); a start only moves earlier", f.setStart)
 	flags.BoolVar(&f.follow, "follow", false, "keep reading new ledgers, and changes to the key files, until Ctrl-C")
 	addPath(flags, &f.exec, "exec", "run this `PROGRAM` for each payment, with its JSON on stdin, until it exits 0")

@@ -2,7 +2,6 @@ package packdir
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -28,70 +27,16 @@ var (
 	oldTemporaryName = regexp.MustCompile(`^\.part-\d+$`)
 )
 
-// DamagedError says that a file of a folder cannot be used.
-type DamagedError struct {
-	Path  string
-	Cause error
-}
-
-func (e *DamagedError) Error() string { return fmt.Sprintf("cannot use %s: %s", e.Path, e.Cause) }
-
-var errMissing = errors.New("it is missing")
-
 // ReadManifest reads and checks a folder's manifest. A new folder has the zero one.
 func ReadManifest(dir string) (*Manifest, error) {
-	path := filepath.Join(dir, manifestName)
 	// The folder is listed first because a writer makes its manifest first.
 	files, _ := os.ReadDir(dir)
-	data, err := readFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		// To start afresh would sweep these packs away.
-		if slices.ContainsFunc(files, func(file fs.DirEntry) bool { return packName.MatchString(file.Name()) }) {
-			return nil, &DamagedError{path, errors.New("it is missing, though the folder holds packs")}
-		}
+	m, err := load(InFolder(dir), ManifestName, parseManifest)
+	// To start afresh beside packs would sweep them away.
+	if errors.Is(err, errMissing) && !slices.ContainsFunc(files, func(file fs.DirEntry) bool { return packName.MatchString(file.Name()) }) {
 		return &Manifest{}, nil
-	} else if err != nil {
-		return nil, err
 	}
-	m, err := parseManifest(data)
-	if err != nil {
-		return nil, &DamagedError{path, err}
-	}
-	return m, nil
-}
-
-// ReadPack reads and checks the pack of one of the manifest's entries.
-func (m *Manifest) ReadPack(dir string, entry Entry) ([]Row, error) {
-	if entry.Announcements == 0 {
-		return nil, nil
-	}
-	path := filepath.Join(dir, entry.Name())
-	data, err := readFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, &DamagedError{path, errMissing}
-	} else if err != nil {
-		return nil, err
-	}
-	rows, err := decodePack(data, entry, len(m.Contracts))
-	if err != nil {
-		return nil, &DamagedError{path, err}
-	}
-	return rows, nil
-}
-
-// checkSizes finds a pack that is missing or cut short, without reading any.
-func (m *Manifest) checkSizes(dir string) error {
-	for _, entry := range m.Packs {
-		if entry.Announcements == 0 {
-			continue
-		}
-		if info, err := os.Stat(filepath.Join(dir, entry.Name())); err != nil || info.Size() != int64(entry.Bytes) {
-			if _, err := m.ReadPack(dir, entry); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return m, err
 }
 
 func readFile(path string) ([]byte, error) {
@@ -100,11 +45,7 @@ func readFile(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
-	if len(data) > maxFileSize {
-		return nil, &DamagedError{path, fmt.Errorf("it is over %d MiB", maxFileSize>>20)}
-	}
-	return data, err
+	return io.ReadAll(io.LimitReader(file, MaxFileSize+1))
 }
 
 func writeFile(dir, name string, data []byte) error {
@@ -142,5 +83,5 @@ func sweep(dir string, named map[string]bool) {
 
 func isTemporary(name string) bool {
 	destination, _ := atomicfile.Destination(name)
-	return destination == manifestName || packName.MatchString(destination) || oldTemporaryName.MatchString(name)
+	return destination == ManifestName || packName.MatchString(destination) || oldTemporaryName.MatchString(name)
 }

@@ -6,14 +6,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"sort"
 	"time"
 
 	"github.com/gofrs/flock"
 )
-
-// PackSize is the count of announcements after which a pack ends with its ledger.
-const PackSize = 16_000
 
 // ErrLocked means that another writer has the folder.
 var ErrLocked = errors.New("the folder is locked")
@@ -23,6 +19,9 @@ var ErrLocked = errors.New("the folder is locked")
 type Folder struct {
 	// Manifest is the one that Commit will write. Set a new folder's Network and Contracts before Put.
 	Manifest
+	// JoinFrom is the ledger from which the short packs at the folder's end are joined whatever their size.
+	// Readers may have the earlier ones already, so those are joined only as what follows them grows.
+	JoinFrom uint32
 
 	dir  string
 	lock *flock.Flock
@@ -31,8 +30,24 @@ type Folder struct {
 	sweptAt                time.Time
 }
 
-// Open locks a folder, which it creates if need be, and reads its manifest.
+// Open locks a folder, which it creates if need be, reads its manifest, and checks every pack.
 func Open(dir string) (*Folder, error) {
+	f, err := lockFolder(dir)
+	if err != nil {
+		return nil, err
+	}
+	err = f.readManifest()
+	for i := 0; err == nil && i < len(f.Packs); i++ {
+		err = f.check(f.Packs[i])
+	}
+	if err != nil {
+		f.Close()
+		return nil, err
+	}
+	return f, nil
+}
+
+func lockFolder(dir string) (*Folder, error) {
 	if err := makeFolder(dir); err != nil {
 		return nil, err
 	}
@@ -44,21 +59,24 @@ func Open(dir string) (*Folder, error) {
 	} else if !locked {
 		return nil, ErrLocked
 	}
-	manifest, err := ReadManifest(dir)
-	if err == nil {
-		err = manifest.checkSizes(dir)
-	}
-	if err != nil {
-		_ = lock.Unlock()
-		return nil, err
-	}
-	return &Folder{Manifest: *manifest, dir: dir, lock: lock, published: manifest.names(), unpublished: map[string]bool{}}, nil
+	return &Folder{dir: dir, lock: lock, unpublished: map[string]bool{}}, nil
 }
+
+func (f *Folder) readManifest() error {
+	manifest, err := ReadManifest(f.dir)
+	if err == nil {
+		f.Manifest, f.published = *manifest, manifest.names()
+	}
+	return err
+}
+
+// Reader returns a reader of what the folder has at each moment, committed or not.
+func (f *Folder) Reader() *Reader { return &Reader{Manifest: &f.Manifest, files: InFolder(f.dir)} }
 
 func (m *Manifest) names() map[string]bool {
 	names := map[string]bool{}
 	for _, entry := range m.Packs {
-		if entry.Announcements > 0 {
+		if entry.hasFile() {
 			names[entry.Name()] = true
 		}
 	}
@@ -84,81 +102,22 @@ func (f *Folder) AddTimes(marks []Mark) (err error) {
 	return err
 }
 
-// Room returns how many announcements from a ledger on would fill a pack.
-func (f *Folder) Room(from uint32) int {
-	n := f.neighbours(Range{from, from})
-	return PackSize - int(n.before.Announcements)
-}
-
-// neighbours is the surroundings of a new range.
-type neighbours struct {
-	// Range is the new range with the empty ones that it touches: entries start up to end.
-	Range
-	start, end int
-	// before and after are the short packs that it then touches, or are zero.
-	before, after Entry
-}
-
-func (f *Folder) neighbours(added Range) neighbours {
-	at := sort.Search(len(f.Packs), func(i int) bool { return f.Packs[i].From > added.From })
-	n := neighbours{Range: added, start: at, end: at}
-	for ; n.start > 0 && f.Packs[n.start-1].To+1 == n.From; n.start-- {
-		if entry := f.Packs[n.start-1]; entry.Announcements > 0 {
-			n.before = ifShort(entry)
-			break
-		}
-		n.From = f.Packs[n.start-1].From
-	}
-	for ; n.end < len(f.Packs) && f.Packs[n.end].From == n.To+1; n.end++ {
-		if entry := f.Packs[n.end]; entry.Announcements > 0 {
-			n.after = ifShort(entry)
-			break
-		}
-		n.To = f.Packs[n.end].To
-	}
-	return n
-}
-
-func ifShort(entry Entry) Entry {
-	if entry.Announcements < PackSize {
-		return entry
-	}
-	return Entry{}
-}
-
 // Put adds a range that the folder lacks, with all its announcements. It joins the
-// range to the short packs beside it, so that small steps leave no small packs.
+// range to short packs beside it, so that small steps leave few packs.
 func (f *Folder) Put(added Range, rows []Row) error {
 	outside := func(row Row) bool { return row.Ledger < added.From || row.Ledger > added.To }
-	if !slices.Equal(f.Lacks(added), []Range{added}) || slices.ContainsFunc(rows, outside) {
-		return fmt.Errorf("ledgers %d to %d do not fit the folder or their announcements", added.From, added.To)
+	if !slices.Equal(f.Lacks(added), Ranges{added}) || slices.ContainsFunc(rows, outside) {
+		return fmt.Errorf("%s do not fit the folder or their announcements", added)
 	}
-	n := f.neighbours(added)
-	// Empty ledgers alone do not rename a pack, which caches and followers would have to fetch again.
-	if len(rows) == 0 && (n.before == Entry{} || n.after == Entry{}) {
-		f.Packs = slices.Replace(f.Packs, n.start, n.end, Entry{From: n.From, To: n.To})
-		return nil
+	n, whole := f.neighbours(added, len(rows)), added
+	if n.start < n.end {
+		whole = Range{min(added.From, f.Packs[n.start].From), max(added.To, f.Packs[n.end-1].To)}
 	}
-	earlier, err := f.ReadPack(f.dir, n.before)
+	joined, err := f.Reader().Rows(whole)
 	if err != nil {
 		return err
 	}
-	later, err := f.ReadPack(f.dir, n.after)
-	if err != nil {
-		return err
-	}
-	if len(earlier) > 0 {
-		n.From, n.start = n.before.From, n.start-1
-	}
-	if len(later) > 0 {
-		n.To, n.end = n.after.To, n.end+1
-	}
-	rows = slices.Concat(earlier, rows, later)
-	// Only an unverified announcement, which has no transaction, can be out of place.
-	if !slices.IsSortedFunc(rows, compareRows) {
-		slices.SortStableFunc(rows, compareRows)
-	}
-	entries, err := f.writePacks(n.Range, rows)
+	entries, err := f.writePacks(whole, slices.Insert(joined, countIn(f.Packs[n.start:n.at]), rows...))
 	if err == nil {
 		f.Packs = slices.Replace(f.Packs, n.start, n.end, entries...)
 	}
@@ -166,6 +125,13 @@ func (f *Folder) Put(added Range, rows []Row) error {
 }
 
 func (f *Folder) writePacks(whole Range, rows []Row) (entries []Entry, err error) {
+	if len(rows) == 0 {
+		return []Entry{{From: whole.From, To: whole.To}}, nil
+	}
+	// Only an unverified announcement, which has no transaction, can be out of place.
+	if !slices.IsSortedFunc(rows, compareRows) {
+		slices.SortStableFunc(rows, compareRows)
+	}
 	// A folder with packs and no manifest is refused, so a kill must not leave one.
 	if f.Version == 0 {
 		if err := f.writeManifest(Manifest{Network: f.Network, Contracts: f.Contracts}); err != nil {
@@ -173,14 +139,9 @@ func (f *Folder) writePacks(whole Range, rows []Row) (entries []Entry, err error
 		}
 	}
 	for from := whole.From; len(rows) > 0; {
-		to := rows[min(PackSize, len(rows))-1].Ledger
-		count := sort.Search(len(rows), func(i int) bool { return rows[i].Ledger > to })
-		if count == len(rows) {
-			to = whole.To
-		}
-		entry, data := encodePack(from, to, rows[:count])
-		if len(data) > maxFileSize {
-			return nil, fmt.Errorf("ledger %d holds more announcements than fit in a pack of %d MiB", rows[count-1].Ledger, maxFileSize>>20)
+		entry, data := encodeFirstPack(Range{from, whole.To}, rows)
+		if len(data) > MaxFileSize {
+			return nil, fmt.Errorf("ledger %d holds more announcements than fit in a pack of %d MiB", rows[0].Ledger, MaxFileSize>>20)
 		}
 		if err := writeFile(f.dir, entry.Name(), data); err != nil {
 			return nil, err
@@ -188,15 +149,29 @@ func (f *Folder) writePacks(whole Range, rows []Row) (entries []Entry, err error
 		if !f.published[entry.Name()] {
 			f.unpublished[entry.Name()] = true
 		}
-		entries, rows, from = append(entries, entry), rows[count:], to+1
+		entries, rows, from = append(entries, entry), rows[entry.Announcements:], entry.To+1
 	}
 	return entries, nil
+}
+
+// encodeFirstPack takes as many whole ledgers as fill a pack. One that would overflow it is left for the next.
+func encodeFirstPack(whole Range, rows []Row) (Entry, []byte) {
+	last := rows[min(PackSize, len(rows))-1].Ledger
+	taken, to := RowsIn(rows, Range{whole.From, last}), last
+	if len(taken) == len(rows) {
+		to = whole.To
+	}
+	entry, data := encodePack(whole.From, to, taken)
+	if len(data) > MaxFileSize && rows[0].Ledger < last {
+		return encodePack(whole.From, last-1, RowsIn(rows, Range{whole.From, last - 1}))
+	}
+	return entry, data
 }
 
 func (f *Folder) writeManifest(manifest Manifest) error {
 	data, err := manifest.encode()
 	if err == nil {
-		err = writeFile(f.dir, manifestName, data)
+		err = writeFile(f.dir, ManifestName, data)
 	}
 	f.Version = formatVersion
 	return err

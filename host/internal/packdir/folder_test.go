@@ -39,6 +39,15 @@ func randomRows(random *rand.Rand, ledger uint32, count int) (rows []Row) {
 	return rows
 }
 
+func allRows(t *testing.T, dir string) []Row {
+	t.Helper()
+	reader, err := NewReader(InFolder(dir))
+	check(t, err)
+	rows, err := reader.Rows(Range{1, reader.End()})
+	check(t, err)
+	return rows
+}
+
 func TestRangesPutInAnyOrderLeaveFewPacks(t *testing.T) {
 	for seed := range uint64(3) {
 		random, dir := rand.New(rand.NewPCG(seed, 0)), t.TempDir()
@@ -56,12 +65,7 @@ func TestRangesPutInAnyOrderLeaveFewPacks(t *testing.T) {
 		}
 		manifest, err := ReadManifest(dir)
 		check(t, err)
-		var got []Row
-		for _, entry := range manifest.Packs {
-			rows, err := manifest.ReadPack(dir, entry)
-			check(t, err)
-			got = append(got, rows...)
-		}
+		got := allRows(t, dir)
 		files, _ := filepath.Glob(filepath.Join(dir, "*.pack"))
 		if !slices.Equal(got, slices.Concat(parts...)) || !slices.Equal(manifest.Covered(), []Range{{1, 300}}) ||
 			len(files) != len(manifest.names()) || len(files) > 2*len(got)/PackSize+1 {
@@ -84,12 +88,12 @@ func TestOnlyOurStaleFilesAreSwept(t *testing.T) {
 	check(t, f.Put(Range{1, 1}, randomRows(random, 1, 1)))
 	check(t, f.Commit())
 	replaced := f.Packs[0].Name()
-	for name, mode := range map[string]os.FileMode{replaced: fileMode, manifestName: fileMode, ".": folderMode} {
+	for name, mode := range map[string]os.FileMode{replaced: fileMode, ManifestName: fileMode, ".": folderMode} {
 		if info, _ := os.Stat(filepath.Join(dir, name)); info.Mode().Perm() != mode && runtime.GOOS != "windows" {
 			t.Errorf("%s has mode %v", name, info.Mode())
 		}
 	}
-	temporary := []string{".part-123", "." + manifestName + "123", "." + replaced + "123"}
+	temporary := []string{".part-123", "." + ManifestName + "123", "." + replaced + "123"}
 	foreign := []string{"index.html", "notes.pack", ".notes.pack123"}
 	for _, name := range slices.Concat(temporary, foreign) {
 		check(t, os.WriteFile(filepath.Join(dir, name), nil, 0o600))

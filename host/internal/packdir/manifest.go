@@ -2,10 +2,12 @@ package packdir
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
+	"sort"
 	"strconv"
 
 	"github.com/cespare/xxhash/v2"
@@ -13,7 +15,12 @@ import (
 	"github.com/stealthscan/stealthscan/internal/eventid"
 )
 
-const manifestName = "manifest.json"
+const (
+	// ManifestName is the one file that changes under its name.
+	ManifestName = "manifest.json"
+	// maxItems bounds a manifest's entries, and its close times.
+	maxItems, maxContracts = 100_000, 256
+)
 
 // Checksum is an XXH64, which JSON holds as 16 hex digits.
 type Checksum uint64
@@ -42,8 +49,10 @@ type Entry struct {
 // Name returns the name of the pack's file.
 func (e Entry) Name() string { return fmt.Sprintf("%d-%d-%s.pack", e.From, e.To, e.Checksum) }
 
-// Range is some ledgers, inclusive.
-type Range struct{ From, To uint32 }
+// Range returns the entry's ledgers.
+func (e Entry) Range() Range { return Range{e.From, e.To} }
+
+func (e Entry) hasFile() bool { return e.Announcements > 0 }
 
 // Manifest lists what a folder covers. Its zero value describes a folder that has none yet.
 type Manifest struct {
@@ -55,27 +64,59 @@ type Manifest struct {
 	Checksum  Checksum `json:"checksum"`
 }
 
+var errNoManifest = errors.New("it is not a manifest of packs")
+
 func parseManifest(data []byte) (*Manifest, error) {
-	var m Manifest
-	err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), &m)
+	// The lists stay text at first, so that one can be refused at its first bad item.
+	var raw struct {
+		Manifest
+		Contracts json.RawMessage `json:"contracts"`
+		Packs     json.RawMessage `json:"packs"`
+		Times     json.RawMessage `json:"times"`
+	}
+	err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), &raw)
+	m := &raw.Manifest
+	if m.Version > formatVersion {
+		return nil, fmt.Errorf("it has format version %d, %w", m.Version, ErrNewer)
+	} else if err != nil || m.Version != formatVersion {
+		return nil, errNoManifest
+	}
+	err = cmp.Or(
+		parseList(raw.Contracts, &m.Contracts, maxContracts, func(string) bool { return true }),
+		parseList(raw.Packs, &m.Packs, maxItems, func(e Entry) bool {
+			return m.End() < e.From && e.From <= e.To && e.To <= eventid.MaxLedger && e.Bytes <= MaxFileSize && e.Announcements <= e.Bytes/leastRowSize
+		}),
+		parseList(raw.Times, &m.Times, maxItems, func(mark Mark) bool {
+			return mark.Ledger != 0 && (len(m.Times) == 0 || m.Times[len(m.Times)-1].Ledger <= mark.Ledger)
+		}),
+	)
 	switch {
-	case m.Version > formatVersion:
-		return nil, fmt.Errorf("it has format version %d, which needs a newer stealthscan", m.Version)
-	case err != nil || m.Version != formatVersion:
-		return nil, errors.New("it is not a manifest of packs")
+	case err != nil:
+		return nil, err
 	case m.Checksum != m.sum():
 		return nil, errors.New("its checksum is wrong")
 	case m.Network == "" || len(m.Contracts) == 0:
 		return nil, errors.New("it names no network or no contract")
 	}
-	var covered uint32
-	for _, e := range m.Packs {
-		if e.From <= covered || e.To < e.From || e.To > eventid.MaxLedger || e.Bytes > maxFileSize || e.Announcements > e.Bytes/leastRowSize {
-			return nil, errors.New("its ranges or sizes are impossible")
-		}
-		covered = e.To
+	return m, nil
+}
+
+func parseList[T any](text json.RawMessage, list *[]T, most int, mayFollow func(T) bool) error {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	if opening, _ := decoder.Token(); opening != nil && opening != json.Delim('[') {
+		return errNoManifest
 	}
-	return &m, nil
+	for decoder.More() {
+		var item T
+		if decoder.Decode(&item) != nil {
+			return errNoManifest
+		}
+		if len(*list) == most || !mayFollow(item) {
+			return errors.New("its ranges or sizes are impossible, or it lists too many")
+		}
+		*list = append(*list, item)
+	}
+	return nil
 }
 
 // sum covers the values and not the text, so a proxy may reformat the JSON.
@@ -98,36 +139,29 @@ func (m Manifest) encode() ([]byte, error) {
 	m.Version, m.Packs, m.Times = formatVersion, append([]Entry{}, m.Packs...), append([]Mark{}, m.Times...)
 	m.Checksum = m.sum()
 	data, err := json.Marshal(m)
-	if len(data) >= maxFileSize {
-		return nil, fmt.Errorf("the manifest would pass %d MiB, which no reader accepts. Go on in a new folder", maxFileSize>>20)
+	if len(data) >= MaxFileSize || max(len(m.Packs), len(m.Times)) > maxItems {
+		return nil, errors.New("the manifest would be larger than any reader accepts. Go on in a new folder")
 	}
 	return append(data, '\n'), err
 }
 
 // Covered returns the unbroken stretches of ledgers that the folder has, in order.
-func (m *Manifest) Covered() (stretches []Range) {
+func (m *Manifest) Covered() (stretches Ranges) {
 	for _, e := range m.Packs {
-		if n := len(stretches); n > 0 && stretches[n-1].To+1 == e.From {
-			stretches[n-1].To = e.To
-		} else {
-			stretches = append(stretches, Range{e.From, e.To})
-		}
+		stretches.Add(e.Range())
 	}
 	return stretches
 }
 
-// Lacks returns the parts of a range that the folder does not have, in order.
-func (m *Manifest) Lacks(wanted Range) (gaps []Range) {
-	for _, e := range m.Packs {
-		if e.From > wanted.From && wanted.From <= wanted.To {
-			gaps = append(gaps, Range{wanted.From, min(e.From-1, wanted.To)})
-		}
-		wanted.From = max(wanted.From, e.To+1)
-	}
-	if wanted.From <= wanted.To {
-		gaps = append(gaps, wanted)
-	}
-	return gaps
+// find returns the place of the entry that holds a ledger, or else of the next one, which may be past the last.
+func (m *Manifest) find(ledger uint32) int {
+	return sort.Search(len(m.Packs), func(i int) bool { return m.Packs[i].To >= ledger })
+}
+
+// Lacks returns the parts of a range that the folder does not have.
+func (m *Manifest) Lacks(wanted Range) Ranges {
+	near := Manifest{Packs: m.Packs[m.find(wanted.From):min(m.find(wanted.To)+1, len(m.Packs))]}
+	return Ranges{wanted}.Minus(near.Covered())
 }
 
 // End returns the last ledger that the folder has, or zero.
@@ -140,5 +174,5 @@ func (m *Manifest) End() uint32 {
 
 // HasAnnouncements reports whether any range has a pack.
 func (m *Manifest) HasAnnouncements() bool {
-	return slices.ContainsFunc(m.Packs, func(e Entry) bool { return e.Announcements > 0 })
+	return slices.ContainsFunc(m.Packs, Entry.hasFile)
 }

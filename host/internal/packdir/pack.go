@@ -1,4 +1,4 @@
-// Package packdir writes folders of packs. docs/packs.md specifies the formats.
+// Package packdir writes and checks folders of packs. docs/pack-format.md specifies the formats.
 //
 // It shares no code with the core's reader, so that each checks the other.
 package packdir
@@ -10,6 +10,7 @@ import (
 	"errors"
 	"io"
 	"math"
+	"slices"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -18,8 +19,9 @@ import (
 
 const (
 	formatVersion = 1
-	// maxFileSize is the most that a reader accepts of a pack or a manifest.
-	maxFileSize  = 8 << 20
+	// MaxFileSize is the most that a reader accepts of a pack or a manifest.
+	MaxFileSize  = 8 << 20
+	headerSize   = 20
 	leastRowSize = 44
 )
 
@@ -91,8 +93,17 @@ func encodePack(from, to uint32, rows []Row) (Entry, []byte) {
 	return entry, out
 }
 
-// decodePack checks a pack against its entry, in a manifest with so many contracts.
-func decodePack(data []byte, entry Entry, contracts int) ([]Row, error) {
+// Fits reports whether a pack can hold all the announcements of one ledger.
+func Fits(rows []Row) bool {
+	if len(rows) <= PackSize {
+		return true
+	}
+	_, data := encodePack(1, rows[0].Ledger, slices.SortedStableFunc(slices.Values(rows), compareRows))
+	return len(data) <= MaxFileSize
+}
+
+// checkPack checks a pack against its entry, and returns what follows its header.
+func checkPack(data []byte, entry Entry) (body []byte, _ error) {
 	body, hasHeader := bytes.CutPrefix(data, header(entry))
 	switch {
 	case len(data) != int(entry.Bytes):
@@ -101,6 +112,15 @@ func decodePack(data []byte, entry Entry, contracts int) ([]Row, error) {
 		return nil, errors.New("its checksum is wrong")
 	case !hasHeader || int64(entry.Announcements) > int64(len(body)/leastRowSize):
 		return nil, errors.New("its header is not the one that the manifest describes")
+	}
+	return body, nil
+}
+
+// decodePack checks and reads a pack, whose manifest has so many contracts.
+func decodePack(data []byte, entry Entry, contracts int) ([]Row, error) {
+	body, err := checkPack(data, entry)
+	if err != nil {
+		return nil, err
 	}
 	r, rows, previous := rowReader{Reader: bytes.NewReader(body)}, make([]Row, entry.Announcements), Row{Ledger: entry.From}
 	for i := range rows {

@@ -15,6 +15,8 @@ const (
 	// would be over maxMarks. The spacing then doubles as often as it must.
 	leastSpacing = 256
 	maxMarks     = 1024
+	// slack is the seconds by which readers let close times run backwards.
+	slack = 60
 )
 
 // ErrContradiction marks close times that no one chain could have.
@@ -40,7 +42,6 @@ func (m Mark) String() string {
 
 // joinMarks sorts close times, and keeps one for a ledger.
 func joinMarks(lists ...[]Mark) ([]Mark, error) {
-	const slack = 60 // what readers allow
 	marks := slices.DeleteFunc(slices.Concat(lists...), func(m Mark) bool { return m.Ledger == 0 || m.Time <= 0 })
 	// With the latest time of a ledger first, two times for it show as a step backwards.
 	slices.SortFunc(marks, func(a, b Mark) int { return cmp.Or(cmp.Compare(a.Ledger, b.Ledger), cmp.Compare(b.Time, a.Time)) })
@@ -54,6 +55,34 @@ func joinMarks(lists ...[]Mark) ([]Mark, error) {
 		}
 	}
 	return slices.CompactFunc(marks, func(a, b Mark) bool { return a.Ledger == b.Ledger }), nil
+}
+
+// CheckTimes compares close times from elsewhere with the manifest's on each side of them.
+func (m *Manifest) CheckTimes(marks []Mark) error {
+	for _, mark := range marks {
+		at := sort.Search(len(m.Times), func(i int) bool { return m.Times[i].Ledger >= mark.Ledger })
+		if _, err := joinMarks(m.Times[max(at-1, 0):min(at+1, len(m.Times))], []Mark{mark}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Between returns the ledgers from the manifest's first to its last, less those known to have closed outside two times. A zero time is no bound.
+func (m *Manifest) Between(from, to time.Time) Range {
+	if len(m.Packs) == 0 {
+		return Range{1, 0}
+	}
+	r := Range{m.Packs[0].From, m.End()}
+	for _, mark := range m.Times {
+		if !from.IsZero() && mark.Time < from.Unix() {
+			r.From = max(r.From, mark.Ledger+1)
+		}
+		if !to.IsZero() && mark.Time > to.Unix() {
+			r.To = min(r.To, mark.Ledger-1)
+		}
+	}
+	return r
 }
 
 // thinMarks keeps evenly spaced marks, and the nearest on each side of each end

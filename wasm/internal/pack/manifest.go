@@ -1,4 +1,4 @@
-// Package pack reads packs and their manifest. docs/packs.md specifies both formats.
+// Package pack reads packs and their manifest. docs/pack-format.md specifies both formats.
 package pack
 
 import (

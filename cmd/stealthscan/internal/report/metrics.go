@@ -2,7 +2,9 @@ package report
 
 import (
 	"net/http"
+	"os"
 	"sync/atomic"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -13,10 +15,21 @@ import (
 
 // Metrics gives Prometheus the latest progress of a scan. The zero value is ready.
 // They are numbers alone, with no label that could hold a key or a URL.
-type Metrics struct{ latest atomic.Pointer[host.Progress] }
+type Metrics struct {
+	// Manifest is the path of the one that an index publishes, or is empty.
+	Manifest string
+
+	latest atomic.Pointer[host.Progress]
+	// caughtUpTo is when the newest complete ledger closed, as of the last time that it was the newest of all.
+	caughtUpTo atomic.Pointer[time.Time]
+}
 
 // Update replaces the figures. It is safe to call while they are served.
-func (m *Metrics) Update(p host.Progress) { m.latest.Store(&p) }
+func (m *Metrics) Update(p host.Progress) {
+	if m.latest.Store(&p); p.CompleteLedger >= p.ToLedger && !p.ToLedgerClosedAt.IsZero() {
+		m.caughtUpTo.Store(&p.ToLedgerClosedAt)
+	}
+}
 
 // Handler serves /metrics.
 func (m *Metrics) Handler() http.Handler { return metricsHandler(m.collect) }
@@ -47,6 +60,13 @@ func (m *Metrics) collect(out chan<- prometheus.Metric) {
 	gauge("to_ledger", "The last ledger of this run, as far as it is known.", float64(p.ToLedger))
 	gauge("complete_ledger", "The end of the unbroken run of scanned ledgers.", float64(p.CompleteLedger))
 	gauge("following", "1 once a scan that follows the chain has caught up.", following)
+	// These go by the clock, since a dead source brings no progress. They are absent until known, since zero would pass for health.
+	if closedAt := m.caughtUpTo.Load(); closedAt != nil {
+		gauge("lag_seconds", "Time since the ledger closed at which the run last caught up.", max(time.Since(*closedAt), 0).Seconds())
+	}
+	if manifest, err := os.Stat(m.Manifest); err == nil {
+		gauge("last_publish_timestamp_seconds", "When the manifest was last written, by this run or another.", float64(manifest.ModTime().UnixMilli())/1000)
+	}
 	gauge("ledgers_per_second", "Ledgers scanned over the time elapsed, skipped ones included.", p.LedgersPerSecond)
 	gauge("skipped_ledgers_per_second", "Ledgers skipped over the time elapsed.", p.SkippedLedgersPerSecond)
 	gauge("queue_depth", "Requests in flight.", float64(p.QueueDepth))

@@ -84,8 +84,9 @@ func TestARowKeepsItsFields(t *testing.T) {
 		{ID: eventid.New(9, 0, 0, 0), Scheme: 1, Contract: 1, Flags: wire.Untagged | wire.Unverified},
 	})
 	s.must(s.Save())
-	manifest := s.published()
-	got, err := manifest.ReadPack(s.dir, manifest.Packs[0])
+	manifest, err := packdir.NewReader(packdir.InFolder(s.dir))
+	s.must(err)
+	got, err := manifest.Rows(packdir.Range{From: 1, To: 10})
 	if manifest.Network != "testnet" || !slices.Equal(got, []packdir.Row{
 		{Ledger: 5, Transaction: 6, Operation: 7, Index: 8, EphemeralKey: [32]byte{1}, Address: [8]byte{2}, Tag: 3, Scheme2: true, Contract: 1, TagOnly: true},
 		{Ledger: 9, Contract: 0, Untagged: true, Unverified: true},
@@ -152,5 +153,31 @@ func TestAMalformedPageIsRefused(t *testing.T) {
 	whole := encode(wire.Page{From: 1, To: 10, Rows: rowsIn(5, 1)})
 	if newScript(t).Take(whole[:len(whole)-1]) == nil {
 		t.Error("it took a page that was cut short")
+	}
+}
+
+func TestFollowingLeavesTheLastPackAlone(t *testing.T) {
+	s := newScript(t)
+	s.take(1, 10, rowsIn(5, 1000))
+	s.must(s.Save())
+	s.take(11, 20, rowsIn(15, 100))
+	s.must(s.SaveIfDue(true))
+	s.expectPacks("1-20: 1100")
+	for ledger := uint32(21); ledger <= 23; ledger++ {
+		s.take(ledger, ledger, rowsIn(ledger, 1))
+		s.must(s.SaveIfDue(true))
+	}
+	s.expectPacks("1-20: 1100", "21-23: 3")
+	s.take(24, 25, rowsIn(24, packdir.PackSize-1103), rowsIn(25, 1))
+	s.expectPacks("1-24: 16000")
+}
+
+func TestALedgerTooLargeForAPackBecomesAGap(t *testing.T) {
+	s, leftOut := newScript(t), ""
+	s.LeftOut = func(ledger uint32, announcements int) { leftOut += fmt.Sprint(ledger, announcements) }
+	s.take(1, 10, rowsIn(2, 1), rowsIn(5, 190_000), rowsIn(7, 2))
+	s.must(s.Save())
+	if s.expectPacks("1-4: 1", "6-10: 2"); leftOut != "5 190000" {
+		t.Errorf("left out %q", leftOut)
 	}
 }

@@ -1,15 +1,12 @@
-// Package index is the sink that writes the core's proved pages to a folder of packs.
+// Package index does an operator's work on packs: it writes the core's proved pages to a folder, and merges, verifies and repairs folders.
 package index
 
 import (
 	"cmp"
-	"errors"
 	"slices"
-	"sort"
 	"time"
 
 	"github.com/stealthscan/stealthscan/host/internal/packdir"
-	"github.com/stealthscan/stealthscan/internal/wire"
 )
 
 // saveInterval is the most work that a kill can undo.
@@ -17,6 +14,9 @@ const saveInterval = 2 * time.Second
 
 // Sink takes pages in chain order. After an error it writes nothing more.
 type Sink struct {
+	// LeftOut hears of a ledger whose announcements no pack can hold. The folder gets a gap there.
+	LeftOut func(ledger uint32, announcements int)
+
 	folder *packdir.Folder
 	// contracts gives the folder's number for each of the core's.
 	contracts []uint32
@@ -26,8 +26,9 @@ type Sink struct {
 	rows    []packdir.Row
 	times   []packdir.Mark
 
-	savedAt time.Time
-	err     error
+	following bool
+	savedAt   time.Time
+	err       error
 }
 
 // NewSink returns a sink for a folder that has these contracts, which are in the core's order.
@@ -41,11 +42,8 @@ func NewSink(folder *packdir.Folder, contracts []string) *Sink {
 
 // Take takes an IndexPage delivery, and saves whenever a pack is full.
 func (s *Sink) Take(delivery []byte) error {
-	page, ok := wire.DecodePage(delivery)
-	if !ok {
-		s.err = cmp.Or(s.err, errors.New("the core delivered a malformed page"))
-	}
-	if s.err != nil {
+	page, err := DecodePart(delivery)
+	if s.err = cmp.Or(s.err, err); s.err != nil {
 		return s.err
 	}
 	if s.ledgers.To == 0 || page.From != s.ledgers.To+1 { // the folder has any ledgers between
@@ -54,12 +52,10 @@ func (s *Sink) Take(delivery []byte) error {
 		}
 		s.ledgers.From = page.From
 	}
-	s.folder.Network = page.Network
-	for _, mark := range page.Times {
-		s.times = append(s.times, packdir.Mark(mark))
-	}
-	for i := range page.Rows {
-		s.rows = append(s.rows, s.rowOf(&page.Rows[i]))
+	s.folder.Network, s.times = page.Network, append(s.times, page.Times...)
+	for _, row := range page.Rows {
+		row.Contract = s.contracts[row.Contract]
+		s.rows = append(s.rows, row)
 	}
 	s.ledgers.To = page.To
 	for s.err == nil && len(s.rows) >= s.folder.Room(s.ledgers.From) {
@@ -68,20 +64,12 @@ func (s *Sink) Take(delivery []byte) error {
 	return s.err
 }
 
-func (s *Sink) rowOf(from *wire.Row) packdir.Row {
-	row := packdir.Row{
-		Contract: s.contracts[from.Contract], EphemeralKey: from.EphemeralKey, Address: from.Address, Tag: from.Tag, Scheme2: from.Scheme == 2,
-		TagOnly: from.Flags&wire.TagOnly != 0, Untagged: from.Flags&wire.Untagged != 0, Unverified: from.Flags&wire.Unverified != 0,
-	}
-	row.Ledger, row.Transaction, row.Operation, row.Index = from.ID.Parts()
-	return row
-}
-
 // SaveIfDue saves if the last save was long ago, or if nothing more will come for now.
 func (s *Sink) SaveIfDue(caughtUp bool) error {
 	if caughtUp || time.Since(s.savedAt) >= saveInterval {
-		return s.Save()
+		s.saveThrough(s.ledgers.To)
 	}
+	s.following = s.following || caughtUp
 	return s.err
 }
 
@@ -95,9 +83,19 @@ func (s *Sink) saveThrough(last uint32) {
 	if s.err != nil || last < max(s.ledgers.From, 1) {
 		return
 	}
-	count := sort.Search(len(s.rows), func(i int) bool { return s.rows[i].Ledger > last })
-	if s.err = s.folder.AddTimes(s.times); s.err == nil {
-		s.err = s.folder.Put(packdir.Range{From: s.ledgers.From, To: last}, s.rows[:count])
+	// What this run wrote while it caught up is joined up as it goes. Wallets may have all else.
+	if s.following || s.folder.JoinFrom == 0 {
+		s.folder.JoinFrom = s.ledgers.From
+	}
+	saved := packdir.Range{From: s.ledgers.From, To: last}
+	count := len(packdir.RowsIn(s.rows, saved))
+	// A ledger that is too large fills a pack, so it is the last of its save.
+	if rows := packdir.RowsIn(s.rows, packdir.Range{From: last, To: last}); !packdir.Fits(rows) {
+		s.LeftOut(last, len(rows))
+		saved.To--
+	}
+	if s.err = s.folder.AddTimes(s.times); s.err == nil && saved.From <= saved.To {
+		s.err = s.folder.Put(saved, packdir.RowsIn(s.rows, saved))
 	}
 	if s.err == nil {
 		s.err = s.folder.Commit()

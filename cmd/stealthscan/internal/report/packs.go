@@ -1,0 +1,53 @@
+package report
+
+import (
+	"fmt"
+
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/console"
+	"github.com/stealthscan/stealthscan/host"
+)
+
+// Findings prints what is wrong with some packs, a line each.
+func Findings(con *console.Console, v host.Verification) error {
+	for _, finding := range v.Findings {
+		ledgers := fmt.Sprintf("ledger %d", finding.FromLedger)
+		if finding.ToLedger != finding.FromLedger {
+			ledgers = fmt.Sprintf("ledgers %d to %d", finding.FromLedger, finding.ToLedger)
+		}
+		if err := con.Print(console.Printable(ledgers + ": " + finding.Message)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Verified says what a whole verification checked, and what it could not.
+func Verified(con *console.Console, v host.Verification, hadSource bool) {
+	con.Say("Checked %s against the manifest, for %s.", Count(int64(v.Files), "pack"), describeSpans(v.Covered))
+	Gaps(con, v)
+	Compared(con, v)
+	if len(v.Uncompared) > 0 {
+		con.Say("Could not compare %s: no source has them, or their pack is damaged.", describeSpans(v.Uncompared))
+	}
+	if !hadSource {
+		con.Say("That finds damage, but not a payment that was left out. For that, add --rpc, --lake or other --packs.")
+	}
+}
+
+// Compared says which ledgers were compared, if any were.
+func Compared(con *console.Console, v host.Verification) {
+	var count int64
+	for _, span := range v.Compared {
+		count += int64(span[1]-span[0]) + 1
+	}
+	if count > 0 {
+		con.Say("Compared the announcements of %s: %s.", Count(count, "ledger"), describeSpans(v.Compared))
+	}
+}
+
+// Gaps warns of ledgers that some packs lack.
+func Gaps(con *console.Console, v host.Verification) {
+	if len(v.Gaps) > 0 {
+		con.Say("warning: the packs lack %s, so a wallet needs another source for those", describeSpans(v.Gaps))
+	}
+}

@@ -1,0 +1,93 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/console"
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/report"
+	"github.com/stealthscan/stealthscan/host"
+)
+
+type verifyFlags struct {
+	readFlags
+	sample uint32
+}
+
+func newVerifyCommand(con *console.Console) *cobra.Command {
+	var f verifyFlags
+	f.contractsOptional = true
+	command := &cobra.Command{
+		Use:   "verify --packs URL|DIR [--rpc URL | --network testnet | --lake URL|DIR | --packs URL|DIR]…",
+		Short: "Check packs for damage, and for announcements that they leave out",
+		Long: `Check every file of the first --packs against its manifest. With more sources,
+compare the announcements too, wherever both have a ledger. It needs no keys.
+
+It prints each damaged pack and each ledger that differs.
+
+Exit codes: 0 nothing is wrong; 1 something is, or nothing could be compared,
+or not all of a range that you gave could; 2 bad arguments; 130 interrupted.`,
+		Example: `  stealthscan verify --packs packs
+  stealthscan verify --packs URL --rpc URL
+  stealthscan verify --packs URL --lake URL --sample 10000`,
+		Args: rejectArguments,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if command.Flags().Changed("sample") && f.sample == 0 {
+				return badInput("--sample must be at least 1")
+			}
+			return f.run(command.Context(), con)
+		},
+	}
+	command.Flags().SortFlags = false
+	f.addSources(command)
+	f.addBounds(command)
+	command.Flags().Uint32Var(&f.sample, "sample", 0, "compare only `N` ledgers, picked at random")
+	f.chainFlags.addTuning(command, "fail after this long with no progress")
+	return command
+}
+
+func (f *verifyFlags) run(ctx context.Context, con *console.Console) error {
+	if len(f.options.Packs) == 0 {
+		return badInput("--packs is missing: name the packs to check")
+	}
+	place := f.options.Packs[0]
+	if f.options.Packs = f.options.Packs[1:]; f.sample > 0 && !f.hasSource() {
+		return badInput("--sample needs something to compare with: give --rpc, --lake or other --packs")
+	}
+	if err := f.complete(con); err != nil {
+		return err
+	}
+	stopMetrics, err := f.watch(con, report.ShowIndexProgress)
+	if err != nil {
+		return err
+	}
+	defer stopMetrics()
+	scanner, err := f.newScanner()
+	if err != nil {
+		return err
+	}
+	defer scanner.Close()
+	found, err := scanner.VerifyPacks(ctx, place, f.sample, f.options)
+	if printErr := report.Findings(con, found); err != nil || printErr != nil {
+		report.Compared(con, found)
+		return errors.Join(err, printErr)
+	}
+	report.Verified(con, found, f.hasSource())
+	return f.judge(found)
+}
+
+func (f *verifyFlags) judge(found host.Verification) error {
+	bounded := f.from != bound{} || f.to != bound{}
+	switch {
+	case len(found.Findings) > 0:
+		return fmt.Errorf("the packs cannot be trusted: %s", report.Count(int64(len(found.Findings)), "fault"))
+	case f.hasSource() && len(found.Compared) == 0:
+		return errors.New("nothing was compared, since the packs and the sources have no ledger in common. Give a source that has theirs")
+	case bounded && (len(found.Covered) == 0 || len(found.Gaps)+len(found.Uncompared) > 0):
+		return errors.New("not all of the range could be checked")
+	}
+	return nil
+}

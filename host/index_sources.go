@@ -1,0 +1,214 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/stealthscan/stealthscan/host/internal/index"
+	"github.com/stealthscan/stealthscan/host/internal/packdir"
+	"github.com/stealthscan/stealthscan/host/internal/source"
+	"github.com/stealthscan/stealthscan/internal/eventid"
+	"github.com/stealthscan/stealthscan/internal/mask"
+	"github.com/stealthscan/stealthscan/internal/wire"
+)
+
+// witnesses is the sources that packs are verified against or repaired from.
+type witnesses struct {
+	*setup
+	// copies are those of Options.Packs, and chain is the rest, or nil.
+	copies []index.Copy
+	chain  *chainSource
+	warn   func(string)
+}
+
+// openWitnesses reads the manifests of o.Packs. The caller must close the connections.
+func (s *Scanner) openWitnesses(ctx context.Context, o Options) (*witnesses, error) {
+	given, err := newSetup(&o, nil)
+	if err != nil {
+		return nil, err
+	}
+	w := &witnesses{setup: given, warn: o.OnWarning}
+	if w.warn == nil {
+		w.warn = func(string) {}
+	}
+	var labels []string
+	for i, named := range w.Sources {
+		packs, isPacks := w.sources[i].(source.Packs)
+		label, files := filesOf(ctx, named, packs, cmp.Or(o.Timeout, 30*time.Second))
+		if !isPacks {
+			labels = append(labels, label)
+			continue
+		}
+		reader, err := packdir.NewReader(files)
+		if err != nil {
+			w.closeConnections()
+			return nil, err
+		}
+		w.copies = append(w.copies, index.Copy{Packs: reader, Label: label, Warn: w.warn})
+	}
+	if len(labels) > 0 {
+		headers := maps.Clone(o.Headers)
+		maps.DeleteFunc(headers, func(url string, _ http.Header) bool { return slices.Contains(o.Packs, url) })
+		w.chain = &chainSource{scanner: s, name: strings.Join(labels, " or "), options: Options{
+			RPC: o.RPC, Network: o.Network, Passphrase: o.Passphrase, Lake: o.Lake, LakeReader: o.LakeReader, Headers: headers, HTTPClient: o.HTTPClient,
+			Concurrency: o.Concurrency, Prefetch: o.Prefetch, Timeout: o.Timeout, OnProgress: o.OnProgress, OnWarning: o.OnWarning,
+		}}
+	}
+	return w, nil
+}
+
+// filesOf returns a source's label, and its files, whose errors hold no secret.
+func filesOf(ctx context.Context, named sourceSettings, packs source.Packs, patience time.Duration) (string, packdir.Files) {
+	if folder, ok := packs.Files.(source.Folder); ok {
+		return "folder " + filepath.Clean(string(folder)), packdir.InFolder(string(folder))
+	}
+	var secrets mask.Secrets
+	label := named.Label
+	if named.URL != "" {
+		label = secrets.AddURL(named.URL)
+	}
+	for _, value := range named.HeaderValues {
+		secrets.Add(value)
+	}
+	return label, packdir.Files{Prefix: label + "'s ", Read: func(name string) ([]byte, error) {
+		method := uint32(wire.Get)
+		if name == packdir.ManifestName {
+			method = wire.GetFresh
+		}
+		data, err := packs.Download(ctx, method, name, packdir.MaxFileSize, patience)
+		switch failure := source.FailureOf(err); {
+		case err == nil || ctx.Err() != nil:
+			return data, ctx.Err()
+		// A bucket that forbids listing denies a pack that it lacks.
+		case method == wire.Get && (failure == wire.Absent || failure == wire.Denied):
+			return nil, fs.ErrNotExist
+		}
+		return nil, &Error{Code: ErrRefused, Message: fmt.Sprintf("cannot read %s from %s: %s. Check the URL, and any API key", name, label, secrets.Clean(err.Error()))}
+	}}
+}
+
+// namedContracts returns those of the options, as a manifest spells them.
+func (w *witnesses) namedContracts() ([]string, error) {
+	if len(w.Contracts) == 0 {
+		return nil, nil
+	}
+	return checkSettings(&settings{Sources: []sourceSettings{{Kind: "packs"}}, Contracts: w.Contracts})
+}
+
+// about returns the sources, once it has set them to some contracts on a network. An empty network is whichever they are on.
+func (w *witnesses) about(network string, contracts []string) (sources []index.Source, _ error) {
+	if w.Passphrase != "" && network != "" && network != w.Passphrase {
+		return nil, &Error{Code: ErrWrongNetwork, Message: fmt.Sprintf("the packs are of the network %s, not of the one that was named", mask.Quote(network))}
+	}
+	for _, other := range w.copies {
+		if network = cmp.Or(network, w.Passphrase, other.Packs.Network); other.Packs.Network != network {
+			return nil, &Error{Code: ErrWrongNetwork, Message: fmt.Sprintf("%s holds packs of another network, %s. Use packs of one network", other.Label, mask.Quote(other.Packs.Network))}
+		}
+		for _, contract := range contracts {
+			if !slices.Contains(other.Packs.Contracts, contract) {
+				return nil, invalidArgument("%s holds no packs for contract %.56q. Use packs that were indexed for it", other.Label, contract)
+			}
+		}
+		other.Packs.Select(contracts)
+		sources = append(sources, other)
+	}
+	if w.chain != nil {
+		w.chain.network, w.chain.options.Contracts = network, contracts
+		sources = append(sources, w.chain)
+	}
+	return sources, nil
+}
+
+// chainSource is the index.Source for RPC and a lake. It reads them as Index does, so it has every check of a scan.
+type chainSource struct {
+	scanner       *Scanner
+	options       Options
+	name, network string
+}
+
+func (c *chainSource) Name() string { return c.name }
+
+// Holds stops a run as soon as it has settled its range.
+func (c *chainSource) Holds(ctx context.Context, wanted packdir.Ranges) (held packdir.Ranges, _ error) {
+	o := c.options
+	o.FromEarliest, o.OnProgress, o.OnWarning = true, nil, nil
+	rest := wanted
+	err := c.runAroundGaps(ctx, o, &rest, func(run *consumer) {
+		run.onItem = func([]byte) error { return nil }
+		run.beforeProgress = func(p Progress) error {
+			if p.FromLedger == 0 {
+				return nil
+			}
+			held = rest.Within(packdir.SetOf(packdir.Range{From: p.FromLedger, To: p.ToLedger}))
+			return errLeft
+		}
+	})
+	switch {
+	case errors.Is(err, errLeft):
+		return held, nil
+	case errors.Is(err, ErrMissingLedgers): // a lake whose ends cannot be found may still be read
+		return rest, nil
+	}
+	return nil, err
+}
+
+func (c *chainSource) Read(ctx context.Context, wanted packdir.Ranges, take func(index.Part) error) error {
+	return c.runAroundGaps(ctx, c.options, &wanted, func(run *consumer) {
+		run.onItem = func(delivery []byte) error {
+			part, err := index.DecodePart(delivery)
+			if err != nil {
+				return err
+			}
+			c.network, wanted = part.Network, wanted.Minus(packdir.Ranges{part.Range})
+			return take(part)
+		}
+	})
+}
+
+// runAroundGaps runs for some ledgers, and again without each stretch that the sources lack.
+func (c *chainSource) runAroundGaps(ctx context.Context, o Options, wanted *packdir.Ranges, prepare func(*consumer)) error {
+	const maxGaps = 20
+	// lead outruns a window that slides on between one run and the next.
+	var oldest, lead uint32
+	for gaps := 0; len(*wanted) > 0; gaps++ {
+		if !o.FromEarliest {
+			o.FromLedger, o.ToLedger = (*wanted)[0].From, (*wanted)[len(*wanted)-1].To
+		}
+		run, err := newConsumer("index", &o)
+		if err != nil {
+			return err
+		}
+		run.setup.StoredNetwork, run.setup.StoredLedgers = c.network, packdir.Ranges{{From: 1, To: eventid.MaxLedger}}.Minus(*wanted).Pairs()
+		run.mutes = func(warning *report) bool { return warning.Code == noAnnouncements }
+		prepare(run)
+		err = run.run(ctx, c.scanner)
+		lack, ok := errors.AsType[*Error](err)
+		if !ok || lack.MissingFrom == 0 || gaps == maxGaps {
+			return err
+		}
+		gap := packdir.Range{From: lack.MissingFrom, To: lack.MissingTo}
+		switch {
+		case lack.Code == ErrNotRetained:
+			if oldest != 0 && lack.OldestLedger > oldest {
+				lead = 2*lead + 1
+				gap.To += lead
+			}
+			oldest = lack.OldestLedger
+		case lack.Code == ErrBadData && o.OnWarning != nil:
+			o.OnWarning(lack.Message)
+		case lack.Code != ErrMissingLedgers && lack.Code != ErrBadData:
+			return err
+		}
+		*wanted = wanted.Minus(packdir.Ranges{gap})
+	}
+	return nil
+}

@@ -1,0 +1,97 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+
+	"github.com/stealthscan/stealthscan/host/internal/index"
+	"github.com/stealthscan/stealthscan/host/internal/packdir"
+	"github.com/stealthscan/stealthscan/internal/eventid"
+)
+
+// Verification is what VerifyPacks found. Its lists of ledgers are inclusive [from, to] pairs.
+type Verification struct {
+	// Findings is empty if nothing is wrong.
+	Findings []Finding
+	// Files counts the packs that were checked against the manifest.
+	Files int
+	// Covered is the ledgers of the range that the packs have, and Gaps the rest.
+	Covered, Gaps [][2]uint32
+	// Compared is the ledgers whose announcements were compared with a source's.
+	// Uncompared is those that no source had, or whose pack is damaged. With no source, both are empty.
+	Compared, Uncompared [][2]uint32
+}
+
+// Finding is a pack that is damaged or missing, or one ledger whose announcements differ from a source's.
+type Finding struct {
+	FromLedger, ToLedger uint32
+	Message              string
+}
+
+// VerifyPacks checks the packs at a URL or in a folder against their manifest. It compares their
+// announcements with those of each of o.Packs, and of RPC or the lake, wherever both have a ledger.
+// A sample other than zero compares only that many ledgers with each, picked at random.
+//
+// It needs no keys. The range and the contracts default to the manifest's.
+// What is wrong with the packs is in the findings, which after an error are those made before it.
+func (s *Scanner) VerifyPacks(ctx context.Context, place string, sample uint32, o Options) (Verification, error) {
+	if err := checkRange(&o); err != nil {
+		return Verification{}, err
+	}
+	o.Packs = append([]string{place}, o.Packs...)
+	w, err := s.openWitnesses(ctx, o)
+	if err != nil {
+		return Verification{}, readingError(err)
+	}
+	defer w.closeConnections()
+	packs := w.copies[0].Packs
+	contracts := packs.Contracts
+	if len(o.Contracts) > 0 {
+		if contracts, err = w.namedContracts(); err != nil {
+			return Verification{}, err
+		}
+	}
+	sources, err := w.about(packs.Network, contracts)
+	if err != nil {
+		return Verification{}, err
+	}
+	// A bound beyond the packs leaves that ledger in the range, as a gap.
+	whole := packs.Between(o.FromTime, o.ToTime)
+	whole.From = cmp.Or(o.FromLedger, min(whole.From, cmp.Or(o.ToLedger, whole.From)))
+	whole.To = cmp.Or(o.ToLedger, max(whole.To, o.FromLedger))
+	wanted := packdir.SetOf(whole)
+	covered := wanted.Within(packs.Covered())
+
+	v := index.Verifier{Packs: packs, Sample: sample}
+	err = v.Run(ctx, covered, sources[1:])
+	found := Verification{
+		Files: len(v.Files), Covered: covered.Pairs(), Gaps: wanted.Minus(covered).Pairs(), Compared: v.Compared.Pairs(), Uncompared: v.Uncompared.Pairs(),
+	}
+	for _, finding := range v.Findings {
+		found.Findings = append(found.Findings, Finding{finding.From, finding.To, finding.Message})
+	}
+	return found, readingError(err)
+}
+
+func checkRange(o *Options) error {
+	switch {
+	case max(o.FromLedger, o.ToLedger) > eventid.MaxLedger:
+		return invalidArgument("a ledger is a number from 1 to %d", eventid.MaxLedger)
+	case o.ToLedger != 0 && o.FromLedger > o.ToLedger, !o.ToTime.IsZero() && o.FromTime.After(o.ToTime):
+		return invalidArgument("the range starts after its end")
+	}
+	return nil
+}
+
+// readingError is folderError for packs that are only read.
+func readingError(err error) error {
+	switch {
+	case errors.As(err, new(*packdir.DamagedError)), errors.Is(err, packdir.ErrContradiction):
+		return &Error{Code: ErrBadData, Message: err.Error()}
+	case errors.As(err, new(*fs.PathError)):
+		return invalidArgument("cannot read the folder: %v", err)
+	}
+	return err
+}

@@ -1,0 +1,53 @@
+package index
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/stealthscan/stealthscan/host/internal/packdir"
+)
+
+// DisagreementError says that packs to be merged differ from what the folder has of the same ledgers.
+type DisagreementError struct {
+	First uint32
+	Count int
+}
+
+func (e *DisagreementError) Error() string {
+	if e.Count == 1 {
+		return fmt.Sprintf("the announcements of ledger %d differ", e.First)
+	}
+	return fmt.Sprintf("the announcements of ledger %d and %d more differ", e.First, e.Count-1)
+}
+
+// Merge puts into a folder what it lacks of some packs, and compares the rest. It does not commit.
+func Merge(ctx context.Context, folder *packdir.Folder, packs *packdir.Reader) error {
+	if err := folder.AddTimes(packs.Times); err != nil {
+		return err
+	}
+	packs.Select(folder.Contracts)
+	own, differing := folder.Reader(), []packdir.Difference(nil)
+	err := packs.Walk(packs.Covered(), func(piece packdir.Piece) error {
+		if piece.Damage != nil {
+			return piece.Damage
+		}
+		gaps := folder.Lacks(piece.Range)
+		for _, overlap := range (packdir.Ranges{piece.Range}).Minus(gaps) {
+			rows, err := own.Rows(overlap)
+			if err != nil {
+				return err
+			}
+			differing = append(differing, packdir.Compare(rows, packdir.RowsIn(piece.Rows, overlap))...)
+		}
+		for _, gap := range gaps {
+			if err := folder.Put(gap, packdir.RowsIn(piece.Rows, gap)); err != nil {
+				return err
+			}
+		}
+		return ctx.Err()
+	})
+	if err == nil && len(differing) > 0 {
+		return &DisagreementError{differing[0].Ledger, len(differing)}
+	}
+	return err
+}

@@ -1,0 +1,32 @@
+package packdir
+
+import (
+	"fmt"
+	"runtime"
+	"strings"
+	"testing"
+)
+
+func TestAHostileManifestIsRefusedAtItsFirstBadItem(t *testing.T) {
+	for name, item := range map[string]string{"packs": `{},`, "times": `[],`, "contracts": `"",`} {
+		text := []byte(`{"version":1,"` + name + `":[` + strings.Repeat(item, 300_000) + `null]}`)
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		_, err := parseManifest(text)
+		runtime.ReadMemStats(&after)
+		if spent := after.TotalAlloc - before.TotalAlloc; err == nil || !strings.Contains(err.Error(), "too many") || spent > 3*uint64(len(text)) {
+			t.Errorf("%s gives %v, after %d bytes", name, err, spent)
+		}
+	}
+}
+
+func TestAManifestThatReadersRefuseIsNotWritten(t *testing.T) {
+	m, text := Manifest{Network: "n", Contracts: []string{"A"}}, []byte(`{"version":1,"packs":[`)
+	for ledger := uint32(1); ledger <= maxItems+1; ledger++ {
+		m.Packs, text = append(m.Packs, Entry{From: ledger, To: ledger}), fmt.Appendf(text, `{"from":%d,"to":%[1]d},`, ledger)
+	}
+	_, unwritten := m.encode()
+	if _, err := parseManifest(append(text[:len(text)-1], "]}"...)); unwritten == nil || err == nil || !strings.Contains(err.Error(), "too many") {
+		t.Errorf("writing gives %v, and reading %v", unwritten, err)
+	}
+}
