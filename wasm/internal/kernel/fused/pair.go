@@ -25,5 +25,5 @@ func (p *Pair) LaneBytes(lane int, out *[32]byte) {
 type Ladders struct {
 	X, Z    Pair
 	Scalars [8][2]uint32 // clamped
-	Scratch [LadderSlots + 3]Pair
+	Scratch [LadderSlots + 4]Pair
 }

@@ -12,8 +12,10 @@ const (
 	a24  = 121665
 )
 
-// bias is so large that a sum with it rounds to the unit of the limb after this one.
-func (r *Routine) bias(limb int) Value { return r.constant(math.Ldexp(3, 51+fused.Start(limb+1))) }
+// biasOf is so large that a sum with it rounds to the unit of the limb after this one.
+func biasOf(limb int) float64 { return math.Ldexp(3, 51+fused.Start(limb+1)) }
+
+func (r *Routine) bias(limb int) Value { return r.constant(biasOf(limb)) }
 
 // columns holds exact sums of products, each in two parts: high, which includes the bias, and what rounding left out of that.
 type columns struct {
@@ -52,16 +54,27 @@ func (r *Routine) addCarry(k int, limb, carry Value) Value {
 	return r.apply(Add, limb, carry)
 }
 
-// storeCarried carries from all limbs at once.
-func (r *Routine) storeCarried(sums [limbs]Value) {
-	var carries [limbs]Value
+// storeCarried is passUp, and then a carry from all limbs at once. A high part
+// keeps its bias as it passes up, since the carry from its limb brings the same bias negated.
+func (c *columns) storeCarried() {
+	const top = limbs - 1
+	var kept, biasLessCarry [limbs]Value
+	var lastCarry Value // negated
 	for k := range limbs {
-		bias := r.bias(k)
-		carries[k] = r.apply(Sub, r.apply(Add, sums[k], bias), bias)
-		sums[k] = r.apply(Sub, sums[k], carries[k])
+		var sum Value
+		offset := biasOf(k)
+		if k == 0 {
+			sum = c.addCarry(0, c.low[0], c.apply(Sub, c.high[top], c.bias(top)))
+		} else {
+			sum, offset = c.apply(Add, c.low[k], c.high[k-1]), offset+biasOf(k-1)
+		}
+		biasLessCarry[k] = c.apply(Sub, c.constant(offset), sum)
+		lastCarry = c.apply(Sub, biasLessCarry[k], c.bias(k))
+		kept[k] = c.apply(Add, sum, lastCarry)
 	}
-	for k := range limbs {
-		r.store(0, k, r.addCarry(k, sums[k], carries[(k+limbs-1)%limbs]))
+	c.store(0, 0, c.apply(MulAdd, lastCarry, c.constant(-wrap), kept[0]))
+	for k := 1; k < limbs; k++ {
+		c.store(0, k, c.apply(Sub, kept[k], biasLessCarry[k-1]))
 	}
 }
 
@@ -75,17 +88,24 @@ func product(name string, inputs ...Kind) *Routine {
 	r.claim = func(in []polynomial, _ bool) []polynomial { return []polynomial{in[0].times(in[second])} }
 	c := columns{Routine: r}
 	for first := 0; first < limbs; first += columnsAtOnce {
+		loaded := map[int]Value{}
 		for i := range limbs {
 			multiples := map[float64]Value{}
 			for k := first; k < first+columnsAtOnce; k++ {
 				j := (k - i + limbs) % limbs
-				if factor := weight(i, j, second == 0); factor != 0 {
-					c.accumulate(k, r.multiple(multiples, i, factor), r.load(second, j))
+				factor := weight(i, j, second == 0)
+				if factor == 0 {
+					continue
 				}
+				a := r.multiple(multiples, i, factor)
+				if _, ok := loaded[j]; !ok {
+					loaded[j] = r.load(second, j)
+				}
+				c.accumulate(k, a, loaded[j])
 			}
 		}
 	}
-	r.storeCarried(c.passUp())
+	c.storeCarried()
 	return r
 }
 

@@ -19,90 +19,101 @@ var floatOpcodes = map[floatfield.Op]int{
 
 func doubles(n float64) value { return emit.Const(emit.I64x2, int64(math.Float64bits(n))) }
 
-// floatTranslator turns floatfield's routines into functions. Each takes its elements, and then the address of
-// the mask, after which come the constants. V8 would build a constant in the code anew at each use.
+// floatTranslator writes floatfield's routines into one function, which is a sixth faster in V8 than calling them.
+// Every copy of a routine has the same bytes, so that gzip keeps only one.
 type floatTranslator struct {
-	funcs     map[*floatfield.Routine]*emit.Func
+	f *emit.Func
+	// shared is the address of the mask, after which come the constants. V8 would build a constant in the code anew at each use.
+	shared    value
 	constants []float64
+	elements  []value // the variables for a routine's addresses
+	vectors   []value // and for its values
 }
 
-func newFloatTranslator(field *floatfield.Field) *floatTranslator {
-	t := &floatTranslator{funcs: map[*floatfield.Routine]*emit.Func{}}
-	for _, routine := range field.Routines() {
-		params := make([]*value, routine.Elements()+1)
-		for i := range params {
-			params[i] = new(value)
-		}
-		f := emit.NewFunc(routine.Name, params...)
-		elements := make([]element, routine.Elements())
-		for i := range elements {
-			elements[i] = at(*params[i])
-		}
-		t.translate(f, routine, elements, *params[len(elements)])
-		t.funcs[routine] = f
+// assign sets one of some variables, which it adds if that is the next.
+func (t *floatTranslator) assign(variables *[]value, n int, v value) value {
+	if n == len(*variables) {
+		*variables = append(*variables, t.f.Let(v))
+	} else {
+		t.f.Set((*variables)[n], v)
 	}
-	return t
+	return (*variables)[n]
 }
 
-func (t *floatTranslator) translate(f *emit.Func, routine *floatfield.Routine, elements []element, shared value) {
-	values := make([]value, len(routine.Code))
+func (t *floatTranslator) translate(routine *floatfield.Routine, addresses []value) {
+	for n, address := range addresses {
+		t.assign(&t.elements, n, address)
+	}
+	lastUse := make([]int, len(routine.Code))
+	for i, in := range routine.Code {
+		for _, arg := range in.Args {
+			lastUse[arg] = i
+		}
+	}
+	values, busyUntil := make([]value, len(routine.Code)), make([]int, len(routine.Code))
 	for i, in := range routine.Code {
 		var args []value
 		for _, arg := range in.Args {
 			args = append(args, values[arg])
 		}
-		e := elements[in.Element]
-		switch in.Op {
-		case floatfield.Store:
-			f.Store(e.base, e.offset+vectorSize*in.Limb, args[0])
+		if in.Op == floatfield.Store {
+			t.f.Store(t.elements[in.Element], vectorSize*in.Limb, args[0])
 			continue
-		case floatfield.Load:
-			values[i] = emit.Load(emit.I64x2, e.base, e.offset+vectorSize*in.Limb)
-		case floatfield.Mask:
-			values[i] = emit.Load(emit.I64x2, shared, 0)
-		case floatfield.Constant:
-			if !slices.Contains(t.constants, in.Number) {
-				t.constants = append(t.constants, in.Number)
-			}
-			values[i] = emit.Load(emit.I64x2, shared, vectorSize*(1+slices.Index(t.constants, in.Number)))
-		case floatfield.Choose:
-			const bitSelect = emit.SIMD + 0x52
-			values[i] = emit.Op(emit.I64x2, bitSelect, args[1], args[2], args[0])
-		default:
-			values[i] = emit.Op(emit.I64x2, floatOpcodes[in.Op], args...)
 		}
-		values[i] = f.Let(values[i])
+		free := slices.IndexFunc(busyUntil, func(until int) bool { return until <= i })
+		values[i], busyUntil[free] = t.assign(&t.vectors, free, t.compute(in, args)), lastUse[i]
 	}
 }
 
-// storeConstants fills the memory after the mask.
-func (t *floatTranslator) storeConstants(f *emit.Func, shared value) {
-	for i, constant := range t.constants {
-		f.Store(shared, vectorSize*(1+i), doubles(constant))
+func (t *floatTranslator) compute(in floatfield.Instruction, args []value) value {
+	switch in.Op {
+	case floatfield.Load:
+		return emit.Load(emit.I64x2, t.elements[in.Element], vectorSize*in.Limb)
+	case floatfield.Mask:
+		return emit.Load(emit.I64x2, t.shared, 0)
+	case floatfield.Constant:
+		return emit.Load(emit.I64x2, t.shared, vectorSize*(1+slices.Index(t.constants, in.Number)))
+	case floatfield.Choose:
+		const bitSelect = emit.SIMD + 0x52
+		return emit.Op(emit.I64x2, bitSelect, args[1], args[2], args[0])
 	}
+	return emit.Op(emit.I64x2, floatOpcodes[in.Op], args...)
+}
+
+// newFloatTranslator has f store the constants.
+func newFloatTranslator(f *emit.Func, field *floatfield.Field, shared value) *floatTranslator {
+	t := &floatTranslator{f: f, shared: shared}
+	for _, routine := range field.Routines() {
+		for _, in := range routine.Code {
+			if in.Op == floatfield.Constant && !slices.Contains(t.constants, in.Number) {
+				t.constants = append(t.constants, in.Number)
+				f.Store(shared, vectorSize*len(t.constants), doubles(in.Number))
+			}
+		}
+	}
+	return t
 }
 
 // FusedSection returns a custom section that holds the side module. An engine
 // without relaxed SIMD would reject the whole of any module with that code in it.
 func FusedSection() []byte {
-	field := floatfield.Proved()
-	return emit.CustomSection("fused", emit.SideModule([]*emit.Func{fusedLadder(field, newFloatTranslator(field)), isFused()}))
+	return emit.CustomSection("fused", emit.SideModule([]*emit.Func{fusedLadder(floatfield.Proved()), isFused()}))
 }
 
 // fusedLadder takes a fused.Ladders.
-func fusedLadder(field *floatfield.Field, t *floatTranslator) *emit.Func {
+func fusedLadder(field *floatfield.Field) *emit.Func {
 	var layout fused.Ladders
 	const xAt, zAt, scalarsAt, scratchAt = int(unsafe.Offsetof(layout.X)), int(unsafe.Offsetof(layout.Z)), int(unsafe.Offsetof(layout.Scalars)), int(unsafe.Offsetof(layout.Scratch))
-	// There is one vector for the mask, and one that aligning may skip.
-	if field.Ladder.Slots*fusedPairSize+vectorSize*(len(t.constants)+2) > int(unsafe.Sizeof(layout.Scratch)) {
-		panic("kernels: fused.Ladders has too little scratch space")
-	}
 	var work value
 	f := emit.NewFunc("ladder", &work)
 	slots := f.Let(work.Plus(scratchAt + vectorSize - 1).And(emit.Int(-vectorSize)))
 	slot := func(n int) element { return element{slots, n * fusedPairSize} }
 	shared := f.Let(slot(field.Ladder.Slots).address())
-	t.storeConstants(f, shared)
+	t := newFloatTranslator(f, field, shared)
+	// There is one vector for the mask, and one that aligning may skip.
+	if field.Ladder.Slots*fusedPairSize+vectorSize*(len(t.constants)+2) > int(unsafe.Sizeof(layout.Scratch)) {
+		panic("kernels: fused.Ladders has too little scratch space")
+	}
 
 	move := func(to, from element) { f.Copy(to.address(), from.address(), emit.Int(fusedPairSize)) }
 	f.Zero(slots, emit.Int(field.Ladder.State*fusedPairSize))
@@ -119,11 +130,11 @@ func fusedLadder(field *floatfield.Field, t *floatTranslator) *emit.Func {
 		f.Set(lastMask, mask)
 		f.Store(shared, 0, emit.Shuffle(swap, swap, 0, 0, 1, 1))
 		for _, call := range field.Ladder.Calls {
-			var args []value
+			var addresses []value
 			for _, n := range call.Slots {
-				args = append(args, slot(n).address())
+				addresses = append(addresses, slot(n).address())
 			}
-			f.Call(t.funcs[call.Routine], append(args, shared)...)
+			t.translate(call.Routine, addresses)
 		}
 		return bit
 	})

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"testing"
+	"unsafe"
 
 	"github.com/stealthscan/stealthscan/wasm/internal/kernel/fused"
 	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/emit"
@@ -18,7 +19,7 @@ import (
 // trialMemory is one call's: up to four elements, and then the mask and the constants.
 type trialMemory struct {
 	Elements [4]fused.Pair
-	Shared   [16][2]uint64
+	Shared   [24][2]uint64
 }
 
 func lanes(pairs []fused.Pair, lane int) []fused.Element {
@@ -36,10 +37,16 @@ func TestFusedRoutinesAtTheirBounds(t *testing.T) {
 		t.Skip("skipped: node is not on the PATH, and wazero has no relaxed SIMD")
 	}
 	field, random := floatfield.Proved(), rand.New(rand.NewPCG(3, 4))
-	translator, routines := newFloatTranslator(field), field.Routines()
-	exports := []*emit.Func{isFused()}
+	routines, exports := field.Routines(), []*emit.Func{isFused()}
 	for _, routine := range routines {
-		exports = append(exports, translator.funcs[routine])
+		var memory value
+		f := emit.NewFunc(routine.Name, &memory)
+		var addresses []value
+		for i := range routine.Elements() {
+			addresses = append(addresses, memory.Plus(i*fusedPairSize))
+		}
+		newFloatTranslator(f, field, memory.Plus(int(unsafe.Offsetof(trialMemory{}.Shared)))).translate(routine, addresses)
+		exports = append(exports, f)
 	}
 
 	trials := make([]trialMemory, 500*len(routines))
@@ -54,14 +61,7 @@ func TestFusedRoutinesAtTheirBounds(t *testing.T) {
 			}
 		}
 		trial.Shared[0][1] = math.MaxUint64
-		for i, constant := range translator.constants {
-			trial.Shared[1+i] = [2]uint64{math.Float64bits(constant), math.Float64bits(constant)}
-		}
-		var args []int
-		for _, i := range append([]int{0, 1, 2, 3}[:routine.Elements()], len(trial.Elements)) {
-			args = append(args, n*binary.Size(trial)+i*fusedPairSize)
-		}
-		calls = append(calls, map[string]any{"name": routine.Name, "args": args})
+		calls = append(calls, map[string]any{"name": routine.Name, "args": []int{n * binary.Size(trial)}})
 	}
 
 	memory, _ := binary.Append(nil, binary.LittleEndian, trials)
