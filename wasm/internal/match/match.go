@@ -123,6 +123,10 @@ func (m *Matcher) filter(start int, records []job.Record) {
 
 // exchangeWithAll gives a record that every recipient must test a batch of its own.
 func (m *Matcher) exchangeWithAll(record int, verdict verdict) {
+	// Such an R can match nobody. It has no table either, so it would cost a ladder for each recipient.
+	if !stealth.CanExchange(&m.job.Records[record].R) {
+		return
+	}
 	m.exchange()
 	for who := m.job.First; who < m.job.End; who++ {
 		m.enqueue(pairing{record, who, verdict})

@@ -106,6 +106,9 @@ func TestRunWithManyRecipients(t *testing.T) {
 	random := seeded(10)
 	keys := random.keys(2*kernel.ManyScalars + 1)
 	j := job.Job{Tags: job.Auto, End: len(keys), Records: paymentsWith(random.point(), keys[len(keys)-1])}
+	for _, r := range extremes {
+		j.Records = append(j.Records, paymentsWith(r, keys[1])[4]) // scheme 1, so that all test it
+	}
 	// A tag that is both R[0] and the public tag fits twice, and must hit once.
 	for {
 		if records := paymentsWith(random.point(), keys[3]); records[1].Tag == records[1].R[0] {
@@ -149,6 +152,9 @@ func BenchmarkRun(b *testing.B) {
 			random := seeded(9)
 			matcher := match.New(random.keys(c.recipients))
 			j := job.Job{Tags: job.Auto, End: c.recipients, Records: random.noise(c.count, c.scheme)}
+			for i := range j.Records {
+				j.Records[i].R = random.point()
+			}
 			for b.Loop() {
 				matcher.Run(j, nil)
 			}
