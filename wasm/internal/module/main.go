@@ -18,16 +18,8 @@ var (
 
 func main() {}
 
-// runtime/debug would bring in fmt and os.
-//
-//go:linkname setGCPercent runtime/debug.setGCPercent
-func setGCPercent(percent int32) int32
-
-// A module's memory never shrinks, so it must not be left to double between
-// collections. They are cheap here: nearly all of the heap is bytes with no pointers.
-func init() { setGCPercent(40) }
-
 func call(export abi.Export, arg, size uint32) (status uint32) {
+	collect(false)
 	result, err := export(core, arg, buffer[:size])
 	if err != nil {
 		result, status = err.JSON(), 1
@@ -40,6 +32,11 @@ func call(export abi.Export, arg, size uint32) (status uint32) {
 
 //go:wasmexport version
 func version() uint32 { return release.Number }
+
+// poisonGarbage lets tests show that the collector frees nothing that is still in use.
+//
+//go:wasmexport poison_garbage
+func poisonGarbage() { collect(true) }
 
 //go:wasmexport input
 func input(size uint32) unsafe.Pointer {

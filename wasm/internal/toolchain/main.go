@@ -1,6 +1,6 @@
 // Toolchain builds a Go package as a WASI reactor, and links the generated kernels into it.
 //
-//	go run ./wasm/internal/toolchain [-names] -o OUT.wasm PACKAGE
+//	go run ./wasm/internal/toolchain [-names] [-go-runtime] -o OUT.wasm PACKAGE
 package main
 
 import (
@@ -13,9 +13,11 @@ import (
 
 func main() {
 	out := flag.String("o", "", "the `file` to write")
-	keepNames := flag.Bool("names", false, "keep function names, for profiling")
+	var options build.Options
+	flag.BoolVar(&options.KeepNames, "names", false, "keep function names, for profiling")
+	flag.BoolVar(&options.GoRuntime, "go-runtime", false, "keep Go's own runtime, and rewrite no code")
 	flag.Usage = func() {
-		fmt.Fprintln(os.Stderr, "usage: toolchain [-names] -o OUT.wasm PACKAGE")
+		fmt.Fprintln(os.Stderr, "usage: toolchain [-names] [-go-runtime] -o OUT.wasm PACKAGE")
 		flag.PrintDefaults()
 	}
 	flag.Parse()
@@ -23,7 +25,7 @@ func main() {
 		flag.Usage()
 		os.Exit(2)
 	}
-	module, err := build.Reactor(flag.Arg(0), *keepNames)
+	module, err := build.Reactor(flag.Arg(0), options)
 	if err == nil {
 		err = os.WriteFile(*out, module, 0o644)
 	}

@@ -9,7 +9,8 @@ import (
 )
 
 func TestReactorIgnoresTheUsersSettings(t *testing.T) {
-	plain, err := Reactor("../kernelbench", false)
+	requireTestedGo(t)
+	plain, err := Reactor("../kernelbench", Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -31,7 +32,7 @@ func TestReactorIgnoresTheUsersSettings(t *testing.T) {
 		name, value, _ := strings.Cut(setting, "=")
 		t.Setenv(name, value)
 	}
-	if other, err := Reactor("../kernelbench", false); !bytes.Equal(other, plain) {
+	if other, err := Reactor("../kernelbench", Options{}); !bytes.Equal(other, plain) {
 		t.Errorf("the module differs (error: %v)", err)
 	}
 }
@@ -45,7 +46,8 @@ func goEnvFile() string {
 }
 
 func TestReactorReportsTheCompilersError(t *testing.T) {
-	if _, err := Reactor("./absent", false); err == nil || !strings.Contains(err.Error(), "directory not found") {
+	requireTestedGo(t)
+	if _, err := Reactor("./absent", Options{}); err == nil || !strings.Contains(err.Error(), "directory not found") {
 		t.Errorf("got %v", err)
 	}
 }

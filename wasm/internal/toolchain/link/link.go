@@ -2,10 +2,11 @@
 package link
 
 import (
-	"errors"
 	"regexp"
+	"strings"
 
 	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/emit"
+	w "github.com/stealthscan/stealthscan/wasm/internal/toolchain/wasmfile"
 )
 
 // Kernel is a generated function that Go code calls through a stub of the same name in Package.
@@ -18,76 +19,59 @@ type Kernel struct {
 // Go's linker writes these characters as "_" in the name section.
 var unusualCharacter = regexp.MustCompile(`[^\w.]`)
 
-// Link makes each stub call its kernel, merges the data segments, and drops the custom
-// sections and line numbers. A kernel that the program never calls has no stub in the file, and is left out.
-func Link(file []byte, kernels []Kernel, keepNames bool) ([]byte, error) {
-	m, err := parse(file)
-	if err != nil {
-		return nil, err
-	}
-	if len(m.names) == 0 {
-		return nil, errors.New("the module has no name section to find the stubs in: build it without -ldflags=-s")
-	}
-	if err := m.mergeData(keepNames); err != nil {
-		return nil, err
-	}
-	bodyOf := map[string]int{}
-	for i := range m.bodies {
-		bodyOf[m.names[m.imported+i]] = i
-	}
+// Link makes each stub call its kernel. A kernel that the program never calls has no stub, and is left out.
+func Link(m *w.Module, kernels []Kernel) {
 	index := map[*emit.Func]int{}
 	for _, kernel := range kernels {
-		if stub, ok := bodyOf[unusualCharacter.ReplaceAllString(kernel.Package+"."+kernel.Name, "_")]; ok {
-			m.add(kernel.Func, index)
-			m.bodies[stub] = bridge(kernel.Func).Body(index)
+		if stub := m.Func(unusualCharacter.ReplaceAllString(kernel.Package+"."+kernel.Name, "_")); stub != nil {
+			add(m, kernel.Func, index)
+			stub.Body = bridge(kernel.Func, index[kernel.Func]).Encode()
 		}
 	}
-	return m.encode(keepNames), nil
 }
 
 // Standalone returns a module that exports the kernels and a memory, so that tests can call them directly.
 func Standalone(kernels []Kernel, memoryPages int) []byte {
-	const function, memory, noMaximum = 0, 2, 0
-	m := newModule()
-	m.sections[memorySection] = number([]byte{1, noMaximum}, memoryPages)
-	m.push(exportSection, append(sized(nil, []byte("memory")), memory, 0))
-	index := map[*emit.Func]int{}
+	m, index := &w.Module{MemoryPages: memoryPages}, map[*emit.Func]int{}
 	for _, kernel := range kernels {
-		m.add(kernel.Func, index)
-		m.push(exportSection, number(append(sized(nil, []byte(kernel.Name)), function), index[kernel.Func]))
+		add(m, kernel.Func, index)
+		m.Exports = append(m.Exports, w.Export{Name: kernel.Name, Func: m.Funcs[index[kernel.Func]]})
 	}
-	return m.encode(true)
+	return m.Encode(true)
 }
 
 // add appends f and all that it calls, each once. No existing function's index changes.
-func (m *module) add(f *emit.Func, index map[*emit.Func]int) {
+func add(m *w.Module, f *emit.Func, index map[*emit.Func]int) {
 	if _, done := index[f]; done {
 		return
 	}
 	for _, callee := range f.Callees() {
-		m.add(callee, index)
+		add(m, callee, index)
 	}
-	index[f] = m.imported + m.push(functionSection, number(nil, m.push(typeSection, f.Type())))
-	m.names[index[f]] = "generated." + f.Name
-	m.bodies = append(m.bodies, f.Body(index))
+	added := &w.Func{Name: "generated." + f.Name, Body: f.Body(index)}
+	if added.Params = strings.Repeat(w.I32, f.Params); f.HasResult {
+		added.Results = w.I32
+	}
+	index[f], m.Funcs = len(m.Funcs), append(m.Funcs, added)
 }
 
-// bridge follows Go's calling convention. Global 0 is the stack pointer, which
-// points at the return address. Arguments and then results follow, 8 bytes each.
-// The callee pops the return address, and returns 0 unless it is unwinding.
-func bridge(kernel *emit.Func) *emit.Func {
-	const globalGet, globalSet, signExtend, slot = 0x23, 0x24, 0xac, 8
-	var resumePoint emit.Value
-	f := emit.NewFunc(kernel.Name, &resumePoint)
-	sp := emit.Op(emit.I32, globalGet).With(0)
-	args := make([]emit.Value, kernel.Params)
-	for i := range args {
-		args[i] = emit.Load(emit.I32, sp, slot*(1+i))
+// bridge is written as Go's assembler would write it, so that later passes take it for any other function.
+// Global 0 is the stack pointer, which points at the return address. Arguments and then results follow,
+// 8 bytes each. The callee pops the return address, and returns 0 unless it is unwinding.
+func bridge(kernel *emit.Func, index int) w.Code {
+	const slot = 8
+	sp := w.I(w.LocalGet, 1)
+	code := []w.Instr{w.I(w.GlobalGet, 0), w.I(w.LocalSet, 1)}
+	if kernel.HasResult {
+		code = append(code, sp)
 	}
-	if result := f.Call(kernel, args...); kernel.HasResult {
-		f.Store(sp, slot*(1+len(args)), emit.Op(emit.I64, signExtend, result))
+	for i := range int64(kernel.Params) {
+		code = append(code, sp, w.I(w.I64Load, slot*(1+i)), w.I(w.I32WrapI64))
 	}
-	f.Do(emit.Op(emit.I32, globalSet, sp.Plus(slot)).With(0))
-	f.Return(emit.Int(0))
-	return f
+	code = append(code, w.I(w.Call, int64(index)), w.I(w.GlobalGet, 0), w.I(w.LocalSet, 1))
+	if kernel.HasResult {
+		code = append(code, w.I(w.I64ExtendI32S), w.I(w.I64Store, slot*int64(1+kernel.Params)))
+	}
+	return w.Code{Locals: w.I32, Instrs: append(code,
+		sp, w.I(w.I32Const, slot), w.I(w.I32Add), w.I(w.LocalTee, 1), w.I(w.GlobalSet, 0), w.I(w.I32Const, 0), w.I(w.Return), w.I(w.End))}
 }
