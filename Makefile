@@ -9,7 +9,7 @@ FUZZ_TIME ?= 3m
 BUILD_WASM = GOTOOLCHAIN=$(WASM_GO) go run ./wasm/internal/toolchain
 COMPAT = APIDIFF=$(abspath $(APIDIFF)) internal/compat/compat.sh
 
-.PHONY: build test test-go test-js test-slow lint wasm check-wasm check-compat snapshot bench simulate mutants fuzz
+.PHONY: build test test-go test-js test-slow test-module lint wasm check-wasm check-compat snapshot bench simulate simulate-module mutants fuzz
 
 build:
 	go build -o bin/ ./cmd/stealthscan
@@ -26,6 +26,13 @@ test-slow: node_modules
 	go test -tags slow -timeout 20m ./internal/slowlink
 	go test -tags slow -timeout 20m ./internal/operator
 	go test -tags slow -run FusedLadderIn ./wasm/internal/kernel/conformance
+
+# Compares the module with the native core, and then scans with one that has Go's own runtime.
+test-module:
+	go test ./wasm/internal/simulation -run TestModule -compare 400
+	mkdir -p bin
+	$(BUILD_WASM) -go-runtime -o bin/go-runtime.wasm ./wasm/internal/module
+	go test ./wasm/internal/simulation -run 'TestModule.*NativeCore' -compare 20 -module $(abspath bin/go-runtime.wasm)
 
 lint: node_modules $(GOLANGCI_LINT)
 	go vet -tags slow ./...
@@ -60,6 +67,9 @@ bench: build node_modules
 simulate:
 	go test ./wasm/internal/simulation -timeout 0 -v -run 'TestSchedules$$' -schedules 1000000
 	go test ./wasm/internal/simulation -timeout 0 -v -run TestInboxSchedules -inboxes 100000
+
+simulate-module:
+	go test ./wasm/internal/simulation -timeout 0 -v -run TestModule -compare 100000 -ledgers-at-once 1
 
 mutants:
 	go test ./wasm/internal/simulation -v -run TestSchedulesNoticeBugs -mutants

@@ -6,6 +6,7 @@
 //
 //	go test ./wasm/internal/simulation -schedules 1000000   # make simulate
 //	go test ./wasm/internal/simulation -inboxes 100000      # make simulate
+//	go test ./wasm/internal/simulation -compare 100000      # make simulate-module
 //	go test ./wasm/internal/simulation -seed 123 -v         # replay one, with its requests
 //	go test ./wasm/internal/simulation -without trims,dates # leave out the schedules with these traits
 //	go test ./wasm/internal/simulation -mutants             # make mutants

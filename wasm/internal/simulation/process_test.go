@@ -63,6 +63,7 @@ func (p *response) left() int { return len(p.body) - p.sent }
 type process struct {
 	*schedule
 	core    *abi.Core
+	twin    *twin // or nil
 	agenda  *agenda
 	entropy uint64
 	gone    bool
@@ -83,13 +84,25 @@ func (s *schedule) newProcess(a *agenda) *process {
 var exports = abi.Exports()
 
 // instantiate gives the process its instance of the core.
-func (r *process) instantiate(host session.Host) { r.core = abi.New(host) }
+func (r *process) instantiate(host session.Host) {
+	if r.hasTwins {
+		r.twin = r.newTwin(host)
+		host = r.twin
+	}
+	r.core = abi.New(host)
+}
 
 // call is the one way into the core. A refusal has a code.
 func (r *process) call(export string, arg uint32, input []byte) (reply string, refusal report) {
 	out, err := exports[export](r.core, arg, input)
 	if err != nil {
-		return "", decode[report](r.schedule, string(err.JSON()))
+		out = err.JSON()
+	}
+	if r.twin != nil {
+		r.twin.repeat(export, arg, input, out, err != nil)
+	}
+	if err != nil {
+		return "", decode[report](r.schedule, string(out))
 	}
 	return string(out), report{}
 }

@@ -29,6 +29,11 @@ type schedule struct {
 	// script, if set, decides each reply, when it starts, and how slowly its chunks may come.
 	script func(r *process, c *call, honest reply) (answer reply, delay, jitter int64)
 
+	// With hasTwins, each process has an instance of the module too. With poisons, that collects before every call.
+	hasTwins, poisons bool
+	twins             []*twin
+	compared          int64
+
 	checkpoint string
 	saved      report
 	wallet     wallet
