@@ -44,7 +44,6 @@ export async function createScanner(options: ScannerOptions = {}): Promise<Scann
         const keys = encodeKeys(module, scanOptions.keys);
         scans.add(scan);
         scan.start(keys, pool);
-        keys.fill(0);
         return scan;
       }),
     async openInbox(inboxOptions) {

@@ -70,7 +70,10 @@ export class Instance {
       this.#exports = new WebAssembly.Instance(module, this.#imports(module, effects)).exports as Exports;
       this.#exports._initialize();
     } catch (thrown) {
-      throw this.#trapped(thrown);
+      if (this.#exports || !(thrown instanceof RangeError)) throw this.#trapped(thrown);
+      throw new EngineError(
+        'there is no memory for another instance of the module. Give one scan or inbox all the keys, or use fewer workers',
+      );
     }
   }
 

@@ -2,8 +2,10 @@
 import { Queue, Wakeup } from '../async.js';
 import { Driver, Kind } from '../driver/driver.js';
 import type { Stopwatch } from '../driver/stopwatch.js';
+import { node } from '../platform.js';
 import { nextTurn } from '../turns.js';
 import type { WorkerPool } from '../workers/pool.js';
+import { leavePlace, noteStep, type Place, takePlace } from './place.js';
 import type { Plan } from './plan.js';
 
 interface Delivery {
@@ -17,11 +19,15 @@ export class Scan {
   readonly deliveries = new Queue<Delivery>();
   /** Set if the host ended the scan, and not the module. The caller gets it after the queued deliveries. */
   failure: { reason: unknown } | undefined;
+  /** Set while the caller's loop or callback has a delivery. */
+  paused = false;
 
   readonly #module: WebAssembly.Module;
   readonly #driver: Driver;
   readonly #onClose: (() => void) | undefined;
   readonly #news = new Wakeup();
+  #keys: Uint8Array | undefined;
+  #place: Place | undefined;
   #interrupt: ((value: undefined) => void) | undefined;
 
   constructor(module: WebAssembly.Module, plan: Plan, onClose?: () => void) {
@@ -36,19 +42,33 @@ export class Scan {
     this.stopwatch = this.#driver.stopwatch;
   }
 
-  /** Starts the scan. It keeps no reference to the keys, and reports any failure through `failure`. */
+  /** Starts the scan in its turn. It takes over the keys and wipes them, and reports any failure through `failure`. */
   start(keys?: Uint8Array, pool?: WorkerPool): void {
-    const { signal } = this.options;
+    const { signal, follow } = this.options;
+    this.#keys = keys;
+    signal?.addEventListener('abort', this.#onAbort);
+    const start = () => this.#open(pool);
+    if (signal?.aborted) {
+      this.#fail(signal.reason);
+    } else if (node || follow) {
+      // Node has room for thousands, and a scan that follows would never give up its place.
+      start();
+    } else {
+      this.#place = { instances: 1 + (pool?.size ?? 0), isPaused: () => this.paused, start };
+      takePlace(this.#place);
+    }
+  }
+
+  #open(pool: WorkerPool | undefined): void {
     try {
-      if (signal?.aborted) throw signal.reason;
-      signal?.addEventListener('abort', this.#onAbort);
       const settings = this.#driver.open(this.#module, pool);
-      if (keys) this.#driver.changeKeys('load_keys', 0, keys);
+      if (this.#keys) this.#driver.changeKeys('load_keys', 0, this.#keys);
       // An engine compiles each function at its first call, so a cold start is too long for one task.
       void nextTurn().then(() => this.#driver.tell('scan_start', 0, settings));
     } catch (thrown) {
       this.#fail(thrown);
     }
+    this.#keys?.fill(0);
   }
 
   /** Waits for a delivery. The scan's timer keeps a Node script alive only meanwhile, so an abandoned scan does not. */
@@ -69,6 +89,7 @@ export class Scan {
   /** Tells the module that the caller has finished with some more deliveries. */
   taken(count: number): void {
     this.#driver.tell('taken', count);
+    if (this.#place) noteStep(this.#place);
   }
 
   /** Ends the scan at once, dropping what the caller has not taken. */
@@ -83,6 +104,7 @@ export class Scan {
     this.options.signal?.removeEventListener('abort', this.#onAbort);
     this.#deliver(this.failure ? Kind.failed : Kind.done, '');
     this.#interrupt?.(undefined);
+    if (this.#place) leavePlace(this.#place);
     this.#onClose?.();
   }
 
@@ -95,7 +117,10 @@ export class Scan {
 
   #deliver(kind: number, text: string): void {
     this.deliveries.push({ kind, text });
-    if (kind === Kind.done || kind === Kind.failed) this.#driver.stop();
+    if (kind === Kind.done || kind === Kind.failed) {
+      this.#driver.stop();
+      this.#keys?.fill(0);
+    }
     this.#news.wake();
   }
 }

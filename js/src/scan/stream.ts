@@ -47,6 +47,7 @@ export function stream<Item, Selected = Item>(
           throw text ? translate(scanError(JSON.parse(text))) : hostFailure(scan, completeLedger);
 
         const since = stopwatch.begin();
+        scan.paused = true;
         if (kind === Kind.checkpoint) {
           await scan.settled(options.onCheckpoint?.(text));
         } else if (kind === Kind.warning) {
@@ -59,6 +60,7 @@ export function stream<Item, Selected = Item>(
           const selected = select(JSON.parse(text));
           if (selected !== undefined) yield selected;
         }
+        scan.paused = false;
         stopwatch.handlingMs += stopwatch.end() - since;
         taken++;
       }

@@ -4,6 +4,7 @@ import { Instance } from '../engine/instance.js';
 import { BATCH_SIZE, matchList } from '../engine/match-list.js';
 import { InvalidArgumentError } from '../errors.js';
 import { loadRawKey, privateScalar } from '../protocol.js';
+import { scansAreWaiting } from '../scan/place.js';
 import { nextTurn, turnIsSpent } from '../turns.js';
 import type { Tags } from '../types.js';
 import { shared } from './init.js';
@@ -107,6 +108,8 @@ function scanStream(
     try {
       // The source's first read starts in this turn, and hides the cost of making an instance.
       await nextTurn();
+      // Its source may be a scan in the queue, and an instance made now would take that scan's room.
+      if (scansAreWaiting()) await buffer.filled();
       instance = new Instance(module);
       const scanBatch = batchScanner(instance, keys, 'auto');
       while (await buffer.filled()) {
