@@ -1,4 +1,5 @@
 import { InvalidArgumentError } from './errors.js';
+import { TextDecoder, TextEncoder } from './platform.js';
 
 export const NO_BYTES: Uint8Array = new Uint8Array(0);
 

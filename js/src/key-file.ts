@@ -2,6 +2,7 @@
 import { fromHex, isBytes, textOf, utf8 } from './bytes.js';
 import { Instance } from './engine/instance.js';
 import { InvalidArgumentError, InvalidKeyError, UnsupportedError } from './errors.js';
+import { node, TextDecoder } from './platform.js';
 import type { Key } from './types.js';
 import { unprinted } from './unprinted.js';
 
@@ -76,7 +77,7 @@ function encodingOf([first, second]: Uint8Array): string {
 }
 
 async function decrypt(kit: SealedKit, passphrase: string): Promise<Uint8Array> {
-  const subtle = globalThis.crypto?.subtle;
+  const subtle = (node?.getBuiltinModule('node:crypto') as Crypto | undefined)?.subtle ?? globalThis.crypto?.subtle;
   if (!subtle)
     throw new UnsupportedError('a sealed kit needs WebCrypto, which a browser gives only to a page served over HTTPS');
   // The wallet that seals them does not normalise a passphrase.

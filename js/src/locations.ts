@@ -1,5 +1,8 @@
 // Where the package's other files are. Bundlers find them by these exact `new URL(…, import.meta.url)` forms.
 
+/** The files themselves, where a bundler builds for Node. js/scripts/build-variants.js sets them. */
+export const embedded: { moduleBase64?: string; workerScript?: string } = {};
+
 const bundledModuleUrl = () => new URL('../../wasm/stealthscan.wasm', import.meta.url);
 
 /**
@@ -25,5 +28,6 @@ export function newWebWorker(): Worker {
 export function newNodeWorker(process: NodeJS.Process) {
   const threads = process.getBuiltinModule('node:worker_threads');
   // Some of the parent's flags, such as --input-type, would stop a worker from starting.
-  return new threads.Worker(new URL('../js/dist/worker.js', bundledModuleUrl()), { execArgv: [] });
+  const options = { execArgv: [], eval: Boolean(embedded.workerScript) };
+  return new threads.Worker(embedded.workerScript ?? new URL('../js/dist/worker.js', bundledModuleUrl()), options);
 }

@@ -5,6 +5,9 @@ export const node: NodeJS.Process | undefined =
 /** Loads a `node:` module, in code that only Node reaches. */
 export const builtin = ((id: string) => node?.getBuiltinModule(id)) as NodeJS.Process['getBuiltinModule'];
 
+/** Under jsdom, Node's own are not globals. */
+export const { TextDecoder, TextEncoder } = (node ? builtin('node:util') : globalThis) as typeof globalThis;
+
 /** Keeps a Node script alive until the returned function is called. */
 export function holdProcess(): () => void {
   const timer = node && setInterval(() => {}, 2 ** 30);

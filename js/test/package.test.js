@@ -25,7 +25,7 @@ const clone = temporaryFolder();
 const sources = ['package.json', 'package-lock.json', '.gitignore', 'LICENSE', 'wasm/stealthscan.wasm'];
 for (const path of [
   ...sources,
-  ...['src', 'tsconfig.json', 'package.json', '.gitignore', '.npmignore'].map((name) => `js/${name}`),
+  ...['src', 'scripts', 'tsconfig.json', 'package.json', '.gitignore', '.npmignore'].map((name) => `js/${name}`),
 ]) {
   cpSync(join(root, path), join(clone, path), { recursive: true });
 }
@@ -95,15 +95,5 @@ test('a git URL installs and scans', () => install(`git+${pathToFileURL(clone)}`
 test('publint and attw pass', async () => {
   const tool = (name) => join(root, 'js/node_modules/.bin', name);
   await sh(clone, tool('publint'), 'run', tarball, '--strict');
-  // That rule is for Node before 20.19, whose require() cannot load an ES module.
-  await sh(
-    clone,
-    tool('attw'),
-    tarball,
-    '--no-definitely-typed',
-    '--ignore-rules',
-    'cjs-resolves-to-esm',
-    '--exclude-entrypoints',
-    'stealthscan.wasm',
-  );
+  await sh(clone, tool('attw'), tarball, '--no-definitely-typed', '--exclude-entrypoints', 'stealthscan.wasm');
 });

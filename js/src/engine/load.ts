@@ -1,6 +1,7 @@
 // Gets the compiled module, or an error that says what is wrong with the file or the platform.
+import { textOf } from '../bytes.js';
 import { describe, InvalidArgumentError, ModuleLoadError, StealthscanError, UnsupportedError } from '../errors.js';
-import { moduleUrl } from '../locations.js';
+import { embedded, moduleUrl } from '../locations.js';
 import { node, resolveLocation } from '../platform.js';
 import { nextTurn } from '../turns.js';
 import { Instance } from './instance.js';
@@ -39,6 +40,9 @@ export async function loadModule(source: ModuleSource | null | undefined): Promi
 
 async function read(location: string | URL | null | undefined): Promise<[Uint8Array<ArrayBuffer>, string]> {
   let name = 'stealthscan.wasm';
+  if (node && !location && embedded.moduleBase64) {
+    return [node.getBuiltinModule('node:buffer').Buffer.from(embedded.moduleBase64, 'base64'), name];
+  }
   try {
     const url = location ? resolveLocation(location) : moduleUrl();
     if (url.username || url.password) throw new Error('its URL may not hold a user name or password');
@@ -54,7 +58,7 @@ async function read(location: string | URL | null | undefined): Promise<[Uint8Ar
 
 async function compile(bytes: Uint8Array<ArrayBuffer>, name: string): Promise<WebAssembly.Module> {
   if (!MAGIC.every((byte, at) => bytes[at] === byte)) {
-    const isPage = /^\s*</.test(new TextDecoder().decode(bytes.subarray(0, 64)));
+    const isPage = /^\s*</.test(textOf(bytes.subarray(0, 64)));
     throw new ModuleLoadError(`${name} is ${isPage ? 'an HTML page, ' : ''}not WebAssembly. ${REMEDY}`);
   }
   try {

@@ -79,7 +79,7 @@ export class View {
 
   /** Shows a failure that the module could not report. */
   fail(error: StealthscanError): void {
-    this.#setStatus({ ...structuredClone(this.#status), state: 'failed' }, error);
+    this.#setStatus({ ...JSON.parse(JSON.stringify(this.#status)), state: 'failed' }, error);
   }
 
   labelled({ recipient, ...fields }: PaymentUpdate): InboxPayment {

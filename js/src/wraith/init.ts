@@ -1,7 +1,9 @@
 import { loadModule, type ModuleSource } from '../engine/load.js';
 import { SharedInstance } from '../engine/shared-instance.js';
 import { NotInitializedError } from '../errors.js';
+import { moduleUrl } from '../locations.js';
 import { checkOptions, rules } from '../options.js';
+import { builtin } from '../platform.js';
 
 export interface InitOptions {
   /** Where to get `stealthscan.wasm`, if not from the package. */
@@ -24,6 +26,12 @@ export async function init(options: InitOptions = {}): Promise<void> {
     },
   );
   return loading;
+}
+
+/** Loads the package's own file at once, in Node. Only the CommonJS copy of `wraith/legacy` calls it. */
+export function initFromDisk(): void {
+  loaded ??= new SharedInstance(new WebAssembly.Module(builtin('node:fs').readFileSync(moduleUrl())));
+  loading ??= Promise.resolve();
 }
 
 export function shared(): SharedInstance {
