@@ -9,7 +9,7 @@ FUZZ_TIME ?= 3m
 BUILD_WASM = GOTOOLCHAIN=$(WASM_GO) go run ./wasm/internal/toolchain
 COMPAT = APIDIFF=$(abspath $(APIDIFF)) internal/compat/compat.sh
 
-.PHONY: build test test-go test-js test-slow test-module lint wasm check-wasm check-compat snapshot bench simulate simulate-module mutants fuzz
+.PHONY: build test test-go test-js test-slow test-module test-runtimes lint wasm check-wasm check-compat snapshot bench simulate simulate-module mutants fuzz
 
 build:
 	go build -o bin/ ./cmd/stealthscan
@@ -33,6 +33,12 @@ test-module:
 	mkdir -p bin
 	$(BUILD_WASM) -go-runtime -o bin/go-runtime.wasm ./wasm/internal/module
 	go test ./wasm/internal/simulation -run 'TestModule.*NativeCore' -compare 20 -module $(abspath bin/go-runtime.wasm)
+
+# CURRENT_NODE is the path of the current release of node. .ci/run installs it, and the other programs.
+test-runtimes: build node_modules js/runtimes/node_modules
+	npm run -s tools
+	npm run -s build
+	node --test --test-reporter=spec --test-concurrency=2 js/runtimes/*.test.js
 
 lint: node_modules $(GOLANGCI_LINT)
 	go vet -tags slow ./...
@@ -83,6 +89,10 @@ fuzz:
 
 node_modules: package.json package-lock.json
 	npm ci
+	touch $@
+
+js/runtimes/node_modules: js/runtimes/package.json js/runtimes/package-lock.json
+	npm ci --prefix js/runtimes --no-audit --no-fund
 	touch $@
 
 $(GOLANGCI_LINT):
