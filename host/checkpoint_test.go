@@ -172,3 +172,18 @@ func TestPacksAddedToACheckpointGetAWarning(t *testing.T) {
 		t.Fatal(out.err, out.warnings)
 	}
 }
+
+// Both ends of the new chain's window fit the checkpoint's time.
+func TestAResetShowsInAnEventsTime(t *testing.T) {
+	scanner := newScanner(t, host.EngineNative)
+	start := time.Date(2026, 6, 1, 0, 0, 0, 0, time.UTC)
+	scanOf := func(ledgers uint32, start time.Time, checkpoint string) outcome {
+		chain, _ := devnet.Generate(devnet.Spec{Config: devnet.Config{Oldest: 1000, CloseTime: devnet.SteadyClock(1000, start)}, Ledgers: ledgers, Announcements: 500})
+		o := optionsFor(t, &devnet.Server{Chain: chain})
+		o.Checkpoint = checkpoint
+		return runScan(t, scanner, o)
+	}
+	old := scanOf(500, start, "")
+	noError(t, old.err)
+	wantError(t, scanOf(1000, start.Add(-10*time.Minute), old.checkpoints[len(old.checkpoints)-1]).err, host.ErrChainReset)
+}

@@ -250,6 +250,11 @@ func TestAScanMovesIntoAnInboxWithNoRescan(t *testing.T) {
 		options.OnPayment = handler.take
 		inbox := openInbox(t, scanner, options)
 		wantError(t, inbox.Add(t.Context(), keysOf(alice), kept), host.ErrInvalidCheckpoint)
+		misfiled := host.AddOptions{Checkpoint: kept.Checkpoint, Matches: slices.Clone(kept.Matches)}
+		for i := range misfiled.Matches {
+			misfiled.Matches[i].MetaAddress = alice.MetaAddress
+		}
+		wantError(t, inbox.Add(t.Context(), o.Keys, misfiled), host.ErrInvalidArgument, "does not belong")
 		noError(t, inbox.Add(t.Context(), o.Keys, kept))
 		wantInbox(t, synced(t, inbox), host.InboxSynced, g.Payments)
 		wantAskedWithin(t, server, packdir.Range{From: 3000, To: packLast + 1})
@@ -307,7 +312,7 @@ func TestBadInputChangesNoInbox(t *testing.T) {
 		keys := append(keysOf(devnet.DemoRecipients(300)...), host.Key{MetaAddress: alice.MetaAddress, ViewingKey: bob.ViewingKey})
 		wantError(t, inbox.Add(ctx, keys, host.AddOptions{}), host.ErrInvalidKey, "key 301: ")
 		wantError(t, inbox.Remove(ctx, "st:xlm:00"), host.ErrInvalidKey)
-		for _, bad := range []host.AddOptions{{SinceNow: true, SinceEarliest: true}, {SinceNow: true, SinceLedger: 5}, {Matches: inChainOrder(before)}} {
+		for _, bad := range []host.AddOptions{{SinceNow: true, SinceEarliest: true}, {SinceNow: true, SinceLedger: 5}, {Matches: inChainOrder(before)}, {SinceTime: time.Now().AddDate(1, 0, 0)}} {
 			wantError(t, inbox.Add(ctx, keysOf(bob), bad), host.ErrInvalidArgument)
 		}
 		if after := synced(t, inbox); after != before {

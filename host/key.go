@@ -49,6 +49,11 @@ func ReadKeyFile(file io.Reader) (keys []Key, names map[string]string, err error
 			names[entry.MetaAddress] = entry.Name
 		}
 	}
+	encoded := encodeKeys(keys)
+	defer clear(encoded)
+	if _, err := callOnce("load_keys", 0, encoded); err != nil {
+		return nil, nil, err
+	}
 	return keys, names, nil
 }
 

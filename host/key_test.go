@@ -21,7 +21,7 @@ func TestReadKeyFile(t *testing.T) {
 	if err != nil || !slices.Equal(keys, []host.Key{alice, bob}) || !maps.Equal(names, map[string]string{alice.MetaAddress: "shop"}) {
 		t.Errorf("%d keys, named %v: %v", len(keys), names, err)
 	}
-	for file, want := range map[string]string{file[:50]: "cut short", `{"kdf": "argon2id", "ciphertext": "00"}`: "sealed"} {
+	for file, want := range map[string]string{file[:50]: "cut short", strings.Replace(file, alice.ViewingKey, bob.ViewingKey, 1): "does not belong", `{"kdf": "argon2id", "ciphertext": "00"}`: "sealed"} {
 		if _, _, err := host.ReadKeyFile(strings.NewReader(file)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}

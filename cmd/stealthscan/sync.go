@@ -132,7 +132,7 @@ func (f *syncFlags) findProgram(con *console.Console, keys *keyring) (*handover.
 	}
 	program, err := handover.Find(f.exec)
 	if err != nil {
-		return nil, badInput("--exec: %w. It takes the path of one program, with no arguments and no shell: put a command line in a script", err)
+		return nil, badInput("--exec: %w", err)
 	}
 	program.Env, program.Output, program.Limit = withoutPassphrases(os.Environ(), keys.passphrases(con)), con.Err, f.execTimeout
 	return program, nil

@@ -140,7 +140,7 @@ func (s *Store) use(ctx context.Context, work func(*sqlite3.Conn) error) error {
 type flaw string
 
 const (
-	foreign flaw = "is not an inbox's store. Give another path"
+	foreign flaw = "is not an inbox's store in SQLite. Give another path"
 	newer   flaw = "was written by a newer release. Upgrade, or use another store"
 	damaged flaw = "is damaged. Restore it from a copy, or use a new store and keep this one"
 )

@@ -182,7 +182,7 @@ const scanRemedies: Remedies = {
 
 const inboxRemedies: Remedies = {
   ...scanRemedies,
-  add_history: 'For those ledgers, give `packs`',
+  add_history: 'For those ledgers, give `packs`. If `since` was a mistake, remove the recipient and add it again',
   write_date: 'If that was meant as a date, give `since` a Date',
   start_afresh: 'To start afresh, use a new store, and keep the old one',
   match_networks: 'Use a source for that network, or another store',

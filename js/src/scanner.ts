@@ -55,7 +55,9 @@ export async function createScanner(options: ScannerOptions = {}): Promise<Scann
     async readKeyFile(file, fileOptions = {}) {
       requireOpen();
       checkOptions('readKeyFile', fileOptions, { passphrase: rules.text });
-      return readKeyFile(module, file, fileOptions.passphrase);
+      const keys = await readKeyFile(module, file, fileOptions.passphrase);
+      wallet.checkKeys(instance(), keys);
+      return keys;
     },
     deriveIdentity: (signature) => wallet.deriveIdentity(instance(), signature),
     // `addresses.map(scanner.createPayment)` passes an index in second place.

@@ -7,7 +7,7 @@ import { encodeKeyRange } from './keys.js';
 import { checkOptions } from './options.js';
 import * as protocol from './protocol.js';
 import { signatureBytes } from './signature.js';
-import type { Identity, Match, Payment, PaymentOptions, Signature } from './types.js';
+import type { Identity, Key, Match, Payment, PaymentOptions, Signature } from './types.js';
 import { unprinted } from './unprinted.js';
 
 /** Either known scheme serves a match that ignores tags. */
@@ -24,6 +24,15 @@ export function deriveIdentity(instance: Instance, signature: Signature): Identi
   };
   for (const bytes of Object.values(keys)) bytes.fill(0);
   return unprinted(identity);
+}
+
+export function checkKeys(instance: Instance, keys: readonly Key[]): void {
+  const input = encodeKeyRange(keys, 0, keys.length);
+  try {
+    instance.call('load_keys', 0, input);
+  } finally {
+    input.fill(0);
+  }
 }
 
 export function createPayment(instance: Instance, metaAddress: string, options: PaymentOptions): Payment {

@@ -87,7 +87,7 @@ test('a gap makes it incomplete, until packs fill it with estimated times', asyn
   const inbox = await openInbox(t, trimmed, { store });
   const error = await failure(sync(inbox, trimmed.keys, { since: trimmed.firstLedger }));
   assert.equal(error.code, 'missing_ledgers');
-  assert.match(error.message, /give `packs`$/);
+  assert.match(error.message, /give `packs`/);
   const { state, recipients, payments } = inbox.snapshot();
   assert.deepEqual([state, recipients[0].gaps], ['incomplete', [[trimmed.firstLedger, trimmed.oldestLedger - 1]]]);
   const retained = trimmed.payments.filter(({ ledger }) => ledger >= trimmed.oldestLedger);

@@ -46,7 +46,7 @@ test("a wallet's own object may be a key", async () => {
 test('a sealed recovery kit opens with its passphrase, and its spending key is not kept', async (t) => {
   const memories = watchInstances(t);
   assert.deepEqual(await scanner.readKeyFile(sealedKit, { passphrase: 'cafe\u0301' }), [alice]);
-  assert.ok(memories.allZero());
+  assert.ok(!memories.hold('5e5e5e5e'));
   await assert.rejects(scanner.readKeyFile(sealedKit, { passphrase: 'caf\u00e9' }), {
     code: 'invalid_key',
     message: /passphrase is wrong/,
@@ -54,6 +54,11 @@ test('a sealed recovery kit opens with its passphrase, and its spending key is n
   for (const refused of [scanner.readKeyFile(sealedKit), scan(sealedKit), scan(JSON.parse(sealedKit))]) {
     await assert.rejects(refused, { code: 'invalid_key', message: /readKeyFile\(file, { passphrase }\)/ });
   }
+});
+
+test('readKeyFile checks what it returns', async () => {
+  const swapped = JSON.stringify({ metaAddress: alice.viewingKey, viewingKey: alice.metaAddress });
+  await assert.rejects(scanner.readKeyFile(swapped), { code: 'invalid_key', message: /must start with st:xlm:/ });
 });
 
 test('a name that holds the viewing key is not stored', async (t) => {

@@ -106,7 +106,9 @@ async function realPath(path: string): Promise<string> {
     return await realpath(path);
   } catch (thrown) {
     if (codeOf(thrown) !== 'ENOENT') throw thrown;
-    const folder = await realpath(dirname(path));
+    const folder = await realpath(dirname(path)).catch((cause) => {
+      throw codeOf(cause) === 'ENOENT' ? new Error("the file's folder does not exist", { cause }) : cause;
+    });
     return resolve(folder, await readlink(path).catch(() => basename(path)));
   }
 }

@@ -3,6 +3,7 @@ package abi
 import (
 	"github.com/stealthscan/stealthscan/wasm/internal/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/inbox"
+	"github.com/stealthscan/stealthscan/wasm/internal/job"
 	"github.com/stealthscan/stealthscan/wasm/internal/json"
 	"github.com/stealthscan/stealthscan/wasm/internal/stealth"
 )
@@ -64,7 +65,23 @@ func (c *Core) InboxList(uint32, []byte) ([]byte, *fault.Error) {
 
 // InboxAdd adds recipients whose keys are loaded.
 func (c *Core) InboxAdd(ticket uint32, request []byte) ([]byte, *fault.Error) {
-	return c.withInbox(func(in *inbox.Inbox) *fault.Error { return in.Add(ticket, request, c.metaAddresses) })
+	return c.withInbox(func(in *inbox.Inbox) *fault.Error { return in.Add(ticket, request, loadedKeys{c}) })
+}
+
+// loadedKeys implements inbox.Keys.
+type loadedKeys struct{ core *Core }
+
+func (k loadedKeys) MetaAddress(number int) string {
+	if uint(number) >= uint(len(k.core.metaAddresses)) {
+		return ""
+	}
+	return k.core.metaAddresses[number]
+}
+
+func (k loadedKeys) Owns(number int, ephemeralKey, stealthKey [32]byte) bool {
+	record := job.Record{R: ephemeralKey, Address: [8]byte(stealthKey[:]), Scheme: 1}
+	hits := k.core.matcher.Run(job.Job{Tags: job.Ignore, First: number, End: number + 1, Records: []job.Record{record}}, nil)
+	return len(hits) == 1 && hits[0].Key == stealthKey
 }
 
 // InboxLead starts to fetch for passive recipients.

@@ -21,6 +21,14 @@ const (
 	sinceEarliest = "earliest"
 )
 
+// Keys are those that are loaded, by number.
+type Keys interface {
+	// MetaAddress is empty for a number that has no key.
+	MetaAddress(number int) string
+	// Owns reports whether a key derives this stealth key from this ephemeral one.
+	Owns(number int, ephemeralKey, stealthKey [32]byte) bool
+}
+
 // addition is a request to add recipients, checked.
 type addition struct {
 	recipients []newcomer
@@ -30,6 +38,8 @@ type addition struct {
 	// checkpoint and matches are what a wallet kept of its scans.
 	checkpoint *checkpoint.Checkpoint
 	matches    []keptMatch
+	// hostMatched means that the host vouches for the matches, as it does for a job's. The simulation has no cryptography.
+	hostMatched bool
 }
 
 type newcomer struct {
@@ -39,7 +49,9 @@ type newcomer struct {
 
 func invalid(message string) *fault.Error { return fault.New(fault.InvalidArgument, message) }
 
-func readAddition(data []byte, metaAddresses []string, given *settings.Settings) (*addition, *fault.Error) {
+// readAddition takes the time in Unix milliseconds.
+func readAddition(data []byte, keys Keys, given *settings.Settings, wall int64) (*addition, *fault.Error) {
+	const day = 24 * 60 * 60
 	a, j := &addition{}, &json.Reader{Data: data}
 	var encodedCheckpoint string
 	var ledger int64
@@ -48,7 +60,7 @@ func readAddition(data []byte, metaAddresses []string, given *settings.Settings)
 		switch string(name) {
 		case "recipients":
 			for range j.Elements() {
-				a.recipients = append(a.recipients, readNewcomer(j, metaAddresses))
+				a.recipients = append(a.recipients, readNewcomer(j, keys))
 			}
 		case "since":
 			a.since = j.Text()
@@ -58,6 +70,8 @@ func readAddition(data []byte, metaAddresses []string, given *settings.Settings)
 			a.start.Time = j.Int()
 		case "passive":
 			a.passive = j.Bool()
+		case "hostMatched":
+			a.hostMatched = j.Bool()
 		case "checkpoint":
 			encodedCheckpoint = j.Text()
 		case "matches":
@@ -79,23 +93,24 @@ func readAddition(data []byte, metaAddresses []string, given *settings.Settings)
 		return nil, fault.New(fault.InvalidKey, `a key's "name" holds its viewing key, and names are shown and stored: give it another`)
 	case a.since != "" && a.since != sinceNow && a.since != sinceEarliest || ledger < 0 || ledger > eventid.MaxLedger || a.start.Time < 0 || a.start.Time >= settings.MaxTime:
 		return nil, invalid("the start must be a ledger, a date after 1970, now or earliest")
+	case a.start.Time > wall/1000+day:
+		return nil, invalid("the start, " + text.Time(a.start.Time) + ", is in the future, so no history would be scanned. Check the date, or start now")
 	case a.since != "" && (ledger != 0 || a.start.Time != 0) || ledger != 0 && a.start.Time != 0:
 		return nil, invalid("the start is given in two ways. Give one")
 	case (encodedCheckpoint != "") != hasMatches:
 		return nil, invalid("a checkpoint and its matches go together, since the ledgers that it covers are not scanned again. Give both, or neither")
 	case hasMatches:
-		return a, a.takeCheckpoint(encodedCheckpoint, given)
+		return a, a.takeCheckpoint(encodedCheckpoint, keys, given)
 	}
 	return a, nil
 }
 
-func readNewcomer(j *json.Reader, metaAddresses []string) (n newcomer) {
+func readNewcomer(j *json.Reader, keys Keys) (n newcomer) {
 	for name := range j.Members() {
 		switch string(name) {
 		case "number":
-			if n.number = int(j.Uint32()); n.number < len(metaAddresses) {
-				n.metaAddress = metaAddresses[n.number]
-			}
+			n.number = int(j.Uint32())
+			n.metaAddress = keys.MetaAddress(n.number)
 		case "name":
 			n.name = j.Text()
 		default:
@@ -105,7 +120,7 @@ func readNewcomer(j *json.Reader, metaAddresses []string) (n newcomer) {
 	return n
 }
 
-func (a *addition) takeCheckpoint(encoded string, given *settings.Settings) *fault.Error {
+func (a *addition) takeCheckpoint(encoded string, keys Keys, given *settings.Settings) *fault.Error {
 	var distinct []string
 	var owners table.Table[*newcomer]
 	for i := range a.recipients {
@@ -122,8 +137,12 @@ func (a *addition) takeCheckpoint(encoded string, given *settings.Settings) *fau
 	for i := range a.matches {
 		m := &a.matches[i]
 		owner, flaw := owners.Get(m.metaAddress), m.flaw()
-		if flaw == "" && owner == nil {
+		switch {
+		case flaw != "":
+		case owner == nil:
 			flaw = "its metaAddress is not one of the keys'"
+		case !a.hostMatched && !m.isOwnedBy(keys, owner.number):
+			flaw = "its stealthAddress does not belong to its metaAddress"
 		}
 		if flaw != "" {
 			return invalid("match " + text.Int(i+1) + " is not as a scan gave it: " + flaw + ". Give the matches whole, or add the keys without a checkpoint")

@@ -26,7 +26,8 @@ type courier struct {
 	// failures counts those in a row, of any payments. A handler that is down is not run for each of thousands.
 	failures int
 	pauseEnd int64
-	account  string
+	// account is why the last one failed, and address which payment that was.
+	account, address string
 }
 
 type parcel struct {
@@ -73,7 +74,7 @@ func (c *courier) finish(failed bool, account string) {
 	switch c.out = nil; {
 	case p == nil:
 	case failed:
-		p.failures, c.failures, c.account = p.failures+1, c.failures+1, account
+		p.failures, c.failures, c.account, c.address = p.failures+1, c.failures+1, account, p.payment.Address
 		p.retryAt, c.refused = c.clock.Now()+pauseAfter(p.failures), append(c.refused, p)
 		if c.failures >= broken && len(c.fresh) > 0 {
 			c.pauseEnd = c.clock.Now() + pauseAfter(1)
@@ -104,5 +105,5 @@ func (c *courier) warning() *fault.Warning {
 	if len(c.refused) == 0 && (c.out == nil || c.out.failures == 0) {
 		return nil
 	}
-	return &fault.Warning{Code: fault.HandoverFailed, Said: c.account, Message: "a payment could not be handed over, and will be tried again: " + c.account}
+	return &fault.Warning{Code: fault.HandoverFailed, Said: c.account, Message: "the payment to " + c.address + " could not be handed over, and will be tried again: " + c.account}
 }

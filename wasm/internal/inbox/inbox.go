@@ -111,9 +111,9 @@ func (in *Inbox) Start() *fault.Error {
 // Uses reports whether a recipient has the key of this number.
 func (in *Inbox) Uses(number int) bool { return in.recipients.numbered(number) != nil }
 
-// Add adds recipients, whose keys are loaded under the numbers of these meta-addresses.
-func (in *Inbox) Add(ticket uint32, requestJSON []byte, metaAddresses []string) *fault.Error {
-	request, err := readAddition(requestJSON, metaAddresses, in.settings)
+// Add adds recipients, whose keys are loaded.
+func (in *Inbox) Add(ticket uint32, requestJSON []byte, keys Keys) *fault.Error {
+	request, err := readAddition(requestJSON, keys, in.settings, in.host.Now())
 	if err = cmp.Or(in.refusal(), err); err != nil {
 		return err
 	}

@@ -73,6 +73,14 @@ func (m *keptMatch) flaw() string {
 	return ""
 }
 
+// isOwnedBy is for a match with no flaw.
+func (m *keptMatch) isOwnedBy(keys Keys, number int) bool {
+	var ephemeralKey [32]byte
+	text.DecodeHex(ephemeralKey[:], []byte(m.ephemeralKey))
+	stealthKey, _ := text.DecodeStrkey(text.Account, []byte(m.stealthAddress))
+	return keys.Owns(number, ephemeralKey, stealthKey)
+}
+
 // announcement estimates a time that the match lacks from a known close time.
 func (m *keptMatch) announcement(known event.Mark) book.Announcement {
 	a := book.Announcement{ID: eventid.New(cmp.Or(m.ledger, known.Ledger), 0, 0, 0), Unverified: m.unverified}

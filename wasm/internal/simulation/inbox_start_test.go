@@ -80,7 +80,7 @@ func (from start) earliestAllowed(c *chain) uint32 {
 
 // addition returns the options of inbox_add.
 func (s *inboxSchedule) addition(a *account, from start) map[string]any {
-	request := map[string]any{"sinceLedger": from.ledger, "sinceTime": from.time}
+	request := map[string]any{"sinceLedger": from.ledger, "sinceTime": from.time, "hostMatched": true}
 	switch {
 	case from.earliest:
 		request["since"] = "earliest"

@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os/exec"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/stealthscan/stealthscan/internal/usertext"
@@ -45,10 +47,14 @@ type Record struct {
 // Find looks a program up as a shell would. Its error leaves the name out, which may be a command line with a token in it.
 func Find(name string) (*Program, error) {
 	path, err := exec.LookPath(name)
-	if err != nil {
-		return nil, usertext.WithoutPath(errors.Unwrap(err))
+	if err == nil {
+		return &Program{path: path}, nil
 	}
-	return &Program{path: path}, nil
+	advice := "It takes the path of one program, such as ./credit, with no arguments and no shell: put a command line in a script"
+	if errors.Is(err, fs.ErrPermission) {
+		advice = "Make it executable, with chmod +x"
+	}
+	return nil, fmt.Errorf("%w. %s", usertext.WithoutPath(errors.Unwrap(err)), advice)
 }
 
 // Run gives the program some input, and returns nil only if it exits 0 within the limit.
@@ -90,6 +96,8 @@ func (p *Program) execute(ctx context.Context, input []byte) error {
 		return nil
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOEXEC):
+		return fmt.Errorf("it did not start (%w). A script must begin with a line such as #!/bin/sh, and have no Windows line ends", usertext.WithoutPath(err))
 	default:
 		return usertext.WithoutPath(err)
 	}

@@ -66,3 +66,23 @@ func TestASuccessEndsASeriesOfFailures(t *testing.T) {
 		}
 	}
 }
+
+func TestAScriptThatCannotStartGetsItsRemedy(t *testing.T) {
+	for _, c := range []struct {
+		script, want string
+		mode         os.FileMode
+	}{{"#!/bin/sh\r\nexit 0\r\n", "Windows line ends", 0o700}, {"exit 0\n", "#!/bin/sh", 0o700}, {"#!/bin/sh\n", "chmod +x", 0o600}} {
+		path := t.TempDir() + "/credit"
+		if err := os.WriteFile(path, []byte(c.script), c.mode); err != nil {
+			t.Fatal(err)
+		}
+		program, err := Find(path)
+		if err == nil {
+			program.Limit = time.Minute
+			err = program.Run(t.Context(), nil)
+		}
+		if err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%q gave %v", c.script, err)
+		}
+	}
+}

@@ -198,10 +198,8 @@ func (p *page) prove(end fetch.Ending) source.Outcome {
 		}
 		s.sighted, proved.From = s.sighted.With(doubted), doubted.To+1
 	}
-	outcome := source.Outcome{TookDraft: p.draft != nil}
-	if reply.Latest.Time == 0 { // an older node, whose events alone can show a reset
-		outcome.Times = []event.Mark{reply.FirstMark}
-	}
+	// An event's time may show a reset where the node's window does not.
+	outcome := source.Outcome{TookDraft: p.draft != nil, Times: []event.Mark{reply.FirstMark}}
 	parts, drafted := []*source.Part{p.part}, p.part.Batch.Size()
 	if p.draft != nil {
 		parts, drafted = append(p.draft.Parts, p.part), drafted+p.from.bytes
