@@ -9,7 +9,7 @@ FUZZ_TIME ?= 3m
 BUILD_WASM = GOTOOLCHAIN=$(WASM_GO) go run ./wasm/internal/toolchain
 COMPAT = APIDIFF=$(abspath $(APIDIFF)) internal/compat/compat.sh
 
-.PHONY: build test test-go test-js test-slow test-module test-runtimes lint wasm check-wasm check-compat snapshot bench simulate simulate-module mutants fuzz
+.PHONY: build test test-go test-js test-slow test-wallet test-module test-runtimes lint wasm check-wasm check-compat snapshot bench simulate simulate-module mutants fuzz
 
 build:
 	go build -o bin/ ./cmd/stealthscan
@@ -39,6 +39,11 @@ test-runtimes: build node_modules js/runtimes/node_modules
 	npm run -s tools
 	npm run -s build
 	node --test --test-reporter=spec --test-concurrency=2 js/runtimes/*.test.js
+
+test-wallet: node_modules
+	npm run -s tools
+	npm run -s build
+	npm --prefix js run test:wallet
 
 lint: node_modules $(GOLANGCI_LINT)
 	go vet -tags slow ./...

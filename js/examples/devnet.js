@@ -10,6 +10,8 @@ export const command = `${root}bin/stealthscan${process.platform === 'win32' ? '
  * @typedef {object} Devnet
  * @property {string} rpc
  * @property {string[]} contracts
+ * @property {string} passphrase
+ * @property {string[]} assets
  * @property {import('stealthscan').Key[]} keys
  * @property {import('stealthscan').Match[]} payments
  * @property {() => void} stop

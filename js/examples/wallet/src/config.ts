@@ -1,0 +1,31 @@
+// What the site serves as config.json.
+
+/** Each field is as a person types it. An optional one may be empty. */
+export interface Network {
+  rpc: string;
+  packs: string;
+  contract: string;
+  passphrase: string;
+  /** For balances and transactions. Unlike `rpc`, it learns which addresses are yours. */
+  accountRpc: string;
+  /** `CODE:ISSUER`, with spaces or commas between. */
+  assets: string;
+  store: string;
+}
+
+export interface Config {
+  /** The defaults, which a person can change. */
+  network: Network;
+  /** Public keys for a test chain: accounts that open by themselves, and the secret of one to pay from. */
+  demo?: { accounts: { name: string; signature: string }[]; payerSecret: string };
+}
+
+export async function loadConfig(): Promise<Config> {
+  try {
+    const config: Config = await (await fetch('config.json', { cache: 'no-cache' })).json();
+    if (!config.network) throw new Error('it has no "network"');
+    return config;
+  } catch (cause) {
+    throw new Error('The wallet could not read its config.json. Saved payments are safe.', { cause });
+  }
+}

@@ -1,0 +1,49 @@
+// Pays a meta-address.
+import { Address, Contract, Keypair, nativeToScVal, Operation, StrKey } from '@stellar/stellar-sdk';
+import type { Payment } from 'stealthscan';
+import { formatAmount, ONE, toDecimal } from './amounts';
+import { Chain } from './chain';
+import type { Network } from './config';
+
+/** An account must keep two of these, and one more for each subentry. */
+export const BASE_RESERVE = ONE / 2n;
+export const LEAST_BALANCE = 2n * BASE_RESERVE;
+
+const bytes = (hex: string) => nativeToScVal(Uint8Array.from(hex.match(/../g) ?? [], (pair) => parseInt(pair, 16)));
+
+export function payerOf(secret: string): Keypair {
+  if (!StrKey.isValidEd25519SecretSeed(secret)) throw new Error('The secret key is 56 characters, and starts with S.');
+  return Keypair.fromSecret(secret);
+}
+
+export async function send(network: Network, payer: Keypair, payment: Payment, stroops: bigint): Promise<void> {
+  if (stroops < LEAST_BALANCE) {
+    throw new Error(`A payment opens an account, which takes at least ${formatAmount(LEAST_BALANCE)}.`);
+  }
+  const chain = new Chain(network);
+  const account = await chain.account(payer.publicKey());
+  if (!account) throw new Error(`The paying account, ${payer.publicKey()}, does not exist on this network.`);
+  const spare = account.balance().toBigInt() - LEAST_BALANCE - BigInt(account.numSubEntries()) * BASE_RESERVE;
+  if (spare <= stroops) {
+    throw new Error(`The paying account can spare ${formatAmount(spare > 0n ? spare : 0n)}, before fees.`);
+  }
+
+  // These must be two transactions. The announcement goes first: money that was paid with none could never be found.
+  const call = new Contract(network.contract).call(
+    'announce',
+    nativeToScVal(payment.schemeId, { type: 'u32' }),
+    new Address(payment.stealthAddress).toScVal(),
+    bytes(payment.ephemeralPubKey),
+    bytes(payment.metadata),
+  );
+  const announcement = await chain.prepare(await chain.build(payer.publicKey(), [call]));
+  announcement.sign(payer);
+  await chain.submit(announcement).catch((cause) => {
+    throw new Error('The payment could not be announced, so it was not sent. You can try again.', { cause });
+  });
+
+  const create = Operation.createAccount({ destination: payment.stealthAddress, startingBalance: toDecimal(stroops) });
+  const transfer = await chain.build(payer.publicKey(), [create]);
+  transfer.sign(payer);
+  await chain.submit(transfer);
+}

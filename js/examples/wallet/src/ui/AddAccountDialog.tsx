@@ -1,0 +1,97 @@
+import { useState } from 'react';
+import { type Key, type Scanner, SIGNING_MESSAGE } from 'stealthscan';
+import { type Account, find, tidy } from '../accounts';
+import { AddressField, CopyButton, Dialog, type DialogProps, Field, Form } from './controls';
+
+const ways = { view: 'Viewing key', file: 'Key file', signature: 'Signature' };
+type Way = keyof typeof ways;
+
+/** The library refuses a larger file, so there is no need to read all of one. */
+const MAX_FILE_SIZE = 8 << 20;
+
+interface Props extends DialogProps {
+  scanner: Scanner;
+  /** The account to unlock, if it is not a new one. */
+  locked: Account | undefined;
+  onAdd: (keys: Key[], name: string) => Promise<void>;
+}
+
+export function AddAccountDialog({ scanner, locked, onAdd, ...dialog }: Props) {
+  const [way, setWay] = useState<Way>('view');
+  const [metaAddress, setMetaAddress] = useState('');
+
+  async function readKeys(text: (name: string) => string, data: FormData): Promise<Key[]> {
+    // A real wallet gets this from its signer, such as Freighter's signMessage(SIGNING_MESSAGE).
+    if (way === 'signature') return [scanner.deriveIdentity(text('signature'))];
+    if (way === 'view') return [{ metaAddress: text('metaAddress'), viewingKey: text('viewingKey') }];
+    const bytes = new Uint8Array(await (data.get('file') as File).slice(0, MAX_FILE_SIZE + 1).arrayBuffer());
+    return scanner.readKeyFile(bytes, { passphrase: data.get('passphrase') as string });
+  }
+
+  async function add(text: (name: string) => string, form: HTMLFormElement) {
+    const keys = (await readKeys(text, new FormData(form))).map(tidy);
+    if (locked && !find(keys, locked)) throw new Error(`Those are not the keys of ${locked.name}.`);
+    await onAdd(keys, text('name'));
+    form.reset();
+    setMetaAddress('');
+    dialog.onClose();
+  }
+
+  // The other ways' fields are hidden and not removed, so they keep what was typed.
+  const only = (shown: Way) => ({ hidden: way !== shown, disabled: way !== shown });
+  return (
+    <Dialog title={locked ? `Unlock ${locked.name}` : 'Add an account'} {...dialog}>
+      <div className="choice">
+        {Object.entries(ways).map(([name, label]) => (
+          <button key={name} type="button" aria-pressed={way === name} onClick={() => setWay(name as Way)}>
+            {label}
+          </button>
+        ))}
+      </div>
+      <Form action={locked ? 'Unlock' : 'Add'} onSubmit={add}>
+        <fieldset {...only('view')}>
+          <AddressField
+            label="Meta-address"
+            name="metaAddress"
+            placeholder="st:xlm:…"
+            required
+            value={locked?.metaAddress ?? metaAddress}
+            readOnly={Boolean(locked)}
+            onChange={({ target }) => setMetaAddress(target.value)}
+          />
+          <Field
+            label="Viewing key"
+            name="viewingKey"
+            type="password"
+            hint="It can see payments, and not spend them."
+            required
+          />
+        </fieldset>
+        <fieldset {...only('file')}>
+          <Field
+            label="Key file or Wraith recovery kit"
+            name="file"
+            type="file"
+            hint="Only its viewing keys are used."
+            required
+          />
+          <Field label="Passphrase" name="passphrase" type="password" hint="For a recovery kit." />
+        </fieldset>
+        <fieldset {...only('signature')}>
+          <Field
+            label="Signature"
+            name="signature"
+            type="password"
+            hint="Your Stellar wallet’s signature of Wraith’s message, in hex or base64. It can spend."
+            required
+          />
+          <CopyButton text={SIGNING_MESSAGE}>Copy the message to sign</CopyButton>
+        </fieldset>
+        <fieldset hidden={Boolean(locked)} disabled={Boolean(locked)}>
+          <Field label="Name" name="name" maxLength={40} />
+        </fieldset>
+        <p className="hint">Keys stay in this tab. They are never saved or sent.</p>
+      </Form>
+    </Dialog>
+  );
+}
