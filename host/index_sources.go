@@ -80,7 +80,7 @@ func filesOf(ctx context.Context, named sourceSettings, packs source.Packs, pati
 		secrets.Add(value)
 	}
 	return label, packdir.Files{Prefix: label + "'s ", Read: func(name string) ([]byte, error) {
-		method := uint32(wire.Get)
+		method := wire.Get
 		if name == packdir.ManifestName {
 			method = wire.GetFresh
 		}

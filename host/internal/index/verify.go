@@ -82,7 +82,7 @@ func (v *Verifier) compare(ctx context.Context, wanted packdir.Ranges, source So
 		return v.Packs.Walk(packdir.Ranges{part.Range}.Minus(damaged), func(piece packdir.Piece) error {
 			if v.note(piece); piece.Damage != nil {
 				damaged.Add(piece.Entry.Range())
-				return nil
+				return ctx.Err()
 			}
 			for _, d := range packdir.Compare(piece.Rows, packdir.RowsIn(part.Rows, piece.Range)) {
 				v.Findings = append(v.Findings, Finding{packdir.Range{From: d.Ledger, To: d.Ledger}, describe(d, source.Name())})

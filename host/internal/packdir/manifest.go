@@ -20,6 +20,8 @@ const (
 	ManifestName = "manifest.json"
 	// maxItems bounds a manifest's entries, and its close times.
 	maxItems, maxContracts = 100_000, 256
+	// maxStretches bounds its unbroken runs of ledgers, since an inbox does work for each with every page.
+	maxStretches = 1000
 )
 
 // Checksum is an XXH64, which JSON holds as 16 hex digits.
@@ -64,7 +66,10 @@ type Manifest struct {
 	Checksum  Checksum `json:"checksum"`
 }
 
-var errNoManifest = errors.New("it is not a manifest of packs")
+var (
+	errNoManifest = errors.New("it is not a manifest of packs")
+	errImpossible = errors.New("its ranges or sizes are impossible, or it lists too many")
+)
 
 func parseManifest(data []byte) (*Manifest, error) {
 	// The lists stay text at first, so that one can be refused at its first bad item.
@@ -93,6 +98,8 @@ func parseManifest(data []byte) (*Manifest, error) {
 	switch {
 	case err != nil:
 		return nil, err
+	case len(m.Covered()) > maxStretches:
+		return nil, errImpossible
 	case m.Checksum != m.sum():
 		return nil, errors.New("its checksum is wrong")
 	case m.Network == "" || len(m.Contracts) == 0:
@@ -112,7 +119,7 @@ func parseList[T any](text json.RawMessage, list *[]T, most int, mayFollow func(
 			return errNoManifest
 		}
 		if len(*list) == most || !mayFollow(item) {
-			return errors.New("its ranges or sizes are impossible, or it lists too many")
+			return errImpossible
 		}
 		*list = append(*list, item)
 	}
@@ -139,8 +146,8 @@ func (m Manifest) encode() ([]byte, error) {
 	m.Version, m.Packs, m.Times = formatVersion, append([]Entry{}, m.Packs...), append([]Mark{}, m.Times...)
 	m.Checksum = m.sum()
 	data, err := json.Marshal(m)
-	if len(data) >= MaxFileSize || max(len(m.Packs), len(m.Times)) > maxItems {
-		return nil, errors.New("the manifest would be larger than any reader accepts. Go on in a new folder")
+	if len(data) >= MaxFileSize || max(len(m.Packs), len(m.Times)) > maxItems || len(m.Covered()) > maxStretches {
+		return nil, errors.New("the manifest would be larger, or have more gaps, than readers accept. Go on in a new folder")
 	}
 	return append(data, '\n'), err
 }

@@ -1,6 +1,7 @@
 package packdir
 
 import (
+	"errors"
 	"fmt"
 	"runtime"
 	"strings"
@@ -21,12 +22,14 @@ func TestAHostileManifestIsRefusedAtItsFirstBadItem(t *testing.T) {
 }
 
 func TestAManifestThatReadersRefuseIsNotWritten(t *testing.T) {
-	m, text := Manifest{Network: "n", Contracts: []string{"A"}}, []byte(`{"version":1,"packs":[`)
-	for ledger := uint32(1); ledger <= maxItems+1; ledger++ {
-		m.Packs, text = append(m.Packs, Entry{From: ledger, To: ledger}), fmt.Appendf(text, `{"from":%d,"to":%[1]d},`, ledger)
-	}
-	_, unwritten := m.encode()
-	if _, err := parseManifest(append(text[:len(text)-1], "]}"...)); unwritten == nil || err == nil || !strings.Contains(err.Error(), "too many") {
-		t.Errorf("writing gives %v, and reading %v", unwritten, err)
+	for step, count := range map[uint32]uint32{1: maxItems + 1, 2: maxStretches + 1} {
+		m, text := Manifest{Network: "n", Contracts: []string{"A"}}, []byte(`{"version":1,"packs":[`)
+		for ledger := step; ledger <= step*count; ledger += step {
+			m.Packs, text = append(m.Packs, Entry{From: ledger, To: ledger}), fmt.Appendf(text, `{"from":%d,"to":%[1]d},`, ledger)
+		}
+		_, unwritten := m.encode()
+		if _, err := parseManifest(append(text[:len(text)-1], "]}"...)); unwritten == nil || !errors.Is(err, errImpossible) {
+			t.Errorf("writing %d entries gives %v, and reading %v", count, unwritten, err)
+		}
 	}
 }

@@ -24,6 +24,8 @@ const (
 	version = 1
 	// maxItems bounds a manifest's entries, and its close times.
 	maxItems, maxContracts = 100_000, 256
+	// maxStretches bounds its unbroken runs of ledgers, since an inbox does work for each with every page.
+	maxStretches = 1000
 )
 
 // Entry is a range of ledgers and its pack. A range with no announcements has no file.
@@ -52,7 +54,7 @@ func ParseManifest(data []byte) (*Manifest, error) {
 	var m Manifest
 	var written int64
 	var sum uint64
-	var covered uint32
+	var covered, stretches uint32
 	j := &json.Reader{Data: bytes.TrimPrefix(data, []byte("\uFEFF"))}
 	for name := range j.Members() {
 		switch string(name) {
@@ -68,8 +70,11 @@ func ParseManifest(data []byte) (*Manifest, error) {
 		case "packs":
 			for range j.Elements() {
 				e := readEntry(j)
+				if covered == 0 || e.From != covered+1 {
+					stretches++
+				}
 				m.Entries = append(m.Entries, e)
-				j.Require(len(m.Entries) <= maxItems && e.mayFollow(covered))
+				j.Require(len(m.Entries) <= maxItems && stretches <= maxStretches && e.mayFollow(covered))
 				covered = e.To
 			}
 		case "times":

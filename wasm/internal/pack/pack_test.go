@@ -154,9 +154,10 @@ func FuzzPack(f *testing.F) {
 }
 
 func TestAHostileManifestIsRefusedAtItsFirstBadItem(t *testing.T) {
-	var entries []byte
+	var entries, gapped []byte
 	for ledger := 1; ledger <= 2*maxItems; ledger++ {
 		entries = fmt.Appendf(entries, `{"from":%d,"to":%[1]d},`, ledger)
+		gapped = fmt.Appendf(gapped, `{"from":%d,"to":%[1]d},`, 2*ledger)
 	}
 	for _, c := range []struct {
 		name, items string
@@ -167,6 +168,7 @@ func TestAHostileManifestIsRefusedAtItsFirstBadItem(t *testing.T) {
 		{"times", strings.Repeat(`[],`, 2_600_000), 4 << 10},
 		{"contracts", strings.Repeat(`"",`, 2_600_000), 64 << 10},
 		{"times", strings.Repeat(`[1],`, 2_000_000), 12 << 20},
+		{"packs", string(gapped), 256 << 10},
 		{"packs", string(entries), 24 << 20},
 	} {
 		text := []byte(`{"version":1,"` + c.name + `":[` + c.items + `null]}`)
