@@ -60,10 +60,14 @@ func runInBrowser(t *testing.T, program string, arguments func(profile string) [
 	defer stop()
 	browser := exec.CommandContext(ctx, program, append(arguments(profile), "--headless", server.URL)...)
 	browser.Cancel, browser.WaitDelay = func() error { return browser.Process.Signal(os.Interrupt) }, 5*time.Second
-	ended := make(chan error, 1)
-	go func() { ended <- browser.Run() }()
+	var err error
+	ended := make(chan struct{})
+	go func() {
+		err = browser.Run()
+		close(ended)
+	}()
 	select {
-	case err := <-ended:
+	case <-ended:
 		t.Fatalf("%s ended without a report: %v", program, err)
 	case output := <-report:
 		stop()
