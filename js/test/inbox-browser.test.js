@@ -120,6 +120,21 @@ describe('an inbox in Chromium', { skip, timeout: 180_000 }, () => {
     });
   }
 
+  test('a tab that takes over a deleted store leaves no half of one', async (t) => {
+    const url = await newSite(t);
+    const [leader, follower] = [await openTab(t, url, { hangs: true }), await openTab(t, url)];
+    await add(leader, chain.keys);
+    await add(follower, chain.keys);
+    await leader.evaluate(
+      () => new Promise((onsuccess) => Object.assign(indexedDB.deleteDatabase('stealthscan:wallet'), { onsuccess })),
+    );
+    await leader.close();
+    await waitFor(follower, () => inbox.snapshot().error?.code === 'store_failed');
+    const third = await openTab(t, url);
+    await sync(third, chain.keys);
+    assert.deepEqual(await shown(third), paidTo(chain));
+  });
+
   test('many recipients share one pass, in the first tab and in the one that takes over', async (t) => {
     const crowd = await chainFor(t, { recipients: 200, announcements: 20, ledgers: 100, senders: 'public' });
     const url = await newSite(t);

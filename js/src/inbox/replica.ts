@@ -13,6 +13,8 @@ export class Replica {
   /** Merges keep their order, though each takes many turns. */
   readonly #merges = new Serial();
   #nextReread: Promise<void> | undefined;
+  /** Set once the store is known to hold a record. Its first is never deleted. */
+  #hasRecords = false;
 
   constructor(driver: Driver, store: Store) {
     this.#driver = driver;
@@ -31,6 +33,7 @@ export class Replica {
   /** Merges what another tab wrote. */
   merge(records: string): Promise<void> {
     return this.#merges.run(async () => {
+      this.#hasRecords = true;
       if (textOf(this.#driver.ask('inbox_merge', 0, utf8(records))) === 'reread') await this.#mergeStore();
     });
   }
@@ -52,17 +55,24 @@ export class Replica {
     } catch (thrown) {
       failure = describe(thrown) || 'the store gave no reason';
     }
-    if (!failure) onStored();
+    if (!failure) {
+      this.#hasRecords = true;
+      onStored();
+    }
     await shareThread();
     this.#driver.tell('inbox_written', 0, utf8(failure));
   }
 
   async #mergeStore(): Promise<void> {
     try {
+      let emptied = this.#hasRecords;
       for (const chunk of chunksOf(await this.#store.read())) {
+        [emptied, this.#hasRecords] = [false, true];
         await shareThread();
         this.#driver.ask('inbox_merge', 0, utf8(chunk));
       }
+      // Later changes would be half a store, which could never be opened.
+      if (emptied) throw new StoreFailedError('the store was deleted while it was in use. Open the inbox again');
     } catch (thrown) {
       if (thrown instanceof StealthscanError) throw thrown;
       throw new StoreFailedError(`the store could not be read: ${describe(thrown)}`);
