@@ -161,8 +161,9 @@ func (s *syncer) survey() bool {
 		now.progress = 1
 	}
 	s.standing, s.stale = now, false
-	if s.goal == 0 || now.pending != 0 && now.pending < s.tip.urgentFrom() {
-		s.goal = s.tip.ledger
+	// Another writer may have covered ledgers far past the tip that this one knows.
+	if newest := max(s.tip.ledger, now.top); s.tip.ledger != 0 && (s.goal == 0 || now.pending != 0 && now.pending+recent <= newest) {
+		s.goal = newest
 	}
 	return true
 }

@@ -194,6 +194,19 @@ func TestAWindowThatSlidesFasterThanAPageComesCostsOnlyItsEdge(t *testing.T) {
 	s.within(60*second, "all but the edge", func() bool { return m.covered.includes(ledgerSet{{firstLedger + 30, firstLedger + 199}}) })
 }
 
+func TestAnInboxIsNotSyncedOverAHoleInAnotherWritersCoverage(t *testing.T) {
+	s := inboxScenario(t, 100, 1)
+	s.company = hearing
+	behind, ahead := s.open(), s.open()
+	m := behind.add(0, start{})
+	behind.reaches("synced", second)
+	s.sleep(100)
+	s.servers[0].failForGood(s.now, silence)
+	ahead.add(0, start{scanned: span{s.latest() - 20, s.latest()}})
+	s.within(second, "the other's coverage", func() bool { return len(m.covered) == 2 })
+	s.require(behind.summary.State == "syncing", "%+v", behind.summary)
+}
+
 func TestADateBeforeACheckpointIsAGapWhateverThePace(t *testing.T) {
 	s := inboxScenario(t, 3000, 100)
 	s.chain.unevenClock = true
