@@ -78,7 +78,7 @@ type Core struct {
 	// session is that of the scan, or of the inbox once it has started.
 	session *session.Session
 	inbox   *inbox.Inbox
-	reader  *inbox.Reader
+	lister  *inbox.Lister
 
 	hits  []job.Hit
 	list  event.Batch

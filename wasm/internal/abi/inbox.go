@@ -11,10 +11,10 @@ import (
 // InboxOpen opens the instance's inbox. With no settings, that is only to be listed.
 func (c *Core) InboxOpen(_ uint32, input []byte) (_ []byte, err *fault.Error) {
 	switch {
-	case c.session != nil || c.reader != nil:
+	case c.session != nil || c.lister != nil:
 		return nil, invalid("an instance runs one scan or inbox")
 	case len(input) == 0:
-		c.reader = inbox.NewReader()
+		c.lister = inbox.NewLister()
 		return nil, nil
 	}
 	c.inbox, err = inbox.Open(c.host, input)
@@ -31,8 +31,8 @@ func (c *Core) withInbox(call func(*inbox.Inbox) *fault.Error) ([]byte, *fault.E
 // InboxMerge takes in some of a store's records.
 func (c *Core) InboxMerge(_ uint32, records []byte) ([]byte, *fault.Error) {
 	switch {
-	case c.reader != nil:
-		c.reader.Merge(records)
+	case c.lister != nil:
+		c.lister.Merge(records)
 	case c.inbox == nil:
 		return nil, invalid("no inbox is open")
 	default:
@@ -57,10 +57,10 @@ func (c *Core) InboxStart(uint32, []byte) ([]byte, *fault.Error) {
 
 // InboxList checks the store, and replies with all that is in it.
 func (c *Core) InboxList(uint32, []byte) ([]byte, *fault.Error) {
-	if c.reader == nil {
+	if c.lister == nil {
 		return nil, invalid("no inbox is open to be listed")
 	}
-	return c.reader.List()
+	return c.lister.List()
 }
 
 // InboxAdd adds recipients whose keys are loaded.

@@ -27,7 +27,7 @@ func newBalances(given *settings.Settings, n *session.Session, b *book.Book, rs 
 	}
 	return balances{recipients: rs, lookups: funds.New(funds.Config{
 		Label: given.Balances, Endpoint: len(given.Sources), Assets: given.Assets,
-		Caller: n.Caller, Timeout: given.Timeout, AcceptNetwork: accept, Changed: out.showPayment,
+		Caller: n.Caller, Timeout: given.Timeout, AcceptNetwork: accept, Changed: out.publishPayment,
 	})}
 }
 

@@ -26,8 +26,8 @@ type courier struct {
 	// failures counts those in a row, of any payments. A handler that is down is not run for each of thousands.
 	failures int
 	pauseEnd int64
-	// account is why the last one failed, and address which payment that was.
-	account, address string
+	// reason is why the last one failed, and address which payment that was.
+	reason, address string
 }
 
 type parcel struct {
@@ -67,14 +67,15 @@ func (c *courier) step() {
 func isSettled(p *book.Payment) bool { return p.Handed || p.Account.Removed }
 
 // finish takes the outcome of the handover that is out.
-func (c *courier) finish(failed bool, account string) {
+func (c *courier) finish(failed bool, reason string) {
 	// After this many failures in a row, the handler is at fault and not a payment.
 	const broken = 3
 	p := c.out
-	switch c.out = nil; {
+	c.out = nil
+	switch {
 	case p == nil:
 	case failed:
-		p.failures, c.failures, c.account, c.address = p.failures+1, c.failures+1, account, p.payment.Address
+		p.failures, c.failures, c.reason, c.address = p.failures+1, c.failures+1, reason, p.payment.Address
 		p.retryAt, c.refused = c.clock.Now()+pauseAfter(p.failures), append(c.refused, p)
 		if c.failures >= broken && len(c.fresh) > 0 {
 			c.pauseEnd = c.clock.Now() + pauseAfter(1)
@@ -105,5 +106,5 @@ func (c *courier) warning() *fault.Warning {
 	if len(c.refused) == 0 && (c.out == nil || c.out.failures == 0) {
 		return nil
 	}
-	return &fault.Warning{Code: fault.HandoverFailed, Said: c.account, Message: "the payment to " + c.address + " could not be handed over, and will be tried again: " + c.account}
+	return &fault.Warning{Code: fault.HandoverFailed, Said: c.reason, Message: "the payment to " + c.address + " could not be handed over, and will be tried again: " + c.reason}
 }

@@ -24,7 +24,8 @@ type gaps struct {
 	pause         int64
 	// retrying is set from when a try is called for until the sources have answered. asked is set once they have been asked.
 	retrying, asked bool
-	usable          int
+	// usable counts the sources that were, at the last step. One more calls for a try.
+	usable int
 }
 
 func (g *gaps) note(ledgers span.Span, why *fault.Error) {
@@ -38,8 +39,8 @@ func (g *gaps) note(ledgers span.Span, why *fault.Error) {
 // hurry calls for a try now.
 func (g *gaps) hurry() { g.retrying = true }
 
-// step reports whether the gaps are to be wanted again.
-func (g *gaps) step(any bool) (retried bool) {
+// step reports whether the gaps are to be wanted again. They matter while some recipient falls short.
+func (g *gaps) step(matter bool) (retried bool) {
 	clock, members := g.session.Clock, g.session.Roster.Members
 	usable := 0
 	for _, m := range members {
@@ -49,14 +50,15 @@ func (g *gaps) step(any bool) (retried bool) {
 	}
 	joined := usable > g.usable
 	g.usable = usable
-	if !any {
+	if !matter {
 		g.retryAt, g.pause, g.retrying, g.asked = clock.Now()+firstGapPause, firstGapPause, false, false
 		// What lay before every start may be wanted by a later recipient, who deserves a try of their own.
 		retried, g.resting = len(g.resting) > 0, nil
 		g.lost = nil
 		return retried
 	}
-	if g.retrying = g.retrying || joined || clock.Await(g.retryAt); g.retrying && !g.asked {
+	g.retrying = g.retrying || joined || clock.Await(g.retryAt)
+	if g.retrying && !g.asked {
 		g.asked = true
 		for _, m := range members {
 			g.refresh(m)

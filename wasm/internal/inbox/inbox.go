@@ -1,5 +1,8 @@
 // Package inbox is the sink that keeps recipients in sync for their whole life. It wants whatever
 // any of them lacks, newest first, and records proved pages in any order. The host reads and writes the store.
+//
+// The syncer decides what to fetch, from the tip, the starts and the gaps. Its recorder enters each page in the book.
+// The publisher has what changed stored, and then shown. Only then do the courier and the balances hear of a payment.
 package inbox
 
 import (
@@ -73,7 +76,7 @@ func (in *Inbox) Merge(records []byte) (reread bool) {
 		return false
 	}
 	in.Session.Input(func() {
-		reread = in.book.Merge(records, book.Listener{Account: in.accountChanged, Payment: in.publisher.showPayment})
+		reread = in.book.Merge(records, book.Listener{Account: in.accountChanged, Payment: in.publisher.publishPayment})
 		if err := in.book.Problem(false); err != nil {
 			in.publisher.stop(err)
 		}
@@ -87,9 +90,9 @@ func (in *Inbox) accountChanged(a *book.Account) {
 	switch r := in.recipients.of(a); {
 	case r == nil:
 	case a.Removed:
-		in.publisher.showRemoval(r)
+		in.publisher.publishRemoval(r)
 	default:
-		in.publisher.showRecipient(r)
+		in.publisher.publishRecipient(r)
 	}
 	in.syncer.review()
 }
@@ -112,7 +115,7 @@ func (in *Inbox) Start() *fault.Error {
 func (in *Inbox) Uses(number int) bool { return in.recipients.numbered(number) != nil }
 
 // Add adds recipients, whose keys are loaded.
-func (in *Inbox) Add(ticket uint32, requestJSON []byte, keys Keys) *fault.Error {
+func (in *Inbox) Add(ticketNumber uint32, requestJSON []byte, keys Keys) *fault.Error {
 	request, err := readAddition(requestJSON, keys, in.settings, in.host.Now())
 	if err = cmp.Or(in.refusal(), err); err != nil {
 		return err
@@ -128,14 +131,14 @@ func (in *Inbox) Add(ticket uint32, requestJSON []byte, keys Keys) *fault.Error 
 	in.Session.Input(func() {
 		added := request.apply(in.book, &in.recipients, in.Session.Clock.Wall())
 		for _, r := range added {
-			in.publisher.showAll(r)
+			in.publisher.publishAdded(r)
 		}
 		in.syncer.welcome(added)
 		// 'now' is placed first if it can be, so that no payment made after the call can lie before the start.
-		in.publisher.await(ticket, false, func() (bool, *fault.Error) {
+		in.publisher.tickets.add(&ticket{number: ticketNumber, test: func() (bool, *fault.Error) {
 			cannot := in.failure != nil || in.conditions.outage() != nil
 			return request.since != sinceNow || in.syncer.tip.ledger != 0 || cannot, nil
-		})
+		}})
 	})
 	return nil
 }
@@ -169,7 +172,7 @@ func (in *Inbox) Lead(numbers []int) {
 		for _, number := range numbers {
 			if r := in.recipients.numbered(number); r != nil && r.passive {
 				r.passive = false
-				in.publisher.showPayments(r) // which passes those that are owed to the courier
+				in.publisher.publishPayments(r) // which passes those that are owed to the courier
 			}
 		}
 		in.syncer.review()
@@ -177,7 +180,7 @@ func (in *Inbox) Lead(numbers []int) {
 }
 
 // Remove forgets a recipient and its payments, whether or not its key has been added.
-func (in *Inbox) Remove(ticket uint32, metaAddress string) *fault.Error {
+func (in *Inbox) Remove(ticketNumber uint32, metaAddress string) *fault.Error {
 	if err := in.refusal(); err != nil {
 		return err
 	}
@@ -186,22 +189,26 @@ func (in *Inbox) Remove(ticket uint32, metaAddress string) *fault.Error {
 			in.book.Remove(a)
 			in.accountChanged(a)
 		}
-		in.publisher.await(ticket, false, func() (bool, *fault.Error) { return true, nil })
+		in.publisher.tickets.add(&ticket{number: ticketNumber, test: func() (bool, *fault.Error) { return true, nil }})
 	})
 	return nil
 }
 
 // Await settles a ticket once every recipient is covered to a tip that is yet to be asked for.
-func (in *Inbox) Await(ticket uint32) {
-	in.Session.Input(func() { in.publisher.await(ticket, true, in.unlessFailed(in.syncer.awaitTip())) })
+func (in *Inbox) Await(ticketNumber uint32) {
+	in.Session.Input(func() {
+		in.publisher.tickets.add(&ticket{number: ticketNumber, test: in.unlessFailed(in.syncer.awaitTip()), savesAll: true})
+	})
 }
 
 // RefreshBalances settles a ticket once every payment's balances have been looked up anew.
-func (in *Inbox) RefreshBalances(ticket uint32) *fault.Error {
+func (in *Inbox) RefreshBalances(ticketNumber uint32) *fault.Error {
 	if err := cmp.Or(in.refusal(), in.balances.refusal()); err != nil {
 		return err
 	}
-	in.Session.Input(func() { in.publisher.await(ticket, false, in.unlessFailed(in.balances.refresh())) })
+	in.Session.Input(func() {
+		in.publisher.tickets.add(&ticket{number: ticketNumber, test: in.unlessFailed(in.balances.refresh())})
+	})
 	return nil
 }
 

@@ -35,14 +35,15 @@ type publisher struct {
 	payments queue[*book.Payment]
 	changed  queue[*recipient]
 	removed  []int
-	tickets  []*ticket
+	tickets  tickets
 	closing  bool
 
 	// round is the one whose write is out, or nil.
 	round *round
 	// last is the summary that was last shown, and shown its text.
-	last           summary
-	shown          string
+	last  summary
+	shown string
+	// shownState is that of the latest round, or syncing once a recipient has been added.
 	shownState     state
 	nextAt, saveAt int64
 }
@@ -64,60 +65,45 @@ func (q *queue[T]) take(most int) (items []T) {
 	return items
 }
 
-// ticket is a caller's wait. It settles once its test has passed, and all changes up to then are stored.
-type ticket struct {
-	number   uint32
-	test     func() (passed bool, err *fault.Error) // nil once it has passed
-	savesAll bool
-	err      *fault.Error
-
-	payments, changed int
-}
-
 type round struct {
 	update   update
 	payments []*book.Payment
 }
 
-func (p *publisher) showPayment(payment *book.Payment) {
+func (p *publisher) publishPayment(payment *book.Payment) {
 	if p.recipients.of(payment.Account) != nil {
 		p.payments.items = append(p.payments.items, payment)
 	}
 }
 
-func (p *publisher) showPayments(r *recipient) {
+func (p *publisher) publishPayments(r *recipient) {
 	for _, payment := range r.Payments {
 		if payment.Announced() {
-			p.showPayment(payment)
+			p.publishPayment(payment)
 		}
 	}
 }
 
-func (p *publisher) showRecipient(r *recipient) {
+func (p *publisher) publishRecipient(r *recipient) {
 	if !r.queued {
 		r.queued, p.changed.items = true, append(p.changed.items, r)
 	}
 }
 
-// showAll shows a recipient that was just added, and stores its start.
-func (p *publisher) showAll(r *recipient) {
+// publishAdded publishes a recipient that was just added, with its start and its payments.
+func (p *publisher) publishAdded(r *recipient) {
 	r.saveDue, p.shownState = true, syncing
-	p.showPayments(r)
-	p.showRecipient(r)
+	p.publishPayments(r)
+	p.publishRecipient(r)
 }
 
-func (p *publisher) showRemoval(r *recipient) {
+func (p *publisher) publishRemoval(r *recipient) {
 	p.recipients.remove(r)
 	p.removed = append(p.removed, r.number)
 }
 
 func (p *publisher) isRemoving(number int) bool {
 	return slices.Contains(p.removed, number) || p.round != nil && slices.Contains(p.round.update.removed, number)
-}
-
-// await adds a ticket. With savesAll, it also waits for every recipient's coverage to be stored.
-func (p *publisher) await(number uint32, savesAll bool, test func() (bool, *fault.Error)) {
-	p.tickets = append(p.tickets, &ticket{number: number, test: test, savesAll: savesAll})
 }
 
 // idle reports whether every payment, and all that the book has queued, is stored.
@@ -127,12 +113,8 @@ func (p *publisher) idle() bool {
 
 // close stores what is left, and ends the waits that cannot be over by then.
 func (p *publisher) close() {
-	p.testTickets()
-	for _, t := range p.tickets {
-		if t.test != nil {
-			t.test, t.err = nil, &errClosed
-		}
-	}
+	p.tickets.test(p.backlogFor)
+	p.tickets.giveUp(&errClosed)
 	p.closing = true
 	p.saveAll()
 }
@@ -150,28 +132,21 @@ func (p *publisher) saveAll() {
 	for r := range p.recipients.all {
 		if r.unsaved {
 			r.saveDue = true
-			p.showRecipient(r)
+			p.publishRecipient(r)
 		}
 	}
 	p.saveAt = p.clock.Now() + int64(savePause*p.recipients.count)
 }
 
-func (p *publisher) testTickets() (passed bool) {
-	for _, t := range p.tickets {
-		if t.test != nil {
-			if done, err := t.test(); done {
-				if t.savesAll {
-					p.saveAll()
-				}
-				t.test, t.err, t.payments, t.changed = nil, err, p.payments.end(), p.changed.end()
-			}
-		}
-		passed = passed || t.test == nil
+// backlogFor returns how far the queues must be worked through before a ticket that has just passed may settle.
+func (p *publisher) backlogFor(t *ticket) position {
+	if t.savesAll {
+		p.saveAll()
 	}
-	return passed
+	return position{p.payments.end(), p.changed.end()}
 }
 
-func (p *publisher) backlog() bool { return len(p.payments.items)+len(p.changed.items) > 0 }
+func (p *publisher) hasBacklog() bool { return len(p.payments.items)+len(p.changed.items) > 0 }
 
 // step starts a round if one is due. It reports whether the publisher has closed, and has nothing left to do.
 func (p *publisher) step(summarize func() summary) (over bool) {
@@ -179,7 +154,8 @@ func (p *publisher) step(summarize func() summary) (over bool) {
 		p.showStopped(summarize())
 		return p.closing
 	}
-	urgent := p.testTickets() || p.closing || len(p.payments.items)+len(p.removed)+len(p.book.Queued) > 0
+	passed := p.tickets.test(p.backlogFor)
+	urgent := passed || p.closing || len(p.payments.items)+len(p.removed)+len(p.book.Queued) > 0
 	if p.round != nil || !urgent && !p.clock.Await(p.nextAt) {
 		return false
 	}
@@ -187,12 +163,13 @@ func (p *publisher) step(summarize func() summary) (over bool) {
 		p.saveAll()
 	}
 	p.startRound(summarize)
-	if p.nextAt = p.clock.Now() + roundPause; p.backlog() {
+	p.nextAt = p.clock.Now() + roundPause
+	if p.hasBacklog() {
 		// The next round has a turn of its own.
 		p.nextAt = p.clock.Now() + 1
 		p.clock.Await(p.nextAt)
 	}
-	return p.closing && p.round == nil && !p.backlog()
+	return p.closing && p.round == nil && !p.hasBacklog()
 }
 
 func (p *publisher) startRound(summarize func() summary) {
@@ -211,18 +188,13 @@ func (p *publisher) startRound(summarize func() summary) {
 			p.takeRecipient(r, u, &write)
 		}
 	}
-	p.tickets = slices.DeleteFunc(p.tickets, func(t *ticket) bool {
-		settles := t.test == nil && t.payments <= p.payments.taken && t.changed <= p.changed.taken
-		if settles {
-			u.settled = append(u.settled, t)
-		}
-		return settles
-	})
+	u.settled = p.tickets.takeSettled(position{p.payments.taken, p.changed.taken})
 	u.summary = summarize()
-	if state := u.summary.state; (state == synced || state == incomplete) && (len(p.payments.items) > 0 || p.backlog() && state != p.shownState) {
+	if state := u.summary.state; (state == synced || state == incomplete) && (len(p.payments.items) > 0 || p.hasBacklog() && state != p.shownState) {
 		u.summary.state = syncing
 	}
-	if p.round, p.shownState = next, u.summary.state; len(write) > 0 {
+	p.round, p.shownState = next, u.summary.state
+	if len(write) > 0 {
 		p.deliver(wire.Write, write)
 	} else {
 		p.written()
@@ -230,7 +202,8 @@ func (p *publisher) startRound(summarize func() summary) {
 }
 
 func (p *publisher) takeRecipient(r *recipient, u *update, write *book.Changes) {
-	if r.queued = false; r.Removed {
+	r.queued = false
+	if r.Removed {
 		return
 	}
 	if r.saveDue && r.unsaved {
@@ -244,7 +217,8 @@ func (p *publisher) takeRecipient(r *recipient, u *update, write *book.Changes) 
 // written shows the round whose write is over.
 func (p *publisher) written() {
 	done := p.round
-	if p.round = nil; done == nil {
+	p.round = nil
+	if done == nil {
 		return
 	}
 	p.show(&done.update)

@@ -47,7 +47,7 @@ func (c *recorder) recordPage(page *source.Page) {
 		if gained := creditFor(r, page); !r.Covered.Covers(gained) {
 			r.Covered, r.unsaved = r.Covered.With(gained), true
 			r.Gaps = r.Gaps.Without(gained)
-			c.publisher.showRecipient(r)
+			c.publisher.publishRecipient(r)
 		}
 	}
 	for _, part := range page.Parts {
@@ -88,7 +88,7 @@ func (c *recorder) recordHit(page *source.Page, batch *event.Batch, hit *matchin
 	announcement := book.Announcement{ID: place.ID(), Unverified: place.Flags&event.Unverified != 0}
 	address := string(text.AppendStrkey(nil, text.Account, hit.Key[:]))
 	if p := r.Announce(address, timed(announcement, c.renderer.Match(batch, hit.Record, &hit.Key, ""), time, !exact)); p != nil {
-		c.publisher.showPayment(p)
+		c.publisher.publishPayment(p)
 		r.saveDue = true
 	}
 }

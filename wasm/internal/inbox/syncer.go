@@ -96,7 +96,7 @@ func (s *syncer) step() *fault.Error {
 	if moved {
 		s.planner.GrowsFrom, s.planner.UrgentFrom = cmp.Or(s.planner.GrowsFrom, s.tip.ledger+1), s.tip.urgentFrom()
 	}
-	if retried := s.gaps.step(!s.standing.gap.Empty() || s.starts.refusal != nil); retried {
+	if retried := s.gaps.step(s.fallsShort()); retried {
 		s.starts.enqueueGuessed(s.recipients)
 		s.stale = true
 	}
@@ -146,7 +146,7 @@ func (s *syncer) survey() bool {
 		}
 		if changed := !slices.Equal(r.Gaps, before.Gaps); changed || r.Reach != before.Reach && len(r.Covered) == 0 {
 			r.unsaved = r.unsaved || !r.passive
-			s.publisher.showRecipient(r)
+			s.publisher.publishRecipient(r)
 		}
 	}
 	// History waits for the cheaper sources to answer.
@@ -198,11 +198,13 @@ func (s *syncer) state() state {
 	switch {
 	case !s.starts.opened || now.unplaced || now.pending != 0 && now.pending <= s.goal:
 		return syncing
-	case s.shortfall() != nil:
+	case s.fallsShort():
 		return incomplete
 	}
 	return synced
 }
+
+func (s *syncer) fallsShort() bool { return !s.standing.gap.Empty() || s.starts.refusal != nil }
 
 // shortfall returns why some recipient is not covered whole, once all that can be done has been.
 func (s *syncer) shortfall() *fault.Error {

@@ -77,7 +77,7 @@ type update struct {
 	summary              summary
 	recipients, payments list
 	removed              []int
-	settled              []*ticket
+	settled              tickets
 }
 
 func (u *update) empty() bool {

@@ -155,9 +155,10 @@ func (p *Planner) Step(backlog Backlog) (reported bool) {
 		case t.ledgers.From < p.slide.start:
 			p.slideOver(at)
 			return true
-		case m == nil && p.giveUp(at):
-			return true
 		case m == nil:
+			if gaveUp := p.giveUp(at); gaveUp {
+				return true
+			}
 			p.status.Undecided = cmp.Or(p.status.Undecided, first)
 		case !t.ledgers.Has(backlog.Awaits) && !p.chooser.isUrgent(first) && !p.hasRoom(m, backlog):
 			return false

@@ -28,7 +28,7 @@ func TestSchedulesNoticeBugs(t *testing.T) {
 		"matches do not wait for their jobs":           {"matching/work.go", "if len(w.jobs) > 0 {", "if false {"},
 		"the oldest ledgers are believed at once":      {"source/rpc/page.go", "if doubted.Empty() || sighted.Covers(doubted) {", "if true {"},
 		"an inbox credits an unmatched page":           {"inbox/recorder.go", "part.Batch.Counts.Seen > 0 && !matching.Of(part).Includes(r.number)", "part == nil"},
-		"an inbox is synced over a gap":                {"inbox/syncer.go", "case s.shortfall() != nil:", "case false:"},
+		"an inbox is synced over a gap":                {"inbox/syncer.go", "case s.fallsShort():", "case false:"},
 		"an inbox stores coverage before its payments": {"inbox/publisher.go", "\t\t\tpayment.Save(&write)\n", "\t\t\tpayment.Save(&p.book.Queued)\n"},
 		"an inbox lets a write undo a removal":         {"inbox/book/reader.go", "\t\tr.book.Queued.delete(next.key)\n", ""},
 		// The draft stands for its whole ledger, as if all that the next source gave of it sorted before the draft's end.

@@ -6,24 +6,24 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/inbox/book"
 )
 
-// Reader lists a store, with no keys and no sources. It writes nothing.
-type Reader struct{ book *book.Book }
+// Lister lists a store, with no keys and no sources. It writes nothing.
+type Lister struct{ book *book.Book }
 
-// NewReader returns a reader for a store of any contracts and tags.
-func NewReader() *Reader { return &Reader{book.New(book.Scope{}, [8]byte{})} }
+// NewLister returns a lister for a store of any contracts and tags.
+func NewLister() *Lister { return &Lister{book.New(book.Scope{}, [8]byte{})} }
 
 // Merge takes in some of the store's records.
-func (r *Reader) Merge(records []byte) { r.book.Merge(records, book.Listener{}) }
+func (l *Lister) Merge(records []byte) { l.book.Merge(records, book.Listener{}) }
 
 // List returns one update with every recipient and payment.
-func (r *Reader) List() ([]byte, *fault.Error) {
-	if err := r.book.Problem(true); err != nil {
+func (l *Lister) List() ([]byte, *fault.Error) {
+	if err := l.book.Problem(true); err != nil {
 		return nil, err
 	}
 	var u update
 	var covered, all float64
 	s, number := &u.summary, 0
-	for _, a := range r.book.Accounts {
+	for _, a := range l.book.Accounts {
 		if a.Removed {
 			continue
 		}
@@ -41,6 +41,6 @@ func (r *Reader) List() ([]byte, *fault.Error) {
 		s.tip.Ledger, s.owed = max(s.tip.Ledger, extent.To), s.owed+a.Unhanded
 		covered, all = covered+float64(a.Covered.Len()), all+float64(extent.Len())
 	}
-	s.tip.Time, s.progress = bounds.Extrapolate(r.book.Mark, s.tip.Ledger), covered/max(all, 1)
+	s.tip.Time, s.progress = bounds.Extrapolate(l.book.Mark, s.tip.Ledger), covered/max(all, 1)
 	return u.encode(s.encode()), nil
 }
