@@ -7,6 +7,9 @@ import { shareThread } from '../turns.js';
 import { changesOf, chunksOf } from './records.js';
 import type { Store } from './types.js';
 
+/** Tells `inbox_merge` that the whole store has been read. */
+const LAST = 1;
+
 export class Replica {
   readonly #driver: Driver;
   readonly #store: Store;
@@ -73,6 +76,7 @@ export class Replica {
       }
       // Later changes would be half a store, which could never be opened.
       if (emptied) throw new StoreFailedError('the store was deleted while it was in use. Open the inbox again');
+      this.#driver.ask('inbox_merge', LAST);
     } catch (thrown) {
       if (thrown instanceof StealthscanError) throw thrown;
       throw new StoreFailedError(`the store could not be read: ${describe(thrown)}`);

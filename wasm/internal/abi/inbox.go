@@ -28,15 +28,15 @@ func (c *Core) withInbox(call func(*inbox.Inbox) *fault.Error) ([]byte, *fault.E
 	return nil, call(c.inbox)
 }
 
-// InboxMerge takes in some of a store's records.
-func (c *Core) InboxMerge(_ uint32, records []byte) ([]byte, *fault.Error) {
+// InboxMerge takes in some of a store's records. A host that has read them all again ends with last.
+func (c *Core) InboxMerge(last uint32, records []byte) ([]byte, *fault.Error) {
 	switch {
 	case c.lister != nil:
 		c.lister.Merge(records)
 	case c.inbox == nil:
 		return nil, invalid("no inbox is open")
 	default:
-		if reread := c.inbox.Merge(records); reread {
+		if reread := c.inbox.Merge(records, last != 0); reread {
 			return []byte("reread"), nil
 		}
 	}

@@ -70,13 +70,17 @@ func (in *Inbox) acceptNetwork(passphrase, claim string) *fault.Error {
 }
 
 // Merge takes in records from the store, or from another writer. It reports whether the store must be read again.
-func (in *Inbox) Merge(records []byte) (reread bool) {
+// With last, they end such a reading.
+func (in *Inbox) Merge(records []byte, last bool) (reread bool) {
 	if !in.started {
 		in.book.Merge(records, book.Listener{})
 		return false
 	}
 	in.Session.Input(func() {
-		reread = in.book.Merge(records, book.Listener{Account: in.accountChanged, Payment: in.publisher.publishPayment})
+		changed := book.Listener{Account: in.accountChanged, Payment: in.publisher.publishPayment}
+		if reread = in.book.Merge(records, changed); last {
+			in.book.FinishReading(changed)
+		}
 		if err := in.book.Problem(false); err != nil {
 			in.publisher.stop(err)
 		}
@@ -99,7 +103,11 @@ func (in *Inbox) accountChanged(a *book.Account) {
 
 // Start checks what was merged, and starts to sync.
 func (in *Inbox) Start() *fault.Error {
-	if err := in.book.Problem(true); err != nil || in.started {
+	if in.started {
+		return nil
+	}
+	in.book.FinishReading(book.Listener{})
+	if err := in.book.Problem(true); err != nil {
 		return err
 	}
 	in.started, in.Session.Roster.Chain.Earlier = true, in.book.Mark

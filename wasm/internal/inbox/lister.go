@@ -17,6 +17,7 @@ func (l *Lister) Merge(records []byte) { l.book.Merge(records, book.Listener{}) 
 
 // List returns one update with every recipient and payment.
 func (l *Lister) List() ([]byte, *fault.Error) {
+	l.book.FinishReading(book.Listener{})
 	if err := l.book.Problem(true); err != nil {
 		return nil, err
 	}

@@ -106,7 +106,10 @@ func (w *writer) reread(then func()) {
 	for _, part := range w.wallet.read() {
 		w.inTurn(func() { w.merge(part) })
 	}
-	w.inTurn(then)
+	w.inTurn(func() {
+		w.tell("inbox_merge", 1, nil)
+		then()
+	})
 }
 
 func (w *writer) hear(records string) {
@@ -194,15 +197,16 @@ type wait struct {
 func (w *writer) await() *wait {
 	w.note("awaits")
 	outcome, tip, promises := &wait{}, w.wallet.surelySeen(w.wallet.latest()), map[*member][]start{}
+	adds := map[*member]int{}
 	for _, m := range w.members {
-		promises[m] = m.promised
+		promises[m], adds[m] = m.promised, len(m.starts)
 	}
 	w.ask("inbox_await", nil, func(failure *report) {
 		if *outcome = (wait{true, failure}); failure != nil {
 			return
 		}
 		for m, promised := range promises {
-			if w.members[m.number] == m {
+			if w.members[m.number] == m && len(m.starts) == adds[m] { // a later add may have brought a gap
 				w.judgeWhole(m, promised, tip)
 			}
 		}

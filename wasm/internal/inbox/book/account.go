@@ -1,6 +1,9 @@
 package book
 
-import "github.com/stealthscan/stealthscan/wasm/internal/table"
+import (
+	"github.com/stealthscan/stealthscan/wasm/internal/table"
+	"github.com/stealthscan/stealthscan/wasm/internal/xxh64"
+)
 
 // Account is what is stored of one recipient, from its being added to its being removed.
 type Account struct {
@@ -16,11 +19,18 @@ type Account struct {
 	// key is a digest of the meta-address, and how often that was removed before.
 	key       string
 	byAddress table.Table[*Payment]
-	// announcements counts the stored ones, and coverageKeys names the records that Coverage includes.
-	announcements int
-	coverageKeys  []string
+	stored    tally
+	// coverageKeys names the records that Coverage includes.
+	coverageKeys []string
 	// earlyKeys names the coverage records that wait for their payments.
 	earlyKeys []string
+}
+
+// tally sums up some announcements. The count shows that one is lost, and the digest that two writers have different ones.
+type tally struct{ count, digest uint32 }
+
+func (t *tally) add(address, place string) {
+	t.count, t.digest = t.count+1, t.digest+uint32(xxh64.Sum([]byte(address+"/"+place)))
 }
 
 func (a *Account) payment(address string) *Payment {

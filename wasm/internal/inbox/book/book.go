@@ -115,7 +115,7 @@ func (b *Book) StartWrite() (write Changes) {
 // SaveCoverage adds an account's coverage to a write. Every payment that it covers must have been saved.
 func (b *Book) SaveCoverage(a *Account, to *Changes) {
 	b.serial++
-	c := coverageRecord{Coverage: a.Coverage, network: b.Network, mark: b.Mark, announcements: a.announcements}
+	c := coverageRecord{Coverage: a.Coverage, network: b.Network, mark: b.Mark, announcements: a.stored}
 	c.key = coverageKey + a.key + "/" + b.writer + "." + text.Int(b.serial)
 	to.put(c.key, c.encode())
 	for _, key := range a.coverageKeys {
@@ -125,9 +125,17 @@ func (b *Book) SaveCoverage(a *Account, to *Changes) {
 }
 
 // Merge takes in records from the store or from another writer, in any order, and any number of times.
-// It reports whether one of them shows that earlier ones were missed.
+// It reports whether earlier ones may have been missed. Some coverage then waits for FinishReading.
 func (b *Book) Merge(records []byte, changed Listener) (missed bool) {
 	return b.reader.merge(records, changed)
+}
+
+// FinishReading says that all the store has been merged, as it was after every earlier record was written.
+func (b *Book) FinishReading(changed Listener) {
+	for i := range b.reader.early {
+		b.reader.early[i].read = true
+	}
+	b.reader.merge(nil, changed)
 }
 
 // Problem returns what is wrong with the records so far, if anything is. With whole, they are all that the store has.

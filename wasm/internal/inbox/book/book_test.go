@@ -47,6 +47,7 @@ func open(writer byte, records ...string) *Book {
 	for _, record := range records {
 		b.Merge([]byte(record), Listener{})
 	}
+	b.FinishReading(Listener{})
 	return b
 }
 
@@ -140,6 +141,23 @@ func TestCoverageWaitsForItsPayments(t *testing.T) {
 	}
 	if reread := second.Merge(missed, Listener{}); reread || !slices.Equal(second.Find("alice").Covered, a.Covered) {
 		t.Fatalf("reread is %t, with %v covered", reread, second.Find("alice").Covered)
+	}
+}
+
+func TestCoverageWaitsThoughAsManyOtherAnnouncementsAreKnown(t *testing.T) {
+	s, first, second := store{}, open(1), open(2)
+	theirs, ours := enrolled(first, "alice"), enrolled(second, "alice")
+	theirs.Announce("GTHEIRS", announcement(5, false, false))
+	ours.Announce("GOURS", announcement(50, false, false))
+	s.save(first, theirs)
+	s.save(second, ours)
+	theirs.Covered = span.Set{{From: 1, To: 10}}
+	if reread := second.Merge(s.save(first, theirs), Listener{}); !reread || len(ours.Covered) != 0 {
+		t.Fatalf("reread is %t, with %v covered", reread, ours.Covered)
+	}
+	second.Merge([]byte(strings.Join(s.records(), "")), Listener{})
+	if second.FinishReading(Listener{}); len(ours.Payments) != 2 || !slices.Equal(ours.Covered, theirs.Covered) {
+		t.Fatalf("%d payments, with %v covered", len(ours.Payments), ours.Covered)
 	}
 }
 

@@ -56,8 +56,8 @@ type coverageRecord struct {
 	// network and mark say which chain it is of.
 	network string
 	mark    event.Mark
-	// announcements counts the recipient's records of those that were stored by then, so that the loss of one shows.
-	announcements int
+	// announcements are the recipient's that were stored by then.
+	announcements tally
 }
 
 func (c *coverageRecord) encode() string {
@@ -73,7 +73,8 @@ func (c *coverageRecord) encode() string {
 	out.Raw("gaps", c.Gaps.JSON())
 	out.IntIfSet("keptLedger", int64(c.Kept.Ledger))
 	out.IntIfSet("keptTime", c.Kept.Time)
-	out.Int("announcements", int64(c.announcements))
+	out.Int("announcements", int64(c.announcements.count))
+	out.IntIfSet("digest", int64(c.announcements.digest))
 	out.StringIfSet("network", c.network)
 	out.IntIfSet("markLedger", int64(c.mark.Ledger))
 	out.IntIfSet("markTime", c.mark.Time)
@@ -103,7 +104,9 @@ func decodeCoverage(r *record) (*coverageRecord, bool) {
 		case "keptTime":
 			c.Kept.Time = j.Int()
 		case "announcements":
-			c.announcements = int(j.Uint32())
+			c.announcements.count = j.Uint32()
+		case "digest":
+			c.announcements.digest = j.Uint32()
 		case "network":
 			c.network = j.Text()
 		case "markLedger":

@@ -112,12 +112,14 @@ func (p *Payment) key(kind string) string { return kind + p.Account.key + "/" + 
 // Save adds what is new of it to a write.
 func (p *Payment) Save(to *Changes) {
 	for i := range p.unsaved {
-		to.put(p.key(paymentKey)+"/"+p.unsaved[i].place(), p.unsaved[i].Members)
+		place := p.unsaved[i].place()
+		to.put(p.key(paymentKey)+"/"+place, p.unsaved[i].Members)
+		p.Account.stored.add(p.Address, place)
 	}
 	if p.fundsUnsaved {
 		to.put(p.key(fundsKey), p.Funds.record())
 	}
-	p.Account.announcements, p.unsaved, p.fundsUnsaved = p.Account.announcements+len(p.unsaved), nil, false
+	p.unsaved, p.fundsUnsaved = nil, false
 }
 
 // AppendJSON appends the payment as hosts receive it, with its recipient's number.

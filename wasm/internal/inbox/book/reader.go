@@ -32,6 +32,14 @@ const maxCoverageRecords = 1000
 type earlyCoverage struct {
 	account *Account
 	*coverageRecord
+	// read is set once the whole store has been read since it came.
+	read bool
+}
+
+// ready reports whether the book has the payments of the ledgers that it adds. As many announcements may be other ones.
+func (c *earlyCoverage) ready() bool {
+	a := c.account
+	return c.announcements.count <= a.stored.count && (c.read || c.announcements == a.stored || len(c.Covered.Minus(a.Covered)) == 0)
 }
 
 func (r *reader) merge(data []byte, changed Listener) (missed bool) {
@@ -51,7 +59,7 @@ func (r *reader) merge(data []byte, changed Listener) (missed bool) {
 			r.book.Queued.delete(c.key)
 		case len(a.coverageKeys)+len(a.earlyKeys) > maxCoverageRecords:
 			r.refuseDamaged("a recipient has too many records of coverage")
-		case c.announcements <= a.announcements:
+		case c.ready():
 			a.earlyKeys = slices.DeleteFunc(a.earlyKeys, func(key string) bool { return key == c.key })
 			r.takeCoverage(c, changed)
 		case i < len(waiting):
@@ -89,7 +97,7 @@ func (r *reader) take(next *record, changed Listener) (none earlyCoverage) {
 	case kind == coverageKey:
 		var c *coverageRecord
 		if c, ok = decodeCoverage(next); ok {
-			return earlyCoverage{a, c}
+			return earlyCoverage{account: a, coverageRecord: c}
 		}
 	case kind == paymentKey:
 		ok = takeAnnouncement(a, rest, next, changed)
@@ -129,7 +137,8 @@ func takeAnnouncement(a *Account, addressAndPlace string, from *record, changed 
 	if !p.note(&announcement, place) {
 		return true
 	}
-	if a.announcements++; changed.Payment != nil {
+	a.stored.add(address, place)
+	if changed.Payment != nil {
 		changed.Payment(p)
 	}
 	return true
