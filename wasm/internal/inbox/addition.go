@@ -1,7 +1,6 @@
 package inbox
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/stealthscan/stealthscan/internal/eventid"
@@ -166,9 +165,14 @@ func (a *addition) apply(b *book.Book, rs *recipients, wall int64) (added []*rec
 			more.Start.Ledger, more.Covered = book.Lowest(more.Start.Ledger, c.Covered.From), span.Set{}.With(c.Covered)
 			more.Start.Placed, more.Kept = c.FromTime, c.Mark
 		}
+		// Only the earlier of 'now' and a date is kept, and a device's clock cannot say which that is. Both are then searched for.
 		switch {
+		case a.start.Time != 0:
+			r.addedAt = 0
 		case a.since == sinceNow && len(r.Covered.Plus(more.Covered)) == 0: // any start that it has may lie ahead
-			more.Start.Time, r.addedAt = wall/1000, cmp.Or(r.addedAt, wall)
+			if more.Start.Time = wall / 1000; !r.Start.Unplaced() {
+				r.addedAt = wall
+			}
 		case r.Start.Join(more.Start) == book.Start{}:
 			more.Start.Earliest = true
 		}

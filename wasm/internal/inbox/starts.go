@@ -103,6 +103,8 @@ func (s *starts) place(r *recipient, tip uint32, wall int64) (done bool) {
 		// This counts back from the tip, and so does not trust the device's clock to be right.
 		closedSince := (max(wall-r.addedAt, 0) + quickest - 1) / quickest
 		ledger = tip + 1 - uint32(min(closedSince, int64(tip)))
+		// If that clock is slow, the ledger does not stand for so early a date.
+		r.Start.Time = max(r.Start.Time, s.roster.Chain.Newest().Time+1)
 	case !s.opened:
 		return false
 	default:

@@ -149,6 +149,10 @@ func (s *syncer) survey() bool {
 			s.publisher.publishRecipient(r)
 		}
 	}
+	// A node will come to have the ledgers past its tip, so they are no gap.
+	if s.session.Roster.Live() != nil {
+		now.wanted = now.wanted.Within(span.Set{{From: 1, To: s.tip.ledger}})
+	}
 	// History waits for the cheaper sources to answer.
 	if !s.starts.opened {
 		now.wanted = now.wanted.Without(span.Span{From: 1, To: s.tip.urgentFrom() - 1})

@@ -38,7 +38,7 @@ func (t *tip) urgentFrom() uint32 {
 // checkReached refuses a ledger that is far past the tip of a live source.
 func (t *tip) checkReached(ledger uint32) *fault.Error {
 	if r := t.session.Roster; r.Live() != nil {
-		return chain.CheckReached(ledger, r.Extent().To)
+		return chain.CheckReached(ledger, max(r.Extent().To, r.Horizon().Tip))
 	}
 	return nil
 }

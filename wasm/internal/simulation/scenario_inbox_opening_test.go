@@ -109,6 +109,19 @@ func TestSinceNowHasALedgerThatClosesBeforeTheTipIsKnown(t *testing.T) {
 	s.within(4*second, "the first payment after the call", func() bool { return m.paidIn(next) })
 }
 
+func TestASlowClocksNowDoesNotSwallowADate(t *testing.T) {
+	for _, pause := range []int64{0, second} {
+		s := inboxScenario(t, 1000, 1)
+		s.epoch -= 3600
+		w := s.open()
+		w.add(0, start{now: s.latest() + 1})
+		s.pass(pause)
+		m := w.add(0, start{time: s.chain.closeTime(firstLedger + 900)})
+		w.reaches("synced", 5*second)
+		s.require(m.paidIn(firstLedger+900), "it has %v", m.covered)
+	}
+}
+
 func TestAnInboxIsOfflineWhileTheLakeThatMustPlaceADateFails(t *testing.T) {
 	s := inboxScenario(t, 100, 10)
 	s.add(&lake{chain: s.chain, ledgersPerObject: 32})
