@@ -1,6 +1,7 @@
 package build
 
 import (
+	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/plaincall"
 	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/prune"
 	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/smallruntime"
 	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/wasmfile"
@@ -14,13 +15,30 @@ func shrink(m *wasmfile.Module) error {
 		return err
 	}
 	clear(layout.Functions.Of(memory))
+	clear(layout.Links.Of(memory))
 	m.SetMemory(memory)
+
+	var frames map[*wasmfile.Func]int64
+	for _, pass := range []func() error{
+		func() error { return refuseRemoved(m) },
+		func() error { return prune.Funcs(m) },
+		func() error { return prune.Funcs(m) },
+		func() (err error) { frames, err = plaincall.Rewrite(m); return err },
+		func() error {
+		},
+		func() error { return prune.Funcs(m) },
+	} {
+		if err := pass(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func refuseRemoved(m *wasmfile.Module) error {
 	reach, err := prune.Find(m)
 	if err != nil {
 		return err
 	}
-	if err := smallruntime.Check(reach.Funcs, reach.From); err != nil {
-		return err
-	}
-	return prune.Funcs(m)
+	return smallruntime.Check(reach.Funcs, reach.From)
 }

@@ -17,11 +17,14 @@ type Reach struct {
 	addressed map[*w.Func]bool
 }
 
-// Find follows calls from the exports. Any constant or word of data that could be a function's address counts as a call.
-func Find(m *w.Module) (Reach, error) {
+// Find follows calls from the exports and the wanted functions. Any constant or word of data that could be a function's address counts as a call.
+func Find(m *w.Module, wanted ...*w.Func) (Reach, error) {
 	r := Reach{From: map[*w.Func]*w.Func{}, addressed: map[*w.Func]bool{}}
 	for _, export := range m.Exports {
 		r.add(export.Func, nil)
+	}
+	for _, f := range wanted {
+		r.add(f, nil)
 	}
 	done, err := r.follow(m, 0)
 	if err != nil {
@@ -73,8 +76,8 @@ func (r *Reach) addAddress(m *w.Module, address int64, from *w.Func) {
 }
 
 // Funcs removes what Find does not find. The table keeps only the functions whose address is known, each in its place.
-func Funcs(m *w.Module) error {
-	r, err := Find(m)
+func Funcs(m *w.Module, wanted ...*w.Func) error {
+	r, err := Find(m, wanted...)
 	if err != nil {
 		return err
 	}

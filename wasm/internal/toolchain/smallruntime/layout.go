@@ -3,7 +3,10 @@ package smallruntime
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/wasmfile"
 )
 
 // Region is the addresses from Start up to End.
@@ -22,12 +25,14 @@ type Layout struct {
 	Types Region
 	// Functions is the table that tracebacks and Go's collector read. The small runtime reads none of it.
 	Functions Region
+	// Links lists types and method tables, for reflection and plugins.
+	Links Region
 }
 
 const layoutMark = "small runtime\xfe\xed\x01"
 
 // Offsets in runtime.moduledata.
-const pcHeaderAt, typesAt, epclntabAt = 0, 296, 328
+const pcHeaderAt, typesAt, epclntabAt, typelinksAt, itablinksAt = 0, 296, 328, 360, 384
 
 // ReadLayout finds the layout in the initial memory of a module that has the small runtime.
 func ReadLayout(memory []byte) (Layout, error) {
@@ -42,12 +47,26 @@ func ReadLayout(memory []byte) (Layout, error) {
 	l := Layout{
 		Stack:     Region{stack, stack + StackSize},
 		Types:     Region{word(module + typesAt), strings},
+		Links:     Region{word(module + typelinksAt), word(module+itablinksAt) + 8*word(module+itablinksAt+8)},
 		Functions: Region{word(module + pcHeaderAt), word(module + epclntabAt)},
 	}
 	const pcHeader = 0x0801_0000_ffff_fff1 // since Go 1.20, with 8-byte pointers
-	inOrder := 0 < l.Types.Start && l.Types.Start < l.Types.End && l.Types.End < l.Functions.Start && l.Functions.Start < l.Functions.End && l.Functions.End < len(memory)
+	inOrder := slices.IsSorted([]int{0, l.Types.Start, l.Types.End, l.Functions.Start, l.Functions.End, l.Links.Start, l.Links.End, len(memory)})
 	if !inOrder || word(l.Functions.Start) != pcHeader {
-		return Layout{}, errors.New("the module's data is not laid out as package smallruntime expects")
+		return Layout{}, fmt.Errorf("the module's data is not laid out as package smallruntime expects: %+v", l)
 	}
 	return l, nil
+}
+
+// ArgSizes reads from the table of functions how many bytes of its caller's frame each one's arguments and results take.
+func (l Layout) ArgSizes(m *wasmfile.Module, memory []byte) map[*wasmfile.Func]int64 {
+	// Offsets in runtime.pcHeader and runtime._func.
+	const countAt, entriesAt, argsAt = 8, 64, 8
+	table, word := l.Functions.Of(memory), binary.LittleEndian.Uint32
+	entries, sizes := table[word(table[entriesAt:]):], map[*wasmfile.Func]int64{}
+	for i := range word(table[countAt:]) {
+		index, description := word(entries[8*i:]), entries[word(entries[8*i+4:]):]
+		sizes[m.Table[int(index)-m.TableStart]] = int64(int32(word(description[argsAt:])))
+	}
+	return sizes
 }

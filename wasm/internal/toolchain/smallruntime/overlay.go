@@ -23,6 +23,9 @@ const GoVersion = "go1.26.8"
 // StackSize is the size of the one stack.
 const StackSize = 256 << 10
 
+// Overflow is the function that reports a full stack.
+const Overflow = "runtime.badmorestackg0"
+
 //go:embed _runtime/* heap/heap.go heap/collect.go
 var sources embed.FS
 

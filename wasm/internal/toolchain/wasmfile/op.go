@@ -76,6 +76,7 @@ const (
 	I64LeU Op = 0x58
 	I64GeS Op = 0x59
 	I64GeU Op = 0x5a
+	F64Ge  Op = 0x66
 
 	I32Add  Op = 0x6a
 	I32Sub  Op = 0x6b

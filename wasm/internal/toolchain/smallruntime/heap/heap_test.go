@@ -36,7 +36,9 @@ func (h *testHeap) cells(n int) []cell {
 	return unsafe.Slice((*cell)(h.Alloc(uintptr(n)*cellType.Size, &cellType, false)), n)
 }
 
-func (h *testHeap) bytes(n int) []byte { return unsafe.Slice((*byte)(h.Alloc(uintptr(n), nil, true)), n) }
+func (h *testHeap) bytes(n int) []byte {
+	return unsafe.Slice((*byte)(h.Alloc(uintptr(n), nil, true)), n)
+}
 
 func addressOf[T any](p *T) uintptr { return uintptr(unsafe.Pointer(p)) }
 
