@@ -1,6 +1,7 @@
 package build
 
 import (
+	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/flow"
 	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/plaincall"
 	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/prune"
 	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/smallruntime"
@@ -19,12 +20,18 @@ func shrink(m *wasmfile.Module) error {
 	m.SetMemory(memory)
 
 	var frames map[*wasmfile.Func]int64
+	var graphs map[*wasmfile.Func]*flow.Graph
+	overflow := m.Func(smallruntime.Overflow)
 	for _, pass := range []func() error{
 		func() error { return refuseRemoved(m) },
 		func() error { return prune.Funcs(m) },
 		func() error { return prune.Funcs(m) },
 		func() (err error) { frames, err = plaincall.Rewrite(m); return err },
+		func() error { return prune.Funcs(m, overflow) },
+		func() (err error) { graphs, err = flow.Read(m, frames); return err },
+		func() error { return flow.Write(m, graphs) },
 		func() error {
+			return plaincall.Guard(m, frames, int64(layout.Stack.Start), int64(layout.Stack.End), overflow)
 		},
 		func() error { return prune.Funcs(m) },
 	} {
