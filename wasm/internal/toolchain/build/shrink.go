@@ -5,6 +5,7 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/plaincall"
 	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/prune"
 	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/smallruntime"
+	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/typedata"
 	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/wasmfile"
 )
 
@@ -25,6 +26,7 @@ func shrink(m *wasmfile.Module) error {
 	for _, pass := range []func() error{
 		func() error { return refuseRemoved(m) },
 		func() error { return prune.Funcs(m) },
+		func() error { return typedata.Trim(m, layout.Types) },
 		func() error { return prune.Funcs(m) },
 		func() (err error) { frames, err = plaincall.Rewrite(m); return err },
 		func() error { return prune.Funcs(m, overflow) },

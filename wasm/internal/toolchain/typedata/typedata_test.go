@@ -1,0 +1,46 @@
+package typedata
+
+import (
+	"bytes"
+	"encoding/binary"
+	"strings"
+	"testing"
+
+	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/smallruntime"
+	w "github.com/stealthscan/stealthscan/wasm/internal/toolchain/wasmfile"
+)
+
+const allocated, inInterface, unused, size = 128, 256, 384, 128
+
+var types = smallruntime.Region{Start: allocated, End: unused + size}
+
+func sample(edit func(allocated []byte)) *w.Module {
+	memory := append(make([]byte, types.Start), bytes.Repeat([]byte{1}, 3*size)...)
+	edit(memory[allocated:])
+	m := &w.Module{Funcs: []*w.Func{{Name: "user", Body: w.Code{Instrs: []w.Instr{w.I(w.I64Const, allocated), w.I(w.End)}}.Encode()}}}
+	m.SetMemory(binary.LittleEndian.AppendUint64(memory, inInterface))
+	return m
+}
+
+func TestOnlyWhatTheRuntimeReadsIsKept(t *testing.T) {
+	m := sample(func([]byte) {})
+	if err := Trim(m, types); err != nil {
+		t.Fatal(err)
+	}
+	for at, want := range map[int]int{allocated: 32, inInterface: 40, unused: 0} {
+		if kept := bytes.Count(m.Memory()[at:][:size], []byte{1}); kept != want {
+			t.Errorf("%d bytes are kept at %d", kept, at)
+		}
+	}
+}
+
+func TestATypeWithNoMaskIsRefused(t *testing.T) {
+	m := sample(func(description []byte) {
+		binary.LittleEndian.PutUint64(description, 200_000)
+		binary.LittleEndian.PutUint64(description[pointerBytesAt:], 200_000)
+		description[flagsAt] = maskOnDemand
+	})
+	if err := Trim(m, types); err == nil || !strings.Contains(err.Error(), "user uses a type of 200000 bytes") {
+		t.Errorf("got %v", err)
+	}
+}
