@@ -42,6 +42,20 @@ func compile(pkg string, goRuntime bool, command []string) ([]byte, error) {
 	return os.ReadFile(path)
 }
 
+// hot lists the packages of the core that handle each announcement.
+var hot = []string{"event", "job", "json", "kernel/...", "match", "pack", "shape", "xxh64"}
+
+// compilerFlags leave out write barriers, and the code that tries to keep a growing slice on the stack.
+// Of our own packages, only the hot ones may inline. The last flag that fits a package counts.
+func compilerFlags() []string {
+	const project, small = "github.com/stealthscan/stealthscan/", "=-wb=false -d=variablemakethreshold=0"
+	flags := []string{"-gcflags=all" + small, "-gcflags=" + project + "..." + small + " -l"}
+	for _, pkg := range hot {
+		flags = append(flags, "-gcflags="+project+"wasm/internal/"+pkg+small)
+	}
+	return flags
+}
+
 // useSmallRuntime writes the overlay into dir, and makes cmd use it.
 func useSmallRuntime(cmd *exec.Cmd, dir string) error {
 	said, err := exec.Command("go", "env", "GOVERSION", "GOROOT").Output()
@@ -68,7 +82,8 @@ func useSmallRuntime(cmd *exec.Cmd, dir string) error {
 	overlay := filepath.Join(dir, "overlay.json")
 	list, _ := json.Marshal(map[string]any{"Replace": replace})
 	cmd.Path = filepath.Join(goroot, "bin", filepath.Base(cmd.Path))
-	cmd.Args = append(cmd.Args, "-tags=kernels,smallruntime", "-gcflags=all=-wb=false", "-overlay="+overlay)
+	cmd.Args = append(cmd.Args, "-tags=kernels,smallruntime", "-overlay="+overlay)
+	cmd.Args = append(cmd.Args, compilerFlags()...)
 	cmd.Env = append(cmd.Env, "GOROOT="+goroot, "GOTOOLCHAIN=local")
 	return os.WriteFile(overlay, list, 0o600)
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/prune"
 	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/smallruntime"
 	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/typedata"
+	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/unstack"
 	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/wasmfile"
 )
 
@@ -16,6 +17,7 @@ func shrink(m *wasmfile.Module) error {
 	if err != nil {
 		return err
 	}
+	argSizes := layout.ArgSizes(m, memory)
 	clear(layout.Functions.Of(memory))
 	clear(layout.Links.Of(memory))
 	m.SetMemory(memory)
@@ -31,6 +33,7 @@ func shrink(m *wasmfile.Module) error {
 		func() (err error) { frames, err = plaincall.Rewrite(m); return err },
 		func() error { return prune.Funcs(m, overflow) },
 		func() (err error) { graphs, err = flow.Read(m, frames); return err },
+		func() error { return unstack.Rewrite(m, graphs, frames, argSizes) },
 		func() error { return flow.Write(m, graphs) },
 		func() error {
 			return plaincall.Guard(m, frames, int64(layout.Stack.Start), int64(layout.Stack.End), overflow)
