@@ -134,6 +134,10 @@ func (s *schedule) addRandomNode() (*server, *rpcNode) {
 	if s.sometimes(16, "slow-events") {
 		// Pages of one event would only make the schedule long.
 		added.eventsDelay, node.pageLimit, node.silentLimit = pick[int64](r, 2200, 7000), max(node.pageLimit, 40), 10000
+		// No ledger could be had from a node whose whole window slides by during a request.
+		if c := s.chain; c.slides && c.ledgerTime > 0 {
+			added.eventsDelay = min(added.eventsDelay, int64(c.latest-c.oldest)*c.ledgerTime/4)
+		}
 	}
 	return added, node
 }
