@@ -1,5 +1,5 @@
 // Package wire holds the numbers and byte layouts that the core and the Go host
-// share. They are private to one release. docs/interface.md describes them.
+// share. They are private to one release.
 package wire
 
 import "encoding/binary"

@@ -1,4 +1,4 @@
-// Package checkpoint reads and writes checkpoints. docs/guarantees.md specifies their text.
+// Package checkpoint reads and writes checkpoints. docs/formats.md specifies their text.
 package checkpoint
 
 import (

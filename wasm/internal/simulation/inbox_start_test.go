@@ -102,7 +102,7 @@ func (s *inboxSchedule) addition(a *account, from start) map[string]any {
 	return request
 }
 
-// checkpointOf is written from docs/guarantees.md.
+// checkpointOf is written from docs/formats.md.
 func (s *inboxSchedule) checkpointOf(person int, ledgers span) string {
 	digest := func(value string) string {
 		sum := sha256.Sum256([]byte("stealthscan:" + value))
