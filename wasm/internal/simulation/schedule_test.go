@@ -14,6 +14,7 @@ import (
 
 var (
 	schedules   = flag.Uint64("schedules", 2000, "how many schedules to run")
+	skipped     = flag.Uint64("after", 0, "start after this seed, so that a long run can be made in parts")
 	onlySeed    = flag.Uint64("seed", 0, "run this schedule alone, and log its requests")
 	maxFailures = flag.Uint64("failures", 5, "stop once this many schedules have failed")
 	without     = flag.String("without", "", "leave out the schedules that have any of these traits, separated by commas")
@@ -43,9 +44,11 @@ func (s *schedule) play() string {
 // eachSchedule runs a test for every seed, on every core, and stops at the first few that fail.
 func eachSchedule[S interface{ world() *schedule }](t *testing.T, count uint64, build func(seed uint64) S, test func(S)) {
 	var next, failures atomic.Uint64
+	next.Store(*skipped)
+	last := *skipped + count
 	if *onlySeed != 0 {
 		next.Store(*onlySeed - 1)
-		count = *onlySeed
+		last = *onlySeed
 	}
 	unwanted := strings.Split(*without, ",")
 	try := func(built S) {
@@ -67,7 +70,7 @@ func eachSchedule[S interface{ world() *schedule }](t *testing.T, count uint64, 
 	var workers sync.WaitGroup
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
-			for seed := next.Add(1); seed <= count && failures.Load() < *maxFailures; seed = next.Add(1) {
+			for seed := next.Add(1); seed <= last && failures.Load() < *maxFailures; seed = next.Add(1) {
 				try(build(seed))
 			}
 		})
