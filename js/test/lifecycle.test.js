@@ -152,22 +152,24 @@ test("a worker wipes a scan's instance when the scan ends or fails, and when it 
   }
 });
 
-test('a trap fails its own scan alone', async (t) => {
-  const scanner = await scannerFor(t);
-  let made = 0;
-  const trap = () => {
-    throw new WebAssembly.RuntimeError('unreachable');
-  };
-  const instances = watchInstances(t, () => (made++ === 0 ? { match_job: trap } : {}));
-  const [error, matches] = await Promise.all([
-    failure(collect(scanner.scan(chain.options))),
-    collect(scanner.scan(chain.options)),
-  ]);
-  assert.ok(error instanceof EngineError);
-  assert.match(error.message, /unreachable/);
-  assert.deepEqual(matches, chain.payments);
-  assert.ok(instances.allZero());
-});
+for (const [client, transport] of Object.entries({ 'node:http': {}, fetch: { fetch } })) {
+  test(`a trap fails its own scan alone, over ${client}`, async (t) => {
+    const scanner = await scannerFor(t);
+    let made = 0;
+    const trap = () => {
+      throw new WebAssembly.RuntimeError('unreachable');
+    };
+    const instances = watchInstances(t, () => (made++ === 0 ? { match_job: trap } : {}));
+    const [error, matches] = await Promise.all([
+      failure(collect(scanner.scan({ ...chain.options, ...transport }))),
+      collect(scanner.scan({ ...chain.options, ...transport })),
+    ]);
+    assert.ok(error instanceof EngineError);
+    assert.match(error.message, /unreachable/);
+    assert.deepEqual(matches, chain.payments);
+    assert.ok(instances.allZero());
+  });
+}
 
 test('a Go panic becomes an error with its first line', async (t) => {
   const scanner = await scannerFor(t);

@@ -33,7 +33,7 @@ export class LocalMatcher implements Matcher {
 
   run(job: number, payload: Uint8Array): void {
     this.#jobs.push([job, payload]);
-    if (!this.#running) this.#work().catch(this.#listener.failed);
+    if (!this.#running) void this.#work();
   }
 
   close(): void {
@@ -48,9 +48,14 @@ export class LocalMatcher implements Matcher {
       while (turnIsSpent()) await nextTurn();
       const next = this.#jobs.shift();
       if (!next) break;
-      const start = performance.now();
-      const result = this.#instance.call('match_job', 0, next[1]);
-      this.#listener.done(next[0], result, performance.now() - start);
+      try {
+        const start = performance.now();
+        const result = this.#instance.call('match_job', 0, next[1]);
+        this.#listener.done(next[0], result, performance.now() - start);
+      } catch (thrown) {
+        // At once, or a reply could reach the wiped instance first, and its error would hide this one.
+        return this.#listener.failed(thrown);
+      }
     }
     this.#running = false;
   }
