@@ -39,6 +39,7 @@ test-runtimes: build node_modules js/runtimes/node_modules
 	npm run -s tools
 	npm run -s build
 	node --test --test-reporter=spec --test-concurrency=2 js/runtimes/*.test.js
+	"$$CURRENT_NODE" --test --test-reporter=spec --test-concurrency=2 js/test/transport.test.js js/test/sources.test.js js/test/lifecycle.test.js
 
 test-wallet: node_modules
 	npm run -s tools

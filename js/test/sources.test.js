@@ -25,7 +25,8 @@ const trimmed = await chainFor({ after }, { ledgers: 3000, announcements: 300, r
 const scanner = await createScanner();
 after(() => scanner.close());
 
-const FLAG = /--[a-z]/;
+// Node's own account of a certificate may name a flag of Node's.
+const FLAG = /--(?!use-system-ca)[a-z]/;
 const tipTime = new Date(chain.payments.at(-1).ledgerClosedAt);
 
 /** Scans to the end. No warning may name a flag of the command line. */

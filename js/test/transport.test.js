@@ -137,6 +137,22 @@ test('a replaced global fetch is used, with no cookies or referrer', async (t) =
   assert.deepEqual([credentials, referrerPolicy, redirect], ['omit', 'no-referrer', 'manual']);
 });
 
+test("node:http is used after Node's fetch has run, and fetch once it has another kind of dispatcher", async (t) => {
+  const site = await serve(t, relayTo(chain));
+  async function agents() {
+    await collect(scanner.scan({ ...chain.options, rpc: site.url }));
+    return [...new Set(site.requests.splice(0).map(({ headers }) => headers['user-agent']))];
+  }
+  await fetch('data:,');
+  assert.deepEqual(await agents(), ['stealthscan']);
+
+  const slot = [2, 1].map((n) => Symbol.for(`undici.globalDispatcher.${n}`)).find((name) => globalThis[name]);
+  const plain = globalThis[slot];
+  t.after(() => (globalThis[slot] = plain));
+  globalThis[slot] = new (class ProxyAgent extends plain.constructor {})();
+  assert.deepEqual(await agents(), ['node']);
+});
+
 test('chunks may be of any size, and a response may have no stream', async () => {
   const crumbs = async (_, { body }) => {
     const reply = Buffer.from(await ask(chain, body));

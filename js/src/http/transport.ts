@@ -78,8 +78,12 @@ function send(request: HttpRequest, ownFetch: SourceOptions['fetch'], receiver: 
  */
 function fetchIsNodesOwn(): boolean {
   if (typeof fetch !== 'function') return true;
-  const dispatcher: object | undefined = Reflect.get(globalThis, Symbol.for('undici.globalDispatcher.1'));
+  // undici 8 keeps its dispatcher under 2, and a wrapper of that under 1. An older undici may still set 1.
+  const kinds = [1, 2].map(
+    (slot) => Reflect.get(globalThis, Symbol.for(`undici.globalDispatcher.${slot}`))?.constructor.name,
+  );
   return (
-    /internal\/deps\/undici|lazyUndici/.test(String(fetch)) && (dispatcher?.constructor.name ?? 'Agent') === 'Agent'
+    /internal\/deps\/undici|lazyUndici/.test(String(fetch)) &&
+    kinds.every((kind) => [undefined, 'Agent', 'Dispatcher1Wrapper'].includes(kind))
   );
 }

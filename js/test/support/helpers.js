@@ -113,9 +113,10 @@ export function watchInstances(t, alter = () => ({})) {
   WebAssembly.Instance = class {
     constructor(module, imports) {
       const { exports } = new Instance(module, imports);
-      const isSideModule = !exports.memory;
-      if (!isSideModule) memories.push(exports.memory);
-      this.exports = isSideModule ? exports : { ...exports, ...alter(exports, imports) };
+      // The fused ladder's, or the HTTP parser of Node's fetch.
+      const isAnother = !exports.scan_start;
+      if (!isAnother) memories.push(exports.memory);
+      this.exports = isAnother ? exports : { ...exports, ...alter(exports, imports) };
     }
   };
   t.after(() => {
