@@ -4,7 +4,6 @@ import { Instance } from './engine/instance.js';
 import { InvalidArgumentError, InvalidKeyError, UnsupportedError } from './errors.js';
 import { node, TextDecoder } from './platform.js';
 import type { Key } from './types.js';
-import { unprinted } from './unprinted.js';
 
 const MAX_KEY_FILE_SIZE = 8 << 20;
 
@@ -32,7 +31,7 @@ export async function readKeyFile(module: WebAssembly.Module, file: unknown, pas
     const opens = entry.sealed === 'kit' && typeof passphrase === 'string';
     keys.push(opens ? readEntries(module, await decrypt(entry, passphrase), true) : [entry]);
   }
-  return keys.flat().map(requirePlain).map(unprinted);
+  return keys.flat().map(requirePlain);
 }
 
 function requirePlain(entry: Entry): Key {

@@ -56,8 +56,7 @@ export async function createScanner(options: ScannerOptions = {}): Promise<Scann
       requireOpen();
       checkOptions('readKeyFile', fileOptions, { passphrase: rules.text });
       const keys = await readKeyFile(module, file, fileOptions.passphrase);
-      wallet.checkKeys(instance(), keys);
-      return keys;
+      return wallet.checkedKeys(instance(), keys);
     },
     deriveIdentity: (signature) => wallet.deriveIdentity(instance(), signature),
     // `addresses.map(scanner.createPayment)` passes an index in second place.

@@ -1,5 +1,5 @@
 // Deriving keys, sending and signing, in the forms that a scan takes and gives.
-import { fromHex32, toHex } from './bytes.js';
+import { fromHex32, textOf, toHex } from './bytes.js';
 import type { Instance } from './engine/instance.js';
 import { matchList } from './engine/match-list.js';
 import { InvalidKeyError } from './errors.js';
@@ -26,10 +26,12 @@ export function deriveIdentity(instance: Instance, signature: Signature): Identi
   return unprinted(identity);
 }
 
-export function checkKeys(instance: Instance, keys: readonly Key[]): void {
+/** Returns the keys with each meta-address spelt as matches spell it. It throws if one is invalid. */
+export function checkedKeys(instance: Instance, keys: readonly Key[]): Key[] {
   const input = encodeKeyRange(keys, 0, keys.length);
   try {
-    instance.call('load_keys', 0, input);
+    const lines = textOf(instance.call('add_keys', 0, input)).split('\n');
+    return keys.map((key, index) => unprinted({ ...key, metaAddress: lines[index]?.split(' ')[1] ?? '' }));
   } finally {
     input.fill(0);
   }

@@ -57,6 +57,8 @@ test('a sealed recovery kit opens with its passphrase, and its spending key is n
 });
 
 test('readKeyFile checks what it returns', async () => {
+  const pasted = JSON.stringify([{ ...bob, metaAddress: ` ${bob.metaAddress.toUpperCase()}` }, alice, bob]);
+  assert.deepEqual(await scanner.readKeyFile(pasted), [bob, alice, bob]);
   const swapped = JSON.stringify({ metaAddress: alice.viewingKey, viewingKey: alice.metaAddress });
   await assert.rejects(scanner.readKeyFile(swapped), { code: 'invalid_key', message: /must start with st:xlm:/ });
 });

@@ -24,17 +24,6 @@ export const canSpend = (key: Account['key']): key is Identity => key !== undefi
 /** All that scanning needs. */
 export const viewOnly = ({ metaAddress, viewingKey }: Key): Key => ({ metaAddress, viewingKey });
 
-/** Writes a pasted meta-address as snapshots do, so that the two can be compared. The inbox checks it. */
-export function tidy<T extends Key>(key: T): T {
-  return {
-    ...key,
-    metaAddress: key.metaAddress
-      .toLowerCase()
-      .replace(/[^!-~]/g, '')
-      .replace(':0x', ':'),
-  };
-}
-
 export function useAccounts(scanner: Scanner, demo: Config['demo']) {
   const { value: labels, save, unsaved } = useSaved('accounts', isLabels);
   const [held, setHeld] = useState<readonly Key[]>([]);

@@ -1,6 +1,6 @@
 import { useState } from 'react';
 import { type Key, type Scanner, SIGNING_MESSAGE } from 'stealthscan';
-import { type Account, find, tidy } from '../accounts';
+import { type Account, find } from '../accounts';
 import { AddressField, CopyButton, Dialog, type DialogProps, Field, Form } from './controls';
 
 const ways = { view: 'Viewing key', file: 'Key file', signature: 'Signature' };
@@ -23,13 +23,16 @@ export function AddAccountDialog({ scanner, locked, onAdd, ...dialog }: Props) {
   async function readKeys(text: (name: string) => string, data: FormData): Promise<Key[]> {
     // A real wallet gets this from its signer, such as Freighter's signMessage(SIGNING_MESSAGE).
     if (way === 'signature') return [scanner.deriveIdentity(text('signature'))];
-    if (way === 'view') return [{ metaAddress: text('metaAddress'), viewingKey: text('viewingKey') }];
+    if (way === 'view') {
+      // This checks the two, and spells the meta-address as snapshots do.
+      return scanner.readKeyFile(JSON.stringify({ metaAddress: text('metaAddress'), viewingKey: text('viewingKey') }));
+    }
     const bytes = new Uint8Array(await (data.get('file') as File).slice(0, MAX_FILE_SIZE + 1).arrayBuffer());
     return scanner.readKeyFile(bytes, { passphrase: data.get('passphrase') as string });
   }
 
   async function add(text: (name: string) => string, form: HTMLFormElement) {
-    const keys = (await readKeys(text, new FormData(form))).map(tidy);
+    const keys = await readKeys(text, new FormData(form));
     if (locked && !find(keys, locked)) throw new Error(`Those are not the keys of ${locked.name}.`);
     await onAdd(keys, text('name'));
     form.reset();
