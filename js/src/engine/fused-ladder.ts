@@ -9,10 +9,7 @@ interface SideExports {
 const sideModules = new WeakMap<WebAssembly.Module, WebAssembly.Module | null>();
 
 /** Returns the ladder, unless this engine lacks relaxed SIMD, or rounds a multiply-add twice, as it may. */
-export function linkFusedLadder(
-  module: WebAssembly.Module,
-  memory: WebAssembly.Memory,
-): SideExports['ladder'] | undefined {
+function linkFusedLadder(module: WebAssembly.Module, memory: WebAssembly.Memory): SideExports['ladder'] | undefined {
   if (!sideModules.has(module)) sideModules.set(module, compileSideModule(module));
   const side = sideModules.get(module);
   if (!side) return undefined;
@@ -40,12 +37,10 @@ export function ladderImports(module: WebAssembly.Module, memory: () => WebAssem
   let start = 0;
   return {
     ladders(count: number): boolean {
-      // A lone pair, as in making a payment, does not repay linking.
-      if (!linked && count > 2) [ladder, linked] = [linkFusedLadder(module, memory()), true];
-      if (!ladder) return false;
       if (count === 0) race.record(running, performance.now() - start);
-      else [running, start] = [count, performance.now()];
-      return race.useFused;
+      else if (race.useFused && !linked) [ladder, linked] = [linkFusedLadder(module, memory()), true];
+      [running, start] = [count, performance.now()];
+      return race.useFused && ladder !== undefined;
     },
     fused_ladder: (address: number) => ladder?.(address),
   };
