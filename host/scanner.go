@@ -88,6 +88,7 @@ func (s *Scanner) Close() (err error) {
 	for t := range tasks {
 		t.wait()
 	}
+	s.engine.Close()
 	return err
 }
 

@@ -8,6 +8,8 @@ import (
 // Engine makes instances. It is safe for concurrent use.
 type Engine interface {
 	Instantiate(imports wasm.Imports) (Instance, error)
+	// Close frees what the engine holds, as soon as no instance needs it.
+	Close()
 }
 
 // Instance is one instance of the core. It is for one goroutine.

@@ -14,6 +14,9 @@ func (Native) Instantiate(imports wasm.Imports) (Instance, error) {
 	return nativeInstance{wasm.NewCore(imports)}, nil
 }
 
+// Close implements Engine.
+func (Native) Close() {}
+
 type nativeInstance struct{ core *wasm.Core }
 
 func (n nativeInstance) Call(export string, arg uint32, input []byte) (reply []byte, err error) {

@@ -1,68 +1,37 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
-	"runtime"
 	"strings"
 	"sync"
 
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/api"
 	"github.com/tetratelabs/wazero/experimental"
-	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
 
 	"github.com/stealthscan/stealthscan/internal/release"
 	"github.com/stealthscan/stealthscan/wasm"
 )
 
 type wazeroEngine struct {
-	runtime wazero.Runtime
-	module  wazero.CompiledModule
+	cacheDir string
+	release  func()
 }
 
-// engines holds a func() (Engine, error) for each cache folder, so that a process compiles once.
-var engines sync.Map
-
-// Wazero returns the engine that runs the module. It keeps the compiled code in
-// cacheDir, unless that is empty or cannot be used.
+// Wazero returns the engine that runs the module. It keeps the compiled code in cacheDir, unless that is empty
+// or cannot be used. A process holds one copy of that code, until its last engine and instance are closed.
 func Wazero(cacheDir string) (Engine, error) {
-	once, _ := engines.LoadOrStore(cacheDir, sync.OnceValues(func() (Engine, error) {
-		if cacheDir != "" {
-			if engine, err := compileCached(cacheDir); err == nil {
-				return engine, nil
-			}
-		}
-		return compile(wazero.NewRuntimeConfig())
-	}))
-	return once.(func() (Engine, error))()
-}
-
-func compileCached(dir string) (Engine, error) {
-	cache, err := wazero.NewCompilationCacheWithDir(dir)
+	code, err := acquire(cacheDir)
 	if err != nil {
 		return nil, err
 	}
-	return compile(wazero.NewRuntimeConfig().WithCompilationCache(cache))
+	return &wazeroEngine{cacheDir, sync.OnceFunc(code.release)}, nil
 }
 
-func compile(config wazero.RuntimeConfig) (Engine, error) {
-	ctx := experimental.WithCompilationWorkers(context.Background(), runtime.GOMAXPROCS(0))
-	engine := &wazeroEngine{runtime: wazero.NewRuntimeWithConfig(ctx, config.WithDebugInfoEnabled(false))}
-	_, err := wasi_snapshot_preview1.Instantiate(ctx, engine.runtime)
-	if err == nil {
-		err = instantiateImports(ctx, engine.runtime)
-	}
-	if err == nil {
-		engine.module, err = engine.runtime.CompileModule(ctx, wasm.Module())
-	}
-	if err != nil {
-		return nil, errors.Join(err, engine.runtime.Close(ctx))
-	}
-	return engine, nil
-}
+func (e *wazeroEngine) Close() { e.release() }
 
 type instanceKey struct{}
 
@@ -73,20 +42,25 @@ type wazeroInstance struct {
 	functions map[string]api.Function
 	stack     [2]uint64
 	reply     []byte
+	stderr    strings.Builder
+	release   func()
 
 	buffer     uint32
 	bufferSize int
 }
 
 func (e *wazeroEngine) Instantiate(imports wasm.Imports) (Instance, error) {
-	w := &wazeroInstance{imports: imports, functions: map[string]api.Function{}}
+	code, err := acquire(e.cacheDir)
+	if err != nil {
+		return nil, err
+	}
+	w := &wazeroInstance{imports: imports, release: sync.OnceFunc(code.release), functions: map[string]api.Function{}}
 	w.ctx = context.WithValue(context.Background(), instanceKey{}, w)
 	allocator := experimental.MemoryAllocatorFunc(func(_, _ uint64) experimental.LinearMemory { return new(wipedMemory) })
-	config := wazero.NewModuleConfig().WithName("").WithStartFunctions("_initialize").
-		WithSysNanotime().WithSysWalltime().WithRandSource(rand.Reader)
-	var err error
-	if w.module, err = e.runtime.InstantiateModule(experimental.WithMemoryAllocator(w.ctx, allocator), e.module, config); err != nil {
-		return nil, trap("_initialize", err)
+	config := wazero.NewModuleConfig().WithName("").WithStartFunctions("_initialize").WithRandSource(rand.Reader).WithStderr(&w.stderr)
+	if w.module, err = code.runtime.InstantiateModule(experimental.WithMemoryAllocator(w.ctx, allocator), code.module, config); err != nil {
+		w.release()
+		return nil, w.trap("_initialize", err)
 	}
 	if err = w.checkVersion(); err == nil {
 		_, err = w.Call("use_scalar_ladder", 0, nil)
@@ -135,19 +109,21 @@ func (w *wazeroInstance) invoke(export string, first, second uint32) (uint32, er
 	}
 	w.stack = [2]uint64{uint64(first), uint64(second)}
 	if err := function.CallWithStack(w.ctx, w.stack[:]); err != nil {
-		return 0, trap(export, err)
+		return 0, w.trap(export, err)
 	}
 	return uint32(w.stack[0]), nil
 }
 
-func trap(export string, err error) error {
-	firstLine, _, _ := strings.Cut(err.Error(), "\n")
+// trap gives only a panic's first line. A traceback shows arguments, which may be parts of a key.
+func (w *wazeroInstance) trap(export string, err error) error {
+	firstLine, _, _ := strings.Cut(cmp.Or(w.stderr.String(), err.Error()), "\n")
 	return fmt.Errorf("the module failed in %s: %s", export, firstLine)
 }
 
 func (w *wazeroInstance) Close() {
 	clear(w.reply[:cap(w.reply)])
 	_ = w.module.Close(w.ctx) // the module has no open file, so this cannot fail
+	w.release()
 }
 
 // wipedMemory is a module's memory that leaves no copy behind when it moves or is freed.

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"encoding/hex"
 	"errors"
+	"math"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -18,6 +20,7 @@ func instantiate(t *testing.T) *wazeroInstance {
 	if err != nil {
 		t.Fatal(err)
 	}
+	defer engine.Close()
 	instance, err := engine.Instantiate(nil)
 	if err != nil {
 		t.Fatal(err)
@@ -53,10 +56,27 @@ func TestATrapHarmsOneInstance(t *testing.T) {
 	defer trapped.Close()
 	defer other.Close()
 	// The input buffer is smaller than this says, so the module panics.
-	if _, err := trapped.invoke("derive_keys", 0, 1<<20); err == nil {
-		t.Fatal("it did not trap")
+	if _, err := trapped.invoke("derive_keys", 0, 1<<20); err == nil || !strings.HasSuffix(err.Error(), "panic: slice bounds out of range") {
+		t.Fatalf("got %v", err)
+	}
+	starved := instantiate(t)
+	defer starved.Close()
+	if _, err := starved.invoke("input", math.MaxUint32, 0); err == nil || !strings.HasSuffix(err.Error(), "panic: out of memory") {
+		t.Fatalf("got %v", err)
 	}
 	if keys, err := other.Call("derive_keys", 0, bytes.Repeat([]byte{1}, 64)); err != nil || len(keys) != 192 {
 		t.Fatal(err)
+	}
+}
+
+func TestTheCodeIsFreedWithItsLastUser(t *testing.T) {
+	first, second := instantiate(t), instantiate(t)
+	first.Close()
+	first.Close()
+	if _, err := second.Call("use_scalar_ladder", 0, nil); err != nil || len(inUse) != 1 {
+		t.Fatalf("%d are in use: %v", len(inUse), err)
+	}
+	if second.Close(); len(inUse) != 0 {
+		t.Error("the code outlived its users")
 	}
 }
