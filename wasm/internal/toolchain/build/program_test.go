@@ -57,7 +57,7 @@ func TestAProgramComputesAsOnGosRuntime(t *testing.T) {
 func TestEachFaultIsOneLineAndATrap(t *testing.T) {
 	for how, want := range []string{
 		"stack overflow", "stack overflow", "out of memory", "as asked 3", "index out of range",
-		"slice bounds out of range", "nil pointer dereference", "integer divide by zero", "failed type assertion",
+		"slice bounds out of range", "nil pointer dereference", "integer divide by zero", "failed type assertion", "nil pointer dereference",
 	} {
 		instance, stderr := start(t, program)
 		if _, err := instance.ExportedFunction("fail").Call(t.Context(), uint64(how)); err == nil || stderr.String() != "panic: "+want+"\n" {

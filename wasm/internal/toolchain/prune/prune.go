@@ -67,11 +67,10 @@ func (r *Reach) add(f, from *w.Func) {
 	}
 }
 
-// In Go, a function's address is its index in the table, and then 16 bits that are zero at its entry.
 func (r *Reach) addAddress(m *w.Module, address int64, from *w.Func) {
-	if i := address>>16 - int64(m.TableStart); address&0xffff == 0 && 0 <= i && i < int64(len(m.Table)) && m.Table[i] != nil {
-		r.addressed[m.Table[i]] = true
-		r.add(m.Table[i], from)
+	if f := m.AtAddress(address); f != nil {
+		r.addressed[f] = true
+		r.add(f, from)
 	}
 }
 

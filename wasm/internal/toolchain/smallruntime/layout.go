@@ -37,10 +37,12 @@ const pcHeaderAt, typesAt, epclntabAt, typelinksAt, itablinksAt = 0, 296, 328, 3
 // ReadLayout finds the layout in the initial memory of a module that has the small runtime.
 func ReadLayout(memory []byte) (Layout, error) {
 	word := func(address int) int {
-		if address < 0 || address+8 > len(memory) {
+		if address < 0 || address >= len(memory) {
 			return -1
 		}
-		return int(binary.LittleEndian.Uint64(memory[address:]))
+		var padded [8]byte // the memory ends with its last byte that is not zero
+		copy(padded[:], memory[address:])
+		return int(binary.LittleEndian.Uint64(padded[:]))
 	}
 	record := bytes.Index(memory, []byte(layoutMark)) + len(layoutMark)
 	stack, strings, module := word(record), word(record+8), word(record+16)

@@ -10,15 +10,16 @@ import (
 	w "github.com/stealthscan/stealthscan/wasm/internal/toolchain/wasmfile"
 )
 
-const allocated, inInterface, unused, size = 128, 256, 384, 128
+const allocated, inInterface, methods, unused, size = 128, 256, 384, 512, 128
 
 var types = smallruntime.Region{Start: allocated, End: unused + size}
 
 func sample(edit func(allocated []byte)) *w.Module {
-	memory := append(make([]byte, types.Start), bytes.Repeat([]byte{1}, 3*size)...)
+	memory := append(make([]byte, types.Start), bytes.Repeat([]byte{1}, 4*size)...)
 	edit(memory[allocated:])
 	m := &w.Module{Funcs: []*w.Func{{Name: "user", Body: w.Code{Instrs: []w.Instr{w.I(w.I64Const, allocated), w.I(w.End)}}.Encode()}}}
-	m.SetMemory(binary.LittleEndian.AppendUint64(memory, inInterface))
+	memory[methods+kindAt] = interfaceKind
+	m.SetMemory(binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(memory, methods), inInterface))
 	return m
 }
 

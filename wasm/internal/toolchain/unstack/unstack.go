@@ -66,6 +66,7 @@ func Rewrite(m *w.Module, graphs map[*w.Func]*flow.Graph, frames, argSizes map[*
 		})
 		f.dropIdleFrame(sharesFrame)
 	})
+	p.dropNilChecks(int64(m.Index("runtime.sigpanic")), int64(m.Index("runtime.newobject")))
 	p.each(func(index int64, f *function) {
 		source := m.Funcs[index]
 		source.Signature, frames[source] = f.Signature(), f.Frame

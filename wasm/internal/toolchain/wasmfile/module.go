@@ -72,6 +72,14 @@ func (m *Module) Index(name string) int {
 	return slices.IndexFunc(m.Funcs, func(f *Func) bool { return f.Name == name })
 }
 
+// AtAddress returns the function that Go calls by this address, or nil. That is its index in the table, and then 16 bits of zeros.
+func (m *Module) AtAddress(address int64) *Func {
+	if i := address>>16 - int64(m.TableStart); address&0xffff == 0 && 0 <= i && i < int64(len(m.Table)) {
+		return m.Table[i]
+	}
+	return nil
+}
+
 // Memory returns the initial memory, up to the end of the last segment.
 func (m *Module) Memory() []byte {
 	if len(m.Data) == 0 {

@@ -146,6 +146,9 @@ func indirect(x uint64) {
 	if err := []error{errOne, errors.New("one")}[x%2]; err == errOne {
 		noteText(err.Error())
 	}
+	if boxes := []any{pair{1, uint32(x % 2)}, large{name: name}, pair{1, 1}, large{name: "oo"}}; boxes[x>>8%2] == boxes[2+x>>9%2] {
+		kept += 7
+	}
 	note(kept, x)
 }
 
@@ -262,5 +265,9 @@ func fail(how uint32) {
 		note(sum / uint64(len(hoard)))
 	case 8:
 		note(uint64(shapes[0].(circle)))
+	case 9:
+		for _, p := range []*uint64{&sum, nil} {
+			bump(p)
+		}
 	}
 }
