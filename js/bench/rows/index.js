@@ -11,7 +11,7 @@ import { lake } from './lake.js';
 import { scaling } from './resources.js';
 import { cold, legacyIn, memory, packs, recipients, rpcIn } from './scans.js';
 import { slowLink } from './slow-link.js';
-import { commandLine, module, size } from './startup.js';
+import { commandLine, module, size, sizeByPackage } from './startup.js';
 import { pipelined, stream } from './streams.js';
 
 /**
@@ -30,6 +30,7 @@ export const rows = {
   recipients: { measure: recipients, runs: 1 },
   packs: { measure: packs, runs: 2 },
   size: { measure: size, runs: 1 },
+  'size-by-package': { measure: sizeByPackage, runs: 1 },
   'first-visit': { measure: firstVisit, runs: 1 },
   module: { measure: module, runs: 7 },
   'command-line': { measure: commandLine, runs: 3 },

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { root } from '../../examples/devnet.js';
 import { median } from '../harness/bench.js';
 import { bundle } from '../harness/bundle.js';
-import { atMost, kilobytes, ms, times, under } from '../harness/figures.js';
+import { atMost, count, kilobytes, ms, times, under } from '../harness/figures.js';
 import { firstRelease } from '../harness/first-release.js';
 import { output, scratch } from '../harness/platforms.js';
 import { sharing } from './entries.js';
@@ -107,5 +107,20 @@ export async function size() {
         ['Code to download', kilobytes(ours), peers.map(([name, bytes]) => `${name} ${kilobytes(bytes)}`).join(', ')],
       ],
     },
+  };
+}
+
+export async function sizeByPackage() {
+  const parts = JSON.parse(
+    await output('go', ['run', './wasm/internal/toolchain', '-sizes', './wasm/internal/module']),
+  );
+  const small = parts.filter(({ compressed }) => compressed < 1000);
+  const total = (field) => small.reduce((sum, part) => sum + part[field], 0);
+  const rest = { name: `${small.length} others`, bytes: total('bytes'), compressed: total('compressed') };
+  const row = ({ name, bytes, compressed }) => [name, count(bytes), count(compressed)];
+  return {
+    title: "The module's size, by package",
+    table: [['package', 'bytes', 'gzipped'], ...[...parts.slice(0, parts.length - small.length), rest].map(row)],
+    targets: [],
   };
 }

@@ -1,36 +1,49 @@
-// Toolchain builds a Go package as a WASI reactor, and links the generated kernels into it.
-//
-//	go run ./wasm/internal/toolchain [-names] [-go-runtime] -o OUT.wasm PACKAGE
+// Toolchain builds a Go package as a small WASI reactor, with the generated kernels linked in. docs/module.md says how.
 package main
 
 import (
+	"encoding/json"
 	"flag"
 	"fmt"
 	"os"
 
 	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/build"
+	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/sizes"
+	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/wasmfile"
 )
 
 func main() {
 	out := flag.String("o", "", "the `file` to write")
+	printSizes := flag.Bool("sizes", false, "write no file, and print each package's size as JSON")
 	var options build.Options
 	flag.BoolVar(&options.KeepNames, "names", false, "keep function names, for profiling")
 	flag.BoolVar(&options.GoRuntime, "go-runtime", false, "keep Go's own runtime, and rewrite no code")
 	flag.Usage = func() {
-		fmt.Fprintln(os.Stderr, "usage: toolchain [-names] [-go-runtime] -o OUT.wasm PACKAGE")
+		fmt.Fprintln(os.Stderr, "usage: toolchain [-names] [-go-runtime] {-o OUT.wasm | -sizes} PACKAGE")
 		flag.PrintDefaults()
 	}
 	flag.Parse()
-	if *out == "" || flag.NArg() != 1 {
+	if (*out == "") != *printSizes || flag.NArg() != 1 {
 		flag.Usage()
 		os.Exit(2)
 	}
+	options.KeepNames = options.KeepNames || *printSizes
 	module, err := build.Reactor(flag.Arg(0), options)
-	if err == nil {
+	if err == nil && *printSizes {
+		err = report(module)
+	} else if err == nil {
 		err = os.WriteFile(*out, module, 0o644)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "toolchain:", err)
 		os.Exit(1)
 	}
+}
+
+func report(module []byte) error {
+	m, err := wasmfile.Parse(module)
+	if err != nil {
+		return err
+	}
+	return json.NewEncoder(os.Stdout).Encode(sizes.Of(m))
 }
