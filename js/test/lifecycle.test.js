@@ -171,14 +171,65 @@ for (const [client, transport] of Object.entries({ 'node:http': {}, fetch: { fet
   });
 }
 
-test('a Go panic becomes an error with its first line', async (t) => {
-  const scanner = await scannerFor(t);
-  // A size past the end of the input buffer makes the module slice out of range.
-  watchInstances(t, (exports) => ({ response_body: (request) => exports.response_body(request, 1 << 30) }));
-  const error = await failure(collect(scanner.scan(chain.options)));
-  assert.equal(error.code, 'engine');
-  assert.match(error.message, /^the WebAssembly module failed: panic: [^\n]+$/);
-});
+/** Ways to make the real module fail, by the line that it then writes. */
+const faults = {
+  // That size is past the end of the input buffer.
+  'slice bounds out of range': (exports) => exports.tick(0, 1 << 30),
+  'out of memory': (exports) => exports.input(-1),
+  // A call that traps does not give back its frame, so enough of them fill the stack.
+  'stack overflow'(exports, writes) {
+    writes.quietly(() => {
+      for (let call = 0; call < 1e5 && !writes.said().includes('stack overflow'); call++) {
+        assert.throws(() => exports.tick(0, 1 << 30));
+      }
+    });
+    exports.tick(0, 0);
+  },
+};
+
+/** Lets a test keep from the host what instances write. */
+function interceptWrites() {
+  const { Instance } = WebAssembly;
+  let [quiet, said] = [false, ''];
+  WebAssembly.Instance = class extends Instance {
+    constructor(module, imports) {
+      const wasi = imports.wasi_snapshot_preview1;
+      const fd_write = (fd, vector, count, written) => {
+        if (!quiet) return wasi.fd_write(fd, vector, count, written);
+        const [address, size] = new Uint32Array(this.exports.memory.buffer, vector, 2);
+        said = said.slice(-30) + Buffer.from(this.exports.memory.buffer, address, size);
+        return 0;
+      };
+      super(module, wasi ? { ...imports, wasi_snapshot_preview1: { random_get: wasi.random_get, fd_write } } : imports);
+    }
+  };
+  return {
+    said: () => said,
+    quietly(work) {
+      quiet = true;
+      work();
+      quiet = false;
+    },
+    restore() {
+      WebAssembly.Instance = Instance;
+    },
+  };
+}
+
+for (const [line, cause] of Object.entries(faults)) {
+  test(`${line} is an engine error, and the next scan works`, async (t) => {
+    const scanner = await scannerFor(t);
+    const writes = interceptWrites();
+    let made = 0;
+    watchInstances(t, (exports) => (made++ === 0 ? { response_body: () => cause(exports, writes) } : {}));
+    t.after(writes.restore);
+    await assert.rejects(collect(scanner.scan(chain.options)), {
+      code: 'engine',
+      message: `the WebAssembly module failed: panic: ${line}`,
+    });
+    assert.deepEqual(await collect(scanner.scan(chain.options)), chain.payments);
+  });
+}
 
 test('a dead worker fails the scan, and the next scan replaces it', async (t) => {
   const started = once(process, 'worker');

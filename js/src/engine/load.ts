@@ -84,7 +84,7 @@ async function checked(module: WebAssembly.Module, name: string): Promise<WebAss
   if (version !== RELEASE) {
     throw new ModuleLoadError(`${name} is from another release than ${releaseName(RELEASE)}. ${REMEDY}`);
   }
-  // Starting the Go runtime for the first time is a task's worth of work.
+  // Starting the module for the first time is a task's worth of work.
   await nextTurn();
   return module;
 }

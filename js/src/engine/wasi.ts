@@ -1,4 +1,4 @@
-// The little of WASI that the Go runtime needs: a clock, random bytes, and a way to report a panic.
+// The little of WASI that a module needs: random bytes, and a way to report a panic. The rest is for Go's own runtime.
 import { textOf } from '../bytes.js';
 
 const ERRNO_BADF = 8;
