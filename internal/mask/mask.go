@@ -2,9 +2,7 @@
 // it on all that a server or a host says, so every host hides the same things.
 package mask
 
-import (
-	"strings"
-)
+import "strings"
 
 const hidden = "***"
 
@@ -23,14 +21,17 @@ func (s *Secrets) AddURL(url string) (label string) {
 	hostAt := strings.LastIndexByte(rest[:end], '@') + 1
 	s.addWords(rest[:hostAt])
 	s.addWords(rest[end:])
-	labels := strings.Split(rest[hostAt:end], ".")
-	for i, part := range labels {
+	label = scheme + "://"
+	for host := rest[hostAt:end]; ; label += "." {
+		part, others, more := strings.Cut(host, ".")
 		if name, _, _ := strings.Cut(part, ":"); len(name) >= longLabel {
 			s.addWord(name)
-			labels[i] = hidden + part[len(name):]
+			part = hidden + part[len(name):]
+		}
+		if label, host = label+part, others; !more {
+			return label
 		}
 	}
-	return scheme + "://" + strings.Join(labels, ".")
 }
 
 // Add takes in a header's value. A key that is all short words between separators is taken whole.

@@ -102,14 +102,15 @@ func readKeys(input []byte, place int) ([]match.Key, *fault.Error) {
 		return nil, invalid("the list of keys is malformed")
 	}
 	keys := make([]match.Key, len(fields)/2)
-	first := map[string]int{}
+	var first table.Table[int] // a meta-address's place, from one
 	for i := range keys {
 		// Checking a key is costly, so one that is repeated is checked once.
-		if at, seen := first[string(fields[2*i])]; seen && subtle.ConstantTimeCompare(fields[2*at+1], fields[2*i+1]) == 1 {
+		earlier := first.At(string(fields[2*i]))
+		if at := *earlier - 1; at >= 0 && subtle.ConstantTimeCompare(fields[2*at+1], fields[2*i+1]) == 1 {
 			keys[i] = keys[at]
 			continue
 		}
-		first[string(fields[2*i])] = i
+		*earlier = i + 1
 		if complaint := readKey(&keys[i], fields[2*i], fields[2*i+1]); complaint != "" {
 			if len(keys) > 1 || place > 0 {
 				complaint = "key " + text.Int(max(place, 1)+i) + ": " + complaint

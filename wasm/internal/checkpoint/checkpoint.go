@@ -12,6 +12,7 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/job"
 	"github.com/stealthscan/stealthscan/wasm/internal/json"
 	"github.com/stealthscan/stealthscan/wasm/internal/kernel"
+	"github.com/stealthscan/stealthscan/wasm/internal/list"
 	"github.com/stealthscan/stealthscan/wasm/internal/span"
 	"github.com/stealthscan/stealthscan/wasm/internal/text"
 )
@@ -61,7 +62,7 @@ func (c *Checkpoint) CheckNetwork(passphrase, claim string) *fault.Error {
 // Fingerprint is a short digest of a set of public values.
 func Fingerprint(values ...string) string {
 	values = slices.Clone(values)
-	slices.Sort(values)
+	list.Sort(values, func(a, b *string) bool { return *a < *b })
 	sum := kernel.Sum256([]byte("stealthscan:" + strings.Join(values, "\n")))
 	return string(text.AppendHex(nil, sum[:8]))
 }

@@ -1,9 +1,9 @@
 package event
 
 import (
-	"bytes"
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"github.com/stealthscan/stealthscan/internal/eventid"
 	"github.com/stealthscan/stealthscan/wasm/internal/shape"
@@ -112,7 +112,7 @@ func canLearn(item []byte, f *fields, a *announcement) bool {
 		len(f.txHash) != 64 || len(f.closedAt) != text.TimeLength || a.flags&layout2 == 0 && a.caller == nil {
 		return false
 	}
-	return bytes.IndexFunc(item, func(c rune) bool { return c == '\\' || c > '~' }) < 0
+	return !slices.ContainsFunc(item, func(c byte) bool { return c == '\\' || c > '~' })
 }
 
 // allowLike lets a value that nothing reads be any other string or whole number of its length.

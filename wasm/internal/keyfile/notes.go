@@ -2,6 +2,7 @@ package keyfile
 
 import (
 	"github.com/stealthscan/stealthscan/wasm/internal/stealth"
+	"github.com/stealthscan/stealthscan/wasm/internal/table"
 	"github.com/stealthscan/stealthscan/wasm/internal/text"
 )
 
@@ -11,8 +12,8 @@ const seedDigits, addressDigits = 64, 128
 // viewing key that are both somewhere in there are a recipient too, whatever the fields are called.
 type notes struct {
 	seeds [][]byte
-	// addresses has the digits of each meta-address by its viewing half, or nil for one that is taken.
-	addresses map[string][]byte
+	// addresses has the digits of each meta-address by its viewing half, or no digits for one that is taken.
+	addresses table.Table[[]byte]
 	unclaimed bool
 }
 
@@ -30,17 +31,15 @@ func (n *notes) read(note []byte) {
 // claim notes a meta-address that has its key.
 func (n *notes) claim(metaAddress []byte) {
 	if len(metaAddress) >= addressDigits {
-		n.note(metaAddress[len(metaAddress)-addressDigits:], nil)
+		n.note(metaAddress[len(metaAddress)-addressDigits:], []byte{})
 	}
 }
 
 func (n *notes) note(digits, unclaimed []byte) {
 	var viewing [32]byte
-	if text.DecodeHex(viewing[:], digits[addressDigits/2:]); n.addresses == nil {
-		n.addresses = map[string][]byte{}
-	}
-	if _, known := n.addresses[string(viewing[:])]; !known || unclaimed == nil {
-		n.addresses[string(viewing[:])], n.unclaimed = unclaimed, n.unclaimed || unclaimed != nil
+	text.DecodeHex(viewing[:], digits[addressDigits/2:])
+	if noted := n.addresses.At(string(viewing[:])); *noted == nil || len(unclaimed) == 0 {
+		*noted, n.unclaimed = unclaimed, n.unclaimed || len(unclaimed) > 0
 	}
 }
 
@@ -50,7 +49,7 @@ func (n *notes) eachKey(take func(metaAddress, viewingKey []byte)) {
 	}
 	for _, digits := range n.seeds {
 		viewing := stealth.PublicKeyOfHex(digits)
-		if address := n.addresses[string(viewing[:])]; address != nil {
+		if address := n.addresses.Get(string(viewing[:])); len(address) > 0 {
 			take(append([]byte(stealth.AddressPrefix), address...), digits)
 		}
 	}

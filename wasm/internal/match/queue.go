@@ -1,11 +1,11 @@
 package match
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/stealthscan/stealthscan/wasm/internal/job"
 	"github.com/stealthscan/stealthscan/wasm/internal/kernel"
+	"github.com/stealthscan/stealthscan/wasm/internal/list"
 )
 
 // queueSize is large enough that a batch's inversions cost next to nothing.
@@ -42,8 +42,8 @@ func (q *queue) drain() ([]kernel.Candidate, []pairing) {
 
 // sortHits also drops the repeat of a pairing that was queued both with all others and for its public tag.
 func sortHits(hits []job.Hit) []job.Hit {
-	slices.SortFunc(hits, func(a, b job.Hit) int {
-		return cmp.Or(a.Record()-b.Record(), a.Recipient()-b.Recipient())
+	list.Sort(hits, func(a, b *job.Hit) bool {
+		return a.Record() < b.Record() || a.Record() == b.Record() && a.Recipient() < b.Recipient()
 	})
 	return slices.Compact(hits)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/job"
+	"github.com/stealthscan/stealthscan/wasm/internal/list"
 	"github.com/stealthscan/stealthscan/wasm/internal/source"
 	"github.com/stealthscan/stealthscan/wasm/internal/span"
 )
@@ -71,7 +72,7 @@ func (p *Pipeline) Changed(part *source.Part) {
 		for at > 0 && p.config.Order.Rank(part.Ledgers) < p.config.Order.Rank(p.queue[at-1].Part.Ledgers) {
 			at--
 		}
-		part.Work, p.queue = w, slices.Insert(p.queue, at, w)
+		part.Work, p.queue = w, list.Insert(p.queue, at, w)
 	}
 	if w := Of(part); part.Whole {
 		w.trim()

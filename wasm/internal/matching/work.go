@@ -5,6 +5,7 @@ import (
 	"sort"
 
 	"github.com/stealthscan/stealthscan/wasm/internal/event"
+	"github.com/stealthscan/stealthscan/wasm/internal/list"
 	"github.com/stealthscan/stealthscan/wasm/internal/source"
 )
 
@@ -63,7 +64,7 @@ func (w *Work) addHit(found Hit) {
 			break
 		}
 	}
-	w.Hits = slices.Insert(w.Hits, at, found)
+	w.Hits = list.Insert(w.Hits, at, found)
 }
 
 // trim forgets the records that were cut off a part as it became whole.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/stealthscan/stealthscan/wasm/internal/fetch"
+	"github.com/stealthscan/stealthscan/wasm/internal/list"
 	"github.com/stealthscan/stealthscan/wasm/internal/roster"
 	"github.com/stealthscan/stealthscan/wasm/internal/source"
 	"github.com/stealthscan/stealthscan/wasm/internal/span"
@@ -37,7 +38,7 @@ func (q *queue) insert(t *task) {
 	for at > 0 && q.order.Rank(t.ledgers) < q.order.Rank(q.tasks[at-1].ledgers) {
 		at--
 	}
-	q.tasks = slices.Insert(q.tasks, at, t)
+	q.tasks = list.Insert(q.tasks, at, t)
 }
 
 // add joins ledgers to the untried tasks beside them, so that neither an outage nor a narrowing leaves many small ones.

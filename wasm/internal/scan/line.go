@@ -1,9 +1,8 @@
 package scan
 
 import (
-	"slices"
-
 	"github.com/stealthscan/stealthscan/wasm/internal/fault"
+	"github.com/stealthscan/stealthscan/wasm/internal/list"
 	"github.com/stealthscan/stealthscan/wasm/internal/source"
 	"github.com/stealthscan/stealthscan/wasm/internal/span"
 )
@@ -57,7 +56,7 @@ func (l *line) insert(p *page) {
 	for at > 0 && p.Ledgers.From < l.pages[at-1].Ledgers.From {
 		at--
 	}
-	l.pages = slices.Insert(l.pages, at, p)
+	l.pages = list.Insert(l.pages, at, p)
 }
 
 // head returns the next page in chain order, if it has come.

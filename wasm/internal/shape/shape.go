@@ -45,7 +45,10 @@ func (s *Shape) Allow(at, size int, low, high byte) {
 // Decode has Fit decode the sample's base64 digits at this place, and returns where their bytes
 // go. Those bytes must be the sample's, given as decoded, until Free says otherwise.
 func (s *Shape) Decode(at int, digits, decoded []byte) (decodedAt int) {
-	decodedAt, digits = s.DecodedLen(), bytes.TrimRight(digits, "=")
+	if padding := bytes.IndexByte(digits, '='); padding >= 0 {
+		digits = digits[:padding]
+	}
+	decodedAt = s.DecodedLen()
 	s.Allow(at, len(digits), '+', 'z')
 	for done := 0; done < len(digits); done += blockDigits {
 		b := block{at: uint32(at + done)}

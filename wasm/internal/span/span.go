@@ -103,7 +103,7 @@ func (set Set) With(added Span) Set {
 	for ; end < len(set) && set[end].From <= added.To+1; end++ {
 		added = Span{min(added.From, set[end].From), max(added.To, set[end].To)}
 	}
-	return slices.Replace(slices.Clone(set), start, end, added)
+	return append(append(set[:start:start], added), set[end:]...)
 }
 
 // Without returns the set with some ledgers removed.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/stealthscan/stealthscan/internal/eventid"
+	"github.com/stealthscan/stealthscan/wasm/internal/list"
 )
 
 // Announcement is one announcement of a payment.
@@ -96,7 +97,7 @@ func (p *Payment) note(a *Announcement, place string) bool {
 	if !p.Announced() || a.outranks(&p.best) {
 		p.best = *a
 	}
-	p.places = slices.Insert(p.places, at, place)
+	p.places = list.Insert(p.places, at, place)
 	return true
 }
 

@@ -1,7 +1,6 @@
 package rpc
 
 import (
-	"encoding/base64"
 	"slices"
 	"strings"
 
@@ -26,7 +25,7 @@ type Entries struct {
 func AskEntries(keys []string, take func(Entries) source.Outcome) source.Call {
 	encoded := make([]string, len(keys))
 	for i, key := range keys {
-		encoded[i] = base64.StdEncoding.EncodeToString([]byte(key))
+		encoded[i] = text.Base64(key)
 	}
 	payload := requestBody(1, "getLedgerEntries", `{"keys":["`+strings.Join(encoded, `","`)+`"]}`)
 	return ask(newAnswer(&server{}), payload, func(reply *event.Reply) source.Outcome {

@@ -28,7 +28,7 @@ type refusal struct {
 }
 
 func refusalIn(reply *event.Reply) refusal {
-	return refusal{reply.ErrorCode, reply.ErrorMessage, strings.ToLower(reply.ErrorMessage)}
+	return refusal{reply.ErrorCode, reply.ErrorMessage, text.Lower(reply.ErrorMessage)}
 }
 
 func (r refusal) mentions(phrases ...string) bool {
@@ -102,7 +102,7 @@ func (r refusal) pageLimit(asked int) (limit int, ok bool) {
 		return 0, false
 	}
 	// Of several numbers, the largest below the one that we asked for is the likeliest.
-	words, hasNumber := strings.ReplaceAll(r.words, ",", ""), false
+	words, hasNumber := text.Without(r.words, ','), false
 	for i := range len(words) {
 		if words[i]-'0' < 10 && (i == 0 || words[i-1]-'0' >= 10) {
 			if n := int(numberAfter(words[i:], "")); n < asked {

@@ -95,21 +95,34 @@ func patchFile(name string, source []byte, list []patch, found map[string]bool) 
 		return nil, err
 	}
 	for _, declaration := range slices.Backward(file.Decls) {
-		function, ok := declaration.(*ast.FuncDecl)
-		if !ok || function.Body == nil {
-			continue
-		}
 		for _, p := range list {
 			for pattern := range strings.FieldsSeq(p.functions) {
-				if matches, _ := path.Match(pattern, nameOf(function)); matches {
+				if start, end, text := p.edit(pattern, declaration); text != "" {
 					found[pattern] = true
-					top := positions.Position(function.Body.Lbrace).Offset + 1
-					source = slices.Concat(source[:top], []byte(withParams(p.statement, function)+";"), source[top:])
+					source = slices.Concat(source[:positions.Position(start).Offset], []byte(text), source[positions.Position(end).Offset:])
 				}
 			}
 		}
 	}
 	return source, nil
+}
+
+// edit returns what to replace in a declaration, and with what. That is empty if the pattern does not fit.
+func (p patch) edit(pattern string, declaration ast.Decl) (start, end token.Pos, text string) {
+	switch d := declaration.(type) {
+	case *ast.FuncDecl:
+		if matches, _ := path.Match(pattern, nameOf(d)); matches && d.Body != nil {
+			return d.Body.Lbrace + 1, d.Body.Lbrace + 1, withParams(p.statement, d) + ";"
+		}
+	case *ast.GenDecl:
+		if d.Tok != token.VAR || len(d.Specs) != 1 {
+			break
+		}
+		if variable := d.Specs[0].(*ast.ValueSpec); variable.Names[0].Name == pattern && len(variable.Values) == 1 {
+			return variable.Values[0].Pos(), variable.Values[0].End(), p.statement
+		}
+	}
+	return 0, 0, ""
 }
 
 func nameOf(function *ast.FuncDecl) string {

@@ -1,6 +1,7 @@
 package smallruntime
 
 // A patch puts a statement at the top of functions. It never falls through, so the compiler drops the rest of each.
+// For a variable, the statement is its new value.
 type patch struct {
 	statement string
 	// functions are separated by spaces. A method is Type.name, and * is as in a file's name.
@@ -13,6 +14,8 @@ func fail(message string) string { return `for { smallFail("` + message + `") }`
 var patches = map[string][]patch{
 	// Package errors keeps a type in an interface, and with it every method that the core calls on any interface.
 	"internal/reflectlite": {{`panic("reflection")`, "rtype.String"}},
+	// Package strings imports these, which only package regexp reads. They would bring in maps, and many tables.
+	"unicode": {{"map[string]*RangeTable(nil)", "FoldCategory FoldScript"}},
 	"runtime": {
 		{"return smallAlloc($0, $1, $2)", "mallocgc"},
 		{"return smallRand()", "rand"},

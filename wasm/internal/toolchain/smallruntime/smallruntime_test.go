@@ -16,12 +16,12 @@ func TestAnUntestedReleaseIsRefused(t *testing.T) {
 func TestPatching(t *testing.T) {
 	dir := t.TempDir()
 	file := filepath.Join(dir, "p.go")
-	if err := os.WriteFile(file, []byte("package p\nfunc f(a, b int) { g() }\nfunc (*T) goOn() {}\nfunc g() {}"), 0o600); err != nil {
+	if err := os.WriteFile(file, []byte("package p\nfunc f(a, b int) { g() }\nfunc (*T) goOn() {}\nfunc g() {}\nvar v = 1 + 2"), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	files := map[string][]byte{}
-	err := patchPackage(dir, []patch{{"h($1)", "f"}, {"return", "T.go*"}}, files)
-	if want := "package p\nfunc f(a, b int) {h(b); g() }\nfunc (*T) goOn() {return;}\nfunc g() {}"; err != nil || string(files[file]) != want {
+	err := patchPackage(dir, []patch{{"h($1)", "f"}, {"return", "T.go*"}, {"0", "v"}}, files)
+	if want := "package p\nfunc f(a, b int) {h(b); g() }\nfunc (*T) goOn() {return;}\nfunc g() {}\nvar v = 0"; err != nil || string(files[file]) != want {
 		t.Errorf("got %s, %v", files[file], err)
 	}
 	if err := patchPackage(dir, []patch{{"return", "g renamed"}}, files); err == nil || !strings.Contains(err.Error(), "no function renamed") {
