@@ -160,8 +160,8 @@ func (in *Inbox) admit(c *checkpoint.Checkpoint) *fault.Error {
 	if network := c.Network(); network != "" && in.book.Network != "" && network != in.book.Network {
 		return fault.New(fault.InvalidCheckpoint, "the checkpoint was made for another network. Add the keys without it")
 	}
-	// A checkpoint that is newer than all that is known may well be far past the tip, as after a sleep.
-	if newest := known.Newest().Time; newest == 0 || c.Mark.Time <= newest {
+	// The tip may be from before a sleep, so it decides only where close times cannot.
+	if newest := known.Newest(); newest.Time == 0 || c.Mark.Time <= newest.Time && c.Covered.To > newest.Ledger {
 		if err := in.syncer.tip.checkReached(c.Covered.To); err != nil {
 			return err
 		}

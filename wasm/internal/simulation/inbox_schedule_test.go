@@ -76,6 +76,8 @@ func (s *inboxSchedule) settle() *writer {
 			w.add(person, start{})
 		}
 	}
+	// Until it has won its locks, it goes by the gaps that others recorded.
+	s.pass(max(w.heardUntil-s.now, 0) + 1)
 	tip, outcome := s.surelySeen(s.latest()), w.await()
 	atRest := func() bool {
 		return outcome.over && len(w.tickets) == 0 && w.summary.Owed == 0 && (w.summary.State == "synced" || w.summary.State == "incomplete")

@@ -225,7 +225,7 @@ func (s *inboxSchedule) heal() {
 	for _, server := range s.servers {
 		server.faultRate, server.upAt, server.limiter = 0, 0, nil
 		if s.concurrency <= 2 { // new ledgers would take every slot
-			server.eventsDelay = min(server.eventsDelay, 2200)
+			server.eventsDelay = min(server.eventsDelay, 1000)
 		}
 	}
 	for _, w := range s.writers {

@@ -51,6 +51,7 @@ func TestACheckpointMayBeFarPastATipFromBeforeASleep(t *testing.T) {
 	w.reaches("synced", second)
 	s.sleep(1000)
 	w.add(0, start{scanned: span{firstLedger, s.latest()}})
+	w.add(2, start{scanned: span{firstLedger, s.latest() - 100}})
 	outcome := w.await()
 	s.within(5*second, "the wait's end", func() bool { return outcome.over })
 	s.require(outcome.failure == nil, "%+v", outcome.failure)
