@@ -49,8 +49,8 @@ func copied(code []w.Instr, i int) (from int, isCopy bool) {
 	return int(code[i-1].N), true
 }
 
-// eachLive calls visit for each instruction, backwards, with the locals that are read after it. It returns those that are read before they are set.
-func eachLive(blocks []*flow.Block, count int, visit func(b *flow.Block, i int, live Set)) Set {
+// eachLive calls visit for each instruction, backwards, with the locals that are read after it.
+func eachLive(blocks []*flow.Block, count int, visit func(b *flow.Block, i int, live Set)) {
 	atStart := map[*flow.Block]Set{}
 	for _, b := range blocks {
 		atStart[b] = NewSet(count)
@@ -75,7 +75,6 @@ func eachLive(blocks []*flow.Block, count int, visit func(b *flow.Block, i int, 
 	for sweep(func(*flow.Block, int, Set) {}) {
 	}
 	sweep(visit)
-	return atStart[blocks[0]]
 }
 
 func (s Set) each(visit func(n int)) {

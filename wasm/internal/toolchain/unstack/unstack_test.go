@@ -34,12 +34,12 @@ var (
 )
 
 // rewrite gives a caller a frame of 64 bytes, and a callee that takes a word and returns it. It returns the caller's stores.
-func rewrite(body ...code) (m *w.Module, stores []int64, err error) {
+func rewrite(body ...code) (stores []int64, err error) {
 	caller, callee := &w.Func{Name: "caller", Signature: plaincall.Signature}, &w.Func{Name: "callee", Signature: plaincall.Signature}
 	graph := func(body ...code) *flow.Graph {
 		return &flow.Graph{Entry: &flow.Block{Code: slices.Concat(make(code, plaincall.PrologueSize), slices.Concat(body...), code{w.I(w.Return)})}}
 	}
-	m = &w.Module{Funcs: []*w.Func{caller, callee}, Table: []*w.Func{caller}, Globals: w.I64}
+	m := &w.Module{Funcs: []*w.Func{caller, callee}, Table: []*w.Func{caller}, Globals: w.I64}
 	graphs := map[*w.Func]*flow.Graph{caller: graph(body...), callee: graph(store(variable(16), 0, load(sp, 8)))}
 	err = Rewrite(m, graphs, map[*w.Func]int64{caller: 72, callee: 8}, map[*w.Func]int64{caller: 16, callee: 16})
 	for _, in := range graphs[caller].Entry.Code {
@@ -47,7 +47,7 @@ func rewrite(body ...code) (m *w.Module, stores []int64, err error) {
 			stores = append(stores, in.N)
 		}
 	}
-	return m, stores, err
+	return stores, err
 }
 
 func TestWhatStaysInMemory(t *testing.T) {
@@ -63,14 +63,14 @@ func TestWhatStaysInMemory(t *testing.T) {
 		"a slot that is read with the next":       {[]code{store(sp, 32, input), load(sp, 36), output}, []int64{32}},
 		"a result of a function in the table":     {[]code{store(variable(80), 0, input), indirect}, []int64{80}},
 	} {
-		if _, stores, err := rewrite(c.body...); err != nil || !slices.Equal(stores, c.want) {
+		if stores, err := rewrite(c.body...); err != nil || !slices.Equal(stores, c.want) {
 			t.Errorf("%s: the stores are at %v: %v", name, stores, err)
 		}
 	}
 }
 
 func TestUnknownCodeIsRefusedByName(t *testing.T) {
-	if _, _, err := rewrite(code{w.I(w.I32Const, 0), w.I(w.LocalSet, plaincall.SP)}); err == nil || !strings.HasPrefix(err.Error(), "ssa: caller has code") {
+	if _, err := rewrite(code{w.I(w.I32Const, 0), w.I(w.LocalSet, plaincall.SP)}); err == nil || !strings.HasPrefix(err.Error(), "ssa: caller has code") {
 		t.Errorf("got %v", err)
 	}
 }
