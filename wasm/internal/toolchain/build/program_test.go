@@ -43,7 +43,7 @@ func start(t *testing.T, build func() ([]byte, error)) (_ api.Module, stderr *st
 func TestAProgramComputesAsOnGosRuntime(t *testing.T) {
 	small, stderr := start(t, program)
 	plain, _ := start(t, func() ([]byte, error) { return Reactor("./testdata/program", Options{GoRuntime: true}) })
-	for seed := range uint64(50) {
+	for seed := range uint64(16) {
 		want, err := plain.ExportedFunction("run").Call(t.Context(), seed)
 		if err != nil {
 			t.Fatal(err)

@@ -25,6 +25,7 @@ func shrink(m *wasmfile.Module) error {
 	var frames map[*wasmfile.Func]int64
 	var graphs map[*wasmfile.Func]*flow.Graph
 	overflow := m.Func(smallruntime.Overflow)
+	// Each pass leaves more functions dead. Before plaincall, every one still seems to have its address taken.
 	for _, pass := range []func() error{
 		func() error { return refuseRemoved(m) },
 		func() error { return prune.Funcs(m) },

@@ -14,9 +14,9 @@ const allocated, inInterface, methods, unused, size = 128, 256, 384, 512, 128
 
 var types = smallruntime.Region{Start: allocated, End: unused + size}
 
-func sample(edit func(allocated []byte)) *w.Module {
+func sample(edit func(memory []byte)) *w.Module {
 	memory := append(make([]byte, types.Start), bytes.Repeat([]byte{1}, 4*size)...)
-	edit(memory[allocated:])
+	edit(memory)
 	m := &w.Module{Funcs: []*w.Func{{Name: "user", Body: w.Code{Instrs: []w.Instr{w.I(w.I64Const, allocated), w.I(w.End)}}.Encode()}}}
 	memory[methods+kindAt] = interfaceKind
 	m.SetMemory(binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(memory, methods), inInterface))
@@ -36,12 +36,14 @@ func TestOnlyWhatTheRuntimeReadsIsKept(t *testing.T) {
 }
 
 func TestATypeWithNoMaskIsRefused(t *testing.T) {
-	m := sample(func(description []byte) {
-		binary.LittleEndian.PutUint64(description, 200_000)
-		binary.LittleEndian.PutUint64(description[pointerBytesAt:], 200_000)
-		description[flagsAt] = maskOnDemand
-	})
-	if err := Trim(m, types); err == nil || !strings.Contains(err.Error(), "user uses a type of 200000 bytes") {
-		t.Errorf("got %v", err)
+	for at, user := range map[int]string{allocated: "user", inInterface: "an interface"} {
+		m := sample(func(memory []byte) {
+			binary.LittleEndian.PutUint64(memory[at:], 200_000)
+			binary.LittleEndian.PutUint64(memory[at+pointerBytesAt:], 200_000)
+			memory[at+flagsAt] = maskOnDemand
+		})
+		if err := Trim(m, types); err == nil || !strings.Contains(err.Error(), user+" uses a type of 200000 bytes") {
+			t.Errorf("got %v", err)
+		}
 	}
 }

@@ -31,9 +31,7 @@ const (
 	F32Load    Op = 0x2a
 	F64Load    Op = 0x2b
 	I32Load8S  Op = 0x2c
-	I32Load8U  Op = 0x2d
 	I32Load16S Op = 0x2e
-	I32Load16U Op = 0x2f
 	I64Load8S  Op = 0x30
 	I64Load8U  Op = 0x31
 	I64Load16S Op = 0x32
@@ -44,8 +42,6 @@ const (
 	I64Store   Op = 0x37
 	F32Store   Op = 0x38
 	F64Store   Op = 0x39
-	I32Store8  Op = 0x3a
-	I32Store16 Op = 0x3b
 	I64Store8  Op = 0x3c
 	I64Store16 Op = 0x3d
 	I64Store32 Op = 0x3e
@@ -61,49 +57,34 @@ const (
 
 	I32Eqz Op = 0x45
 	I32Eq  Op = 0x46
-	I32Ne  Op = 0x47
 	I32LtS Op = 0x48
-	I32LtU Op = 0x49
 	I32LeU Op = 0x4d
 	I64Eqz Op = 0x50
 	I64Eq  Op = 0x51
 	I64Ne  Op = 0x52
 	I64LtS Op = 0x53
 	I64LtU Op = 0x54
-	I64GtS Op = 0x55
-	I64GtU Op = 0x56
-	I64LeS Op = 0x57
-	I64LeU Op = 0x58
 	I64GeS Op = 0x59
 	I64GeU Op = 0x5a
 	F64Ge  Op = 0x66
 
 	I32Add  Op = 0x6a
 	I32Sub  Op = 0x6b
-	I32And  Op = 0x71
 	I64Add  Op = 0x7c
 	I64Sub  Op = 0x7d
 	I64Mul  Op = 0x7e
-	I64DivS Op = 0x7f
-	I64DivU Op = 0x80
-	I64RemU Op = 0x82
 	I64And  Op = 0x83
 	I64Or   Op = 0x84
 	I64Xor  Op = 0x85
 	I64Shl  Op = 0x86
-	I64ShrS Op = 0x87
 	I64ShrU Op = 0x88
 
-	I32WrapI64        Op = 0xa7
-	I64ExtendI32S     Op = 0xac
-	I64ExtendI32U     Op = 0xad
-	I32ReinterpretF32 Op = 0xbc
-	I64ReinterpretF64 Op = 0xbd
-	F32ReinterpretI32 Op = 0xbe
-	F64ReinterpretI64 Op = 0xbf
-	I64Extend8S       Op = 0xc2
-	I64Extend16S      Op = 0xc3
-	I64Extend32S      Op = 0xc4
+	I32WrapI64    Op = 0xa7
+	I64ExtendI32S Op = 0xac
+	I64ExtendI32U Op = 0xad
+	I64Extend8S   Op = 0xc2
+	I64Extend16S  Op = 0xc3
+	I64Extend32S  Op = 0xc4
 )
 
 const miscPrefix, vectorPrefix = 0xfc, 0xfd

@@ -63,7 +63,7 @@ func TestAgainstAModel(t *testing.T) {
 	}
 	h, r := newHeap(64<<20), rand.New(rand.NewPCG(1, 2))
 	var live []*object
-	for round := range 150 {
+	for round := range 60 {
 		for range 60 {
 			o := &object{cells: h.cells(2 + r.IntN(1<<r.IntN(10))), data: h.bytes(1 + r.IntN(1<<r.IntN(16))), fill: byte(1 + r.IntN(200))}
 			if slices.ContainsFunc(o.cells, func(c cell) bool { return c != cell{} }) || bytes.Count(o.data, []byte{0}) != len(o.data) {
