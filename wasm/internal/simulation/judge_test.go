@@ -252,6 +252,10 @@ func (s *schedule) fittingCodes() (codes []string) {
 	if s.anyDead() {
 		codes = append(codes, "stalled", "refused")
 	}
+	// A node's whole window may slide by while a request is on its way.
+	if c := s.chain; c.slides && c.ledgerTime > 0 && int64(c.latest-c.oldest)*c.ledgerTime < second {
+		codes = append(codes, "stalled")
+	}
 	hosts := storesOf[*packsHost](s)
 	if len(storesOf[*rpcNode](s)) > 0 && (s.retentionEdge() > s.chain.oldest || len(hosts) > 0) {
 		codes = append(codes, "not_retained")
