@@ -263,6 +263,16 @@ func TestAScanMovesIntoAnInboxWithNoRescan(t *testing.T) {
 	})
 }
 
+func TestAnInboxReachesBackPastTheScanThatItTakesOver(t *testing.T) {
+	scanner, g := newScanner(t, host.EngineNative), inboxChain()
+	o := optionsFor(t, &devnet.Server{Chain: g.Chain})
+	o.Keys, o.FromLedger = keysOf(alice, bob), 3000
+	scan := runScan(t, scanner, o)
+	inbox := openInbox(t, scanner, inboxOptions(t, &mapStore{}, &devnet.Server{Chain: g.Chain}))
+	noError(t, inbox.Add(t.Context(), o.Keys, host.AddOptions{Checkpoint: scan.checkpoints[len(scan.checkpoints)-1], Matches: scan.matches}))
+	wantInbox(t, synced(t, inbox), host.InboxSynced, g.Payments)
+}
+
 func TestARepeatedAnnouncementAddsAnIDAndNoPayment(t *testing.T) {
 	eachEngine(t, func(t *testing.T, scanner *host.Scanner) {
 		chain := devnet.NewChain(devnet.Config{Oldest: packFirst, Latest: packLast})

@@ -128,7 +128,10 @@ func FuzzParseHeader(f *testing.F) {
 
 func TestTheManualNamesEveryFlag(t *testing.T) {
 	docs := filepath.Join(shareddata.Checkout(t), "docs")
-	manual := readFile(filepath.Join(docs, "command-line.md")) + readFile(filepath.Join(docs, "packs.md"))
+	var manual string
+	for _, page := range []string{"command-line.md", "merchant.md", "packs.md", "devnet.md"} {
+		manual += readFile(filepath.Join(docs, page))
+	}
 	for _, command := range newRootCommand(&console.Console{}).Commands() {
 		command.Flags().VisitAll(func(flag *pflag.Flag) {
 			if !strings.Contains(manual, "`--"+flag.Name) {

@@ -83,7 +83,7 @@ func (f *verifyFlags) judge(found host.Verification) error {
 	bounded := f.from != bound{} || f.to != bound{}
 	switch {
 	case len(found.Findings) > 0:
-		return fmt.Errorf("the packs cannot be trusted: %s", report.Count(int64(len(found.Findings)), "fault"))
+		return fmt.Errorf("the packs cannot be trusted: %s. Their keeper can rebuild damaged files with index --repair", report.Count(int64(len(found.Findings)), "fault"))
 	case f.hasSource() && len(found.Compared) == 0:
 		return errors.New("nothing was compared, since the packs and the sources have no ledger in common. Give a source that has theirs")
 	case bounded && (len(found.Covered) == 0 || len(found.Gaps)+len(found.Uncompared) > 0):

@@ -99,6 +99,14 @@ func testABucket(t *testing.T, built programs) {
 		t.Errorf("the bucket has %v", uploaded)
 	}
 
+	whole := s.folder
+	s.folder = t.TempDir()
+	s.index("--from", "1000500")
+	if said, err := publisher().CombinedOutput(); err == nil || !strings.Contains(string(said), "lacks") {
+		t.Errorf("publishing less than the bucket has gives %v: %s", err, said)
+	}
+	s.folder = whole
+
 	check(t, os.WriteFile(s.packFiles()[0], []byte("damaged"), 0o644))
 	if said, err := publisher().CombinedOutput(); err == nil || !strings.Contains(string(said), filepath.Base(s.packFiles()[0])) {
 		t.Errorf("publishing a damaged pack gives %v: %s", err, said)

@@ -12,7 +12,11 @@ export function keyList(module: WebAssembly.Module, keys: unknown): readonly unk
   if (typeof keys === 'string' || isBytes(keys)) return readPlainKeyFile(module, keys);
   const list = listOf(keys);
   if (list.length === 0) throw new InvalidKeyError('keys is empty: give at least one { metaAddress, viewingKey }');
-  return list.every(isPlainKey) || !Array.from(list).every(isRecord) ? list : readPlainKeyFile(module, asKeyFile(list));
+  // These get a better error as keys than as a file.
+  const isMalformed = (key: unknown) => !isRecord(key) || isBytes(key.viewingKey);
+  return list.every(isPlainKey) || Array.from(list).some(isMalformed)
+    ? list
+    : readPlainKeyFile(module, asKeyFile(list));
 }
 
 /** Anything else may be a file that the caller has parsed, and may hold more keys, or hold them by other names. */
@@ -69,7 +73,8 @@ function fieldsOf(key: unknown, name: string): Uint8Array[] {
   if (!isRecord(key)) throw new InvalidKeyError(`${name} must be an object: { metaAddress, viewingKey }`);
   return ['metaAddress', 'viewingKey'].map((field) => {
     const text = key[field];
-    if (typeof text !== 'string') throw new InvalidKeyError(`${name} needs ${field}, as a string`);
+    if (typeof text !== 'string')
+      throw new InvalidKeyError(`${name} needs ${field}, as a string${field === 'viewingKey' ? ' of hex digits' : ''}`);
     return utf8(text);
   });
 }

@@ -63,6 +63,13 @@ test('readKeyFile checks what it returns', async () => {
   await assert.rejects(scanner.readKeyFile(swapped), { code: 'invalid_key', message: /must start with st:xlm:/ });
 });
 
+test('a viewing key as bytes is told to be hex', async () => {
+  await assert.rejects(scan({ ...alice, viewingKey: new Uint8Array(32) }), {
+    code: 'invalid_key',
+    message: /of hex digits/,
+  });
+});
+
 test('a name that holds the viewing key is not stored', async (t) => {
   const inbox = await scanner.openInbox({ rpc: chain.rpc, contracts: chain.contracts, store: memoryStore() });
   t.after(() => inbox.close());

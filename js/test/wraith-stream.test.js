@@ -168,6 +168,15 @@ test('its ranges exclude their end, and a cursor overrides their start', async (
   assert.deepEqual(await fetchAll({ cursor: from.id, fromLedger: 1 }), all.slice(index + 1));
 });
 
+test('onWarning hears of an announcer that does not exist', async () => {
+  const warnings = [];
+  assert.deepEqual(
+    await wraith.fetchAnnouncements('stellar', chain.rpc, { onWarning: (text) => warnings.push(text) }),
+    [],
+  );
+  assert.match(warnings.join(), /contract/);
+});
+
 test('includeV1 and includeV2 choose the layouts', async () => {
   assert.deepEqual(
     await fetchAll({ includeV1: false }),

@@ -33,6 +33,8 @@ export interface FetchAnnouncementsOptions {
   seenEventIds?: Set<string> | undefined;
   /** The announcers, in place of testnet's. */
   contracts?: readonly string[] | undefined;
+  /** Hears of what does not stop the stream, such as an announcer that does not exist. */
+  onWarning?: ((text: string) => void) | undefined;
 }
 
 /** The range starts before the oldest ledger that the node retains. */
@@ -65,6 +67,7 @@ const fetchRules: Record<keyof FetchAnnouncementsOptions, Rule> = {
   viewTagBuckets: rules.any,
   seenEventIds: ['a Set', (value) => ['has', 'add'].every((name) => typeof Object(value)[name] === 'function')],
   contracts: rules.texts,
+  onWarning: rules.callback,
 };
 
 /** Yields every announcement of a range, in chain order, or throws. A string in second place is the RPC URL. */
@@ -109,6 +112,7 @@ function start(chain: string, options: FetchAnnouncementsOptions): Scan | undefi
       contracts: options.contracts ?? deployment.contracts.announcer,
       concurrency: options.parallelism,
       signal: options.signal,
+      onWarning: options.onWarning,
       fromLedger: fromLedger === 0 ? 1 : fromLedger,
       toLedger: toLedger && toLedger - 1,
       fromTime: fromTimestamp,

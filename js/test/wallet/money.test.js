@@ -179,7 +179,7 @@ describe('the example wallet', { skip }, () => {
     for (const [change, words] of [
       [{ 'To meta-address': demoPayer.publicKey() }, 'looks like a G… account'],
       [{ 'Amount in XLM': '1,500' }, 'no commas'],
-      [{ 'Amount in XLM': '0.5' }, 'at least 1.00 XLM'],
+      [{ 'Amount in XLM': '1' }, 'at least 1.01 XLM'],
       [{ 'Amount in XLM': '10000' }, 'can spare 9,998.49999 XLM'],
       [{ 'Secret key of the paying account': 'SABC' }, 'starts with S'],
       [{ 'Secret key of the paying account': Keypair.random().secret() }, 'does not exist'],

@@ -16,7 +16,7 @@ const FarBehind = 120
 
 // Chain is what a scan knows of its chain. Set its exported fields before its first use.
 type Chain struct {
-	// Named is the passphrase that the user asked for, or is empty. It is never quoted, since it may be a misplaced secret.
+	// Named is the passphrase that the user asked for, or is empty. It may be a misplaced secret.
 	Named string
 	// Accept, if it is set, refuses a network that earlier runs were not on. The claim is a source's, in words.
 	Accept func(passphrase, claim string) *fault.Error
@@ -45,7 +45,7 @@ func (c *Chain) AdmitNetwork(label, passphrase string) *fault.Error {
 	var err *fault.Error
 	switch {
 	case c.Named != "" && passphrase != c.Named:
-		err = fault.New(fault.WrongNetwork, claim+", not on the one that was named. Check the name, or use a source for that network")
+		err = fault.New(fault.WrongNetwork, claim+", not on "+c.describeNamed()+". Check the name, or use a source for that network")
 	case c.passphrase != "" && passphrase != c.passphrase:
 		err = fault.New(fault.WrongNetwork, claim+", but another source is on "+mask.Quote(c.passphrase)+". Use sources of one network")
 	case c.Accept != nil:
@@ -57,6 +57,14 @@ func (c *Chain) AdmitNetwork(label, passphrase string) *fault.Error {
 	}
 	c.passphrase = passphrase
 	return nil
+}
+
+// describeNamed quotes only a passphrase that is known to be public.
+func (c *Chain) describeNamed() string {
+	if c.Named == "Test SDF Network ; September 2015" || c.Named == "Public Global Stellar Network ; September 2015" {
+		return mask.Quote(c.Named)
+	}
+	return "the one that was named"
 }
 
 // AdmitTimes takes in close times. It passes over those that are unknown.

@@ -173,7 +173,8 @@ func (a *addition) apply(b *book.Book, rs *recipients, wall int64) (added []*rec
 			if more.Start.Time = wall / 1000; !r.Start.Unplaced() {
 				r.addedAt = wall
 			}
-		case r.Start.Join(more.Start) == book.Start{}:
+		case a.since == sinceNow && a.checkpoint != nil:
+		case r.Start.Join(a.start) == book.Start{}: // a checkpoint is no start, since its scan may have had fewer sources
 			more.Start.Earliest = true
 		}
 		before := r.Coverage

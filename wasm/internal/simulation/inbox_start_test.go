@@ -51,7 +51,7 @@ func (s *inboxSchedule) randomStart() (from start) {
 	return from
 }
 
-func (from start) isDefault() bool { return from == start{first: from.first} }
+func (from start) isDefault() bool { return from == start{first: from.first, scanned: from.scanned} }
 
 // latestAllowed returns the ledger by which coverage must begin, given the oldest that the sources surely have.
 func (from start) latestAllowed(c *chain, oldestHeld uint32) uint32 {

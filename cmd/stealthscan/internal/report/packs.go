@@ -27,7 +27,7 @@ func Verified(con *console.Console, v host.Verification, hadSource bool) {
 	Gaps(con, v)
 	Compared(con, v)
 	if len(v.Uncompared) > 0 {
-		con.Say("Could not compare %s: no source has them, or their pack is damaged.", describeSpans(v.Uncompared))
+		con.Say("Could not compare %s, which the sources lack, or which a fault above names.", describeSpans(v.Uncompared))
 	}
 	if !hadSource {
 		con.Say("That finds damage, but not a payment that was left out. For that, add --rpc, --lake or other --packs.")

@@ -8,6 +8,7 @@ import type { Network } from './config';
 /** An account must keep two of these, and one more for each subentry. */
 export const BASE_RESERVE = ONE / 2n;
 export const LEAST_BALANCE = 2n * BASE_RESERVE;
+const LEAST_PAYMENT = LEAST_BALANCE + ONE / 100n;
 
 const bytes = (hex: string) => nativeToScVal(Uint8Array.from(hex.match(/../g) ?? [], (pair) => parseInt(pair, 16)));
 
@@ -17,8 +18,10 @@ export function payerOf(secret: string): Keypair {
 }
 
 export async function send(network: Network, payer: Keypair, payment: Payment, stroops: bigint): Promise<void> {
-  if (stroops < LEAST_BALANCE) {
-    throw new Error(`A payment opens an account, which takes at least ${formatAmount(LEAST_BALANCE)}.`);
+  if (stroops < LEAST_PAYMENT) {
+    throw new Error(
+      `A payment opens an account, and pays for its withdrawal. Send at least ${formatAmount(LEAST_PAYMENT)}.`,
+    );
   }
   const chain = new Chain(network);
   const account = await chain.account(payer.publicKey());

@@ -5,7 +5,7 @@ import { assetCode, formatAmount, toDecimal } from './amounts';
 import { assetOf, Chain } from './chain';
 import type { Network } from './config';
 import { assetsOf } from './network';
-import { LEAST_BALANCE } from './send';
+import { BASE_RESERVE, LEAST_BALANCE } from './send';
 
 export interface Withdrawal {
   destination: string;
@@ -42,6 +42,15 @@ export async function planWithdrawal(network: Network, source: string, destinati
   }
   if (subentries > 0) {
     throw new Error('This account has something that the wallet cannot see. If it is an asset, list it under Network.');
+  }
+
+  // A fee cannot come out of the reserve.
+  const reserve = LEAST_BALANCE + BigInt(account.numSubEntries()) * BASE_RESERVE;
+  const shortfall = reserve + BigInt(BASE_FEE) * BigInt(operations.length + 1) - account.balance().toBigInt();
+  if (shortfall > 0n) {
+    throw new Error(
+      `This payment cannot pay its own fee. It is safe, and can be withdrawn once ${formatAmount(shortfall)} more is sent to its address.`,
+    );
   }
 
   if (!target) {

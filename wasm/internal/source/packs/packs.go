@@ -39,7 +39,7 @@ func (p *packs) Facts() *source.Facts { return &p.facts }
 
 func (p *packs) Introduction() []source.Question { return []source.Question{{Topic: source.Window}} }
 
-const advice = "Restore the file, index into a new folder, or scan without these packs"
+const advice = "Whoever keeps these packs can repair them with stealthscan index. Until then, scan without them"
 
 // Ask answers every question with the manifest.
 func (p *packs) Ask(source.Question, source.Try) source.Call {

@@ -26,8 +26,12 @@ export function SendDialog({ scanner, network, demoSecret, onSent, ...dialog }: 
     setReceipt(`Sent ${formatAmount(stroops)} to the new account ${payment.stealthAddress}.`);
     onSent(payer.publicKey());
   }
+  function close() {
+    setReceipt('');
+    dialog.onClose();
+  }
   return (
-    <Dialog title="Send" {...dialog}>
+    <Dialog title="Send" {...dialog} onClose={close}>
       <Form action="Send payment" onSubmit={submit}>
         <AddressField label="To meta-address" name="to" placeholder="st:xlm:…" required />
         <Field label="Amount in XLM" name="amount" inputMode="decimal" required />
