@@ -61,7 +61,7 @@ func (a *Account) erase(to *Changes) {
 		to.delete(key)
 	}
 	for _, p := range a.Payments {
-		for _, place := range p.places {
+		for _, place := range p.places.inOrder() {
 			to.delete(p.key(paymentKey) + "/" + place)
 		}
 		if p.Handed {

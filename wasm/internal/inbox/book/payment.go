@@ -1,12 +1,10 @@
 package book
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/stealthscan/stealthscan/internal/eventid"
-	"github.com/stealthscan/stealthscan/wasm/internal/list"
 )
 
 // Announcement is one announcement of a payment.
@@ -62,8 +60,8 @@ type Payment struct {
 	Lookup      any
 
 	best Announcement
-	// places are those of all its announcements, in order. Those of unsaved are not stored yet.
-	places  []string
+	// places are those of all its announcements. Those of unsaved are not stored yet.
+	places  places
 	unsaved []Announcement
 	// fundsUnsaved means that Funds is not stored yet.
 	fundsUnsaved bool
@@ -71,7 +69,7 @@ type Payment struct {
 
 // LastLedger returns the ledger of its latest announcement.
 func (p *Payment) LastLedger() uint32 {
-	last, _ := announcementAt(p.places[len(p.places)-1])
+	last, _ := announcementAt(p.places.last())
 	return last.ID.Ledger()
 }
 
@@ -83,21 +81,20 @@ func (p *Payment) Observe(f Funds) (changed bool) {
 }
 
 // Announced reports whether any announcement of it is known. While a store is being read, none may be.
-func (p *Payment) Announced() bool { return len(p.places) > 0 }
+func (p *Payment) Announced() bool { return !p.places.empty() }
 
 // note reports whether an announcement is new.
 func (p *Payment) note(a *Announcement, place string) bool {
-	at, known := slices.BinarySearch(p.places, place)
-	if known {
+	first := !p.Announced()
+	if !p.places.add(place) {
 		return false
 	}
-	if !p.Announced() && !p.Handed {
+	if first && !p.Handed {
 		p.Account.Unhanded++
 	}
-	if !p.Announced() || a.outranks(&p.best) {
+	if first || a.outranks(&p.best) {
 		p.best = *a
 	}
-	p.places = list.Insert(p.places, at, place)
 	return true
 }
 
@@ -131,7 +128,7 @@ func (p *Payment) AppendJSON(out []byte, recipient int) []byte {
 	}
 	out = append(out, `,"announcements":[`...)
 	last := ""
-	for _, place := range p.places {
+	for _, place := range p.places.inOrder() {
 		if id := strings.TrimSuffix(place, "e"); id != last && !strings.HasSuffix(id, "u") {
 			if last != "" {
 				out = append(out, ',')
