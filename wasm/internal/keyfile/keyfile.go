@@ -12,6 +12,8 @@ import (
 
 const expectedForm = `a key file is {"metaAddress": "st:xlm:…", "viewingKey": "…"}, or a list of those`
 
+const givenTwice = "a field is given twice, with different values: list several keys as [{…}, {…}]"
+
 // maxDepth bounds the holders that are open at once, and so the memory.
 const maxDepth = 10_000
 
@@ -37,6 +39,8 @@ type reader struct {
 type entry struct {
 	foundBefore int
 	seal        seal
+	// wrapsSeal means that an object within it is sealed.
+	wrapsSeal bool
 	// others are names that may be misspelt.
 	others []string
 }
@@ -103,6 +107,7 @@ func (r *reader) takeField(t *token, ofEntry bool) (problem string) {
 	case name == "name":
 		r.holderAt(t.depth).takeName(t)
 	case !ofEntry:
+		r.entry.wrapsSeal = r.entry.wrapsSeal || name == sealFields[ciphertextField]
 	case name == "version":
 		if !isVersionOne(t) {
 			return "its version is not 1, the only one that this release reads: upgrade stealthscan"
@@ -143,10 +148,17 @@ func (r *reader) close(t *token, isEntry bool) (problem string) {
 	switch {
 	case isEntry && r.entry.seal.present && r.unsealed:
 		return "it is encrypted twice"
+	// Within a key, a seal may be the wallet's own secret. Anywhere else it may hide a recipient.
+	case isEntry && r.entry.wrapsSeal && !h.hasKeyField():
+		return "it has something encrypted inside another object, where that cannot be opened: list keys and sealed files as [{…}, {…}]"
 	case isEntry && r.entry.seal.present:
 		sealed, problem := r.entry.seal.encode()
-		r.add(sealed)
-		return problem
+		if r.add(sealed); problem != "" {
+			return problem
+		}
+		if h.isStellarKey() {
+			return r.addKeys(&h)
+		}
 	// An entry may only wrap keys, and a note may be of another chain or name a contact.
 	case isEntry && (h.hasKeyField() || r.found == r.entry.foundBefore), h.isStellarKey():
 		return r.addKeys(&h)
@@ -163,7 +175,7 @@ func (r *reader) addKeys(h *holder) (problem string) {
 	case len(seeds.texts) == 0:
 		return r.lacks("viewingKey", seeds)
 	case len(seeds.texts) != len(h.addresses.texts):
-		return "a field is given twice, with different values: list several keys as [{…}, {…}]"
+		return givenTwice
 	case len(seeds.texts) > 1:
 		h.name = nil // it may be either's
 	}

@@ -55,8 +55,10 @@ var accepted = [][]string{
 	{"{'keys':[{'metaAddress':$A,'viewingKey':$a},{'metaAddress':$B,'viewingKey':$b}]}", "A", "B"},
 	{"{'metaAddress':$A,'viewingKey':$a,'oldAddress':$B,'oldKey':$b}", "A", "B"},
 	{"{'metaAddress':$A,'viewingKey':$a,'others':{$B:$b}}", "A", "B"},
+	{"{'metaAddress':$B,'viewingKey':$b," + sealedKit[1:], "kit", "B"},
 
 	// These are no recipients.
+	{"{'metaAddress':$A,'viewingKey':$a,'vault':" + sealedKit + "}", "A"},
 	{"{'metaAddress':$A,'viewingKey':$a,'contacts':[{'name':'bob','metaAddress':$B}]}", "A"},
 	{"{'metaAddress':$A,'viewingKey':$a,'evm':{'metaAddress':'st:eth:0x02','viewingKey':'0x03'}}", "A"},
 
@@ -96,6 +98,8 @@ var refused = [][2]string{
 	{"{'metaAddress':$A,'viewingKey':$a,'version':2}", "upgrade"},
 	{"{'metaAddress':$A,'viewingKey':$a,'ViewingKey':$b}", "given twice"},
 	{"[{'metaAddress':$A,'viewingKey':$a},{'metaAddress':$B}]", "entry 2"},
+	{"{'keys':[{'metaAddress':$A,'viewingKey':$a}," + sealedKit + "]}", "encrypted inside another object"},
+	{"{'ciphertext':'ff'," + sealedKit[1:], "given twice"},
 	{strings.Repeat("{'name':", 10_002), "limit of 10"},
 	{strings.Replace(sealedKit, "100000", "4000000000", 1), "iterations must be"},
 	{strings.Replace(sealedKit, "'iv':'00", "'iv':'", 1), "damaged"},

@@ -24,17 +24,26 @@ const (
 // seal is what an entry says of its encryption. The host has the ciphers.
 type seal struct {
 	present bool
-	values  [len(sealFields)][]byte
-	isText  [len(sealFields)]bool
+	// twice means that it has two ciphertexts, as two files merged by hand do.
+	twice  bool
+	values [len(sealFields)][]byte
+	isText [len(sealFields)]bool
 }
 
 func (s *seal) take(name string, t *token) {
 	if i := slices.Index(sealFields[:], name); i >= 0 {
-		s.values[i], s.isText[i], s.present = text.DropBlanks(t.value), t.kind == '"', s.present || i == ciphertextField
+		value := text.DropBlanks(t.value)
+		if i == ciphertextField {
+			s.twice, s.present = s.twice || s.present && string(value) != string(s.values[i]), true
+		}
+		s.values[i], s.isText[i] = value, t.kind == '"'
 	}
 }
 
 func (s *seal) encode() (_ []byte, problem string) {
+	if s.twice {
+		return nil, givenTwice
+	}
 	var out json.Object
 	if s.values[ivField] == nil || s.values[kdfField] != nil {
 		out.String("sealed", "file")
