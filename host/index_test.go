@@ -13,7 +13,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -113,19 +112,18 @@ func TestIndexEndsPacksWithTheirLedgers(t *testing.T) {
 func TestIndexWithNoStartOutrunsASlidingWindow(t *testing.T) {
 	t.Parallel()
 	chain, payments := devnet.Generate(packSpec())
-	var pages atomic.Int32
-	o := optionsFor(t, &spy{next: &devnet.Server{Chain: chain}, intercept: func(http.ResponseWriter, *http.Request, protocol.GetEventsRequest) bool {
-		if pages.Add(1) <= 2 {
-			chain.DropBefore(chain.Oldest() + 20)
+	// Only a request for the window's edge moves it, so the order in which requests arrive does not matter.
+	o := optionsFor(t, &spy{next: &devnet.Server{Chain: chain}, intercept: func(_ http.ResponseWriter, _ *http.Request, request protocol.GetEventsRequest) bool {
+		if start := request.StartLedger; start == packFirst || start == packFirst+20 {
+			chain.DropBefore(start + 20)
 		}
 		return false
 	}})
 	scanner, dir := newScanner(t, host.EngineNative), t.TempDir()
 	noError(t, scanner.Index(t.Context(), dir, o))
-	from := manifestOf(t, dir).Packs[0].From
-	if wantCovered(t, dir, from, packLast); from > packFirst+50 {
-		t.Errorf("it starts at %d", from)
-	}
+	// After a second miss it aims past the edge, by twice as far as that moved.
+	const from = packFirst + 40 + 2*20
+	wantCovered(t, dir, from, packLast)
 	runScan(t, scanner, fromPacks(dir)).wantPacked(t, between(payments, from, packLast))
 }
 
