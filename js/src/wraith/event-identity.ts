@@ -1,4 +1,5 @@
-// The SDK's name for an event. It is reproduced exactly, so that a set of ids that the SDK filled still serves.
+// The SDK's name for an event: its computeEventIdentity, as of commit e15fd33. (Its guide omits the event's index.)
+// It is reproduced exactly, so that a set of ids that the SDK filled still serves.
 import { toHex, utf8 } from '../bytes.js';
 import { step } from '../protocol.js';
 import type { Delivered } from './delivered.js';
