@@ -40,10 +40,21 @@ func TestATypeWithNoMaskIsRefused(t *testing.T) {
 		m := sample(func(memory []byte) {
 			binary.LittleEndian.PutUint64(memory[at:], 200_000)
 			binary.LittleEndian.PutUint64(memory[at+pointerBytesAt:], 200_000)
-			memory[at+flagsAt] = maskOnDemand
+			memory[at+flagsAt], memory[at+alignAt], memory[at+kindAt] = maskOnDemand, 8, structKind
 		})
 		if err := Trim(m, types); err == nil || !strings.Contains(err.Error(), user+" uses a type of 200000 bytes") {
 			t.Errorf("got %v", err)
 		}
+	}
+}
+
+func TestANumberThatFallsAmongTheTypesIsNotRefused(t *testing.T) {
+	m := sample(func(memory []byte) {
+		binary.LittleEndian.PutUint64(memory[allocated:], 200_000)
+		binary.LittleEndian.PutUint64(memory[allocated+pointerBytesAt:], 200_000)
+		memory[allocated+flagsAt] = maskOnDemand
+	})
+	if err := Trim(m, types); err != nil {
+		t.Error(err)
 	}
 }
