@@ -35,7 +35,7 @@ var indexRemedies = remedies{
 }
 
 var inboxRemedies = remedies{
-	"add_history":    "Add packs or a lake that has them (--packs, --lake; in Go, Packs and Lake). " +
+	"add_history": "Add packs or a lake that has them (--packs, --lake; in Go, Packs and Lake). " +
 		"A stored start only moves earlier, so if it was a mistake, use a new inbox (in Go, or Remove the recipient)",
 	"give_start":     "Give a ledger or a date to start from (--from; in Go, SinceLedger or SinceTime)",
 	"write_date":     "If that was meant as a date, write it as 2026-03-01 (in Go, as SinceTime)",

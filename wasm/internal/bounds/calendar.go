@@ -92,10 +92,11 @@ func (c *calendar) proberFor(b bracket) *roster.Member {
 		return holder
 	}
 	// A window may have slid past the bracket's start, and still hold the time.
-	return cmp.Or(c.roster.Best(func(m *roster.Member) bool {
+	slid := func(m *roster.Member) bool {
 		oldest := m.Facts().Oldest.Ledger
-		return m.Traits().Live && !m.Endpoint.Down() && oldest > b.below.Ledger && (oldest < b.above.Ledger || b.above.Ledger == 0)
-	}), holder)
+		return m.Traits().Live && oldest > b.below.Ledger && (oldest < b.above.Ledger || b.above.Ledger == 0)
+	}
+	return cmp.Or(c.roster.Best(func(m *roster.Member) bool { return slid(m) && !m.Endpoint.Down() }), holder, c.roster.Best(slid))
 }
 
 func (c *calendar) holderOf(ledger uint32, fits func(*roster.Member) bool) *roster.Member {

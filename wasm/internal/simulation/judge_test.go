@@ -149,7 +149,7 @@ func (r *run) judge() (outcome string) {
 		return "following"
 	case r.ended.Code != "":
 		r.require(r.ended.CompleteLedger == 0 || r.ended.CompleteLedger == p.CompleteLedger, "the error and the progress disagree")
-		r.require(r.hopeless(), "the scan failed, though every ledger had a source: %s: %s", r.ended.Code, r.ended.Message)
+		r.require(r.hopeless() || r.gaveUpOnAFailingSpare(), "the scan failed, though every ledger had a source: %s: %s", r.ended.Code, r.ended.Message)
 		r.require(slices.Contains(r.fittingCodes(), r.ended.Code), "the scan failed with the wrong code: %s: %s", r.ended.Code, r.ended.Message)
 		return r.ended.Code
 	}
@@ -245,6 +245,16 @@ func (r *run) hopeless() bool {
 		ledger = held[i].last + 1
 	}
 	return false
+}
+
+// gaveUpOnAFailingSpare allows for a rule of the planner's: a node that fails three times running
+// is taken to have dropped what another has, or a dead one would be awaited for ever.
+func (r *run) gaveUpOnAFailingSpare() bool {
+	first := r.needed().first
+	return r.ended.Code == "not_retained" && first < r.retentionEdge() && slices.ContainsFunc(r.servers, func(s *server) bool {
+		node, isNode := s.store.(*rpcNode)
+		return isNode && s.limiter != nil && s.faultRate > 0 && node.holds(r.now)[0].has(first)
+	})
 }
 
 // fittingCodes returns the codes that name something which is wrong with the sources.

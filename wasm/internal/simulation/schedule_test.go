@@ -118,3 +118,15 @@ func TestRequestsAreTheSameWhateverMatches(t *testing.T) {
 		paid.require(slices.Equal(paid.requests, unpaid.requests), "the requests differ")
 	})
 }
+
+// Each of these seeds showed a bug that takes more schedules to meet than make test runs.
+func TestRareSchedules(t *testing.T) {
+	for seed, want := range map[uint64]string{
+		203349: "done", // an archive's window, behind a limiter that allows no burst
+		275168: "done", // a date, on a failing node that slides past the ledger below it
+	} {
+		if outcome := newSchedule(seed).play(); outcome != want {
+			t.Errorf("-seed %d: %s", seed, outcome)
+		}
+	}
+}

@@ -69,7 +69,7 @@ func askCloseTime(s *server, start uint32, try source.Try) source.Call {
 // windowFinder gets a node's window by the cheapest method that it answers.
 type windowFinder struct {
 	method windowMethod
-	// tip is a ledger that getLatestLedger has just given, or zero.
+	// tip is a ledger that getLatestLedger has given, until getEvents has answered for it.
 	tip uint32
 	// inOwnWords is set once the node has refused a ledger without giving its window.
 	inOwnWords bool
@@ -96,7 +96,7 @@ func (w *windowFinder) ask(s *server, try source.Try) source.Call {
 		return ask(answer, requestBody(1, "getLatestLedger", ""), w.takeLatestLedger)
 	}
 	request := getEvents{start: cmp.Or(w.tip, s.facts.Latest.Ledger, 1), limit: 1}
-	request.end, w.tip = request.start+1, 0
+	request.end = request.start + 1
 	return ask(answer, request.body(s.env.Contracts), func(reply *event.Reply) source.Outcome { return w.takeEvents(s, reply) })
 }
 
@@ -124,10 +124,14 @@ func (w *windowFinder) takeHealth(s *server, reply *event.Reply, try source.Try)
 }
 
 func (w *windowFinder) takeEvents(s *server, reply *event.Reply) source.Outcome {
+	refused := refusalIn(reply)
+	// The tip outlasts a passing failure, or a rate limiter might never let the second of the two requests through.
+	if !reply.IsError || refused.faultsRequest() {
+		w.tip = 0
+	}
 	if !reply.IsError {
 		return takeWindowAnswer(s, reply.Oldest, reply.Latest)
 	}
-	refused := refusalIn(reply)
 	if oldest, latest, ok := refused.window(); ok {
 		return takeWindowAnswer(s, oldest, latest)
 	}
