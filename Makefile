@@ -16,8 +16,10 @@ build:
 
 test: test-go test-js
 
+# The core has no goroutine, so the race detector would only slow its tests.
 test-go:
-	go test -race ./...
+	go test -race ./cmd/... ./host/... ./internal/...
+	go test ./wasm/...
 
 test-js: node_modules
 	npm test
