@@ -48,6 +48,23 @@ func TestATypeWithNoMaskIsRefused(t *testing.T) {
 	}
 }
 
+func TestAMapOfATypeWithNoMaskIsRefused(t *testing.T) {
+	for _, part := range []int{mapKeyAt, mapElemAt} {
+		m := sample(func(memory []byte) {
+			clear(memory[allocated:][:groupAt])
+			memory[allocated+kindAt] = mapKind
+			binary.LittleEndian.PutUint64(memory[allocated+part:], unused)
+			// Below maxMasked, as if Go had lowered that.
+			binary.LittleEndian.PutUint64(memory[unused:], 4096)
+			binary.LittleEndian.PutUint64(memory[unused+pointerBytesAt:], 4096)
+			memory[unused+flagsAt], memory[unused+alignAt], memory[unused+kindAt] = maskOnDemand, 8, structKind
+		})
+		if err := Trim(m, types); err == nil || !strings.Contains(err.Error(), "user uses a type of 4096 bytes") {
+			t.Errorf("at %d, got %v", part, err)
+		}
+	}
+}
+
 func TestANumberThatFallsAmongTheTypesIsNotRefused(t *testing.T) {
 	m := sample(func(memory []byte) {
 		binary.LittleEndian.PutUint64(memory[allocated:], 200_000)
