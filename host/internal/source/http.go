@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 )
 
@@ -36,11 +37,19 @@ func NewClient(given *http.Client) *http.Client {
 
 func stayAtOrigin(next *http.Request, via []*http.Request) error {
 	const maxRedirects = 5
-	if first := via[0]; len(via) > maxRedirects || next.Method != first.Method ||
-		next.URL.Scheme != first.URL.Scheme || next.URL.Host != first.URL.Host {
+	if first := via[0]; len(via) > maxRedirects || next.Method != first.Method || originOf(next.URL) != originOf(first.URL) {
 		return http.ErrUseLastResponse
 	}
 	return nil
+}
+
+// originOf spells an origin one way, as JavaScript's URL does: in lower case, and with no default port.
+func originOf(u *url.URL) string {
+	defaultPort := ":80"
+	if u.Scheme == "https" {
+		defaultPort = ":443"
+	}
+	return u.Scheme + "://" + strings.TrimSuffix(strings.ToLower(u.Host), defaultPort)
 }
 
 // Endpoint is a URL, and how to call it.
