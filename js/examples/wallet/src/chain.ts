@@ -1,11 +1,20 @@
 // Reads accounts and submits transactions, with the Stellar SDK. Only signed transactions leave the page.
 import { Asset, BASE_FEE, Keypair, rpc, type Transaction, TransactionBuilder, xdr } from '@stellar/stellar-sdk';
+import { ONE } from './amounts';
 import type { Network } from './config';
 import { absolute } from './network';
 
 /** How long a transaction stays valid. */
 const VALID_SECONDS = 60;
 const POLLS = 70;
+
+/** An account must keep two of these, and one more for each subentry. */
+const BASE_RESERVE = ONE / 2n;
+export const LEAST_BALANCE = 2n * BASE_RESERVE;
+
+/** The stroops that an account holds above its reserve. It takes no account of sponsors or open offers. */
+export const spareOf = (account: xdr.AccountEntry): bigint =>
+  account.balance().toBigInt() - LEAST_BALANCE - BigInt(account.numSubEntries()) * BASE_RESERVE;
 
 export function assetOf(name: string): Asset {
   const [code = '', issuer] = name.split(':');

@@ -16,7 +16,7 @@ export interface Network {
 export interface Config {
   /** The defaults, which a person can change. */
   network: Network;
-  /** Public keys for a test chain: accounts that open by themselves, and the secret of one to pay from. */
+  /** Secrets that every visitor gets, so only for a test chain: accounts that open by themselves, and one to pay from. */
   demo?: { accounts: { name: string; signature: string }[]; payerSecret: string };
 }
 

@@ -2,12 +2,10 @@
 import { Address, Contract, Keypair, nativeToScVal, Operation, StrKey } from '@stellar/stellar-sdk';
 import type { Payment } from 'stealthscan';
 import { formatAmount, ONE, toDecimal } from './amounts';
-import { Chain } from './chain';
+import { Chain, LEAST_BALANCE, spareOf } from './chain';
 import type { Network } from './config';
 
-/** An account must keep two of these, and one more for each subentry. */
-export const BASE_RESERVE = ONE / 2n;
-export const LEAST_BALANCE = 2n * BASE_RESERVE;
+/** The rest pays the fee of its withdrawal. */
 const LEAST_PAYMENT = LEAST_BALANCE + ONE / 100n;
 
 const bytes = (hex: string) => nativeToScVal(Uint8Array.from(hex.match(/../g) ?? [], (pair) => parseInt(pair, 16)));
@@ -26,7 +24,7 @@ export async function send(network: Network, payer: Keypair, payment: Payment, s
   const chain = new Chain(network);
   const account = await chain.account(payer.publicKey());
   if (!account) throw new Error(`The paying account, ${payer.publicKey()}, does not exist on this network.`);
-  const spare = account.balance().toBigInt() - LEAST_BALANCE - BigInt(account.numSubEntries()) * BASE_RESERVE;
+  const spare = spareOf(account);
   if (spare <= stroops) {
     throw new Error(`The paying account can spare ${formatAmount(spare > 0n ? spare : 0n)}, before fees.`);
   }

@@ -2,10 +2,9 @@
 import { BASE_FEE, Operation, StrKey, type xdr } from '@stellar/stellar-sdk';
 import type { Identity, InboxPayment, Scanner } from 'stealthscan';
 import { assetCode, formatAmount, toDecimal } from './amounts';
-import { assetOf, Chain } from './chain';
+import { assetOf, Chain, LEAST_BALANCE, spareOf } from './chain';
 import type { Network } from './config';
 import { assetsOf } from './network';
-import { BASE_RESERVE, LEAST_BALANCE } from './send';
 
 export interface Withdrawal {
   destination: string;
@@ -45,8 +44,7 @@ export async function planWithdrawal(network: Network, source: string, destinati
   }
 
   // A fee cannot come out of the reserve.
-  const reserve = LEAST_BALANCE + BigInt(account.numSubEntries()) * BASE_RESERVE;
-  const shortfall = reserve + BigInt(BASE_FEE) * BigInt(operations.length + 1) - account.balance().toBigInt();
+  const shortfall = BigInt(BASE_FEE) * BigInt(operations.length + 1) - spareOf(account);
   if (shortfall > 0n) {
     throw new Error(
       `This payment cannot pay its own fee. It is safe, and can be withdrawn once ${formatAmount(shortfall)} more is sent to its address.`,
