@@ -40,7 +40,10 @@ export function turnIsSpent(): boolean {
   return false;
 }
 
-/** Waits, if need be, for a turn that has budget left. */
+/**
+ * Waits, if need be, for a turn that has budget left. Callers that wake together all pass before any
+ * of them works. So code that many scans run at once writes this loop out, and does not call this.
+ */
 export async function shareThread(): Promise<void> {
   while (turnIsSpent()) await nextTurn();
 }

@@ -36,6 +36,7 @@ export function ladderImports(module: WebAssembly.Module, memory: () => WebAssem
   let running = 0;
   let start = 0;
   return {
+    /** `count` ladders start, or with 0 they have ended. Returns whether they are for `fused_ladder`. */
     ladders(count: number): boolean {
       if (count === 0) race.record(running, performance.now() - start);
       else if (race.useFused && !linked) [ladder, linked] = [linkFusedLadder(module, memory()), true];

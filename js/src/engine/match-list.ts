@@ -12,6 +12,7 @@ const RECORD_SIZE = 124;
 const HIT_SIZE = 40;
 const COUNTS_SIZE = 8;
 const UNUSABLE = '\0'.repeat(RECORD_SIZE);
+/** The largest that is one byte in UTF-8. It stands for any other number too. */
 const MAX_SCHEME = 127;
 
 export interface Candidate {

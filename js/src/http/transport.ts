@@ -25,7 +25,7 @@ export type Cancel = () => void;
 
 const MAX_REDIRECTS = 5;
 
-/** Starts a request. It sends no cookie or referrer, and follows the redirects that the Go host does. */
+/** Starts a request. It sends no cookie or referrer, and outside a browser follows the redirects that the Go host does. */
 export function startRequest(
   request: HttpRequest,
   receiver: Receiver,

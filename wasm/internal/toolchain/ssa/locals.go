@@ -176,16 +176,17 @@ func dropNeedlessAssignments(blocks []*flow.Block, count int) {
 			kept := b.Code[:0]
 			for _, in := range b.Code {
 				last := len(kept) - 1
+				sameLocal := last >= 0 && isLocal(in) && isLocal(kept[last]) && in.N == kept[last].N
 				switch {
 				case in.Op == w.Nop:
-				case last < 0 || !isLocal(in) || !isLocal(kept[last]) || in.N != kept[last].N || in.Op == w.LocalGet && kept[last].Op != w.LocalSet || in.Op != w.LocalGet && kept[last].Op == w.LocalSet:
+				case !sameLocal || (in.Op == w.LocalGet) != (kept[last].Op == w.LocalSet): // they handle two values
 					kept = append(kept, in)
-				case in.Op == w.LocalGet:
+				case in.Op == w.LocalGet: // set, get
 					kept[last].Op = w.LocalTee
-				case in.Op == w.LocalTee:
-				case kept[last].Op == w.LocalGet:
+				case in.Op == w.LocalTee: // get or tee, tee
+				case kept[last].Op == w.LocalGet: // get, set
 					kept = kept[:last]
-				default:
+				default: // tee, set
 					kept[last].Op = w.LocalSet
 				}
 			}

@@ -38,7 +38,7 @@ func (f *function) chooseConvention() {
 		switch own := (slot{s.shifted(-f.Frame), s.valueType}); {
 		case qualifies && !u.loaded:
 			f.results = append(f.results, own)
-		case qualifies && !u.asVariable:
+		case qualifies && !u.asVariable: // a result that is read back is a variable, so this is an argument
 			f.params = append(f.params, own)
 		case u.loaded:
 			read = append(read, s.span)
