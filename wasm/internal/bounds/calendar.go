@@ -17,6 +17,8 @@ type calendar struct {
 	// known are close times from earlier runs and from probes. No probe is worth making among the held ledgers.
 	known []event.Mark
 	held  span.Set
+	// farthest is the latest close time that has ended a bracket. A node's next window may come with no time.
+	farthest event.Mark
 
 	probes  []probe
 	pending *roster.Inquiry
@@ -48,7 +50,9 @@ func (c *calendar) times(yield func(event.Mark) bool) {
 			return
 		}
 	}
-	c.roster.Times(yield)
+	if c.farthest.Ledger == 0 || yield(c.farthest) {
+		c.roster.Times(yield)
+	}
 }
 
 func (c *calendar) bracket(time int64) (b bracket) {
@@ -64,7 +68,9 @@ func (c *calendar) bracket(time int64) (b bracket) {
 
 // search narrows the bracket around a time as far as the sources allow. Until it is done, it asks them.
 func (c *calendar) search(time int64) (b bracket, done bool) {
-	b = c.bracket(time)
+	if b = c.bracket(time); b.above.Ledger > c.farthest.Ledger {
+		c.farthest = b.above
+	}
 	next := b.below.Ledger + 1
 	// Where ledgers cost little or nothing, a few too many are cheaper than a probe.
 	cheapest := c.holderOf(next, func(*roster.Member) bool { return true })

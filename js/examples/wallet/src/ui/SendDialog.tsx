@@ -32,7 +32,8 @@ export function SendDialog({ scanner, network, demoSecret, onSent, ...dialog }: 
   }
   return (
     <Dialog title="Send" {...dialog} onClose={close}>
-      <Form action="Send payment" onSubmit={submit}>
+      {/* The key empties the form on closing, so that no secret stays in the page. */}
+      <Form key={String(dialog.open)} action="Send payment" onSubmit={submit}>
         <AddressField label="To meta-address" name="to" placeholder="st:xlm:…" required />
         <Field label="Amount in XLM" name="amount" inputMode="decimal" required />
         <Field
