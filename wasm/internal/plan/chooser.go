@@ -84,12 +84,15 @@ func meritOf(m *roster.Member, hold source.Hold, effort *roster.Effort, urgent b
 	// is down gets another chance when its bench is over, with a task that has lost no time yet.
 	var standing, lagging int64
 	benched, cost := m.Endpoint.Benched(), int64(m.Traits().Cost)
+	turn := int64(effort.StrikesAt(m) / roster.Strikes)
 	if urgent && m.Traits().Live { // a few ledgers come sooner than the file that holds them
 		cost = -1
 	}
 	switch {
-	case hold == source.JustDropped || hold == source.Unclosed:
+	case hold == source.JustDropped:
 		standing = 3
+	case hold == source.Unclosed: // it may have caught up while the others were failing
+		standing, turn = 2, turn+1
 	case m.Endpoint.Down() && (benched > 0 || effort.Failures > 0) || effort.StrikesAt(m) >= roster.Strikes:
 		standing = 2
 	case hold == source.Slipping:
@@ -98,7 +101,7 @@ func meritOf(m *roster.Member, hold source.Hold, effort *roster.Effort, urgent b
 		lagging = 1
 	}
 	if standing == 2 { // take turns
-		return merit{standing, int64(effort.StrikesAt(m) / roster.Strikes), benched, cost}
+		return merit{standing, turn, benched, cost}
 	}
 	return merit{standing, cost, min(benched, 1), lagging, benched}
 }

@@ -125,6 +125,7 @@ func TestRareSchedules(t *testing.T) {
 		203349: "done", // an archive's window, behind a limiter that allows no burst
 		275168: "done", // a date, on a failing node that slides past the ledger below it
 		522534: "done", // an end date, when a refusal replaces the window and gives no time
+		921878: "done", // a pack that hangs, and a node that had not reached its ledger when first asked
 	} {
 		if outcome := newSchedule(seed).play(); outcome != want {
 			t.Errorf("-seed %d: %s", seed, outcome)
