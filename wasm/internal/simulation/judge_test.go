@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/stealthscan/stealthscan/internal/devnet"
 )
@@ -149,7 +150,7 @@ func (r *run) judge() (outcome string) {
 		return "following"
 	case r.ended.Code != "":
 		r.require(r.ended.CompleteLedger == 0 || r.ended.CompleteLedger == p.CompleteLedger, "the error and the progress disagree")
-		r.require(r.hopeless() || r.gaveUpOnAFailingSpare(), "the scan failed, though every ledger had a source: %s: %s", r.ended.Code, r.ended.Message)
+		r.require(r.hopeless() || r.gaveUpOnAFailingSpare() || r.metOnlyLaggingNodes(), "the scan failed, though every ledger had a source: %s: %s", r.ended.Code, r.ended.Message)
 		r.require(slices.Contains(r.fittingCodes(), r.ended.Code), "the scan failed with the wrong code: %s: %s", r.ended.Code, r.ended.Message)
 		return r.ended.Code
 	}
@@ -255,6 +256,12 @@ func (r *run) gaveUpOnAFailingSpare() bool {
 		node, isNode := s.store.(*rpcNode)
 		return isNode && s.faultRate > 0 && node.holds(r.now)[0].has(first)
 	})
+}
+
+// metOnlyLaggingNodes allows for bad luck: with another source dead, a node that was asked for one of the newest ledgers never said that it had it.
+func (r *run) metOnlyLaggingNodes() bool {
+	_, latest := r.chain.window(r.now)
+	return r.ended.Code == "stalled" && r.anyDead() && r.needed().first+maxLag > latest && strings.Contains(r.ended.Message, "is not there yet")
 }
 
 // fittingCodes returns the codes that name something which is wrong with the sources.

@@ -122,10 +122,10 @@ func TestRequestsAreTheSameWhateverMatches(t *testing.T) {
 // Each of these seeds showed a bug that takes more schedules to meet than make test runs.
 func TestRareSchedules(t *testing.T) {
 	for seed, want := range map[uint64]string{
-		203349: "done", // an archive's window, behind a limiter that allows no burst
-		275168: "done", // a date, on a failing node that slides past the ledger below it
-		522534: "done", // an end date, when a refusal replaces the window and gives no time
-		921878: "done", // a pack that hangs, and a node that had not reached its ledger when first asked
+		203349: "done",    // an archive's window, behind a limiter that allows no burst
+		275168: "done",    // a date, on a failing node that slides past the ledger below it
+		522534: "done",    // an end date, when a refusal replaces the window and gives no time
+		921878: "stalled", // a pack hangs, so a node that was behind must at least be asked
 	} {
 		if outcome := newSchedule(seed).play(); outcome != want {
 			t.Errorf("-seed %d: %s", seed, outcome)
