@@ -9,25 +9,28 @@ FUZZ_TIME ?= 3m
 BUILD_WASM = GOTOOLCHAIN=$(WASM_GO) go run ./wasm/internal/toolchain
 COMPAT = APIDIFF=$(abspath $(APIDIFF)) internal/compat/compat.sh
 
-.PHONY: build test test-go test-js test-slow test-wallet test-module test-runtimes lint wasm check-wasm check-compat snapshot bench simulate simulate-module mutants fuzz
+.PHONY: build test test-go test-js test-race test-slow test-browser test-module test-runtimes lint wasm check-wasm check-compat snapshot bench simulate simulate-module mutants fuzz
 
 build:
 	go build -o bin/ ./cmd/stealthscan
 
 test: test-go test-js
 
-# The core has no goroutine, so the race detector would only slow its tests.
+# make lint runs go vet.
 test-go:
-	go test -race ./cmd/... ./host/... ./internal/...
-	go test ./wasm/...
+	go test -vet=off ./...
 
 test-js: node_modules
 	npm test
 
+# The core has no goroutine, so the race detector would only slow its tests.
+test-race:
+	go test -vet=off -race ./cmd/... ./host/... ./internal/...
+
 test-slow: node_modules
 	go test -tags slow -timeout 20m ./internal/slowlink
 	go test -tags slow -timeout 20m ./internal/operator
-	go test -tags slow -run FusedLadderIn ./wasm/internal/kernel/conformance
+	go test -tags slow -run 'FusedLadderIn|UnderNode' ./wasm/internal/kernel/conformance
 
 # Compares the module with the native core, and then scans with one that has Go's own runtime.
 test-module:
@@ -43,10 +46,10 @@ test-runtimes: build node_modules js/runtimes/node_modules
 	node --test --test-reporter=spec --test-concurrency=2 js/runtimes/*.test.js
 	"$$CURRENT_NODE" --test --test-reporter=spec --test-concurrency=2 js/test/transport.test.js js/test/sources.test.js js/test/lifecycle.test.js
 
-test-wallet: node_modules
+test-browser: node_modules
 	npm run -s tools
 	npm run -s build
-	npm --prefix js run test:wallet
+	npm --prefix js run test:browser
 
 lint: node_modules $(GOLANGCI_LINT)
 	go vet -tags slow ./...

@@ -4,7 +4,7 @@ import { cpSync, existsSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { after, test } from 'node:test';
 import { pathToFileURL } from 'node:url';
-import { chainFor, root, run, temporaryFolder } from './support/helpers.js';
+import { chainFor, root, run, temporaryFolder } from '../test/support/helpers.js';
 
 const chain = await chainFor({ after });
 const withoutNpmSettings = Object.entries(process.env).filter(

@@ -4,9 +4,9 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, before, describe, test } from 'node:test';
 import { promisify } from 'node:util';
-import { serveStatic } from '../examples/static-server.js';
-import { launch, openPage, projectWithPackage, skip } from './support/browser.js';
-import { chainFor, ids, relayTo, serve } from './support/helpers.js';
+import { serveStatic } from '../../examples/static-server.js';
+import { launch, openPage, projectWithPackage, skip } from '../support/browser.js';
+import { chainFor, ids, relayTo, serve } from '../support/helpers.js';
 
 const DIST = './node_modules/stealthscan/js/dist';
 const html = (script) =>

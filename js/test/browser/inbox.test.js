@@ -3,10 +3,10 @@ import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, before, describe, test } from 'node:test';
-import { serveStatic } from '../examples/static-server.js';
-import { launch, openPage, skip } from './support/browser.js';
-import { chainFor, root, temporaryFolder } from './support/helpers.js';
-import { paidTo } from './support/inbox.js';
+import { serveStatic } from '../../examples/static-server.js';
+import { launch, openPage, skip } from '../support/browser.js';
+import { chainFor, root, temporaryFolder } from '../support/helpers.js';
+import { paidTo } from '../support/inbox.js';
 
 /** Runs in a tab. It opens an inbox that records its handovers and the pages that it asks for. */
 async function start([options, hangs]) {
