@@ -160,9 +160,9 @@ func (in *Inbox) admit(c *checkpoint.Checkpoint) *fault.Error {
 	if network := c.Network(); network != "" && in.book.Network != "" && network != in.book.Network {
 		return fault.New(fault.InvalidCheckpoint, "the checkpoint was made for another network. Add the keys without it")
 	}
-	// The tip may be from before a sleep, so it decides only where close times cannot.
+	// The node may be stale, so its tip decides only where close times cannot.
 	if newest := known.Newest(); newest.Time == 0 || c.Mark.Time <= newest.Time && c.Covered.To > newest.Ledger {
-		if err := in.syncer.tip.checkReached(c.Covered.To); err != nil {
+		if err := in.syncer.tip.checkReachable(c.Covered.To, in.host.Now()); err != nil {
 			return err
 		}
 	}

@@ -88,12 +88,8 @@ func (s *starts) oldestHeld() (oldest uint32) {
 
 // place works on a recipient's date, and reports whether there is no more to do for it now.
 func (s *starts) place(r *recipient, tip uint32, wall int64) (done bool) {
-	const (
-		// No ledger closes sooner than this after the last, in milliseconds.
-		quickest = 3000
-		// With more dates than this, a few ledgers too many cost less than a search for each.
-		many = 16
-	)
+	// With more dates than this, a few ledgers too many cost less than a search for each.
+	const many = 16
 	if r.Removed || !r.Start.Unplaced() {
 		return true
 	}
@@ -101,10 +97,13 @@ func (s *starts) place(r *recipient, tip uint32, wall int64) (done bool) {
 	switch {
 	case r.addedAt/1000 == r.Start.Time:
 		// This counts back from the tip, and so does not trust the device's clock to be right.
-		closedSince := (max(wall-r.addedAt, 0) + quickest - 1) / quickest
-		ledger = tip + 1 - uint32(min(closedSince, int64(tip)))
-		// If that clock is slow, the ledger does not stand for so early a date.
-		r.Start.Time = max(r.Start.Time, s.roster.Chain.Newest().Time+1)
+		ledger = tip + 1 - min(mostClosedIn(wall-r.addedAt), tip)
+		// That clock may be slow, so only the chain can say what date the ledger stands for. If it does not, that is none.
+		if newest := s.roster.Chain.Newest(); newest.Ledger+1 >= ledger {
+			r.Start.Time = max(r.Start.Time, newest.Time+1)
+		} else {
+			r.Start.Time = 0
+		}
 	case !s.opened:
 		return false
 	default:

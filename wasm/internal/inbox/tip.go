@@ -1,6 +1,7 @@
 package inbox
 
 import (
+	"github.com/stealthscan/stealthscan/internal/eventid"
 	"github.com/stealthscan/stealthscan/wasm/internal/bounds"
 	"github.com/stealthscan/stealthscan/wasm/internal/chain"
 	"github.com/stealthscan/stealthscan/wasm/internal/fault"
@@ -23,6 +24,15 @@ type tip struct {
 	stored, doubted uint32
 	// wantedAfter is the number of a question. One that is sent later must ask for the tip.
 	wantedAfter int
+	// claimed is the newest ledger that a source has named, and claimedAt the Unix time in milliseconds at which it first did.
+	claimed   uint32
+	claimedAt int64
+}
+
+// mostClosedIn returns the most ledgers that can close in some milliseconds.
+func mostClosedIn(ms int64) uint32 {
+	const quickest = 3000
+	return uint32(min((max(ms, 0)+quickest-1)/quickest, eventid.MaxLedger))
 }
 
 func (t *tip) recall(covered span.Set) { t.stored = max(t.stored, covered.Extent().To) }
@@ -37,15 +47,26 @@ func (t *tip) urgentFrom() uint32 {
 
 // checkReached refuses a ledger that is far past the tip of a live source.
 func (t *tip) checkReached(ledger uint32) *fault.Error {
-	if r := t.session.Roster; r.Live() != nil {
-		return chain.CheckReached(ledger, max(r.Extent().To, r.Horizon().Tip))
+	if t.session.Roster.Live() != nil {
+		return chain.CheckReached(ledger, t.claimed)
 	}
 	return nil
+}
+
+// checkReachable is checkReached for a caller that cannot wait for a fresh tip. It allows for the time since the last, as of a sleep.
+func (t *tip) checkReachable(ledger uint32, wall int64) *fault.Error {
+	if ledger <= t.claimed+mostClosedIn(wall-t.claimedAt) {
+		return nil
+	}
+	return t.checkReached(ledger)
 }
 
 // step reports whether the tip has moved.
 func (t *tip) step() (moved bool, err *fault.Error) {
 	r := t.session.Roster
+	if claimed := max(r.Extent().To, r.Horizon().Tip); claimed != t.claimed {
+		t.claimed, t.claimedAt = claimed, t.session.Clock.Wall()
+	}
 	met, err := r.Require(r.Freshest)
 	if !met {
 		return false, err

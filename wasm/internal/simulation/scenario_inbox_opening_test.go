@@ -45,16 +45,21 @@ func TestACheckpointFromBeforeAResetIsNeverBelieved(t *testing.T) {
 }
 
 func TestACheckpointMayBeFarPastATipFromBeforeASleep(t *testing.T) {
-	s := inboxScenario(t, 100, 10)
-	w := s.open()
-	w.add(1, start{})
-	w.reaches("synced", second)
-	s.sleep(1000)
-	w.add(0, start{scanned: span{firstLedger, s.latest()}})
-	w.add(2, start{scanned: span{firstLedger, s.latest() - 100}})
-	outcome := w.await()
-	s.within(5*second, "the wait's end", func() bool { return outcome.over })
-	s.require(outcome.failure == nil, "%+v", outcome.failure)
+	for _, noTimes := range []bool{false, true} {
+		s := inboxScenario(t, 100, 10)
+		if noTimes { // an event would give one
+			s.node().noTimes, s.node().archive, s.chain.events = true, true, nil
+		}
+		w := s.open()
+		w.add(1, start{})
+		w.reaches("synced", second)
+		s.sleep(1000)
+		w.add(0, start{scanned: span{firstLedger, s.latest()}})
+		w.add(2, start{scanned: span{firstLedger, s.latest() - 100}})
+		outcome := w.await()
+		s.within(5*second, "the wait's end", func() bool { return outcome.over })
+		s.require(outcome.failure == nil, "%+v", outcome.failure)
+	}
 }
 
 func TestMatchesThatAreKeptAreNotOwedThoughTheInboxHadFoundThem(t *testing.T) {
@@ -111,12 +116,16 @@ func TestSinceNowHasALedgerThatClosesBeforeTheTipIsKnown(t *testing.T) {
 }
 
 func TestASlowClocksNowDoesNotSwallowADate(t *testing.T) {
-	for _, pause := range []int64{0, second} {
+	for _, c := range []struct {
+		pause   int64
+		noTimes bool
+	}{{0, false}, {second, false}, {0, true}, {second, true}} {
 		s := inboxScenario(t, 1000, 1)
+		s.node().noTimes, s.node().archive = c.noTimes, c.noTimes
 		s.epoch -= 3600
 		w := s.open()
 		w.add(0, start{now: s.latest() + 1})
-		s.pass(pause)
+		s.pass(c.pause)
 		m := w.add(0, start{time: s.chain.closeTime(firstLedger + 900)})
 		w.reaches("synced", 5*second)
 		s.require(m.paidIn(firstLedger+900), "it has %v", m.covered)
