@@ -154,6 +154,8 @@ func FuzzPack(f *testing.F) {
 }
 
 func TestAHostileManifestIsRefusedAtItsFirstBadItem(t *testing.T) {
+	// The count is the whole process's, and the runtime takes some kilobytes whenever it starts a thread.
+	const slack = 64 << 10
 	var entries, gapped []byte
 	for ledger := 1; ledger <= 2*maxItems; ledger++ {
 		entries = fmt.Appendf(entries, `{"from":%d,"to":%[1]d},`, ledger)
@@ -176,7 +178,7 @@ func TestAHostileManifestIsRefusedAtItsFirstBadItem(t *testing.T) {
 		runtime.ReadMemStats(&before)
 		_, err := ParseManifest(text)
 		runtime.ReadMemStats(&after)
-		if spent := after.TotalAlloc - before.TotalAlloc; err == nil || !strings.Contains(err.Error(), "too many") || spent > c.most {
+		if spent := after.TotalAlloc - before.TotalAlloc; err == nil || !strings.Contains(err.Error(), "too many") || spent > c.most+slack {
 			t.Errorf("%.50s gives %v, after %d bytes", text, err, spent)
 		}
 	}
