@@ -153,9 +153,20 @@ func FuzzPack(f *testing.F) {
 	})
 }
 
+// allocatedBy takes the least of some runs, since the count is the whole process's.
+func allocatedBy(run func()) uint64 {
+	var spent [3]uint64
+	for i := range spent {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		run()
+		runtime.ReadMemStats(&after)
+		spent[i] = after.TotalAlloc - before.TotalAlloc
+	}
+	return slices.Min(spent[:])
+}
+
 func TestAHostileManifestIsRefusedAtItsFirstBadItem(t *testing.T) {
-	// The count is the whole process's, and the runtime takes some kilobytes whenever it starts a thread.
-	const slack = 64 << 10
 	var entries, gapped []byte
 	for ledger := 1; ledger <= 2*maxItems; ledger++ {
 		entries = fmt.Appendf(entries, `{"from":%d,"to":%[1]d},`, ledger)
@@ -174,11 +185,9 @@ func TestAHostileManifestIsRefusedAtItsFirstBadItem(t *testing.T) {
 		{"packs", string(entries), 24 << 20},
 	} {
 		text := []byte(`{"version":1,"` + c.name + `":[` + c.items + `null]}`)
-		var before, after runtime.MemStats
-		runtime.ReadMemStats(&before)
-		_, err := ParseManifest(text)
-		runtime.ReadMemStats(&after)
-		if spent := after.TotalAlloc - before.TotalAlloc; err == nil || !strings.Contains(err.Error(), "too many") || spent > c.most+slack {
+		var err error
+		spent := allocatedBy(func() { _, err = ParseManifest(text) })
+		if err == nil || !strings.Contains(err.Error(), "too many") || spent > c.most {
 			t.Errorf("%.50s gives %v, after %d bytes", text, err, spent)
 		}
 	}
