@@ -16,16 +16,15 @@ build:
 
 test: test-go test-js
 
-# make lint runs go vet.
 test-go:
-	go test -vet=off ./...
+	go test ./...
 
 test-js: node_modules
 	npm test
 
 # The core has no goroutine, so the race detector would only slow its tests.
 test-race:
-	go test -vet=off -race ./cmd/... ./host/... ./internal/...
+	go test -race ./cmd/... ./host/... ./internal/...
 
 test-slow: node_modules
 	go test -tags slow -timeout 20m ./internal/slowlink
