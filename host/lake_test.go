@@ -1,7 +1,6 @@
 package host_test
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"encoding/json"
@@ -12,9 +11,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -25,6 +22,7 @@ import (
 	"github.com/stealthscan/stealthscan/host"
 	"github.com/stealthscan/stealthscan/internal/devlake"
 	"github.com/stealthscan/stealthscan/internal/devnet"
+	"github.com/stealthscan/stealthscan/internal/installed"
 	"github.com/stealthscan/stealthscan/internal/shareddata"
 )
 
@@ -427,12 +425,6 @@ func TestLakeResumesAndFollows(t *testing.T) {
 }
 
 func TestLakeOnARealS3Server(t *testing.T) {
-	rclone, err := exec.LookPath("rclone")
-	if err != nil && os.Getenv("CI") == "true" {
-		t.Fatalf("rclone is required in CI: %v", err)
-	} else if err != nil {
-		t.Skip("skipped: rclone, whose S3 server this test needs, is not on PATH")
-	}
 	chain, payments := devnet.Generate(lakeSpec())
 	root, lake := t.TempDir(), &devlake.Lake{Chain: chain, LedgersPerBatch: 2, BatchesPerPartition: 10}
 	const gap = lakeFirst + 80
@@ -440,7 +432,7 @@ func TestLakeOnARealS3Server(t *testing.T) {
 		os.Remove(filepath.Join(root, "bucket", "gap", lake.Key(gap)))); err != nil {
 		t.Fatal(err)
 	}
-	bucket := lakeStartS3(t, rclone, root) + "/bucket"
+	bucket := installed.ServeS3(t, root, "--read-only").String() + "/bucket"
 	lakeEngines(t, map[string]func(*lakeScan){
 		"whole": func(s *lakeScan) { s.finds(host.Options{Lake: bucket + "/whole/", FromLedger: lakeFirst}, payments) },
 		"gap": func(s *lakeScan) {
@@ -451,28 +443,4 @@ func TestLakeOnARealS3Server(t *testing.T) {
 			s.same(matches, lakeMatches(lakePayments(payments, 0, gap-1)))
 		},
 	})
-}
-
-// lakeStartS3 serves a folder on a port that rclone picks, and returns the URL from its log.
-func lakeStartS3(t *testing.T, rclone, root string) string {
-	command := exec.CommandContext(t.Context(), rclone, "serve", "s3", root, "--addr", "127.0.0.1:0", "--read-only", "--config", "")
-	log, err := command.StderrPipe()
-	if err == nil {
-		err = command.Start()
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = command.Wait() })
-	giveUp := time.AfterFunc(time.Minute, func() { _ = command.Process.Kill() })
-	defer giveUp.Stop()
-	var said []string
-	for lines := bufio.NewScanner(log); lines.Scan(); said = append(said, lines.Text()) {
-		if url := regexp.MustCompile(`http://127\.0\.0\.1:\d+`).FindString(lines.Text()); url != "" {
-			go func() { _, _ = io.Copy(io.Discard, log) }()
-			return url
-		}
-	}
-	t.Fatalf("rclone did not start: %q", said)
-	return ""
 }

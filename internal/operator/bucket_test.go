@@ -5,46 +5,23 @@ package operator
 import (
 	"net/http"
 	"net/http/httputil"
-	"net/url"
 	"os"
 	"os/exec"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
+	"github.com/stealthscan/stealthscan/internal/installed"
 	"github.com/stealthscan/stealthscan/internal/shareddata"
 )
-
-// startS3 serves a folder on a port that rclone picks.
-func startS3(t *testing.T, root string) *url.URL {
-	if _, err := exec.LookPath("rclone"); err != nil && os.Getenv("CI") == "true" {
-		t.Fatal("rclone is required in CI")
-	} else if err != nil {
-		t.Skip("skipped: rclone is not installed")
-	}
-	log := filepath.Join(t.TempDir(), "log")
-	server := exec.CommandContext(t.Context(), "rclone", "serve", "s3", root, "--addr", "127.0.0.1:0", "--config", "", "--log-file", log)
-	check(t, server.Start())
-	t.Cleanup(func() { _ = server.Wait() })
-	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
-		said, _ := os.ReadFile(log)
-		if address := regexp.MustCompile(`127\.0\.0\.1:[1-9]\d*`).Find(said); address != nil {
-			return &url.URL{Scheme: "http", Host: string(address)}
-		}
-	}
-	t.Fatal("rclone did not start")
-	return nil
-}
 
 func testABucket(t *testing.T, built programs) {
 	s, root := newSite(t, built, 15_000), t.TempDir()
 	check(t, os.Mkdir(filepath.Join(root, "bucket"), 0o755))
-	s3 := startS3(t, root)
+	s3 := installed.ServeS3(t, root)
 	scanBucket := func(least int) {
 		for _, wallet := range built {
 			s.wantScan(wallet, s3.String()+"/bucket/packs", least)

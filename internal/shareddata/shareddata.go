@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/stealthscan/stealthscan/internal/installed"
 )
 
 // Path returns the path of a reference file. Where the file is absent it skips
@@ -15,10 +17,7 @@ func Path(t testing.TB, name string) string {
 	t.Helper()
 	path := filepath.Join(Checkout(t), "..", "shared", "data", name)
 	if _, err := os.Stat(path); err != nil {
-		if os.Getenv("CI") == "true" {
-			t.Fatalf("reference data is required in CI: %v", err)
-		}
-		t.Skipf("skipped: ../shared/data/%s is not beside this checkout", name)
+		installed.Missing(t, "../shared/data/"+name+" is not beside this checkout")
 	}
 	return path
 }

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/stealthscan/stealthscan/host"
+	"github.com/stealthscan/stealthscan/internal/installed"
 )
 
 // job is a scan with default settings. Its JSON form is for scan.js.
@@ -76,7 +77,7 @@ func goClient(t *testing.T, trusted certificate) client {
 func nodeClient(site *jsSite, trusted certificate) client {
 	return client{"node", "HTTP/1.1", func(ctx context.Context, t *testing.T, j job) outcome {
 		return site.run(ctx, t, j, func(url string) *exec.Cmd {
-			command := exec.Command(findProgram(t, "node"), "--preserve-symlinks-main", filepath.Join(site.folder, "scan.js"), url)
+			command := exec.Command(installed.Program(t, "node"), "--preserve-symlinks-main", filepath.Join(site.folder, "scan.js"), url)
 			command.Env = append(os.Environ(), "NODE_EXTRA_CA_CERTS="+trusted.file)
 			return command
 		})
@@ -85,7 +86,7 @@ func nodeClient(site *jsSite, trusted certificate) client {
 
 func chromiumClient(site *jsSite, trusted certificate) client {
 	return client{"chromium", "HTTP/2.0", func(ctx context.Context, t *testing.T, j job) outcome {
-		program := findProgram(t, cmp.Or(os.Getenv("CHROMIUM"), "chromium"), "chromium-browser")
+		program := installed.Program(t, cmp.Or(os.Getenv("CHROMIUM"), "chromium"), "chromium-browser")
 		return site.run(ctx, t, j, func(url string) *exec.Cmd {
 			return exec.Command(program, "--headless", "--no-sandbox", "--no-first-run", "--disable-gpu", "--disable-extensions",
 				"--disable-component-update", "--disable-background-networking", "--no-proxy-server",

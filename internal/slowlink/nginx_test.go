@@ -11,6 +11,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/stealthscan/stealthscan/internal/installed"
 )
 
 // nginxConfig changes no default that bears on a connection. It only keeps nginx to one process and one folder.
@@ -72,7 +74,7 @@ func reserveAddress(t *testing.T) string {
 	return fmt.Sprint("127.0.0.1:", bound.(*syscall.SockaddrInet4).Port)
 }
 
-func findNginx(t *testing.T) string { return findProgram(t, "nginx", "/usr/sbin/nginx") }
+func findNginx(t *testing.T) string { return installed.Program(t, "nginx", "/usr/sbin/nginx") }
 
 // accessLog counts the requests that nginx has finished with.
 type accessLog struct {

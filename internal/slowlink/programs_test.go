@@ -4,7 +4,6 @@ package slowlink
 
 import (
 	"bytes"
-	"os"
 	"os/exec"
 	"syscall"
 	"testing"
@@ -15,21 +14,6 @@ func check(t *testing.T, err error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-}
-
-// findProgram returns the first of the programs that exists. With none it skips the test, or fails it under CI=true.
-func findProgram(t *testing.T, names ...string) string {
-	t.Helper()
-	for _, name := range names {
-		if path, err := exec.LookPath(name); err == nil {
-			return path
-		}
-	}
-	if os.Getenv("CI") == "true" {
-		t.Fatalf("%s is required in CI", names[0])
-	}
-	t.Skipf("skipped: %s is not installed", names[0])
-	return ""
 }
 
 // startProcess runs a command, and its children, until the test ends. The channel is closed when it exits.

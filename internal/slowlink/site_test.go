@@ -13,6 +13,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/stealthscan/stealthscan/internal/installed"
 	"github.com/stealthscan/stealthscan/internal/shareddata"
 )
 
@@ -39,7 +40,7 @@ func (s *jsSite) build(checkout, compiler string) error {
 // run has a process run scan.js. The process takes its job from, and reports to, a server that is off the slow link.
 func (s *jsSite) run(ctx context.Context, t *testing.T, j job, command func(url string) *exec.Cmd) outcome {
 	checkout := shareddata.Checkout(t)
-	compiler := findProgram(t, filepath.Join(checkout, "node_modules", ".bin", "tsc"))
+	compiler := installed.Program(t, filepath.Join(checkout, "node_modules", ".bin", "tsc"))
 	s.once.Do(func() { s.buildErr = s.build(checkout, compiler) })
 	check(t, s.buildErr)
 

@@ -15,6 +15,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/stealthscan/stealthscan/internal/installed"
 )
 
 func TestFusedLadderInChromium(t *testing.T) {
@@ -37,7 +39,7 @@ func TestFusedLadderInFirefox(t *testing.T) {
 var passedOnFusedLadders = regexp.MustCompile(`\nPASS\nexit status 0, after \d{4,} fused ladders$`)
 
 func runInBrowser(t *testing.T, program string, arguments func(profile string) []string) {
-	require(t, program)
+	program = installed.Program(t, program)
 	files := map[string][]byte{
 		"/":             []byte(`<!doctype html><script type="module" src="page.js"></script>`),
 		"/page.js":      must(os.ReadFile("testdata/page.js")),

@@ -8,20 +8,13 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-)
 
-func require(t *testing.T, program string) {
-	if _, err := exec.LookPath(program); err != nil {
-		if os.Getenv("CI") == "true" {
-			t.Fatalf("%s is required in CI", program)
-		}
-		t.Skipf("skipped: %s is not on the PATH", program)
-	}
-}
+	"github.com/stealthscan/stealthscan/internal/installed"
+)
 
 func TestPortableGoUnderNode(t *testing.T) {
 	t.Parallel()
-	require(t, "node")
+	program := installed.Program(t, "node")
 	module := filepath.Join(t.TempDir(), "tests.wasm")
 	compile := exec.Command("go", "test", "-c", "-vet=off", "-trimpath", "-o", module)
 	compile.Env = append(os.Environ(), "GOOS=js", "GOARCH=wasm", "GOFLAGS= ")
@@ -29,7 +22,7 @@ func TestPortableGoUnderNode(t *testing.T) {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	goroot := strings.TrimSpace(string(must(exec.Command("go", "env", "GOROOT").Output())))
-	node := exec.Command("node", filepath.Join(goroot, "lib", "wasm", "wasm_exec_node.js"), module, "-test.v")
+	node := exec.Command(program, filepath.Join(goroot, "lib", "wasm", "wasm_exec_node.js"), module, "-test.v")
 	node.Env = []string{"CI=" + os.Getenv("CI")} // the module has little room for variables
 	runTests(t, 1, node)
 }

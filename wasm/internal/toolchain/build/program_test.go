@@ -1,7 +1,6 @@
 package build
 
 import (
-	"os"
 	"runtime"
 	"strings"
 	"sync"
@@ -11,12 +10,13 @@ import (
 	"github.com/tetratelabs/wazero/api"
 	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
 
+	"github.com/stealthscan/stealthscan/internal/installed"
 	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/smallruntime"
 )
 
 func requireTestedGo(t *testing.T) {
-	if runtime.Version() != smallruntime.GoVersion && os.Getenv("CI") != "true" {
-		t.Skipf("skipped: set GOTOOLCHAIN=%s", smallruntime.GoVersion)
+	if runtime.Version() != smallruntime.GoVersion {
+		installed.Missing(t, "set GOTOOLCHAIN="+smallruntime.GoVersion)
 	}
 }
 

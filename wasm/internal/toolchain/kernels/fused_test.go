@@ -11,6 +11,7 @@ import (
 	"testing"
 	"unsafe"
 
+	"github.com/stealthscan/stealthscan/internal/installed"
 	"github.com/stealthscan/stealthscan/wasm/internal/kernel/fused"
 	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/emit"
 	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/floatfield"
@@ -33,9 +34,7 @@ func lanes(pairs []fused.Pair, lane int) []fused.Element {
 }
 
 func TestFusedRoutinesAtTheirBounds(t *testing.T) {
-	if _, err := exec.LookPath("node"); err != nil && os.Getenv("CI") != "true" {
-		t.Skip("skipped: node is not on the PATH, and wazero has no relaxed SIMD")
-	}
+	installed.Program(t, "node") // wazero has no relaxed SIMD
 	field, random := floatfield.Proved(), rand.New(rand.NewPCG(3, 4))
 	routines, exports := field.Routines(), []*emit.Func{isFused()}
 	for _, routine := range routines {
