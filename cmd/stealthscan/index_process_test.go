@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/stealthscan/stealthscan/internal/devnet"
+	"github.com/stealthscan/stealthscan/internal/installed"
 )
 
 func TestIndexResumesAfterAKill(t *testing.T) {
@@ -70,9 +71,7 @@ func TestDevnetKeepsHistoryThatRPCHasDropped(t *testing.T) {
 
 func TestTheWalkThroughRestoresTheWallet(t *testing.T) {
 	t.Parallel()
-	if _, err := exec.LookPath("sha512sum"); err != nil {
-		t.Skip("the walk-through needs sha512sum")
-	}
+	installed.Program(t, "sha512sum")
 	blocks := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(readFile("../../docs/restoring.md"), -1)
 	server := start(t, nil, append(strings.Fields(blocks[0][1])[1:], "--port=0", "--interval=0", "--json")...)
 	t.Cleanup(func() { _ = server.Process.Signal(os.Interrupt); server.wait() })
