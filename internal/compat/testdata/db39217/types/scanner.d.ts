@@ -1,0 +1,2 @@
+import type { Scanner, ScannerOptions } from './types.js';
+export declare function createScanner(options?: ScannerOptions): Promise<Scanner>;

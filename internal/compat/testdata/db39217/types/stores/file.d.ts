@@ -1,0 +1,2 @@
+import type { Store } from '../inbox/types.js';
+export declare function fileStore(path: string | URL): Store;

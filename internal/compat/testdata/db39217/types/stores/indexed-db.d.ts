@@ -1,0 +1,2 @@
+import type { Store } from '../inbox/types.js';
+export declare function indexedDbStore(name: string): Store;
