@@ -5,7 +5,7 @@ import "strconv"
 
 // Number is the version as the module's version export gives it: three decimal digits each for
 // the major, minor and patch numbers. js/src/engine/release.ts and package.json repeat it.
-const Number = 2_000
+const Number = 3_000
 
 // Name writes such a number as a version, like 0.2.0.
 func Name(number uint32) string {

@@ -1,5 +1,5 @@
 /** This package's version, as the module's `version` export gives it. See internal/release. */
-export const RELEASE = 2_000;
+export const RELEASE = 3_000;
 
 export const releaseName = (number: number): string =>
   [1e6, 1e3, 1].map((unit) => Math.floor(number / unit) % 1000).join('.');
