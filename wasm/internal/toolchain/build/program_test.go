@@ -73,3 +73,11 @@ func TestARemovedPartOfTheRuntimeIsRefused(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAConcatenationOutlivesTheFrameOfItsOperand(t *testing.T) {
+	instance, stderr := start(t, func() ([]byte, error) { return Reactor("./testdata/concatenation", Options{}) })
+	got, err := instance.ExportedFunction("firstLetter").Call(t.Context())
+	if err != nil || got[0] != 'G' {
+		t.Errorf("got %c and %v %s", got, err, stderr)
+	}
+}

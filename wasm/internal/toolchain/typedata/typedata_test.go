@@ -75,3 +75,24 @@ func TestANumberThatFallsAmongTheTypesIsNotRefused(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestANumberThatEqualsAComparisonsAddressIsKept(t *testing.T) {
+	const tableIndex, number = 0x1037, 0x1037 << 16
+	m := sample(func([]byte) {})
+	comparison := &w.Func{Name: "type_.eq.main.pair", Body: w.Code{Instrs: []w.Instr{w.I(w.End)}}.Encode()}
+	m.Funcs = append(m.Funcs, comparison)
+	m.TableStart = tableIndex
+	m.Table = []*w.Func{comparison}
+	const at = unused + size + 16 // the first word after the sample
+	memory := append(m.Memory(), make([]byte, 24)...)
+	binary.LittleEndian.PutUint64(memory[at:], number)
+	m.SetMemory(memory)
+
+	if err := Trim(m, types); err != nil {
+		t.Fatal(err)
+	}
+	after := append(m.Memory(), make([]byte, 24)...)
+	if got := binary.LittleEndian.Uint64(after[at:]); got != number {
+		t.Errorf("the number became %#x", got)
+	}
+}
