@@ -6,7 +6,7 @@ APIDIFF_VERSION := v0.0.0-20261211212107-2c960c75c82f
 APIDIFF := bin/apidiff-$(APIDIFF_VERSION)
 FUZZ_TIME ?= 3m
 
-BUILD_WASM = GOTOOLCHAIN=$(WASM_GO) go run ./wasm/internal/toolchain
+BUILD_WASM = GOTOOLCHAIN=$(WASM_GO) go run ./wasm/build
 COMPAT = APIDIFF=$(abspath $(APIDIFF)) internal/compat/compat.sh
 
 .PHONY: build test test-go test-js test-race test-slow test-browser test-module test-runtimes lint wasm check-wasm check-compat snapshot bench simulate simulate-module mutants fuzz
@@ -29,7 +29,7 @@ test-race:
 test-slow: node_modules
 	go test -tags slow -timeout 20m ./internal/slowlink
 	go test -tags slow -timeout 20m ./internal/operator
-	go test -tags slow -run 'FusedLadderIn|UnderNode' ./wasm/internal/kernel/conformance
+	go test -tags slow -run 'FusedLadderIn|UnderNode' ./wasm/build/internal/conformance
 
 # Compares the module with the native core, and then scans with one that has Go's own runtime.
 test-module:

@@ -8,7 +8,7 @@ const GOALS = { 'public tag': 2.5, X25519: 2 };
 
 export async function kernels(bench) {
   const module = join(scratch, 'kernels.wasm');
-  await output('go', ['run', './wasm/internal/toolchain', '-o', module, './wasm/internal/toolchain/kernelbench']);
+  await output('go', ['run', './wasm/build', '-o', module, './wasm/build/internal/kernelbench']);
   const runs = [];
   while (runs.length < bench.runs) {
     runs.push(JSON.parse(await output(process.execPath, ['js/bench/trial/kernels.js', module])));

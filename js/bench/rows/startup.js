@@ -112,7 +112,7 @@ export async function size() {
 
 export async function sizeByPackage() {
   const parts = JSON.parse(
-    await output('go', ['run', './wasm/internal/toolchain', '-sizes', './wasm/internal/module']),
+    await output('go', ['run', './wasm/build', '-sizes', './wasm/internal/module']),
   );
   const small = parts.filter(({ compressed }) => compressed < 1000);
   const total = (field) => small.reduce((sum, part) => sum + part[field], 0);

@@ -7,7 +7,7 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/kernel/fused"
 )
 
-// The toolchain replaces these functions' bodies. Package toolchain/kernels relies on the layout of the types that they take.
+// The toolchain replaces these functions' bodies. Package wasm/build/internal/kernels relies on the layout of the types that they take.
 
 // compressBlocks absorbs count blocks, at least one.
 //

@@ -8,8 +8,8 @@ import (
 
 	"filippo.io/edwards25519/field"
 
+	"github.com/stealthscan/stealthscan/wasm/internal/kernel/floatfield"
 	"github.com/stealthscan/stealthscan/wasm/internal/kernel/fused"
-	"github.com/stealthscan/stealthscan/wasm/internal/toolchain/floatfield"
 )
 
 // Package conformance tests these kernels on real points. Here they start from limbs that no point is likely to have.

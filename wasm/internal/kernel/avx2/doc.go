@@ -2,4 +2,4 @@
 // once on fused multiply-add, and eight hashes at once. Callers check Supported first.
 package avx2
 
-//go:generate go run ../../toolchain/assembly
+//go:generate go run ../../../build/internal/assembly

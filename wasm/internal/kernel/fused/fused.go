@@ -1,5 +1,5 @@
 // Package fused is the form of a field element that the kernels on fused
-// multiply-add work in. Package toolchain/floatfield describes their arithmetic.
+// multiply-add work in. Package floatfield describes their arithmetic.
 package fused
 
 import (
