@@ -448,7 +448,7 @@ func TestReadersRaceTheWriter(t *testing.T) {
 // The sample is a folder in format version 1, which every release must read and extend.
 func TestVersion1Sample(t *testing.T) {
 	t.Parallel()
-	const sample = "../wasm/internal/pack/testdata/v1"
+	const sample = "../wasm/internal/format/pack/testdata/v1"
 	spec := devnet.Spec{Config: devnet.Config{Oldest: 100, Latest: 199}, Announcements: 12, Payments: 9, Contracts: []string{devnet.Contract, devnet.ContractID("other")}}
 	chain, payments := devnet.Generate(spec)
 	chain.Advance(50)

@@ -8,17 +8,17 @@ import (
 	"strings"
 
 	"github.com/stealthscan/stealthscan/internal/wire"
-	"github.com/stealthscan/stealthscan/wasm/internal/event"
-	"github.com/stealthscan/stealthscan/wasm/internal/fault"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/inbox"
-	"github.com/stealthscan/stealthscan/wasm/internal/job"
 	"github.com/stealthscan/stealthscan/wasm/internal/kernel"
-	"github.com/stealthscan/stealthscan/wasm/internal/match"
+	"github.com/stealthscan/stealthscan/wasm/internal/kernel/job"
+	"github.com/stealthscan/stealthscan/wasm/internal/matching/matcher"
 	"github.com/stealthscan/stealthscan/wasm/internal/scan"
 	"github.com/stealthscan/stealthscan/wasm/internal/session"
-	"github.com/stealthscan/stealthscan/wasm/internal/settings"
-	"github.com/stealthscan/stealthscan/wasm/internal/table"
-	"github.com/stealthscan/stealthscan/wasm/internal/text"
+	"github.com/stealthscan/stealthscan/wasm/internal/session/settings"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/table"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
 )
 
 // Export is one of the module's exports. Its reply is valid until the next call.
@@ -71,7 +71,7 @@ func Exports() map[string]Export {
 // Core is one instance: at most one list of keys and one scan or inbox. It is for one goroutine.
 type Core struct {
 	host          session.Host
-	matcher       *match.Matcher
+	matcher       *matcher.Matcher
 	metaAddresses []string
 	// places has each key's number plus one, by its meta-address.
 	places table.Table[int]

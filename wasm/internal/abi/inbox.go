@@ -1,11 +1,11 @@
 package abi
 
 import (
-	"github.com/stealthscan/stealthscan/wasm/internal/fault"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/inbox"
-	"github.com/stealthscan/stealthscan/wasm/internal/job"
-	"github.com/stealthscan/stealthscan/wasm/internal/json"
-	"github.com/stealthscan/stealthscan/wasm/internal/stealth"
+	"github.com/stealthscan/stealthscan/wasm/internal/kernel/job"
+	"github.com/stealthscan/stealthscan/wasm/internal/protocol/stealth"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/json"
 )
 
 // InboxOpen opens the instance's inbox. With no settings, that is only to be listed.

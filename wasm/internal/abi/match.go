@@ -5,14 +5,14 @@ import (
 	"encoding/binary"
 	"strings"
 
-	"github.com/stealthscan/stealthscan/wasm/internal/event"
-	"github.com/stealthscan/stealthscan/wasm/internal/fault"
-	"github.com/stealthscan/stealthscan/wasm/internal/job"
-	"github.com/stealthscan/stealthscan/wasm/internal/keyfile"
-	"github.com/stealthscan/stealthscan/wasm/internal/match"
-	"github.com/stealthscan/stealthscan/wasm/internal/stealth"
-	"github.com/stealthscan/stealthscan/wasm/internal/table"
-	"github.com/stealthscan/stealthscan/wasm/internal/text"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
+	"github.com/stealthscan/stealthscan/wasm/internal/kernel/job"
+	"github.com/stealthscan/stealthscan/wasm/internal/matching/matcher"
+	"github.com/stealthscan/stealthscan/wasm/internal/protocol/keyfile"
+	"github.com/stealthscan/stealthscan/wasm/internal/protocol/stealth"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/table"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
 )
 
 func invalidKey(message string) *fault.Error { return fault.New(fault.InvalidKey, message) }
@@ -46,7 +46,7 @@ func (c *Core) AddKeys(place uint32, input []byte) (reply []byte, _ *fault.Error
 		return nil, err
 	}
 	if c.matcher == nil {
-		c.matcher = match.New(nil)
+		c.matcher = matcher.New(nil)
 	}
 	var lines []string
 	for i := range keys {
@@ -57,7 +57,7 @@ func (c *Core) AddKeys(place uint32, input []byte) (reply []byte, _ *fault.Error
 }
 
 // add returns a key's number. A repeated key keeps the one that it has, or each payment would be reported twice.
-func (c *Core) add(key *match.Key) int {
+func (c *Core) add(key *matcher.Key) int {
 	address := key.Address.String()
 	place := c.places.At(address)
 	if *place == 0 {
@@ -92,7 +92,7 @@ func scrubStack() {
 func scrub(memory []byte) { clear(memory) }
 
 // readKeys reads keys as users paste them. The caller wipes them, also after an error. Errors count them from place, unless that is zero and there is one.
-func readKeys(input []byte, place int) ([]match.Key, *fault.Error) {
+func readKeys(input []byte, place int) ([]matcher.Key, *fault.Error) {
 	var fields [][]byte
 	for len(input) >= 4 && uint64(binary.LittleEndian.Uint32(input)) <= uint64(len(input)-4) {
 		end := 4 + int(binary.LittleEndian.Uint32(input))
@@ -101,7 +101,7 @@ func readKeys(input []byte, place int) ([]match.Key, *fault.Error) {
 	if len(input) > 0 || len(fields)%2 != 0 {
 		return nil, invalid("the list of keys is malformed")
 	}
-	keys := make([]match.Key, len(fields)/2)
+	keys := make([]matcher.Key, len(fields)/2)
 	var first table.Table[int] // a meta-address's place, from one
 	for i := range keys {
 		// Checking a key is costly, so one that is repeated is checked once.
@@ -121,7 +121,7 @@ func readKeys(input []byte, place int) ([]match.Key, *fault.Error) {
 	return keys, nil
 }
 
-func readKey(key *match.Key, metaAddress, viewingKey []byte) (complaint string) {
+func readKey(key *matcher.Key, metaAddress, viewingKey []byte) (complaint string) {
 	var err error
 	if key.Address, err = stealth.ParseMetaAddress(string(metaAddress)); err != nil {
 		return err.Error()
@@ -143,7 +143,7 @@ func (c *Core) LoadRawKey(_ uint32, input []byte) ([]byte, *fault.Error) {
 	if err := sized(input, 64, "the spending public key and the viewing key"); err != nil {
 		return nil, err
 	}
-	keys := []match.Key{{Address: stealth.MetaAddress{Spending: *word(input, 0), Viewing: stealth.PublicKey(word(input, 1))}, ViewingSeed: *word(input, 1)}}
+	keys := []matcher.Key{{Address: stealth.MetaAddress{Spending: *word(input, 0), Viewing: stealth.PublicKey(word(input, 1))}, ViewingSeed: *word(input, 1)}}
 	defer clear(keys)
 	if err := keys[0].Address.Validate(); err != nil {
 		return nil, invalidKey(err.Error())
@@ -151,12 +151,12 @@ func (c *Core) LoadRawKey(_ uint32, input []byte) ([]byte, *fault.Error) {
 	return c.load(keys)
 }
 
-func (c *Core) load(keys []match.Key) ([]byte, *fault.Error) {
+func (c *Core) load(keys []matcher.Key) ([]byte, *fault.Error) {
 	if len(keys) == 0 {
 		return nil, invalidKey("no key was given. A scan needs a meta-address and its viewing key")
 	}
 	c.Wipe()
-	c.matcher = match.New(nil)
+	c.matcher = matcher.New(nil)
 	for i := range keys {
 		c.add(&keys[i])
 	}

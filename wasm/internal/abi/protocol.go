@@ -3,9 +3,9 @@ package abi
 import (
 	"crypto/subtle"
 
-	"github.com/stealthscan/stealthscan/wasm/internal/fault"
-	"github.com/stealthscan/stealthscan/wasm/internal/stealth"
-	"github.com/stealthscan/stealthscan/wasm/internal/text"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
+	"github.com/stealthscan/stealthscan/wasm/internal/protocol/stealth"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
 )
 
 // word returns the ith 32 bytes of an input.

@@ -1,9 +1,9 @@
 package abi
 
 import (
-	"github.com/stealthscan/stealthscan/wasm/internal/fault"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/kernel"
-	"github.com/stealthscan/stealthscan/wasm/internal/stealth"
+	"github.com/stealthscan/stealthscan/wasm/internal/protocol/stealth"
 )
 
 // The steps, numbered as docs/interface.md lists them.

@@ -4,15 +4,15 @@ import (
 	"slices"
 
 	"github.com/stealthscan/stealthscan/internal/eventid"
-	"github.com/stealthscan/stealthscan/wasm/internal/checkpoint"
-	"github.com/stealthscan/stealthscan/wasm/internal/fault"
+	"github.com/stealthscan/stealthscan/internal/span"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/checkpoint"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/inbox/book"
-	"github.com/stealthscan/stealthscan/wasm/internal/json"
-	"github.com/stealthscan/stealthscan/wasm/internal/settings"
-	"github.com/stealthscan/stealthscan/wasm/internal/span"
-	"github.com/stealthscan/stealthscan/wasm/internal/stealth"
-	"github.com/stealthscan/stealthscan/wasm/internal/table"
-	"github.com/stealthscan/stealthscan/wasm/internal/text"
+	"github.com/stealthscan/stealthscan/wasm/internal/protocol/stealth"
+	"github.com/stealthscan/stealthscan/wasm/internal/session/settings"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/json"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/table"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
 )
 
 const (

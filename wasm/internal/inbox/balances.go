@@ -1,12 +1,12 @@
 package inbox
 
 import (
-	"github.com/stealthscan/stealthscan/wasm/internal/checkpoint"
-	"github.com/stealthscan/stealthscan/wasm/internal/fault"
-	"github.com/stealthscan/stealthscan/wasm/internal/funds"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/checkpoint"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/inbox/book"
+	"github.com/stealthscan/stealthscan/wasm/internal/inbox/funds"
 	"github.com/stealthscan/stealthscan/wasm/internal/session"
-	"github.com/stealthscan/stealthscan/wasm/internal/settings"
+	"github.com/stealthscan/stealthscan/wasm/internal/session/settings"
 )
 
 // balances says which payments are looked up. Unless the user asked for balances, it does nothing.

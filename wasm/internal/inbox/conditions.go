@@ -3,11 +3,11 @@ package inbox
 import (
 	"slices"
 
-	"github.com/stealthscan/stealthscan/wasm/internal/fault"
-	"github.com/stealthscan/stealthscan/wasm/internal/plan"
-	"github.com/stealthscan/stealthscan/wasm/internal/roster"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/session"
-	"github.com/stealthscan/stealthscan/wasm/internal/watch"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/health"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/plan"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/watch"
 )
 
 // conditions knows the warnings that hold now, and whether the inbox is offline.
@@ -15,7 +15,7 @@ type conditions struct {
 	session *session.Session
 	planner *plan.Planner
 	// holdsUpStart reports whether some start cannot be placed until a lasting source answers.
-	holdsUpStart func(*roster.Member) bool
+	holdsUpStart func(*health.Member) bool
 
 	// noted are the warnings that the parts gave as they went, one of each code and source.
 	noted      []*fault.Warning
@@ -40,7 +40,7 @@ func (c *conditions) step(tip uint32) {
 	}
 	c.tip = tip
 	c.noted = slices.DeleteFunc(c.noted, func(w *fault.Warning) bool {
-		recovered := func(m *roster.Member) bool {
+		recovered := func(m *health.Member) bool {
 			return m.Label == w.Source && m.Facts().Latest.Time+fresh >= c.session.Clock.Wall()/1000
 		}
 		return w.Code == fault.ChainSilent || w.Code == fault.SourceUnhealthy && c.session.Roster.Find(recovered) != nil
@@ -48,8 +48,8 @@ func (c *conditions) step(tip uint32) {
 }
 
 // troubleOf returns why a member's questions keep failing, or nil.
-func (c *conditions) troubleOf(m *roster.Member) *fault.Error {
-	if q := c.session.Asker.Open(func(q *roster.Inquiry) bool { return q.Member == m && q.Struggling() }); q != nil {
+func (c *conditions) troubleOf(m *health.Member) *fault.Error {
+	if q := c.session.Asker.Open(func(q *health.Inquiry) bool { return q.Member == m && q.Struggling() }); q != nil {
 		return q.Trouble
 	}
 	return m.Refusal
@@ -58,10 +58,10 @@ func (c *conditions) troubleOf(m *roster.Member) *fault.Error {
 // outage returns what keeps the inbox from going on, while it keeps trying, or nil.
 func (c *conditions) outage() *fault.Error {
 	r := c.session.Roster
-	working := func(m *roster.Member) bool { return c.troubleOf(m) == nil }
+	working := func(m *health.Member) bool { return c.troubleOf(m) == nil }
 	for _, m := range r.Members {
 		needed := r.Freshest(m) || !m.Traits().Live && c.holdsUpStart(m)
-		standsIn := func(like *roster.Member) bool { return like.Traits().Cost == m.Traits().Cost && working(like) }
+		standsIn := func(like *health.Member) bool { return like.Traits().Cost == m.Traits().Cost && working(like) }
 		if needed && m.Refusal == nil && r.Find(standsIn) == nil {
 			return c.troubleOf(m)
 		}

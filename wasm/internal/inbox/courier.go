@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	"github.com/stealthscan/stealthscan/internal/wire"
-	"github.com/stealthscan/stealthscan/wasm/internal/clock"
-	"github.com/stealthscan/stealthscan/wasm/internal/fault"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/inbox/book"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/clock"
 )
 
 // courier hands stored payments to the caller, one at a time, until each is acknowledged.

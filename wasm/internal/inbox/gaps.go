@@ -1,12 +1,12 @@
 package inbox
 
 import (
-	"github.com/stealthscan/stealthscan/wasm/internal/fault"
-	"github.com/stealthscan/stealthscan/wasm/internal/plan"
-	"github.com/stealthscan/stealthscan/wasm/internal/roster"
+	"github.com/stealthscan/stealthscan/internal/span"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/session"
-	"github.com/stealthscan/stealthscan/wasm/internal/source"
-	"github.com/stealthscan/stealthscan/wasm/internal/span"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/health"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/plan"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/source"
 )
 
 // The pause between two tries at the gaps, in milliseconds.
@@ -30,7 +30,7 @@ type gaps struct {
 
 func (g *gaps) note(ledgers span.Span, why *fault.Error) {
 	// Files may have grown since they were described, which after a long sleep is long ago.
-	if files := g.session.Roster.Best(func(m *roster.Member) bool { return !m.Traits().Live }); files != nil && !g.lost.Covers(ledgers) {
+	if files := g.session.Roster.Best(func(m *health.Member) bool { return !m.Traits().Live }); files != nil && !g.lost.Covers(ledgers) {
 		g.hurry()
 	}
 	g.lost, g.resting, g.cause = g.lost.With(ledgers), g.resting.With(ledgers), why
@@ -64,7 +64,7 @@ func (g *gaps) step(matter bool) (retried bool) {
 			g.refresh(m)
 		}
 	}
-	describing := func(q *roster.Inquiry) bool { return !q.Member.Traits().Live && q.Failures == 0 }
+	describing := func(q *health.Inquiry) bool { return !q.Member.Traits().Live && q.Failures == 0 }
 	if !g.retrying || g.session.Asker.Open(describing) != nil {
 		return false
 	}
@@ -75,7 +75,7 @@ func (g *gaps) step(matter bool) (retried bool) {
 }
 
 // refresh has a source describe itself again. A live one does so all the time.
-func (g *gaps) refresh(m *roster.Member) {
+func (g *gaps) refresh(m *health.Member) {
 	switch {
 	case m.Refusal != nil:
 		m.Refusal = nil

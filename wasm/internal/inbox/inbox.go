@@ -8,15 +8,15 @@ package inbox
 import (
 	"cmp"
 
+	"github.com/stealthscan/stealthscan/internal/span"
 	"github.com/stealthscan/stealthscan/internal/wire"
-	"github.com/stealthscan/stealthscan/wasm/internal/chain"
-	"github.com/stealthscan/stealthscan/wasm/internal/checkpoint"
-	"github.com/stealthscan/stealthscan/wasm/internal/fault"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/checkpoint"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/inbox/book"
 	"github.com/stealthscan/stealthscan/wasm/internal/session"
-	"github.com/stealthscan/stealthscan/wasm/internal/settings"
-	"github.com/stealthscan/stealthscan/wasm/internal/span"
-	"github.com/stealthscan/stealthscan/wasm/internal/watch"
+	"github.com/stealthscan/stealthscan/wasm/internal/session/settings"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/chain"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/watch"
 )
 
 // Inbox is one open inbox. docs/interface.md says how a host drives it.

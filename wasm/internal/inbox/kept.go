@@ -4,11 +4,11 @@ import (
 	"cmp"
 
 	"github.com/stealthscan/stealthscan/internal/eventid"
-	"github.com/stealthscan/stealthscan/wasm/internal/bounds"
-	"github.com/stealthscan/stealthscan/wasm/internal/event"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/inbox/book"
-	"github.com/stealthscan/stealthscan/wasm/internal/json"
-	"github.com/stealthscan/stealthscan/wasm/internal/text"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/json"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/dates"
 )
 
 // keptMatch is a match that a wallet kept from a scan.
@@ -94,7 +94,7 @@ func (m *keptMatch) announcement(known event.Mark) book.Announcement {
 	if exact {
 		out.String("ledgerClosedAt", text.Time(closedAt))
 	} else {
-		closedAt = bounds.Extrapolate(known, a.ID.Ledger())
+		closedAt = dates.Extrapolate(known, a.ID.Ledger())
 	}
 	out.StringIfSet("txHash", m.txHash)
 	out.String("contractId", m.contract)

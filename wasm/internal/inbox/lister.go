@@ -1,9 +1,9 @@
 package inbox
 
 import (
-	"github.com/stealthscan/stealthscan/wasm/internal/bounds"
-	"github.com/stealthscan/stealthscan/wasm/internal/fault"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/inbox/book"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/dates"
 )
 
 // Lister lists a store, with no keys and no sources. It writes nothing.
@@ -42,6 +42,6 @@ func (l *Lister) List() ([]byte, *fault.Error) {
 		s.tip.Ledger, s.owed = max(s.tip.Ledger, extent.To), s.owed+a.Unhanded
 		covered, all = covered+float64(a.Covered.Len()), all+float64(extent.Len())
 	}
-	s.tip.Time, s.progress = bounds.Extrapolate(l.book.Mark, s.tip.Ledger), covered/max(all, 1)
+	s.tip.Time, s.progress = dates.Extrapolate(l.book.Mark, s.tip.Ledger), covered/max(all, 1)
 	return u.encode(s.encode()), nil
 }

@@ -1,9 +1,9 @@
 package inbox
 
 import (
+	"github.com/stealthscan/stealthscan/internal/span"
 	"github.com/stealthscan/stealthscan/wasm/internal/inbox/book"
 	"github.com/stealthscan/stealthscan/wasm/internal/matching"
-	"github.com/stealthscan/stealthscan/wasm/internal/span"
 )
 
 // recipient is an account whose key has been added.

@@ -4,13 +4,13 @@ import (
 	"slices"
 
 	"github.com/stealthscan/stealthscan/internal/eventid"
-	"github.com/stealthscan/stealthscan/wasm/internal/bounds"
-	"github.com/stealthscan/stealthscan/wasm/internal/event"
+	"github.com/stealthscan/stealthscan/internal/span"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/inbox/book"
 	"github.com/stealthscan/stealthscan/wasm/internal/matching"
-	"github.com/stealthscan/stealthscan/wasm/internal/source"
-	"github.com/stealthscan/stealthscan/wasm/internal/span"
-	"github.com/stealthscan/stealthscan/wasm/internal/text"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/dates"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/source"
 )
 
 // recorder turns proved pages into coverage and payments, each page as soon as it has been matched.
@@ -18,7 +18,7 @@ type recorder struct {
 	parts      source.Parts
 	recipients *recipients
 	publisher  *publisher
-	finder     *bounds.Finder
+	finder     *dates.Finder
 	renderer   event.Renderer
 
 	pages []*source.Page

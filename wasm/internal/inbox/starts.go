@@ -3,17 +3,17 @@ package inbox
 import (
 	"cmp"
 
-	"github.com/stealthscan/stealthscan/wasm/internal/bounds"
-	"github.com/stealthscan/stealthscan/wasm/internal/fault"
+	"github.com/stealthscan/stealthscan/internal/span"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/inbox/book"
-	"github.com/stealthscan/stealthscan/wasm/internal/roster"
-	"github.com/stealthscan/stealthscan/wasm/internal/span"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/dates"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/health"
 )
 
 // starts turns the recipients' starts into ledgers.
 type starts struct {
-	roster *roster.Roster
-	finder *bounds.Finder
+	roster *health.Roster
+	finder *dates.Finder
 	// opened is set once the sources have had their time to answer. The first to do so may be a stale one.
 	opened bool
 

@@ -4,17 +4,17 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/stealthscan/stealthscan/wasm/internal/bounds"
-	"github.com/stealthscan/stealthscan/wasm/internal/event"
-	"github.com/stealthscan/stealthscan/wasm/internal/fault"
+	"github.com/stealthscan/stealthscan/internal/span"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/inbox/book"
-	"github.com/stealthscan/stealthscan/wasm/internal/plan"
-	"github.com/stealthscan/stealthscan/wasm/internal/roster"
 	"github.com/stealthscan/stealthscan/wasm/internal/session"
-	"github.com/stealthscan/stealthscan/wasm/internal/settings"
-	"github.com/stealthscan/stealthscan/wasm/internal/source"
-	"github.com/stealthscan/stealthscan/wasm/internal/span"
-	"github.com/stealthscan/stealthscan/wasm/internal/watch"
+	"github.com/stealthscan/stealthscan/wasm/internal/session/settings"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/dates"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/health"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/plan"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/source"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/watch"
 )
 
 // recent is how many of the newest ledgers go before all else: about a minute's.
@@ -26,7 +26,7 @@ type syncer struct {
 	recipients *recipients
 	publisher  *publisher
 	planner    *plan.Planner
-	finder     *bounds.Finder
+	finder     *dates.Finder
 	tip        tip
 	starts     starts
 	gaps       gaps
@@ -57,7 +57,7 @@ type standing struct {
 }
 
 func newSyncer(n *session.Session, given *settings.Settings, rs *recipients, out *publisher) *syncer {
-	s := &syncer{session: n, recipients: rs, publisher: out, finder: bounds.NewFinder(n.Roster, n.Asker, n.Clock, given.Timeout)}
+	s := &syncer{session: n, recipients: rs, publisher: out, finder: dates.NewFinder(n.Roster, n.Asker, n.Clock, given.Timeout)}
 	n.Roster.Impatient, n.Matching.Choose = true, rs.lacking
 	s.planner = plan.New(plan.Config{Caller: n.Caller, Asker: n.Asker, Parts: n.Matching, Sink: s, Order: span.NewestFirst})
 	s.tip = tip{session: n, finder: s.finder, follower: watch.Follower{Caller: n.Caller, Asker: n.Asker}}
@@ -189,7 +189,7 @@ func (s *syncer) weigh(r *recipient, lacks span.Set, now *standing) {
 }
 
 // awaitsForStart reports whether a start may be waiting for a lasting source: to say where it begins, or to be probed.
-func (s *syncer) awaitsForStart(m *roster.Member) bool {
+func (s *syncer) awaitsForStart(m *health.Member) bool {
 	if m.Undecided() {
 		return s.starts.wantsEarliest && !s.starts.sure
 	}

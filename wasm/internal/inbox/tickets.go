@@ -3,7 +3,7 @@ package inbox
 import (
 	"slices"
 
-	"github.com/stealthscan/stealthscan/wasm/internal/fault"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 )
 
 // ticket is a caller's wait. It settles once its test has passed, and all changes up to then are stored.

@@ -2,20 +2,20 @@ package inbox
 
 import (
 	"github.com/stealthscan/stealthscan/internal/eventid"
-	"github.com/stealthscan/stealthscan/wasm/internal/bounds"
-	"github.com/stealthscan/stealthscan/wasm/internal/chain"
-	"github.com/stealthscan/stealthscan/wasm/internal/fault"
-	"github.com/stealthscan/stealthscan/wasm/internal/roster"
+	"github.com/stealthscan/stealthscan/internal/span"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/session"
-	"github.com/stealthscan/stealthscan/wasm/internal/source"
-	"github.com/stealthscan/stealthscan/wasm/internal/span"
-	"github.com/stealthscan/stealthscan/wasm/internal/watch"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/chain"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/dates"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/health"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/source"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/watch"
 )
 
 // tip follows the newest ledger that the sources have.
 type tip struct {
 	session  *session.Session
-	finder   *bounds.Finder
+	finder   *dates.Finder
 	follower watch.Follower
 
 	// ledger is zero until the chain has been checked against the store.
@@ -110,7 +110,7 @@ func (t *tip) askIfWanted() {
 
 func (t *tip) askedAfter(question int) bool {
 	r := t.session.Roster
-	return r.Best(func(m *roster.Member) bool { return r.Freshest(m) && m.DescribedBy > question }) != nil
+	return r.Best(func(m *health.Member) bool { return r.Freshest(m) && m.DescribedBy > question }) != nil
 }
 
 // refresh has the tip asked for anew, and returns the test of whether that has been answered.

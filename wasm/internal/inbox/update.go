@@ -1,11 +1,12 @@
 package inbox
 
 import (
-	"github.com/stealthscan/stealthscan/wasm/internal/event"
-	"github.com/stealthscan/stealthscan/wasm/internal/fault"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/spanjson"
 	"github.com/stealthscan/stealthscan/wasm/internal/inbox/book"
-	"github.com/stealthscan/stealthscan/wasm/internal/json"
-	"github.com/stealthscan/stealthscan/wasm/internal/text"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/json"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
 )
 
 type state string
@@ -93,8 +94,8 @@ func (u *update) addRecipient(a *book.Account, number int) {
 	out.Int("number", int64(number))
 	out.String("metaAddress", a.MetaAddress)
 	out.StringIfSet("name", a.Name)
-	out.Raw("covered", a.Covered.JSON())
-	out.Raw("gaps", a.Gaps.JSON())
+	out.Raw("covered", spanjson.Text(a.Covered))
+	out.Raw("gaps", spanjson.Text(a.Gaps))
 	u.recipients = append(u.recipients.next(), out.Close()...)
 }
 

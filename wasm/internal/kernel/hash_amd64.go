@@ -5,8 +5,8 @@ package kernel
 import (
 	"encoding/binary"
 
-	"github.com/stealthscan/stealthscan/wasm/internal/job"
 	"github.com/stealthscan/stealthscan/wasm/internal/kernel/avx2"
+	"github.com/stealthscan/stealthscan/wasm/internal/kernel/job"
 )
 
 // The words of a public tag's first block that hold R. The last also holds V's first byte.

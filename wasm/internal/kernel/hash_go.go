@@ -2,7 +2,7 @@
 
 package kernel
 
-import "github.com/stealthscan/stealthscan/wasm/internal/job"
+import "github.com/stealthscan/stealthscan/wasm/internal/kernel/job"
 
 // plainTagBatch hashes one record at a time.
 type plainTagBatch struct {

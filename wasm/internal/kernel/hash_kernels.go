@@ -5,7 +5,7 @@ package kernel
 import (
 	"encoding/binary"
 
-	"github.com/stealthscan/stealthscan/wasm/internal/job"
+	"github.com/stealthscan/stealthscan/wasm/internal/kernel/job"
 	"github.com/stealthscan/stealthscan/wasm/internal/kernel/sha2"
 )
 

@@ -3,8 +3,8 @@
 package kernel
 
 import (
-	"github.com/stealthscan/stealthscan/wasm/internal/job"
 	"github.com/stealthscan/stealthscan/wasm/internal/kernel/fused"
+	"github.com/stealthscan/stealthscan/wasm/internal/kernel/job"
 )
 
 // The toolchain replaces these functions' bodies. Package wasm/build/internal/kernels relies on the layout of the types that they take.

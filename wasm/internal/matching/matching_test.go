@@ -5,11 +5,11 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/stealthscan/stealthscan/wasm/internal/event"
-	"github.com/stealthscan/stealthscan/wasm/internal/fault"
-	"github.com/stealthscan/stealthscan/wasm/internal/job"
-	"github.com/stealthscan/stealthscan/wasm/internal/source"
-	"github.com/stealthscan/stealthscan/wasm/internal/span"
+	"github.com/stealthscan/stealthscan/internal/span"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
+	"github.com/stealthscan/stealthscan/wasm/internal/kernel/job"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/source"
 )
 
 // script is a pipeline with two workers. It ignores tags, so that a job for one recipient takes 200 records.

@@ -6,12 +6,12 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/stealthscan/stealthscan/wasm/internal/event"
-	"github.com/stealthscan/stealthscan/wasm/internal/fault"
-	"github.com/stealthscan/stealthscan/wasm/internal/job"
-	"github.com/stealthscan/stealthscan/wasm/internal/list"
-	"github.com/stealthscan/stealthscan/wasm/internal/source"
-	"github.com/stealthscan/stealthscan/wasm/internal/span"
+	"github.com/stealthscan/stealthscan/internal/span"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
+	"github.com/stealthscan/stealthscan/wasm/internal/kernel/job"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/list"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/source"
 )
 
 // A job takes about 8 ms under V8: long enough to fill the kernels' vectors and

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/stealthscan/stealthscan/wasm/internal/event"
-	"github.com/stealthscan/stealthscan/wasm/internal/list"
-	"github.com/stealthscan/stealthscan/wasm/internal/source"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/list"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/source"
 )
 
 // Hit is an announcement of a part, by its index, that pays a recipient.

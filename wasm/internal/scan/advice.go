@@ -1,18 +1,18 @@
 package scan
 
 import (
-	"github.com/stealthscan/stealthscan/wasm/internal/bounds"
-	"github.com/stealthscan/stealthscan/wasm/internal/fault"
-	"github.com/stealthscan/stealthscan/wasm/internal/roster"
+	"github.com/stealthscan/stealthscan/internal/span"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/session"
-	"github.com/stealthscan/stealthscan/wasm/internal/span"
-	"github.com/stealthscan/stealthscan/wasm/internal/text"
-	"github.com/stealthscan/stealthscan/wasm/internal/watch"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/dates"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/health"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/watch"
 )
 
 // olderHistory warns a resumed scan with no start that a lasting source goes back further than its checkpoint.
-func olderHistory(r *roster.Roster, asked *bounds.Request) *fault.Warning {
-	older := r.Best(func(m *roster.Member) bool {
+func olderHistory(r *health.Roster, asked *dates.Request) *fault.Warning {
+	older := r.Best(func(m *health.Member) bool {
 		oldest := m.Facts().Oldest.Ledger
 		return !m.Traits().Live && oldest != 0 && oldest < asked.Resumed.From
 	})

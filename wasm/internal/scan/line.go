@@ -1,10 +1,10 @@
 package scan
 
 import (
-	"github.com/stealthscan/stealthscan/wasm/internal/fault"
-	"github.com/stealthscan/stealthscan/wasm/internal/list"
-	"github.com/stealthscan/stealthscan/wasm/internal/source"
-	"github.com/stealthscan/stealthscan/wasm/internal/span"
+	"github.com/stealthscan/stealthscan/internal/span"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/list"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/source"
 )
 
 // page is ledgers that wait for their turn.

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/stealthscan/stealthscan/wasm/internal/fault"
-	"github.com/stealthscan/stealthscan/wasm/internal/source"
-	"github.com/stealthscan/stealthscan/wasm/internal/span"
+	"github.com/stealthscan/stealthscan/internal/span"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/source"
 )
 
 func ledgers(from, to uint32) span.Span { return span.Span{From: from, To: to} }

@@ -6,13 +6,13 @@ import (
 
 	"github.com/stealthscan/stealthscan/internal/eventid"
 	"github.com/stealthscan/stealthscan/internal/wire"
-	"github.com/stealthscan/stealthscan/wasm/internal/bounds"
-	"github.com/stealthscan/stealthscan/wasm/internal/chain"
-	"github.com/stealthscan/stealthscan/wasm/internal/event"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/matching"
-	"github.com/stealthscan/stealthscan/wasm/internal/outbox"
-	"github.com/stealthscan/stealthscan/wasm/internal/table"
-	"github.com/stealthscan/stealthscan/wasm/internal/text"
+	"github.com/stealthscan/stealthscan/wasm/internal/session/outbox"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/table"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/chain"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/dates"
 )
 
 // output delivers the head page in the form that the scan's mode asks for.
@@ -92,7 +92,7 @@ func (o *announcementOutput) deliver(p *page) (whole bool) {
 type indexOutput struct {
 	outbox  *outbox.Outbox
 	chain   *chain.Chain
-	settler *bounds.Settler
+	settler *dates.Settler
 	network string
 	encoded []byte
 }

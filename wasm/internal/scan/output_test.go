@@ -7,17 +7,17 @@ import (
 	"testing"
 
 	"github.com/stealthscan/stealthscan/internal/eventid"
+	"github.com/stealthscan/stealthscan/internal/span"
 	"github.com/stealthscan/stealthscan/internal/wire"
-	"github.com/stealthscan/stealthscan/wasm/internal/checkpoint"
-	"github.com/stealthscan/stealthscan/wasm/internal/event"
-	"github.com/stealthscan/stealthscan/wasm/internal/fault"
-	"github.com/stealthscan/stealthscan/wasm/internal/job"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/checkpoint"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
+	"github.com/stealthscan/stealthscan/wasm/internal/kernel/job"
 	"github.com/stealthscan/stealthscan/wasm/internal/matching"
-	"github.com/stealthscan/stealthscan/wasm/internal/outbox"
 	"github.com/stealthscan/stealthscan/wasm/internal/session"
-	"github.com/stealthscan/stealthscan/wasm/internal/source"
-	"github.com/stealthscan/stealthscan/wasm/internal/source/sourcetest"
-	"github.com/stealthscan/stealthscan/wasm/internal/span"
+	"github.com/stealthscan/stealthscan/wasm/internal/session/outbox"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/source"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/sourcetest"
 )
 
 // outputScript is the delivering end of a scan of ledgers 11 to 30. It logs all but progress.

@@ -7,32 +7,32 @@ import (
 
 	"github.com/stealthscan/stealthscan/internal/eventid"
 	"github.com/stealthscan/stealthscan/internal/mask"
+	"github.com/stealthscan/stealthscan/internal/span"
 	"github.com/stealthscan/stealthscan/internal/wire"
-	"github.com/stealthscan/stealthscan/wasm/internal/bounds"
-	"github.com/stealthscan/stealthscan/wasm/internal/chain"
-	"github.com/stealthscan/stealthscan/wasm/internal/checkpoint"
-	"github.com/stealthscan/stealthscan/wasm/internal/event"
-	"github.com/stealthscan/stealthscan/wasm/internal/fault"
-	"github.com/stealthscan/stealthscan/wasm/internal/plan"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/checkpoint"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/session"
-	"github.com/stealthscan/stealthscan/wasm/internal/settings"
-	"github.com/stealthscan/stealthscan/wasm/internal/span"
-	"github.com/stealthscan/stealthscan/wasm/internal/text"
-	"github.com/stealthscan/stealthscan/wasm/internal/watch"
+	"github.com/stealthscan/stealthscan/wasm/internal/session/settings"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/chain"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/dates"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/plan"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/watch"
 )
 
 // scan is one scan's state.
 type scan struct {
 	*session.Session
 	settings *settings.Settings
-	settler  *bounds.Settler
+	settler  *dates.Settler
 	planner  *plan.Planner
 	watchdog watch.Watchdog
 	follower watch.Follower
 	doubt    doubt
 
 	// settled is nil until the scan has begun. Its end grows as the scan follows the chain.
-	settled *bounds.Range
+	settled *dates.Range
 	line    line
 	output  output
 	tracker tracker
@@ -55,7 +55,7 @@ func Start(host session.Host, settingsJSON []byte, metaAddresses []string) (*ses
 		return nil, err
 	}
 	s := &scan{Session: session.New(host, given, len(metaAddresses), span.OldestFirst, known), settings: given}
-	s.settler = bounds.NewSettler(given.Range, s.Roster, s.Asker, s.Clock, given.Timeout)
+	s.settler = dates.NewSettler(given.Range, s.Roster, s.Asker, s.Clock, given.Timeout)
 	s.line = line{parts: s.Matching, keepsStart: given.Mode == settings.Index}
 	s.planner = plan.New(plan.Config{Caller: s.Caller, Asker: s.Asker, Parts: s.Matching, Sink: &s.line, Order: span.OldestFirst, Sequential: given.Sequential})
 	s.watchdog = watch.Watchdog{Caller: s.Caller, Asker: s.Asker, Planner: s.planner, Timeout: given.Timeout}
@@ -149,7 +149,7 @@ func (s *scan) prepare() *fault.Error {
 	return nil
 }
 
-func (s *scan) begin(settled *bounds.Range, wanted span.Set) *fault.Error {
+func (s *scan) begin(settled *dates.Range, wanted span.Set) *fault.Error {
 	given := s.settings
 	if given.Mode == settings.Index && len(wanted) > 0 && s.Roster.Chain.Passphrase()+given.StoredNetwork == "" {
 		return fault.New(fault.Refused, "packs must name their network, and no source does. Add one that does")

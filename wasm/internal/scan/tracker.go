@@ -5,15 +5,15 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/stealthscan/stealthscan/internal/span"
 	"github.com/stealthscan/stealthscan/internal/wire"
-	"github.com/stealthscan/stealthscan/wasm/internal/checkpoint"
-	"github.com/stealthscan/stealthscan/wasm/internal/event"
-	"github.com/stealthscan/stealthscan/wasm/internal/fault"
-	"github.com/stealthscan/stealthscan/wasm/internal/json"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/checkpoint"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/matching"
 	"github.com/stealthscan/stealthscan/wasm/internal/session"
-	"github.com/stealthscan/stealthscan/wasm/internal/span"
-	"github.com/stealthscan/stealthscan/wasm/internal/text"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/json"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
 )
 
 // tracker knows how far a scan has got, and says so in checkpoints, progress and errors.

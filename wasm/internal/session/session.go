@@ -6,18 +6,18 @@ import (
 	"cmp"
 	"encoding/binary"
 
+	"github.com/stealthscan/stealthscan/internal/span"
 	"github.com/stealthscan/stealthscan/internal/wire"
-	"github.com/stealthscan/stealthscan/wasm/internal/chain"
-	"github.com/stealthscan/stealthscan/wasm/internal/clock"
-	"github.com/stealthscan/stealthscan/wasm/internal/event"
-	"github.com/stealthscan/stealthscan/wasm/internal/fault"
-	"github.com/stealthscan/stealthscan/wasm/internal/fetch"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/matching"
-	"github.com/stealthscan/stealthscan/wasm/internal/outbox"
-	"github.com/stealthscan/stealthscan/wasm/internal/roster"
-	"github.com/stealthscan/stealthscan/wasm/internal/settings"
-	"github.com/stealthscan/stealthscan/wasm/internal/source"
-	"github.com/stealthscan/stealthscan/wasm/internal/span"
+	"github.com/stealthscan/stealthscan/wasm/internal/session/outbox"
+	"github.com/stealthscan/stealthscan/wasm/internal/session/settings"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/chain"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/clock"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/fetch"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/health"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/source"
 )
 
 // Host is the module's imports. docs/interface.md describes each.
@@ -35,9 +35,9 @@ type Host interface {
 type Session struct {
 	Clock    *clock.Clock
 	Client   *fetch.Client
-	Roster   *roster.Roster
-	Caller   *roster.Caller
-	Asker    *roster.Asker
+	Roster   *health.Roster
+	Caller   *health.Caller
+	Asker    *health.Asker
 	Matching *matching.Pipeline
 	Outbox   *outbox.Outbox
 	// Broken is set if matching has failed, so that nothing more can be delivered.
@@ -54,7 +54,7 @@ func New(host Host, s *settings.Settings, recipients int, order span.Order, know
 	var seed [8]byte
 	host.Random(seed[:])
 	pool := &event.Pool{}
-	n := &Session{host: host, Clock: clock.New(binary.LittleEndian.Uint64(seed[:])), Roster: &roster.Roster{Chain: known}, Outbox: outbox.New(host.Deliver)}
+	n := &Session{host: host, Clock: clock.New(binary.LittleEndian.Uint64(seed[:])), Roster: &health.Roster{Chain: known}, Outbox: outbox.New(host.Deliver)}
 	n.Client = fetch.NewClient(host.Fetch, host.Cancel, n.Clock, s.Timeout)
 	n.Matching = matching.New(matching.Config{
 		Recipients: recipients, Tags: s.Tags, Jobs: s.Jobs, Sequential: s.Sequential, Order: order, Pool: pool, RunJob: host.RunJob,
@@ -70,11 +70,11 @@ func New(host Host, s *settings.Settings, recipients int, order span.Order, know
 	for _, given := range s.Sources {
 		n.Roster.Add(given.Kind.New(env), given.Label, n.Client)
 	}
-	n.Caller = &roster.Caller{Roster: n.Roster, Client: n.Client, Clock: n.Clock, Secrets: &s.Secrets, Warn: n.Outbox.Warn}
+	n.Caller = &health.Caller{Roster: n.Roster, Client: n.Client, Clock: n.Clock, Secrets: &s.Secrets, Warn: n.Outbox.Warn}
 	if !asked.Follow {
 		n.Caller.LongestPause = s.Timeout
 	}
-	n.Asker = roster.NewAsker(n.Caller)
+	n.Asker = health.NewAsker(n.Caller)
 	return n
 }
 

@@ -5,10 +5,10 @@ import (
 	"testing"
 
 	"github.com/stealthscan/stealthscan/internal/devnet"
-	"github.com/stealthscan/stealthscan/wasm/internal/chain"
-	"github.com/stealthscan/stealthscan/wasm/internal/clock"
-	"github.com/stealthscan/stealthscan/wasm/internal/settings"
-	"github.com/stealthscan/stealthscan/wasm/internal/span"
+	"github.com/stealthscan/stealthscan/internal/span"
+	"github.com/stealthscan/stealthscan/wasm/internal/session/settings"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/chain"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/clock"
 )
 
 // host panics at any import that it does not expect.

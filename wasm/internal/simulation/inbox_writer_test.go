@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/stealthscan/stealthscan/internal/wire"
-	"github.com/stealthscan/stealthscan/wasm/internal/job"
+	"github.com/stealthscan/stealthscan/wasm/internal/kernel/job"
 )
 
 // mishap is what befalls a write.

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/stealthscan/stealthscan/internal/devnet"
-	"github.com/stealthscan/stealthscan/wasm/internal/job"
+	"github.com/stealthscan/stealthscan/wasm/internal/kernel/job"
 )
 
 var (

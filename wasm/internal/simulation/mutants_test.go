@@ -15,24 +15,24 @@ var mutants = flag.Bool("mutants", false, "break the core on purpose, and check 
 
 func TestSchedulesNoticeBugs(t *testing.T) {
 	for name, m := range map[string]struct{ file, good, bad string }{
-		"a short page ends its range":                  {"source/rpc/getevents.go", "return eventid.EndOf(reply.Cursor.Ledger())", "return eventid.EndOf(max(g.end, g.start+1) - 1)"},
-		"a full page ends its last ledger":             {"source/rpc/getevents.go", "\treturn reply.Last\n", "\treturn eventid.EndOf(reply.Last.Ledger())\n"},
-		"the end of a range is inclusive":              {"source/rpc/page.go", "end: piece.To + 1,", "end: piece.To,"},
-		"a cursor past the range is believed":          {"source/rpc/getevents.go", "case reply.Cursor.Ledger() >= end || ", "case end == 0 || "},
-		"a reply to another request is taken":          {"source/rpc/getevents.go", "case reply.ID != int64(g.start):", "case false:"},
-		"the overlap is not checked":                   {"source/rpc/page.go", "p.overlaps && !reply.SawAfter", "false"},
+		"a short page ends its range":                  {"sources/rpc/getevents.go", "return eventid.EndOf(reply.Cursor.Ledger())", "return eventid.EndOf(max(g.end, g.start+1) - 1)"},
+		"a full page ends its last ledger":             {"sources/rpc/getevents.go", "\treturn reply.Last\n", "\treturn eventid.EndOf(reply.Last.Ledger())\n"},
+		"the end of a range is inclusive":              {"sources/rpc/page.go", "end: piece.To + 1,", "end: piece.To,"},
+		"a cursor past the range is believed":          {"sources/rpc/getevents.go", "case reply.Cursor.Ledger() >= end || ", "case end == 0 || "},
+		"a reply to another request is taken":          {"sources/rpc/getevents.go", "case reply.ID != int64(g.start):", "case false:"},
+		"the overlap is not checked":                   {"sources/rpc/page.go", "p.overlaps && !reply.SawAfter", "false"},
 		"pages go out as they arrive":                  {"scan/line.go", " || l.pages[0].Ledgers.From != l.next", ""},
-		"Retry-After is ignored":                       {"fetch/endpoint.go", "if wait > 0 {", "if false {"},
-		"a slow CPU is a stall":                        {"watch/watchdog.go", "if begun && !status.Trying && ", "if false && "},
+		"Retry-After is ignored":                       {"sources/fetch/endpoint.go", "if wait > 0 {", "if false {"},
+		"a slow CPU is a stall":                        {"sources/watch/watchdog.go", "if begun && !status.Trying && ", "if false && "},
 		"the checkpoint is a ledger ahead":             {"scan/tracker.go", "max(t.complete, ledger-1)", "max(t.complete, ledger)"},
 		"matches do not wait for their jobs":           {"matching/work.go", "if len(w.jobs) > 0 {", "if false {"},
-		"the oldest ledgers are believed at once":      {"source/rpc/page.go", "if doubted.Empty() || sighted.Covers(doubted) {", "if true {"},
+		"the oldest ledgers are believed at once":      {"sources/rpc/page.go", "if doubted.Empty() || sighted.Covers(doubted) {", "if true {"},
 		"an inbox credits an unmatched page":           {"inbox/recorder.go", "part.Batch.Counts.Seen > 0 && !matching.Of(part).Includes(r.number)", "part == nil"},
 		"an inbox is synced over a gap":                {"inbox/syncer.go", "case s.fallsShort():", "case false:"},
 		"an inbox stores coverage before its payments": {"inbox/publisher.go", "\t\t\tpayment.Save(&write)\n", "\t\t\tpayment.Save(&p.book.Queued)\n"},
 		"an inbox lets a write undo a removal":         {"inbox/book/reader.go", "\t\tr.book.Queued.delete(next.key)\n", ""},
 		// The draft stands for its whole ledger, as if all that the next source gave of it sorted before the draft's end.
-		"half a ledger is not taken from its start": {"plan/planner.go", "\tcase result.TookDraft:\n", `	case result.TookDraft:
+		"half a ledger is not taken from its start": {"sources/plan/planner.go", "\tcase result.TookDraft:\n", `	case result.TookDraft:
 			case t.draft != nil && result.Page != nil && result.Page.Ledgers.To == t.draft.Ledger:
 				p.discard(&source.Draft{Parts: result.Page.Parts})
 				result.Page.Parts = t.draft.Parts

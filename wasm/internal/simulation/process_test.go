@@ -10,7 +10,7 @@ import (
 	"github.com/stealthscan/stealthscan/internal/devnet"
 	"github.com/stealthscan/stealthscan/internal/wire"
 	"github.com/stealthscan/stealthscan/wasm/internal/abi"
-	"github.com/stealthscan/stealthscan/wasm/internal/job"
+	"github.com/stealthscan/stealthscan/wasm/internal/kernel/job"
 	"github.com/stealthscan/stealthscan/wasm/internal/session"
 )
 

@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/stealthscan/stealthscan/internal/wire"
-	"github.com/stealthscan/stealthscan/wasm/internal/job"
+	"github.com/stealthscan/stealthscan/wasm/internal/kernel/job"
 )
 
 // report has the fields that the tests read, of any kind of delivery.

@@ -43,7 +43,7 @@ func compile(pkg string, goRuntime bool, command []string) ([]byte, error) {
 }
 
 // hot lists the packages of the core that handle each announcement.
-var hot = []string{"event", "job", "json", "kernel/...", "match", "pack", "shape", "xxh64"}
+var hot = []string{"format/event", "format/pack", "kernel/...", "matching/matcher", "small/json", "small/shape", "small/xxh64"}
 
 // compilerFlags leave out write barriers, and the code that tries to keep a growing slice on the stack.
 // Of our own packages, only the hot ones may inline. The last flag that fits a package counts.

@@ -26,7 +26,7 @@ func TestSuiteUnderWazero(t *testing.T) {
 
 func TestPageReaderUnderWazero(t *testing.T) {
 	t.Parallel()
-	runTests(t, 1, underWazero(t, must(builder.Tests("../../../internal/shape"))))
+	runTests(t, 1, underWazero(t, must(builder.Tests("../../../internal/small/shape"))))
 }
 
 // underWazero runs tests in a process of their own, since the race detector slows wazero's compiler tenfold.
@@ -40,7 +40,7 @@ func underWazero(t *testing.T, tests []byte, arguments ...string) *exec.Cmd {
 
 func runTests(t *testing.T, passes int, cmd *exec.Cmd) {
 	// go test caches a result until a file that the test looked at changes, and it never compiled the wasm-only ones.
-	for _, path := range slices.Concat(must(filepath.Glob("../../../internal/kernel/*")), must(filepath.Glob("../../../internal/shape/*"))) {
+	for _, path := range slices.Concat(must(filepath.Glob("../../../internal/kernel/*")), must(filepath.Glob("../../../internal/small/shape/*"))) {
 		must(os.Stat(path))
 	}
 	output, err := cmd.CombinedOutput()

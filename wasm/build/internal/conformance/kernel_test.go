@@ -8,8 +8,8 @@ import (
 
 	"filippo.io/edwards25519"
 
-	"github.com/stealthscan/stealthscan/wasm/internal/job"
 	"github.com/stealthscan/stealthscan/wasm/internal/kernel"
+	"github.com/stealthscan/stealthscan/wasm/internal/kernel/job"
 )
 
 // number returns the bytes low, fill, …, fill, high.

@@ -5,17 +5,17 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/stealthscan/stealthscan/wasm/internal/job"
 	"github.com/stealthscan/stealthscan/wasm/internal/kernel"
-	"github.com/stealthscan/stealthscan/wasm/internal/match"
-	"github.com/stealthscan/stealthscan/wasm/internal/stealth"
+	"github.com/stealthscan/stealthscan/wasm/internal/kernel/job"
+	"github.com/stealthscan/stealthscan/wasm/internal/matching/matcher"
+	"github.com/stealthscan/stealthscan/wasm/internal/protocol/stealth"
 )
 
-func (s source) keys(count int) (keys []match.Key) {
+func (s source) keys(count int) (keys []matcher.Key) {
 	for range count {
 		seed := s.bytes()
 		viewing := [32]byte(ed25519.NewKeyFromSeed(seed[:])[32:])
-		keys = append(keys, match.Key{Address: stealth.MetaAddress{Spending: s.point(), Viewing: viewing}, ViewingSeed: seed})
+		keys = append(keys, matcher.Key{Address: stealth.MetaAddress{Spending: s.point(), Viewing: viewing}, ViewingSeed: seed})
 	}
 	return keys
 }
@@ -28,7 +28,7 @@ func (s source) noise(count int, scheme byte) (records []job.Record) {
 }
 
 // paymentsWith announces the address that r leads to, with each kind of tag and under each scheme.
-func paymentsWith(r [32]byte, to match.Key) (records []job.Record) {
+func paymentsWith(r [32]byte, to matcher.Key) (records []job.Record) {
 	secret := librarySecret(libraryScalar(to.ViewingSeed), r)
 	key, public := libraryAdd(to.Address.Spending, libraryOffset(secret)), libraryPublicTag(r, to.Address.Viewing)
 	for _, tag := range []byte{public, libraryLegacyTag(secret), r[0], ^public} {
@@ -41,7 +41,7 @@ func paymentsWith(r [32]byte, to match.Key) (records []job.Record) {
 	return append(records, nearMiss)
 }
 
-func libraryMatch(keys []match.Key, j job.Job) (hits []job.Hit) {
+func libraryMatch(keys []matcher.Key, j job.Job) (hits []job.Hit) {
 	for i, record := range j.Records {
 		for who := j.First; who < j.End; who++ {
 			to := keys[who]
@@ -83,7 +83,7 @@ func TestRunAgreesWithLibraries(t *testing.T) {
 	}
 	records = append(records, random.noise(3, 1)...)
 
-	matcher := match.New(keys)
+	matcher := matcher.New(keys)
 	for tags := job.Auto; tags <= job.Ignore; tags++ {
 		whole := job.Job{Tags: tags, End: len(keys), Records: records} // more than one batch at every stage
 		if want := libraryMatch(keys, whole); len(want) < 30 {
@@ -116,7 +116,7 @@ func TestRunWithManyRecipients(t *testing.T) {
 			break
 		}
 	}
-	if got, want := match.New(keys).Run(j, nil), libraryMatch(keys, j); len(got) < 5 || !slices.Equal(got, want) {
+	if got, want := matcher.New(keys).Run(j, nil), libraryMatch(keys, j); len(got) < 5 || !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
@@ -128,14 +128,14 @@ func TestRunFindsRarePayments(t *testing.T) {
 		records[place] = paymentsWith(random.point(), keys[i%2])[1]
 	}
 	j := job.Job{Tags: job.Auto, End: len(keys), Records: records}
-	if got, want := match.New(keys).Run(j, nil), libraryMatch(keys, j); len(got) != 9 || !slices.Equal(got, want) {
+	if got, want := matcher.New(keys).Run(j, nil), libraryMatch(keys, j); len(got) != 9 || !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
 
 func TestRunDoesNotAllocate(t *testing.T) {
 	random := seeded(8)
-	matcher := match.New(random.keys(2))
+	matcher := matcher.New(random.keys(2))
 	j := job.Job{Tags: job.Auto, End: 2, Records: append(random.noise(1000, 2), random.noise(10, 1)...)}
 	if allocations := testing.AllocsPerRun(2, func() { matcher.Run(j, nil) }); allocations != 0 {
 		t.Errorf("%v allocations", allocations)
@@ -150,7 +150,7 @@ func BenchmarkRun(b *testing.B) {
 	}{{"scheme1", 1, 256, 1}, {"scheme1/100recipients", 1, 4, 100}, {"scheme1/1000recipients", 1, 2, 1000}, {"scheme2", 2, 10_000, 1}, {"scheme2/32recipients", 2, 2_000, 32}} {
 		b.Run(c.name, func(b *testing.B) {
 			random := seeded(9)
-			matcher := match.New(random.keys(c.recipients))
+			matcher := matcher.New(random.keys(c.recipients))
 			j := job.Job{Tags: job.Auto, End: c.recipients, Records: random.noise(c.count, c.scheme)}
 			for i := range j.Records {
 				j.Records[i].R = random.point()

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/stealthscan/stealthscan/internal/eventid"
-	"github.com/stealthscan/stealthscan/wasm/internal/event"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
 )
 
 // Package event tests parsing against Stellar's libraries. Here the module's kernel for runs of like events must agree with parsing.

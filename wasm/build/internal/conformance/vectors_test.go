@@ -13,10 +13,10 @@ import (
 	"testing"
 
 	"github.com/stealthscan/stealthscan/internal/shareddata"
-	"github.com/stealthscan/stealthscan/wasm/internal/job"
 	"github.com/stealthscan/stealthscan/wasm/internal/kernel"
-	"github.com/stealthscan/stealthscan/wasm/internal/match"
-	"github.com/stealthscan/stealthscan/wasm/internal/stealth"
+	"github.com/stealthscan/stealthscan/wasm/internal/kernel/job"
+	"github.com/stealthscan/stealthscan/wasm/internal/matching/matcher"
+	"github.com/stealthscan/stealthscan/wasm/internal/protocol/stealth"
 )
 
 type hexBytes []byte
@@ -70,7 +70,7 @@ func vectorsText(t *testing.T) []byte {
 	return must(os.ReadFile(shareddata.Path(t, "vectors.json")))
 }
 
-func loadVectors(t *testing.T) (v vectors, keys []match.Key) {
+func loadVectors(t *testing.T) (v vectors, keys []matcher.Key) {
 	if err := json.Unmarshal(vectorsText(t), &v); err != nil {
 		t.Fatal(err)
 	}
@@ -79,14 +79,14 @@ func loadVectors(t *testing.T) (v vectors, keys []match.Key) {
 	}
 	for _, key := range v.Keys {
 		address := stealth.MetaAddress{Spending: *key.SpendingPubKey.array(), Viewing: *key.ViewingPubKey.array()}
-		keys = append(keys, match.Key{Address: address, ViewingSeed: *key.ViewingKey.array()})
+		keys = append(keys, matcher.Key{Address: address, ViewingSeed: *key.ViewingKey.array()})
 	}
 	return v, keys
 }
 
 func TestVectors(t *testing.T) {
 	v, keys := loadVectors(t)
-	matcher := match.New(keys)
+	matcher := matcher.New(keys)
 
 	// checkMatches announces a under both tags and both schemes, in each mode.
 	checkMatches := func(t *testing.T, a announced, genuine bool) {

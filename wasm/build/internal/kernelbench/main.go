@@ -6,10 +6,10 @@ package main
 import (
 	"unsafe"
 
-	"github.com/stealthscan/stealthscan/wasm/internal/job"
 	"github.com/stealthscan/stealthscan/wasm/internal/kernel"
-	"github.com/stealthscan/stealthscan/wasm/internal/match"
-	"github.com/stealthscan/stealthscan/wasm/internal/stealth"
+	"github.com/stealthscan/stealthscan/wasm/internal/kernel/job"
+	"github.com/stealthscan/stealthscan/wasm/internal/matching/matcher"
+	"github.com/stealthscan/stealthscan/wasm/internal/protocol/stealth"
 )
 
 const maxRecords, maxRecipients = 10_000, 100
@@ -17,8 +17,8 @@ const maxRecords, maxRecipients = 10_000, 100
 var (
 	records    [maxRecords]job.Record
 	output     [maxRecords * 32]byte
-	keys       [maxRecipients]match.Key
-	matcher    *match.Matcher
+	keys       [maxRecipients]matcher.Key
+	matcher    *matcher.Matcher
 	hits       []job.Hit
 	tagBatch   kernel.TagBatch
 	work       kernel.Workspace
@@ -43,9 +43,9 @@ func makeKeys(count int32) {
 	for i := range keys[:count] {
 		viewing, spending := [32]byte{byte(i)}, [32]byte{byte(i), 1}
 		address := stealth.MetaAddress{Spending: stealth.PublicKey(&spending), Viewing: stealth.PublicKey(&viewing)}
-		keys[i] = match.Key{Address: address, ViewingSeed: viewing}
+		keys[i] = matcher.Key{Address: address, ViewingSeed: viewing}
 	}
-	matcher = match.New(keys[:count])
+	matcher = matcher.New(keys[:count])
 }
 
 // plant makes a record a payment to recipient 0: with the legacy tag under scheme 1, and otherwise the public tag.

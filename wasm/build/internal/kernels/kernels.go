@@ -19,8 +19,8 @@ func All() []link.Kernel {
 		{"kernel", []*emit.Func{compressBlocks(), hashFour(), startTags(), finishTags()}},
 		{"kernel", []*emit.Func{pair.addFunc(), pair.subFunc(), pair.mul, pair.square, pair.scale, pair.ladder(), pair.addBase()}},
 		{"kernel", []*emit.Func{single.mul, single.square, single.scale, single.ladder()}},
-		{"shape", []*emit.Func{fit}},
-		{"event", []*emit.Func{addRun(fit)}},
+		{"small/shape", []*emit.Func{fit}},
+		{"format/event", []*emit.Func{addRun(fit)}},
 	}
 	var all []link.Kernel
 	for _, row := range table {

@@ -4,7 +4,7 @@ import (
 	"reflect"
 
 	"github.com/stealthscan/stealthscan/wasm/build/internal/emit"
-	"github.com/stealthscan/stealthscan/wasm/internal/event"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
 )
 
 // structAt is the address of one of the core's structs, whose fields it finds by name.

@@ -5,8 +5,8 @@ import (
 	"unsafe"
 
 	"github.com/stealthscan/stealthscan/wasm/build/internal/emit"
-	"github.com/stealthscan/stealthscan/wasm/internal/job"
 	"github.com/stealthscan/stealthscan/wasm/internal/kernel"
+	"github.com/stealthscan/stealthscan/wasm/internal/kernel/job"
 	"github.com/stealthscan/stealthscan/wasm/internal/kernel/sha2"
 )
 

@@ -1,8 +1,8 @@
 package book
 
 import (
-	"github.com/stealthscan/stealthscan/wasm/internal/table"
-	"github.com/stealthscan/stealthscan/wasm/internal/xxh64"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/table"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/xxh64"
 )
 
 // Account is what is stored of one recipient, from its being added to its being removed.

@@ -2,12 +2,12 @@
 package book
 
 import (
-	"github.com/stealthscan/stealthscan/wasm/internal/event"
-	"github.com/stealthscan/stealthscan/wasm/internal/fault"
-	"github.com/stealthscan/stealthscan/wasm/internal/json"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/kernel"
-	"github.com/stealthscan/stealthscan/wasm/internal/table"
-	"github.com/stealthscan/stealthscan/wasm/internal/text"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/json"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/table"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
 )
 
 const version = 1

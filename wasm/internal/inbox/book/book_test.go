@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/stealthscan/stealthscan/internal/eventid"
-	"github.com/stealthscan/stealthscan/wasm/internal/event"
-	"github.com/stealthscan/stealthscan/wasm/internal/span"
+	"github.com/stealthscan/stealthscan/internal/span"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
 )
 
 var scope = Scope{Contracts: "contracts", Tags: "auto"}

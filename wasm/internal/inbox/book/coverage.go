@@ -3,9 +3,10 @@ package book
 import (
 	"cmp"
 
-	"github.com/stealthscan/stealthscan/wasm/internal/event"
-	"github.com/stealthscan/stealthscan/wasm/internal/json"
-	"github.com/stealthscan/stealthscan/wasm/internal/span"
+	"github.com/stealthscan/stealthscan/internal/span"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/spanjson"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/json"
 )
 
 // Start is where a recipient's history begins: at the earliest of those that are set.
@@ -69,8 +70,8 @@ func (c *coverageRecord) encode() string {
 	out.IntIfSet("sinceTime", c.Start.Time)
 	out.IntIfSet("placedTime", c.Start.Placed)
 	out.IntIfSet("reach", int64(c.Reach))
-	out.Raw("covered", c.Covered.JSON())
-	out.Raw("gaps", c.Gaps.JSON())
+	out.Raw("covered", spanjson.Text(c.Covered))
+	out.Raw("gaps", spanjson.Text(c.Gaps))
 	out.IntIfSet("keptLedger", int64(c.Kept.Ledger))
 	out.IntIfSet("keptTime", c.Kept.Time)
 	out.Int("announcements", int64(c.announcements.count))
@@ -96,9 +97,9 @@ func decodeCoverage(r *record) (*coverageRecord, bool) {
 		case "reach":
 			c.Reach = j.Uint32()
 		case "covered":
-			c.Covered = span.ReadSet(j)
+			c.Covered = spanjson.Read(j)
 		case "gaps":
-			c.Gaps = span.ReadSet(j)
+			c.Gaps = spanjson.Read(j)
 		case "keptLedger":
 			c.Kept.Ledger = j.Uint32()
 		case "keptTime":

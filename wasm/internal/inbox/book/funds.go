@@ -3,8 +3,8 @@ package book
 import (
 	"slices"
 
-	"github.com/stealthscan/stealthscan/wasm/internal/event"
-	"github.com/stealthscan/stealthscan/wasm/internal/json"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/json"
 )
 
 // The states of a payment's account.

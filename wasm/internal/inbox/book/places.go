@@ -3,8 +3,8 @@ package book
 import (
 	"slices"
 
-	"github.com/stealthscan/stealthscan/wasm/internal/list"
-	"github.com/stealthscan/stealthscan/wasm/internal/table"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/list"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/table"
 )
 
 // places is the set of a payment's announcements. Anyone can repeat one without limit, and history

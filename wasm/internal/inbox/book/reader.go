@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/stealthscan/stealthscan/internal/mask"
-	"github.com/stealthscan/stealthscan/wasm/internal/fault"
-	"github.com/stealthscan/stealthscan/wasm/internal/json"
-	"github.com/stealthscan/stealthscan/wasm/internal/text"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/json"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
 )
 
 // Listener hears what a merge changed. Either may be nil.

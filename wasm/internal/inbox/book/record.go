@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"encoding/binary"
 
-	"github.com/stealthscan/stealthscan/wasm/internal/json"
-	"github.com/stealthscan/stealthscan/wasm/internal/text"
-	"github.com/stealthscan/stealthscan/wasm/internal/xxh64"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/json"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/xxh64"
 )
 
 // A store is records, each a key and one line of JSON. docs/formats.md specifies them.

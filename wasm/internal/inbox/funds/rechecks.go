@@ -1,0 +1,63 @@
+package funds
+
+import (
+	"math/bits"
+
+	"github.com/stealthscan/stealthscan/wasm/internal/inbox/book"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/clock"
+)
+
+// rechecks holds new payments whose accounts were absent, since an announcement may come before its funds.
+//
+// Those of one level are due together, twice as seldom as those of the level below, and each
+// look moves a payment up. A level has room for few, so a flood of dust goes straight to the slow ones.
+type rechecks struct {
+	levels [recheckLevels]struct {
+		payments []*tracked
+		dueAt    int64
+	}
+	// perRequest is how many payments one request takes.
+	perRequest int
+}
+
+const (
+	// firstPause is the lowest level's, in milliseconds. The highest level's is 9 hours.
+	firstPause, recheckLevels = 2000, 15
+	// ledgersInADay is how long a payment counts as new.
+	ledgersInADay = 17280
+)
+
+// mayYetBePaid reports whether a payment's figure is from before its last announcement, or found no account soon after it.
+func mayYetBePaid(p *book.Payment) bool {
+	last := p.LastLedger()
+	return p.Funds.Ledger < last || p.Funds.Account == book.Absent && p.Funds.Ledger < last+ledgersInADay
+}
+
+// add has a payment wait, unless it does already. One that finds no room is left to a refresh.
+func (r *rechecks) add(t *tracked, now int64) {
+	// An older one starts higher up, where the pause is about a tenth of its age.
+	age := max(t.Funds.Ledger, t.LastLedger()) - t.LastLedger()
+	for t.level = max(t.level, bits.Len32(age/8)); !t.waiting && t.level < recheckLevels; t.level++ {
+		l := &r.levels[t.level]
+		if len(l.payments) == 0 {
+			l.dueAt = now + firstPause<<t.level
+		}
+		if len(l.payments) < r.perRequest<<(t.level/2) {
+			t.waiting, l.payments = true, append(l.payments, t)
+		}
+	}
+}
+
+// takeDue passes on the payments whose time has come, unless they have been paid meanwhile.
+func (r *rechecks) takeDue(c *clock.Clock, take func(*tracked)) {
+	for level := range r.levels {
+		if l := &r.levels[level]; len(l.payments) > 0 && c.Await(l.dueAt) {
+			for _, t := range l.payments {
+				if t.waiting = false; mayYetBePaid(t.Payment) {
+					take(t)
+				}
+			}
+			l.payments = nil
+		}
+	}
+}

@@ -1,0 +1,153 @@
+package stealth
+
+import (
+	"errors"
+	"strconv"
+
+	"filippo.io/edwards25519"
+	"filippo.io/edwards25519/field"
+
+	"github.com/stealthscan/stealthscan/wasm/internal/kernel"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
+)
+
+// AddressPrefix begins every meta-address.
+const AddressPrefix = "st:xlm:"
+
+// MetaAddress is what a recipient publishes: the public keys K and V.
+type MetaAddress struct{ Spending, Viewing [32]byte }
+
+// Validate checks that both keys are canonical curve points of prime order, as every honest one is.
+// Half of all mistyped keys are on the curve, and only one in eight of those has that order.
+func (m MetaAddress) Validate() error {
+	_, err := m.spendingPoint()
+	return err
+}
+
+// spendingPoint validates the whole address.
+func (m MetaAddress) spendingPoint() (*edwards25519.Point, error) {
+	const advice = ": check that the meta-address was copied correctly"
+	spending, ok := kernel.DecodePoint(&m.Spending)
+	if !ok {
+		return nil, errors.New("the spending public key is not a canonical curve point" + advice)
+	}
+	viewing, ok := kernel.DecodePoint(&m.Viewing)
+	if !ok {
+		return nil, errors.New("the viewing public key is not a canonical curve point" + advice)
+	}
+	if hasSmallOrder(viewing) {
+		return nil, errors.New("the viewing public key has small order" + advice)
+	}
+	var work kernel.Workspace
+	batch := []kernel.Candidate{{Scalar: fiveOrdersLessOne, Peer: m.Spending}, {Scalar: fiveOrdersLessOne, Peer: m.Viewing}}
+	switch work.SharedSecrets(batch); {
+	case !hasU(spending, &batch[0].Secret):
+		return nil, errors.New("the spending public key is not in the curve's prime-order subgroup, so no wallet made it" + advice)
+	case !hasU(viewing, &batch[1].Secret):
+		return nil, errors.New("the viewing public key is not in the curve's prime-order subgroup, so no wallet made it" + advice)
+	}
+	return spending, nil
+}
+
+// fiveOrdersLessOne is 5L − 1, which is clamped already. It takes Q + T, with Q of order L and T of small order,
+// to −Q. So X25519, the quickest multiplication at hand, gives a point's own u back just when T is zero.
+var fiveOrdersLessOne = [32]byte{
+	0xa0, 0x23, 0xcd, 0xd0, 0x83, 0xef, 0x5b, 0xb8, 0x2f, 0x10, 0xd6, 0x2e, 0x59, 0xe1, 0x5a, 0x68,
+	0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x50,
+}
+
+// hasU reports whether u = (1 + y) / (1 − y), and is not zero, which is what small orders come to.
+func hasU(point *edwards25519.Point, u *[32]byte) bool {
+	_, y, z, _ := point.ExtendedCoordinates()
+	var product, sum, difference field.Element
+	_, _ = product.SetBytes(u[:]) // only a wrong length fails
+	return *u != [32]byte{} && product.Multiply(&product, difference.Subtract(z, y)).Equal(sum.Add(z, y)) == 1
+}
+
+func (m MetaAddress) String() string {
+	const digits = "0123456789abcdef"
+	text := append(make([]byte, 0, len(AddressPrefix)+128), AddressPrefix...)
+	for _, b := range append(m.Spending[:], m.Viewing[:]...) {
+		text = append(text, digits[b>>4], digits[b&15])
+	}
+	return string(text)
+}
+
+// ParseMetaAddress reads and validates a meta-address as pasted: it accepts
+// capitals, 0x after the prefix, and spaces or invisible characters anywhere.
+// Its errors never quote the text, which may be a misplaced secret.
+func ParseMetaAddress(pasted string) (MetaAddress, error) {
+	visible := text.DropBlanks([]byte(pasted))
+	defer clear(visible)
+	digits, ok := cutPrefix(visible, AddressPrefix)
+	if !ok {
+		return MetaAddress{}, errors.New("the meta-address " + whyNoPrefix(visible))
+	}
+	digits, _ = cutPrefix(digits, "0x")
+	var keys [64]byte
+	if problem := decodeHex(keys[:], digits); problem != "" {
+		return MetaAddress{}, errors.New("the meta-address must have 128 hex digits after " + AddressPrefix + ", but " + problem)
+	}
+	address := MetaAddress{[32]byte(keys[:32]), [32]byte(keys[32:])}
+	if err := address.Validate(); err != nil {
+		return MetaAddress{}, err
+	}
+	return address, nil
+}
+
+func whyNoPrefix(text []byte) string {
+	const rule = "must start with " + AddressPrefix
+	_, otherChain := cutPrefix(text, "st:")
+	switch {
+	case len(text) == 0:
+		return "is empty: it " + rule
+	case otherChain:
+		return rule + ", but this one is for another chain"
+	case looksLikeStrkey(text, 'S'):
+		return rule + ", but this looks like an S… secret key: keep that private"
+	case looksLikeStrkey(text, 'G'):
+		return rule + ", but this looks like a G… account address"
+	}
+	return rule
+}
+
+// ParseSeed reads 32 bytes of hex as pasted: it accepts capitals, 0x, and spaces
+// or invisible characters anywhere. Its time does not depend on the digits'
+// values, and its errors never quote the text.
+func ParseSeed(pasted []byte) ([32]byte, error) {
+	visible := text.DropBlanks(pasted)
+	defer clear(visible)
+	digits, _ := cutPrefix(visible, "0x")
+	var seed [32]byte
+	problem := decodeHex(seed[:], digits)
+	if problem == "" {
+		return seed, nil
+	}
+	if _, isAddress := cutPrefix(visible, "st:"); isAddress {
+		problem = "this looks like a meta-address"
+	} else if looksLikeStrkey(visible, 'S') {
+		problem = "this looks like an S… secret key: derive the stealth keys from it first"
+	} else if looksLikeStrkey(visible, 'G') {
+		problem = "this looks like a G… account address"
+	}
+	return [32]byte{}, errors.New("the viewing key must be 64 hex digits, but " + problem)
+}
+
+func looksLikeStrkey(text []byte, kind byte) bool { return len(text) == 56 && text[0]&^0x20 == kind }
+
+// decodeHex fills out from digits, or says what is wrong with them.
+func decodeHex(out, digits []byte) (problem string) {
+	for i, digit := range digits {
+		value, valid := hexValue(digit)
+		if !valid {
+			return "character " + strconv.Itoa(i+1) + " is not one"
+		}
+		if i < 2*len(out) {
+			out[i/2] = out[i/2]<<4 | value
+		}
+	}
+	if len(digits) != 2*len(out) {
+		return "it has " + strconv.Itoa(len(digits))
+	}
+	return ""
+}

@@ -1,0 +1,72 @@
+package settings
+
+import (
+	"github.com/stealthscan/stealthscan/internal/eventid"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/json"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
+)
+
+// reader keeps the first complaint. It never quotes a value, which could be a misplaced key.
+type reader struct {
+	json.Reader
+	complaint *fault.Error
+}
+
+func (r *reader) require(condition bool, complaint string) {
+	if !condition && r.complaint == nil {
+		r.complaint = fault.New(fault.InvalidArgument, complaint)
+	}
+}
+
+func (r *reader) bounded(name string, most int64) int64 {
+	n := r.Int()
+	r.require(r.Status == json.OK && n >= 0 && n <= most, name+" must be a whole number from 1 to "+text.Int(most)+", or be left out")
+	return min(max(n, 0), most)
+}
+
+func (r *reader) time(name string) int64 {
+	unix := r.Int()
+	r.require(r.Status == json.OK && unix >= 0 && unix < MaxTime, name+" must be a date after 1970")
+	return unix
+}
+
+// pair reads a ledger and another number.
+func (r *reader) pair() (ledger uint32, number int64) {
+	for i := range r.Elements() {
+		if i == 0 {
+			ledger = r.Uint32()
+		} else {
+			number = r.Int()
+		}
+	}
+	return ledger, number
+}
+
+func (r *reader) cursor() eventid.ID {
+	cursor := r.Bytes()
+	if len(cursor) == 0 {
+		return eventid.ID{}
+	}
+	id, ok := eventid.Parse(cursor)
+	r.require(ok && id.Ledger() > 0, "the cursor is not one that Stellar RPC gives, such as 0004295396792733696-0000000000")
+	return id
+}
+
+func (r *reader) contract(i int) string {
+	id := []byte(text.Unpaste(r.Text()))
+	for i, c := range id {
+		if c-'a' < 26 {
+			id[i] -= 'a' - 'A'
+		}
+	}
+	_, ok := text.DecodeStrkey(text.Contract, id)
+	why := "its checksum is wrong, so a character may be mistyped"
+	if len(id) != text.StrkeyLength {
+		why = "it has " + text.Int(len(id)) + " characters"
+	} else if id[0] != 'C' {
+		why = "it does not start with C"
+	}
+	r.require(ok, "contract "+text.Int(i+1)+" is not a contract id: "+why+". Give the announcer's id, 56 characters that start with C")
+	return string(id)
+}

@@ -1,0 +1,238 @@
+// Package settings reads and checks a scan's options. docs/interface.md lists them.
+package settings
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/stealthscan/stealthscan/internal/eventid"
+	"github.com/stealthscan/stealthscan/internal/mask"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/spanjson"
+	"github.com/stealthscan/stealthscan/wasm/internal/inbox/funds"
+	"github.com/stealthscan/stealthscan/wasm/internal/kernel/job"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/dates"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/lake"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/packs"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/rpc"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/source"
+)
+
+// kinds are the kinds of source.
+var kinds = [...]*source.Kind{&packs.Kind, &rpc.Kind, &lake.Kind}
+
+const (
+	defaultConcurrency = 8
+	defaultTimeout     = 30000
+
+	maxConcurrency = 256
+	maxPrefetch    = 4096
+	maxTimeout     = 1 << 40
+
+	// MaxTime bounds a date, in Unix seconds.
+	MaxTime = 1 << 37
+)
+
+// Mode is what a scan delivers.
+type Mode uint8
+
+const (
+	Scan  Mode = iota // the matches for the loaded keys
+	Fetch             // every announcement
+	Index             // pages for packs
+	Inbox             // updates and writes
+)
+
+// Source is one source, as the user gave it.
+type Source struct {
+	Kind *source.Kind
+	// Label names it in messages, so it holds no secret.
+	Label string
+}
+
+// Settings are a scan's options, checked.
+type Settings struct {
+	Mode      Mode
+	Sources   []Source
+	Secrets   mask.Secrets
+	Contracts []string
+	// Passphrase is the network that the sources must say they are on, and StoredNetwork the one that Range.Held is of.
+	Passphrase, StoredNetwork string
+
+	Range dates.Request
+	// After is a cursor to start after, or zero.
+	After       eventid.ID
+	Checkpoint  string
+	Checkpoints bool
+	// Handover is whether an inbox's caller acknowledges payments.
+	Handover bool
+	// Balances labels the server that an inbox asks for them, or is empty. The host lists it after the sources.
+	Balances string
+	// Assets are those to look up, with XLM first.
+	Assets []funds.Asset
+
+	Tags                        job.Tags
+	Concurrency, Prefetch, Jobs int
+	Timeout                     int64
+	Sequential                  bool
+}
+
+// Read reads the settings' JSON.
+func Read(data []byte) (*Settings, *fault.Error) {
+	s, r := &Settings{Assets: []funds.Asset{funds.Native}}, &reader{}
+	r.Reset(data)
+	for name := range r.Members() {
+		s.read(r, string(name))
+	}
+	r.require(r.Finish(), "an option has the wrong type")
+	if s.After != (eventid.ID{}) {
+		s.Range.From, s.Range.FromTime, s.Range.MayBeEmpty = s.After.Complete()+1, 0, true
+	}
+	if s.Mode == Inbox {
+		// One request is kept for the tip, so the default has one more.
+		s.Range, s.Concurrency = dates.Request{Earliest: true, Follow: true}, cmp.Or(s.Concurrency, defaultConcurrency+1)
+	}
+	s.check(r)
+	if r.complaint != nil {
+		return nil, r.complaint
+	}
+	s.Concurrency, s.Timeout, s.Jobs = cmp.Or(s.Concurrency, defaultConcurrency), cmp.Or(s.Timeout, defaultTimeout), max(s.Jobs, 1)
+	if s.Sequential {
+		s.Concurrency, s.Prefetch = 1, 1
+	}
+	s.Range.TimeEnds = s.Mode == Index
+	return s, nil
+}
+
+func (s *Settings) read(r *reader, name string) {
+	switch name {
+	case "mode":
+		mode := slices.Index([]string{Scan: "scan", Fetch: "fetch", Index: "index", Inbox: "inbox"}, cmp.Or(r.Text(), "scan"))
+		r.require(mode >= 0, "the module has no such mode")
+		s.Mode = Mode(max(mode, 0))
+	case "sources":
+		for range r.Elements() {
+			s.addSource(r)
+		}
+	case "contracts":
+		for i := range r.Elements() {
+			if contract := r.contract(i); !slices.Contains(s.Contracts, contract) {
+				s.Contracts = append(s.Contracts, contract)
+			}
+		}
+	case "passphrase":
+		s.Passphrase = r.Text()
+	case "fromLedger":
+		s.Range.From = uint32(r.bounded("the first ledger", eventid.MaxLedger))
+	case "toLedger":
+		s.Range.To = uint32(r.bounded("the last ledger", eventid.MaxLedger))
+	case "fromTime":
+		s.Range.FromTime = r.time("the start")
+	case "toTime":
+		s.Range.ToTime = r.time("the end")
+	case "fromEarliest":
+		s.Range.Earliest = r.Bool()
+	case "after":
+		s.After = r.cursor()
+	case "storedNetwork":
+		s.StoredNetwork = r.Text()
+	case "storedLedgers":
+		s.Range.Held = spanjson.Read(&r.Reader)
+	case "storedTimes":
+		for range r.Elements() {
+			ledger, time := r.pair()
+			s.Range.Times = append(s.Range.Times, event.Mark{Ledger: ledger, Time: time})
+		}
+	case "checkpoint":
+		s.Checkpoint = r.Text()
+	case "checkpoints":
+		s.Checkpoints = r.Bool()
+	case "handover":
+		s.Handover = r.Bool()
+	case "assets":
+		for i := range r.Elements() {
+			asset, ok := funds.ParseAsset(r.Text())
+			r.require(ok, "asset "+text.Int(i+1)+" is not one. Give its code of up to 12 letters and digits, a colon, and its issuer's G... address")
+			r.require(i < funds.MaxAssets, "balances takes at most "+text.Int(funds.MaxAssets)+" assets. Give those that you accept")
+			if r.complaint == nil && !slices.Contains(s.Assets, asset) {
+				s.Assets = append(s.Assets, asset)
+			}
+		}
+	case "tags":
+		var known bool
+		s.Tags, known = job.ParseTags(cmp.Or(r.Text(), job.Auto.String()))
+		r.require(known, "tags must be auto, public, legacy or ignore")
+	case "follow":
+		s.Range.Follow = r.Bool()
+	case "sequential":
+		s.Sequential = r.Bool()
+	case "concurrency":
+		s.Concurrency = int(r.bounded("concurrency", maxConcurrency))
+	case "prefetch":
+		s.Prefetch = int(r.bounded("prefetch", maxPrefetch))
+	case "timeoutMs":
+		s.Timeout = r.bounded("the timeout in milliseconds", maxTimeout)
+	case "jobs":
+		s.Jobs = int(r.Uint32())
+	default:
+		r.require(false, "the module has no setting "+mask.Quote(name))
+		r.Skip()
+	}
+}
+
+func (s *Settings) addSource(r *reader) {
+	var added Source
+	var kind string
+	for name := range r.Members() {
+		switch string(name) {
+		case "kind":
+			kind = r.Text()
+			if at := slices.IndexFunc(kinds[:], func(known *source.Kind) bool { return known.Name == kind }); at >= 0 {
+				added.Kind = kinds[at]
+			}
+		case "url":
+			added.Label = s.Secrets.AddURL(r.Text())
+		case "label":
+			added.Label = r.Text()
+		case "headerValues":
+			for range r.Elements() {
+				s.Secrets.Add(r.Text())
+			}
+		default:
+			r.Skip()
+		}
+	}
+	if r.require(s.Balances == "", "the server for balances must come last"); kind == "balances" {
+		s.Balances = added.Label
+		return
+	}
+	if slices.ContainsFunc(s.Sources, func(other Source) bool { return other.Label == added.Label }) {
+		added.Label += " (source " + text.Int(len(s.Sources)+1) + ")"
+	}
+	if r.require(added.Kind != nil, "a source is of no known kind"); added.Kind != nil {
+		s.Sources = append(s.Sources, added)
+	}
+}
+
+func (s *Settings) check(r *reader) {
+	asked := &s.Range
+	hasStart := asked.From != 0 || asked.FromTime != 0
+	r.require(len(s.Sources) > 0, "no source was given. Name an RPC URL, a network, packs or a lake")
+	r.require(len(s.Contracts) > 0, "no contract was given. Name the announcer, by its C... id")
+	r.require(len(s.Contracts) <= rpc.MaxContracts, "one scan takes at most "+text.Int(rpc.MaxContracts)+" contracts. Split them over several scans")
+	r.require(asked.From == 0 || asked.FromTime == 0, "the start is given both as a ledger and as a date. Give one")
+	r.require(!hasStart || !asked.Earliest, "the start is given both as the earliest ledger and as another. Give one")
+	r.require(asked.To == 0 || asked.ToTime == 0, "the end is given both as a ledger and as a date. Give one")
+	r.require(asked.To == 0 || asked.From <= asked.To || asked.MayBeEmpty, "the range starts at ledger "+text.Int(asked.From)+", after its end at "+text.Int(asked.To))
+	r.require(asked.ToTime == 0 || asked.FromTime <= asked.ToTime, "the range starts at a date after its end")
+	r.require(asked.ToTime == 0 || !asked.Follow, "a scan that follows the chain cannot end at a date. Give a ledger, or no end")
+	for _, given := range s.Sources {
+		kind := given.Kind
+		r.require(!kind.Abridged || s.Mode == Scan || s.Mode == Inbox, kind.Name+" hold too little of each announcement to be fetched from. Use RPC or a lake")
+		if kind.NeedsStart && !hasStart && !asked.Earliest && s.Checkpoint == "" && len(asked.Held) == 0 && r.complaint == nil {
+			r.complaint = &fault.Error{Code: fault.InvalidArgument, Remedy: fault.GiveStart, Message: "a " + kind.Name + " holds years of ledgers, so it needs a start"}
+		}
+	}
+}

@@ -1,0 +1,51 @@
+//go:build !(wasm && kernels)
+
+package shape
+
+import (
+	"encoding/binary"
+
+	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
+)
+
+func (s *Shape) fit(data, decoded []byte) bool {
+	if !s.hasSlack(data, decoded) {
+		return false
+	}
+	low := s.low
+	high, sample, last := s.high[:len(low)], data[:len(low)], len(low)-8
+	fits := within(word(sample[last:]), word(low[last:]), word(high[last:])) // it overlaps the one before it
+	for at := 0; at < last; at += 8 {
+		fits &= within(word(sample[at:at+8]), word(low[at:at+8]), word(high[at:at+8]))
+	}
+	if fits&highs != highs {
+		return false
+	}
+	var wrong uint64
+	for i := range s.blocks {
+		b := &s.blocks[i]
+		digits, out := (*[blockDigits]byte)(data[b.at:]), (*[16]byte)(decoded[i*blockBytes:])
+		first, invalidFirst := text.DecodeBase64Word(orZeroDigit(word(digits[:]), word(b.skip[:])))
+		second, invalidSecond := text.DecodeBase64Word(orZeroDigit(word(digits[8:]), word(b.skip[8:])))
+		head, tail := first|second<<48, second>>16
+		binary.LittleEndian.PutUint64(out[:], head)
+		binary.LittleEndian.PutUint64(out[8:], tail)
+		wrong |= invalidFirst | invalidSecond | (head&word(b.mask[:]) ^ word(b.want[:])) | (tail&word(b.mask[8:]) ^ word(b.want[8:]))
+	}
+	return wrong == 0
+}
+
+// Copy32 copies 32 bytes.
+func Copy32(to, from *[32]byte) { *to = *from }
+
+func orZeroDigit(digits, skip uint64) uint64 { return digits&^skip | ones*'A'&skip }
+
+const ones, highs = 0x0101010101010101, 0x8080808080808080
+
+func word(data []byte) uint64 { return binary.LittleEndian.Uint64(data) }
+
+// within sets the top bit of each byte that is in its range. Each subtraction keeps that bit unless it borrows.
+func within(data, low, high uint64) uint64 {
+	notBackslash := ((data ^ ones*'\\') | highs) - ones
+	return ((data | highs) - low) & ((high | highs) - data) & notBackslash &^ data
+}

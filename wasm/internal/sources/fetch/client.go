@@ -1,0 +1,229 @@
+// Package fetch looks after requests in flight: how many each endpoint may have,
+// when to give up on one, and how they share a slow link. It does not know what they ask for.
+package fetch
+
+import (
+	"slices"
+
+	"github.com/stealthscan/stealthscan/internal/wire"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/clock"
+)
+
+// Stats counts a client's work.
+type Stats struct {
+	Requests, Retries, Bytes int64
+	InFlight, PeakInFlight   int
+}
+
+// Client runs the requests of one scan, to all of its endpoints.
+type Client struct {
+	Stats Stats
+
+	send    func(request, endpoint, method uint32, payload []byte)
+	abort   func(request uint32)
+	clock   *clock.Clock
+	timeout int64
+	link    link
+	flying  []*Request // in the order that they started
+	lastID  uint32
+	sweepAt int64
+	flowAt  int64
+}
+
+// NewClient returns a client whose patience suits a scan's timeout, in milliseconds.
+// The host sends and aborts requests, and does not call the client meanwhile.
+func NewClient(send func(request, endpoint, method uint32, payload []byte), abort func(request uint32), clock *clock.Clock, timeout int64) *Client {
+	return &Client{send: send, abort: abort, clock: clock, timeout: timeout, link: newLink(timeout)}
+}
+
+// NewEndpoint returns the endpoint that the host knows by this index.
+func (c *Client) NewEndpoint(index int, depth Depth) *Endpoint {
+	return &Endpoint{index: uint32(index), clock: c.clock, throttle: newThrottle(depth), patience: newPatience(c.timeout)}
+}
+
+// Admits reports whether the link has room for a bulk request of this rank.
+func (c *Client) Admits(e *Endpoint, rank int64) bool {
+	return c.link.admits(c.flying, rank, e.patience.quickest)
+}
+
+// BytesIn returns how much the link can carry in so many milliseconds, or zero if it has not been seen to be slow.
+func (c *Client) BytesIn(ms int64) int { return c.link.bytesIn(ms) }
+
+// Draining reports whether the link may still be carrying replies that were withdrawn, so that silence means nothing.
+func (c *Client) Draining() bool { return c.link.draining(c.clock.Now()) }
+
+// FlowAt returns when a bulk request last brought something. One that has failed again and again does not count.
+func (c *Client) FlowAt() int64 { return c.flowAt }
+
+// ArrivingSince reports whether a request that started before a time is still bringing what was asked for.
+func (c *Client) ArrivingSince(at int64) bool {
+	return slices.ContainsFunc(c.flying, func(r *Request) bool { return r.arriving && r.startedAt < at })
+}
+
+// Start sends a request. The caller has checked that the endpoint is Ready.
+func (c *Client) Start(e *Endpoint, r *Request, method uint32, payload []byte) {
+	now := c.clock.Now()
+	c.lastID++
+	r.id, r.endpoint, r.startedAt, r.heardAt, r.excusedAt = c.lastID, e, now, now, now
+	c.flying = append(c.flying, r)
+	e.throttle.start(now)
+	c.Stats.Requests++
+	c.Stats.InFlight++
+	c.Stats.PeakInFlight = max(c.Stats.PeakInFlight, c.Stats.InFlight)
+	c.send(r.id, e.index, method, payload)
+}
+
+func (c *Client) find(id uint32) *Request {
+	at, found := slices.BinarySearchFunc(c.flying, id, func(r *Request, id uint32) int { return int(int32(r.id - id)) })
+	if !found {
+		return nil
+	}
+	return c.flying[at]
+}
+
+// Head takes a response's HTTP status and Retry-After header.
+func (c *Client) Head(id, status uint32, retryAfter []byte) {
+	r := c.find(id)
+	if r == nil {
+		return
+	}
+	r.status = status
+	c.hear(r)
+	if r.retryAfter = string(retryAfter); status != StatusOK {
+		r.endpoint.HeedRetryAfter(r)
+	}
+	if !r.Reader.Head(status) {
+		c.cancel(r, Unwanted)
+	}
+}
+
+// Body takes the next chunk of a response.
+func (c *Client) Body(id uint32, chunk []byte) {
+	r := c.find(id)
+	if r == nil {
+		return
+	}
+	c.carry(r, len(chunk))
+	news, more := r.Reader.Write(chunk)
+	if news {
+		c.arrive(r)
+	}
+	if !more {
+		c.cancel(r, Unwanted)
+	}
+}
+
+// Pulse says that a request which the host reads for itself is alive, and has downloaded so many more bytes.
+func (c *Client) Pulse(id uint32, bytes int) {
+	if r := c.find(id); r != nil {
+		c.carry(r, bytes)
+		c.arrive(r)
+	}
+}
+
+// End ends a response. The account is the host's own words for a failure.
+func (c *Client) End(id uint32, failure wire.Failure, account string) {
+	if r := c.find(id); r != nil {
+		c.finish(r, Ending{Failure: failure, Account: account})
+	}
+}
+
+// Withdraw cancels a request, if it is still in flight, through no fault of its own.
+func (c *Client) Withdraw(r *Request) {
+	if c.find(r.id) != nil {
+		c.cancel(r, Withdrawn)
+	}
+}
+
+// Stop withdraws every request.
+func (c *Client) Stop() {
+	for len(c.flying) > 0 {
+		c.cancel(c.flying[0], Withdrawn)
+	}
+}
+
+// Sweep cancels the requests that have hung, and those that crowd a slow link.
+func (c *Client) Sweep() {
+	now := c.clock.Now()
+	for _, r := range c.link.surplus(c.flying, now) {
+		c.Withdraw(r)
+	}
+	if now < c.sweepAt {
+		return
+	}
+	c.sweepAt = now + clock.MaxSleep/2
+	fastest := c.link.fastest
+	for _, r := range slices.Clone(c.flying) {
+		if c.link.draining(now) {
+			r.excusedAt = now
+			r.gauge.restart(now, r.received, c.link.carried)
+		}
+		switch {
+		case c.find(r.id) == nil:
+		case now-r.excusedAt >= r.endpoint.patience.forRequest(r):
+			c.cancel(r, Silent)
+		case r.trickles(now, c.link.carried, fastest):
+			// The link itself may have slowed down, so the next such verdict needs new evidence.
+			c.link.fastest = 0
+			c.cancel(r, Trickling)
+		}
+	}
+}
+
+func (c *Client) carry(r *Request, bytes int) {
+	if bytes == 0 {
+		return
+	}
+	now := c.clock.Now()
+	if r.received == 0 {
+		r.gauge.restart(now, 0, c.link.carried)
+	}
+	c.link.carry(r, bytes, now)
+	r.received += bytes
+	c.Stats.Bytes += int64(bytes)
+}
+
+func (c *Client) arrive(r *Request) {
+	const hopeless = 3
+	r.arriving = true
+	if c.hear(r); r.Bulk && r.Failures < hopeless {
+		c.flowAt = r.heardAt
+	}
+}
+
+// hear notes that a request has brought something. That also excuses the silence of
+// those that it may be ahead of, in a server's queue or on a shared HTTP/2 connection.
+func (c *Client) hear(r *Request) {
+	const reordering = 2000 // how much later than another a request may start, and yet be served first
+	now := c.clock.Now()
+	if !r.answered {
+		r.answered, r.latency = true, now-r.startedAt
+	}
+	r.heardAt, r.excusedAt = now, now
+	if now < r.excusesAt {
+		return
+	}
+	r.excusesAt = now + clock.MaxSleep
+	for _, other := range c.flying {
+		if r.startedAt <= other.heardAt+reordering {
+			other.excusedAt = now
+		}
+	}
+}
+
+func (c *Client) cancel(r *Request, why Cut) {
+	c.abort(r.id)
+	c.finish(r, Ending{Cut: why})
+}
+
+func (c *Client) finish(r *Request, end Ending) {
+	now := c.clock.Now()
+	at := slices.Index(c.flying, r)
+	c.flying = slices.Delete(c.flying, at, at+1)
+	c.link.release(r, now)
+	r.endpoint.throttle.inFlight--
+	c.Stats.InFlight--
+	end.Status, end.Took, end.Quiet, end.Latency = r.status, now-r.startedAt, now-r.heardAt, r.latency
+	end.HungBefore, r.arriving = r.Hangs > 0, false
+	r.Done(end)
+}

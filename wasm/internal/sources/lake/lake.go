@@ -1,0 +1,159 @@
+// Package lake is the source for a SEP-54 store of ledgers. The host downloads and
+// searches its objects, since the module has no room for zstd and Stellar's XDR.
+package lake
+
+import (
+	"github.com/stealthscan/stealthscan/internal/eventid"
+	"github.com/stealthscan/stealthscan/internal/span"
+	"github.com/stealthscan/stealthscan/internal/wire"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/fetch"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/source"
+)
+
+// Kind names this source in a scan's settings.
+var Kind = source.Kind{Name: "lake", NeedsStart: true, New: New}
+
+type lake struct {
+	env              *source.Env
+	facts            source.Facts
+	ledgersPerObject uint32
+	undecoded        int
+}
+
+// New returns a source that has yet to be opened.
+func New(env *source.Env) source.Source { return &lake{env: env, ledgersPerObject: 1} }
+
+func (l *lake) Traits() source.Traits {
+	const firstSlots, mostLedgers, leastObjects = 32, 640, 16
+	slots := fetch.Depth{First: l.env.Prefetch}
+	if slots.First == 0 {
+		slots = fetch.Depth{First: firstSlots, Most: max(mostLedgers/int(l.ledgersPerObject), leastObjects)}
+	}
+	return source.Traits{Noun: "the lake's ledgers", Cost: 2, Freshness: 1, TimeGrain: 1, Slots: slots}
+}
+
+func (l *lake) Facts() *source.Facts { return &l.facts }
+
+func (l *lake) Introduction() []source.Question { return []source.Question{{Topic: source.Network}} }
+
+// call makes a call, whose result goes to take unless there was trouble.
+func (l *lake) call(call wire.LakeCall, take func(*wire.LakeResult) source.Outcome) source.Call {
+	// maxBytes bounds the announcements of one object, which cannot be asked for in parts.
+	const maxBytes = 256 << 20
+	body := &source.Body{Most: maxBytes}
+	return source.Call{Method: wire.CallLake, Payload: call.Encode(), Reader: body, Close: func(end fetch.Ending) source.Outcome {
+		t := source.FileTroubleOf(end, call.Operation == wire.ReadObject)
+		if t.Cure == source.None {
+			if result, ok := wire.DecodeLakeResult(body.Bytes); ok && !body.Overflowed {
+				return take(&result)
+			}
+			t = malformed
+		}
+		switch {
+		case t.Cure == source.Absent && call.Operation != wire.ReadObject:
+			t.Advice = "Check the lake's location and the range"
+		case t.Cure == source.Narrow:
+			t.Cure = source.Retry // part of an object costs as much as the whole
+		}
+		if t.Cure == source.Retry && call.Operation == wire.FindNewest && !l.facts.Described {
+			t.Cause = "in the search for its newest object, which giving an end avoids, " + t.Cause
+		}
+		return source.Outcome{Trouble: t}
+	}}
+}
+
+var malformed = source.Trouble{Cure: source.Damaged, Cause: "the host's account of it is malformed or too large"}
+
+func (l *lake) Ask(q source.Question, _ source.Try) source.Call {
+	switch q.Topic {
+	case source.Network:
+		call := wire.LakeCall{Operation: wire.OpenLake}
+		for _, contract := range l.env.Contracts {
+			key, _ := text.DecodeStrkey(text.Contract, []byte(contract))
+			call.Contracts = append(call.Contracts, key)
+		}
+		return l.call(call, l.takeOpened)
+	case source.Window:
+		return l.call(wire.LakeCall{Operation: wire.FindNewest, Ledger: max(l.facts.Latest.Ledger, q.Ledger)}, l.takeNewest)
+	}
+	return l.call(wire.LakeCall{Operation: wire.ReadTimes, Ledger: q.Ledger, Newest: l.facts.Latest.Ledger}, func(result *wire.LakeResult) source.Outcome {
+		if q.Ledger <= 1 && len(result.Times) > 0 {
+			l.facts.Oldest = result.Times[0]
+		}
+		return source.Outcome{Times: result.Times, Searched: l.facts.Latest.Ledger}
+	})
+}
+
+// takeOpened goes on to look for the lake's end, which takes many probes, only if the range needs it.
+func (l *lake) takeOpened(result *wire.LakeResult) source.Outcome {
+	if result.Passphrase == "" || result.LedgersPerObject == 0 {
+		return source.Outcome{Trouble: malformed}
+	}
+	l.ledgersPerObject = min(result.LedgersPerObject, eventid.MaxLedger)
+	l.facts.NetworkSettled, l.facts.Network, l.facts.Described = true, result.Passphrase, !l.env.NeedsEnd
+	if l.facts.Described {
+		return source.Outcome{}
+	}
+	return source.Outcome{Next: []source.Question{{Topic: source.Window, Ledger: l.env.Near}}}
+}
+
+func (l *lake) takeNewest(result *wire.LakeResult) source.Outcome {
+	if result.Newest == 0 && l.env.Alone {
+		return source.Outcome{Trouble: source.Trouble{
+			Cure: source.Absent, Cause: "probing found none of its objects", Advice: "Give a ledger that it holds as the start",
+		}}
+	}
+	l.facts.Described, l.facts.Latest.Ledger = true, max(l.facts.Latest.Ledger, min(result.Newest, eventid.MaxLedger))
+	return source.Outcome{}
+}
+
+// Holds takes it that a lake reaches back for ever. Only a read can tell otherwise.
+func (l *lake) Holds(ledger uint32, horizon source.Horizon) (source.Hold, span.Span) {
+	// It will have caught up with any ledger that is old enough for RPC to have dropped.
+	last := max(l.facts.Latest.Ledger+1, horizon.Retained) - 1
+	if l.facts.Latest.Ledger == 0 {
+		last = eventid.MaxLedger
+	}
+	if ledger <= last {
+		return source.Held, span.Span{From: 1, To: last}
+	}
+	return source.Lacked, span.Span{From: last + 1, To: eventid.MaxLedger}
+}
+
+func (l *lake) Fit(offer source.Offer) source.Piece {
+	ledger := offer.Order.First(offer.Ledgers)
+	first := ledger - ledger%l.ledgersPerObject
+	return source.Piece{Ledgers: offer.Ledgers.Within(span.Span{From: first, To: first + l.ledgersPerObject - 1})}
+}
+
+func (l *lake) Read(piece span.Span, _ *source.Draft, _ source.Try) source.Call {
+	return l.call(wire.LakeCall{Operation: wire.ReadObject, Ledger: piece.From}, func(result *wire.LakeResult) source.Outcome {
+		page := &source.Page{Ledgers: piece, Times: result.Times}
+		if len(result.Events) > 0 {
+			part := &source.Part{Ledgers: piece, Batch: l.env.Pool.Get(l.env.Keep), Whole: true}
+			if !event.ReadLakeEvents(result.Events, event.FilterFor(l.env.Contracts, piece), part.Batch) {
+				l.env.Parts.Discard(part)
+				return source.Outcome{Trouble: malformed}
+			}
+			page.Parts = append(page.Parts, part)
+			l.env.Parts.Changed(part)
+		}
+		return source.Outcome{Page: page, Times: result.Times, Warning: l.warnIfUndecoded(result.Undecoded)}
+	})
+}
+
+// warnIfUndecoded names the first few such ledgers. After a protocol upgrade, all are.
+func (l *lake) warnIfUndecoded(ledger uint32) *fault.Warning {
+	const named = 5
+	if ledger == 0 || l.undecoded > named {
+		return nil
+	}
+	if l.undecoded++; l.undecoded > named {
+		return &fault.Warning{Code: fault.Undecoded, Message: "more ledgers could not be decoded, and are not named"}
+	}
+	return &fault.Warning{Code: fault.Undecoded, MissingFrom: ledger, MissingTo: ledger, Message: "ledger " + text.Int(ledger) +
+		" could not be decoded, so its bytes were searched, and its matches are unverified. A newer stealthscan may read it"}
+}

@@ -1,0 +1,153 @@
+// Package packs is the source for a folder of packs: a manifest, and a file for each range of ledgers.
+package packs
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/stealthscan/stealthscan/internal/eventid"
+	"github.com/stealthscan/stealthscan/internal/span"
+	"github.com/stealthscan/stealthscan/internal/wire"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/pack"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/fetch"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/source"
+)
+
+// Kind names this source in a scan's settings.
+var Kind = source.Kind{Name: "packs", Abridged: true, New: New}
+
+type packs struct {
+	env      *source.Env
+	facts    source.Facts
+	manifest *pack.Manifest
+	buffers  [][]byte
+}
+
+// New returns a source that has yet to read its manifest.
+func New(env *source.Env) source.Source { return &packs{env: env} }
+
+func (p *packs) Traits() source.Traits {
+	const usualSlots, memory = 16, 6 << 20
+	return source.Traits{Noun: "the packs", Cost: 0, Freshness: 0, Slots: fetch.Depth{First: cmp.Or(p.env.Prefetch, usualSlots)}, Memory: memory}
+}
+
+func (p *packs) Facts() *source.Facts { return &p.facts }
+
+func (p *packs) Introduction() []source.Question { return []source.Question{{Topic: source.Window}} }
+
+const advice = "Whoever keeps these packs can repair them with stealthscan index. Until then, scan without them"
+
+// Ask answers every question with the manifest.
+func (p *packs) Ask(source.Question, source.Try) source.Call {
+	body := &source.Body{Most: pack.MaxManifestSize}
+	return source.Call{Method: wire.GetFresh, Payload: []byte(pack.ManifestName), Reader: body, Close: func(end fetch.Ending) source.Outcome {
+		t := source.FileTroubleOf(end, false)
+		switch {
+		case t.Cure == source.Absent:
+			t.Code, t.Advice = fault.Refused, "Give the folder that index wrote, and not a file"
+			t.Cause = strings.TrimSuffix("it has no "+pack.ManifestName+" in it: "+t.Cause, ": ")
+		case body.Overflowed:
+			t = source.Trouble{Cure: source.Refuse, Code: fault.BadData, Cause: pack.ManifestName + " is larger than " + text.Int(body.Most>>20) + " MiB", Advice: advice}
+		case t.Cure == source.None:
+			t = p.takeManifest(body.Bytes)
+		}
+		return source.Outcome{Trouble: t}
+	}}
+}
+
+func (p *packs) takeManifest(data []byte) source.Trouble {
+	manifest, err := pack.ParseManifest(data)
+	if err != nil {
+		return source.Trouble{Cure: source.Damaged, Cause: "cannot use " + pack.ManifestName + ": " + err.Error(), Advice: advice}
+	}
+	for _, contract := range p.env.Contracts {
+		if !slices.Contains(manifest.Contracts, contract) {
+			return source.Trouble{Cure: source.Misfit, Cause: "it holds no packs for contract " + contract, Advice: "Use packs that were indexed for it"}
+		}
+	}
+	// Packs in flight number their contracts by the manifest that named them.
+	if p.manifest != nil && !slices.Equal(manifest.Contracts, p.manifest.Contracts) {
+		return source.Trouble{Cure: source.Refuse, Cause: "its contracts changed during the scan", Advice: "Scan again"}
+	}
+	p.manifest = manifest
+	p.facts = source.Facts{Described: true, NetworkSettled: true, Network: manifest.Network, Times: manifest.Times}
+	if n := len(manifest.Entries); n > 0 {
+		p.facts.Oldest.Ledger, p.facts.Latest.Ledger = manifest.Entries[0].From, manifest.Entries[n-1].To
+	}
+	return source.Trouble{}
+}
+
+func (p *packs) Holds(ledger uint32, _ source.Horizon) (source.Hold, span.Span) {
+	entries, at := p.manifest.Entries, p.manifest.Find(ledger)
+	if at < len(entries) && entries[at].From <= ledger {
+		return source.Held, span.Span{From: entries[at].From, To: entries[at].To}
+	}
+	gap := span.Span{From: 1, To: eventid.MaxLedger}
+	if at > 0 {
+		gap.From = entries[at-1].To + 1
+	}
+	if at < len(entries) {
+		gap.To = entries[at].From - 1
+	}
+	return source.Lacked, gap
+}
+
+func (p *packs) entryAt(ledger uint32) pack.Entry { return p.manifest.Entries[p.manifest.Find(ledger)] }
+
+func (p *packs) Fit(offer source.Offer) source.Piece {
+	entry := p.entryAt(offer.Order.First(offer.Ledgers))
+	return source.Piece{Ledgers: offer.Ledgers.Within(span.Span{From: entry.From, To: entry.To}), Empty: entry.Announcements == 0}
+}
+
+func (p *packs) Read(piece span.Span, _ *source.Draft, _ source.Try) source.Call {
+	entry := p.entryAt(piece.From)
+	body := &source.Body{Bytes: p.newBuffer(entry.Bytes), Most: entry.Bytes, Expected: entry.Bytes}
+	return source.Call{Method: wire.Get, Payload: []byte(entry.Name()), Reader: body, Memory: entry.Bytes, Close: func(end fetch.Ending) source.Outcome {
+		outcome := p.takePack(entry, piece, body, end)
+		p.buffers = append(p.buffers, body.Bytes[:0])
+		return outcome
+	}}
+}
+
+func (p *packs) takePack(entry pack.Entry, piece span.Span, body *source.Body, end fetch.Ending) source.Outcome {
+	damaged := func(how string) source.Outcome {
+		return source.Outcome{Trouble: source.Trouble{Cure: source.Damaged, Cause: "pack " + entry.Name() + " is " + how, Advice: advice}}
+	}
+	switch t := source.FileTroubleOf(end, true); {
+	case t.Cure == source.Absent:
+		// An indexer may have replaced the pack.
+		t = source.Trouble{Cure: source.Absent, Cause: "pack " + entry.Name() + " is missing", Advice: advice}
+		return source.Outcome{Trouble: t, Next: p.Introduction()}
+	case t.Cure == source.Narrow:
+		t.Cure = source.Retry // part of a pack costs as much as the whole
+		return source.Outcome{Trouble: t}
+	case t.Cure != source.None:
+		return source.Outcome{Trouble: t}
+	case body.Overflowed:
+		return damaged("larger than the manifest says")
+	}
+	batch := p.env.Pool.Get(p.env.Keep)
+	occupied, err := p.manifest.Read(body.Bytes, entry, event.FilterFor(p.env.Contracts, piece), batch)
+	if err != nil {
+		p.env.Pool.Put(batch)
+		return damaged("damaged: " + err.Error())
+	}
+	part := &source.Part{Ledgers: piece, Batch: batch, Whole: true}
+	p.env.Parts.Changed(part)
+	return source.Outcome{Page: &source.Page{Ledgers: piece, Parts: []*source.Part{part}, Skipped: piece.Len() - uint32(occupied)}}
+}
+
+// newBuffer reuses a buffer if it can. It rounds sizes up so that the next pack will fit too.
+func (p *packs) newBuffer(size int) (buffer []byte) {
+	if n := len(p.buffers); n > 0 {
+		buffer, p.buffers = p.buffers[n-1], p.buffers[:n-1]
+	}
+	if cap(buffer) < size {
+		buffer = make([]byte, 0, size+size/8)
+	}
+	return buffer
+}

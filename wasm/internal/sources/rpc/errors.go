@@ -1,0 +1,139 @@
+package rpc
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/stealthscan/stealthscan/internal/eventid"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/fetch"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/source"
+)
+
+// The codes of JSON-RPC errors.
+const (
+	invalidRequest = -32600
+	noSuchMethod   = -32601
+	invalidParams  = -32602
+	internalError  = -32603
+	timedOut       = -32001
+	queueFull      = -32098
+)
+
+// refusal is a JSON-RPC error. Providers have codes and words of their own, so this is the one place that reads a server's prose.
+type refusal struct {
+	code        int64
+	said, words string // words is said in lower case
+}
+
+func refusalIn(reply *event.Reply) refusal {
+	return refusal{reply.ErrorCode, reply.ErrorMessage, text.Lower(reply.ErrorMessage)}
+}
+
+func (r refusal) mentions(phrases ...string) bool {
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(r.words, phrase) })
+}
+
+func (r refusal) with(cure source.Cure) source.Trouble {
+	return source.Trouble{Cure: cure, Cause: "error " + text.Int(r.code), Said: r.said}
+}
+
+func (r refusal) limitsRate() bool {
+	return r.code == 429 || r.code == -32005 || r.code == -32029 || r.mentions("rate limit", "too many requests")
+}
+
+// trouble reads the errors that mean the same for every request.
+func (r refusal) trouble() source.Trouble {
+	t := r.with(source.Retry)
+	switch {
+	case r.limitsRate():
+		t.Load = fetch.RateLimited
+	case r.code == queueFull:
+		t.Load = fetch.Overloaded
+	case r.code == timedOut:
+		t.Cure, t.Load = source.Narrow, fetch.TooSlow
+	case r.code == noSuchMethod || r.code == invalidParams || r.code == 401 || r.code == 403:
+		t.Cure, t.Advice = source.Refuse, "Check that the URL is a Stellar RPC server, v23 or later, that you may use"
+	}
+	return t
+}
+
+// faultsRequest reports whether the error may be about the ledgers that were asked for, in words that we do not know.
+func (r refusal) faultsRequest() bool {
+	return !r.limitsRate() && (r.code == invalidRequest || r.code == invalidParams)
+}
+
+// ofRange reads the refusal of a getEvents request for some ledgers, and learns what it can from it.
+func (r refusal) ofRange(s *server, request *getEvents) source.Outcome {
+	if oldest, latest, ok := r.window(); ok {
+		s.takeWindow(oldest, latest)
+		return source.Outcome{Trouble: outsideWindow(request.start, &s.facts)}
+	}
+	if limit, ok := r.pageLimit(request.limit); ok {
+		s.sizer.serverLimit = min(s.sizer.serverLimit, limit)
+		return source.Outcome{Trouble: r.with(source.Again)}
+	}
+	// A provider's cap on the span can be in any words under invalidRequest, though they are more often a database's passing failure.
+	capped := r.code == invalidRequest || r.mentions("range", "limit", "too large", "too many") && (request.limit > 1 || request.end != request.start+1)
+	switch oldest := s.facts.Oldest.Ledger; {
+	case !r.faultsRequest():
+	case request.start < oldest:
+		return source.Outcome{Trouble: outsideWindow(request.start, &s.facts)}
+	case request.start < oldest+edge && s.window.inOwnWords:
+		// Its window may have moved on, which only asking for that shows.
+		return source.Outcome{Trouble: r.with(source.Narrow), Next: []source.Question{{Topic: source.Window}}}
+	case capped:
+		return source.Outcome{Trouble: r.with(source.Narrow)}
+	}
+	return source.Outcome{Trouble: r.trouble()}
+}
+
+// window reads "… must be within the ledger range: A - B".
+func (r refusal) window() (oldest, latest event.Mark, ok bool) {
+	_, numbers, _ := strings.Cut(r.words, "within the ledger range:")
+	oldest.Ledger, latest.Ledger = numberAfter(numbers, " "), numberAfter(numbers, " - ")
+	return oldest, latest, oldest.Ledger > 0 && oldest.Ledger <= latest.Ledger
+}
+
+// pageLimit reads "limit must not exceed N", or a provider's own words for it. With no number, it tries half.
+func (r refusal) pageLimit(asked int) (limit int, ok bool) {
+	if r.code != invalidParams || !r.mentions("limit", "page size") || r.mentions("range", "ledger", "rate") {
+		return 0, false
+	}
+	// Of several numbers, the largest below the one that we asked for is the likeliest.
+	words, hasNumber := text.Without(r.words, ','), false
+	for i := range len(words) {
+		if words[i]-'0' < 10 && (i == 0 || words[i-1]-'0' >= 10) {
+			if n := int(numberAfter(words[i:], "")); n < asked {
+				limit = max(limit, n)
+			}
+			hasNumber = true
+		}
+	}
+	if !hasNumber {
+		limit = asked / 2
+	}
+	return limit, limit > 0
+}
+
+// numberAfter returns the number that follows prefix in a message, or zero.
+func numberAfter(message, prefix string) uint32 {
+	_, rest, _ := strings.Cut(message, prefix)
+	end := 0
+	for end < len(rest) && rest[end]-'0' < 10 {
+		end++
+	}
+	if n, ok := text.ParseUint(rest[:end]); ok && n <= eventid.MaxLedger {
+		return uint32(n)
+	}
+	return 0
+}
+
+// outsideWindow is the trouble with a node that does not have the start of a request.
+func outsideWindow(start uint32, window *source.Facts) source.Trouble {
+	if start < window.Oldest.Ledger {
+		return source.Trouble{Cure: source.Missed, Cause: "ledger " + text.Int(start) + " is no longer retained"}
+	}
+	return source.Trouble{Cure: source.Retry, Cause: "ledger " + text.Int(start) + " is not there yet: the node's latest is " + text.Int(window.Latest.Ledger)}
+}

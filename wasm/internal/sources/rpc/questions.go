@@ -1,0 +1,164 @@
+package rpc
+
+import (
+	"cmp"
+
+	"github.com/stealthscan/stealthscan/internal/eventid"
+	"github.com/stealthscan/stealthscan/internal/span"
+	"github.com/stealthscan/stealthscan/internal/wire"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/fetch"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/source"
+)
+
+// ask makes a call whose reply goes to take, as a result or as a JSON-RPC error.
+func ask(answer *reply, payload []byte, take func(*event.Reply) source.Outcome) source.Call {
+	return source.Call{Method: wire.Post, Payload: payload, Reader: answer, Close: func(end fetch.Ending) source.Outcome {
+		if t := answer.finish(end); t.Cure != source.None {
+			return source.Outcome{Trouble: t}
+		}
+		return take(&answer.Reply)
+	}}
+}
+
+func askNetwork(s *server) source.Call {
+	return ask(newAnswer(s), requestBody(1, "getNetwork", ""), func(reply *event.Reply) source.Outcome {
+		nameless := reply.ErrorCode == noSuchMethod
+		switch {
+		case nameless:
+		case reply.IsError:
+			return source.Outcome{Trouble: refusalIn(reply).trouble()}
+		case reply.Passphrase == "":
+			return source.Outcome{Trouble: source.Contradiction("it names no network")}
+		}
+		s.facts.NetworkSettled, s.facts.Nameless, s.facts.Network = true, nameless, reply.Passphrase
+		return source.Outcome{}
+	})
+}
+
+// askCloseTime asks for the first event of any contract, which is a cheap way to a close time.
+func askCloseTime(s *server, start uint32, try source.Try) source.Call {
+	request := getEvents{start: start, limit: 1}
+	piece := span.Span{From: start, To: start + s.sizer.reach.span - 1}
+	if piece.Len() < maxSpan {
+		request.end = piece.To + 1
+	}
+	return ask(newAnswer(s), request.body(nil), func(reply *event.Reply) source.Outcome {
+		if reply.IsError {
+			outcome := refusalIn(reply).ofRange(s, &request)
+			if outcome.Trouble.Cure == source.Narrow {
+				s.sizer.reach.fail(piece, try.Narrowings, fetch.Ending{})
+			}
+			return outcome
+		}
+		if how := request.check(reply); how != "" {
+			return source.Outcome{Trouble: source.Contradiction(how)}
+		}
+		s.takeWindow(reply.Oldest, reply.Latest)
+		switch {
+		case reply.Cursor.Ledger() < start:
+			return source.Outcome{Trouble: stuckCursor}
+		case reply.FirstMark.Time == 0:
+			return source.Outcome{Searched: reply.Cursor.Ledger()}
+		}
+		return source.Outcome{Times: []event.Mark{reply.FirstMark}, Searched: reply.FirstMark.Ledger}
+	})
+}
+
+// windowFinder gets a node's window by the cheapest method that it answers.
+type windowFinder struct {
+	method windowMethod
+	// tip is a ledger that getLatestLedger has given, until getEvents has answered for it.
+	tip uint32
+	// inOwnWords is set once the node has refused a ledger without giving its window.
+	inOwnWords bool
+}
+
+type windowMethod uint8
+
+const (
+	byHealth windowMethod = iota
+	// Whether it has the ledger asked for or not, a node answers getEvents with its window.
+	byEvents
+	// One that refuses in words of its own is first asked for a ledger that it has.
+	byLatestLedger
+)
+
+func (w *windowFinder) ask(s *server, try source.Try) source.Call {
+	answer := newAnswer(s)
+	switch {
+	case w.method == byHealth:
+		return ask(answer, requestBody(1, "getHealth", ""), func(reply *event.Reply) source.Outcome { return w.takeHealth(s, reply, try) })
+	case w.method == byLatestLedger && w.tip == 0:
+		// The reply goes on with a whole ledger.
+		answer.enough = func(reply *event.Reply) bool { return reply.Sequence != 0 }
+		return ask(answer, requestBody(1, "getLatestLedger", ""), w.takeLatestLedger)
+	}
+	request := getEvents{start: cmp.Or(w.tip, s.facts.Latest.Ledger, 1), limit: 1}
+	request.end = request.start + 1
+	return ask(answer, request.body(s.env.Contracts), func(reply *event.Reply) source.Outcome { return w.takeEvents(s, reply) })
+}
+
+func (w *windowFinder) takeHealth(s *server, reply *event.Reply, try source.Try) source.Outcome {
+	s.facts.UpToDate = !reply.IsError // a node that is behind fails this check
+	switch refused := refusalIn(reply); {
+	case !reply.IsError:
+		return takeWindowAnswer(s, reply.Oldest, reply.Latest)
+	case refused.code == noSuchMethod:
+		// Such an archive may not name its network either, which its user should hear of.
+		w.method = byEvents
+		if s.env.NeedsNetwork {
+			return source.Outcome{Trouble: refused.with(source.Again)}
+		}
+		s.facts.NetworkSettled = false
+		return source.Outcome{Trouble: refused.with(source.Again), Next: []source.Question{{Topic: source.Network}}}
+	case refused.code == internalError && (refused.mentions("latency") || try.Failures >= 2):
+		w.method = byEvents
+		return source.Outcome{Trouble: refused.with(source.Again), Warning: &fault.Warning{
+			Code: fault.SourceUnhealthy, Message: "it reports that it is unhealthy, so it may lack the newest ledgers:", Said: refused.said,
+		}}
+	default:
+		return source.Outcome{Trouble: refused.trouble()}
+	}
+}
+
+func (w *windowFinder) takeEvents(s *server, reply *event.Reply) source.Outcome {
+	refused := refusalIn(reply)
+	// The tip outlasts a passing failure, or a rate limiter might never let the second of the two requests through.
+	if !reply.IsError || refused.faultsRequest() {
+		w.tip = 0
+	}
+	if !reply.IsError {
+		return takeWindowAnswer(s, reply.Oldest, reply.Latest)
+	}
+	if oldest, latest, ok := refused.window(); ok {
+		return takeWindowAnswer(s, oldest, latest)
+	}
+	t := refused.trouble()
+	if w.method == byEvents && refused.faultsRequest() {
+		w.method, w.inOwnWords, t.Cure = byLatestLedger, true, source.Again
+	}
+	return source.Outcome{Trouble: t}
+}
+
+func (w *windowFinder) takeLatestLedger(reply *event.Reply) source.Outcome {
+	switch {
+	case reply.IsError:
+		return source.Outcome{Trouble: refusalIn(reply).trouble()}
+	case reply.Sequence == 0 || reply.Sequence > eventid.MaxLedger:
+		return source.Outcome{Trouble: source.Contradiction("it gives no ledger")}
+	}
+	w.tip = reply.Sequence
+	return source.Outcome{Trouble: source.Trouble{Cure: source.Again}}
+}
+
+func takeWindowAnswer(s *server, oldest, latest event.Mark) source.Outcome {
+	if oldest.Ledger == 0 || oldest.Ledger > latest.Ledger || latest.Ledger > eventid.MaxLedger {
+		return source.Outcome{Trouble: source.Contradiction("it gives no window of ledgers")}
+	}
+	s.takeWindow(oldest, latest)
+	// From here on, getEvents can be asked for a ledger that the node has.
+	s.facts.Described, s.window.method = true, min(s.window.method, byEvents)
+	return source.Outcome{}
+}

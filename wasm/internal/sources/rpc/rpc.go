@@ -1,0 +1,128 @@
+// Package rpc is the source for a Stellar RPC server, which may be several nodes behind one URL.
+package rpc
+
+import (
+	"github.com/stealthscan/stealthscan/internal/eventid"
+	"github.com/stealthscan/stealthscan/internal/span"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/fetch"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/source"
+)
+
+// Kind names this source in a scan's settings.
+var Kind = source.Kind{Name: "rpc", New: New}
+
+// MaxContracts is what one request can filter by: five filters of five contracts.
+const MaxContracts = 25
+
+const (
+	// nodeSkew is how many ledgers apart the nodes behind one URL may be.
+	nodeSkew = 8
+	// A node reads its window, and then its events. It may trim in between, so a reply can
+	// claim its oldest ledgers and lack their events. edge is far more than it trims in that time.
+	edge = 32
+)
+
+type server struct {
+	env     *source.Env
+	facts   source.Facts
+	sizer   sizer
+	window  windowFinder
+	readers []*event.Reader
+	// sighted are ledgers at the edge that one reply has shown to be empty.
+	sighted span.Set
+}
+
+// New returns a source that has yet to be asked anything.
+func New(env *source.Env) source.Source {
+	return &server{env: env, sizer: newSizer(), facts: source.Facts{NetworkSettled: !env.NeedsNetwork}}
+}
+
+// pageMemory is the batch of a full page.
+const pageMemory = 720 << 10
+
+func (s *server) Traits() source.Traits {
+	const timeGrain = 16
+	slots := s.env.Concurrency
+	return source.Traits{Noun: "the node's ledgers", Cost: 1, Freshness: 2, Live: true, TimeGrain: timeGrain, Slots: fetch.Depth{First: slots}, Memory: slots * pageMemory}
+}
+
+func (s *server) Facts() *source.Facts { return &s.facts }
+
+func (s *server) Introduction() []source.Question {
+	if s.env.NeedsNetwork {
+		return []source.Question{{Topic: source.Window}, {Topic: source.Network}}
+	}
+	return []source.Question{{Topic: source.Window}}
+}
+
+func (s *server) Ask(q source.Question, try source.Try) source.Call {
+	switch q.Topic {
+	case source.Network:
+		return askNetwork(s)
+	case source.Announcers:
+		return askAnnouncers(s.env.Contracts)
+	case source.CloseTime:
+		// The oldest ledger may go at any moment, so each miss aims further in.
+		inside := min(s.facts.Oldest.Ledger+1<<min(try.Misses, 16)-1, s.facts.Latest.Ledger)
+		return askCloseTime(s, max(q.Ledger, inside), try)
+	}
+	return s.window.ask(s, try)
+}
+
+func (s *server) Holds(ledger uint32, horizon source.Horizon) (source.Hold, span.Span) {
+	oldest, latest := s.facts.Oldest.Ledger, s.facts.Latest.Ledger
+	tip, from := max(horizon.Tip, latest), uint32(1)
+	for _, band := range [...]struct {
+		hold source.Hold
+		to   uint32
+	}{
+		{source.Lacked, max(oldest, nodeSkew+1) - nodeSkew - 1},
+		{source.JustDropped, oldest - 1},
+		{source.Slipping, min(oldest+edge-1, latest)},
+		{source.Held, latest},
+		{source.Lagging, tip},
+		{source.Unclosed, tip + nodeSkew},
+	} {
+		if ledger <= band.to {
+			return band.hold, span.Span{From: from, To: band.to}
+		}
+		from = max(from, band.to+1)
+	}
+	return source.Lacked, span.Span{From: from, To: eventid.MaxLedger}
+}
+
+func (s *server) Fit(offer source.Offer) source.Piece {
+	return source.Piece{Ledgers: offer.Order.Take(offer.Ledgers, s.sizer.spanFor(offer, uint32(s.env.Concurrency)))}
+}
+
+func (s *server) Read(piece span.Span, draft *source.Draft, try source.Try) source.Call {
+	return askPage(s, piece, draft, try)
+}
+
+// takeWindow takes in the ledgers that a reply says its node has.
+func (s *server) takeWindow(oldest, latest event.Mark) {
+	for _, end := range [...]struct{ known, said *event.Mark }{{&s.facts.Oldest, &oldest}, {&s.facts.Latest, &latest}} {
+		if end.said.Ledger != 0 && (end.said.Ledger != end.known.Ledger || end.said.Time != 0) {
+			*end.known = *end.said
+		}
+	}
+	if len(s.sighted) > 0 && oldest.Ledger > edge {
+		s.sighted = s.sighted.Without(span.Span{From: 1, To: oldest.Ledger - edge})
+	}
+}
+
+// newReader reuses a reader if it can. The reply of one that was put back stays readable until then.
+func (s *server) newReader(filter event.Filter, batch *event.Batch) (reader *event.Reader) {
+	if n := len(s.readers); n > 0 {
+		reader, s.readers = s.readers[n-1], s.readers[:n-1]
+	} else {
+		reader = new(event.Reader)
+	}
+	if batch == nil {
+		reader.Reset(filter, nil, nil)
+	} else {
+		reader.Reset(filter, batch, &s.env.Templates)
+	}
+	return reader
+}

@@ -1,0 +1,66 @@
+package source
+
+import (
+	"github.com/stealthscan/stealthscan/internal/span"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
+)
+
+// Outcome is what came of a call. With no Trouble, it succeeded.
+type Outcome struct {
+	Trouble Trouble
+
+	// Page is the ledgers that the reply proves, which may be any part of those asked for, or none.
+	Page *Page
+	// Draft replaces the one that the call was given, whose parts are then in it or in Page.
+	Draft *Draft
+	// TookDraft means that the given draft's parts have moved to Page or Draft.
+	TookDraft bool
+
+	// Times are close times that the reply gave. For a CloseTime question, Searched is the last ledger that it looked at.
+	Times    []event.Mark
+	Searched uint32
+	// Missing answers an Announcers question.
+	Missing []string
+	// Next are questions that the reply raises.
+	Next    []Question
+	Warning *fault.Warning
+}
+
+// Page is whole ledgers, with every announcement in them.
+type Page struct {
+	Ledgers span.Span
+	// Parts are in chain order.
+	Parts []*Part
+	// Skipped counts the ledgers that were known to be empty without being read.
+	Skipped uint32
+	Times   []event.Mark
+}
+
+// Part is the announcements of one reply. It can be matched while it grows, before it belongs to a page.
+type Part struct {
+	// Ledgers are those that it may hold.
+	Ledgers span.Span
+	Batch   *event.Batch
+	// Whole is set once it has stopped growing. It may have been cut shorter at that moment.
+	Whole bool
+	// Work belongs to Parts.
+	Work any
+}
+
+// Parts follows every part from its first announcement. It may replace the batch of one that is Whole.
+type Parts interface {
+	// Changed says that a part has more announcements, or is now Whole.
+	Changed(*Part)
+	// Discard says that a part has come to nothing.
+	Discard(*Part)
+}
+
+// Draft is the start of a ledger that is too crowded for one reply. Nothing in it is
+// reported until the ledger is whole, so any source can take that ledger from its beginning.
+type Draft struct {
+	Ledger uint32
+	Parts  []*Part
+	// Place is where the parts end, in the terms of the kind of source that read them.
+	Place any
+}

@@ -1,0 +1,158 @@
+// Package source says what the rest of the core may ask of a source of ledgers. Each
+// kind of source is a package below this one, and nothing outside it knows its kind.
+//
+// A source makes calls and reads their replies. It never retries, and never ends a scan.
+package source
+
+import (
+	"github.com/stealthscan/stealthscan/internal/span"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/fetch"
+)
+
+// Source is one server, or one tree of files.
+type Source interface {
+	Traits() Traits
+	// Facts is what it has said of itself. Its calls keep that up to date.
+	Facts() *Facts
+	// Introduction is the questions that fill in its facts.
+	Introduction() []Question
+	Ask(q Question, try Try) Call
+
+	// Holds says how surely it has a ledger, and the span around that of which the same is true.
+	Holds(ledger uint32, horizon Horizon) (Hold, span.Span)
+	// Fit returns the first ledgers of an offer that suit one call.
+	Fit(offer Offer) Piece
+	// Read asks for a piece. The draft is nil, or what an earlier call had of its first ledger.
+	Read(piece span.Span, draft *Draft, try Try) Call
+}
+
+// Kind makes the sources of one kind.
+type Kind struct {
+	Name string
+	// NeedsStart marks a kind that holds too much to be read from its beginning unasked.
+	NeedsStart bool
+	// Abridged marks a kind that keeps only what matching needs of an announcement.
+	Abridged bool
+	New      func(*Env) Source
+}
+
+// Env is what the sources of one scan share.
+type Env struct {
+	Contracts []string
+	Keep      event.Keep
+	Pool      *event.Pool
+	Templates event.Templates
+	Parts     Parts
+
+	// Concurrency is the most requests in flight to a server, and Prefetch to files. A zero Prefetch is the source's to choose.
+	Concurrency, Prefetch int
+	// NeedsNetwork and NeedsEnd ask for facts that cost a source extra calls.
+	NeedsNetwork, NeedsEnd bool
+	// Near is a ledger that the sources are thought to hold, or zero.
+	Near uint32
+	// Alone means that there is one source.
+	Alone bool
+}
+
+// Traits are how a source compares with others.
+type Traits struct {
+	// Noun names what it holds, in the plural, for a message.
+	Noun string
+	// Cost ranks what a ledger takes to fetch. Sources of one cost can stand in for each other.
+	Cost int
+	// Freshness ranks how near its last ledger is to the chain's tip.
+	Freshness int
+	// Live means that it keeps a window of the newest ledgers, and forgets older ones.
+	Live bool
+	// TimeGrain is how many ledgers apart the answers to CloseTime are worth getting, or zero if it cannot be asked.
+	TimeGrain uint32
+
+	Slots fetch.Depth
+	// Memory is the bytes that its calls in flight may hold, beyond the scan's own budget.
+	Memory int
+}
+
+// Facts are what a source has said of itself.
+type Facts struct {
+	// Described is set once it can be read. A ledger that is then zero is unknown.
+	Described      bool
+	Oldest, Latest event.Mark
+	// UpToDate means that it vouches for Latest as the chain's tip, as a node does by passing its health check.
+	UpToDate bool
+	// Times are the close times that it lists with no need to be asked.
+	Times []event.Mark
+
+	// NetworkSettled is set once it has given its Network, or will not. Nameless means that it was asked, and cannot say.
+	NetworkSettled, Nameless bool
+	Network                  string
+}
+
+// Topic is what a question is about.
+type Topic uint8
+
+const (
+	Window     Topic = iota // which ledgers it has. The question's ledger is a hint, or zero
+	Network                 // which network it is on
+	CloseTime               // the first close time that it has from the question's ledger on
+	Announcers              // which of the contracts do not exist. Only a live source is asked
+)
+
+// Question is a question about a source, as opposed to a request for its announcements.
+type Question struct {
+	Topic  Topic
+	Ledger uint32
+}
+
+// Try is the history of something that is asked for until it is answered.
+type Try struct {
+	Failures, Hangs, Narrowings int
+	// Misses counts the replies that said it had left the source's window.
+	Misses int
+}
+
+// Horizon is what the live sources have shown of the chain. Zero is unknown.
+type Horizon struct {
+	// Tip is the highest ledger that any has claimed. Those before Retained have left them all.
+	Tip, Retained uint32
+}
+
+// Hold is how surely a source has a ledger.
+type Hold uint8
+
+const (
+	Held        Hold = iota
+	Lagging          // it has closed, and the source should have it by now
+	Slipping         // it may be dropped at any moment
+	JustDropped      // another node behind the same URL may still have it
+	Unclosed         // another node behind the same URL may have it already
+	Lacked
+)
+
+// Offer is ledgers that a source is to take the first of.
+type Offer struct {
+	Ledgers span.Span
+	Order   span.Order
+	// Total counts all the ledgers that are wanted, and Left those that no call has yet.
+	Total, Left uint32
+	// Bytes is the most that one reply should take on a slow link, or zero.
+	Bytes int
+}
+
+// Piece is the ledgers of one call.
+type Piece struct {
+	Ledgers span.Span
+	// Empty means that they are known to hold no announcement, so that no call is needed.
+	Empty bool
+}
+
+// Call is one request, and the reading of its reply.
+type Call struct {
+	Method  uint32
+	Payload []byte
+	Reader  fetch.Reader
+	// Memory is what it may hold while in flight.
+	Memory int
+	// Close is called once, however the request ends.
+	Close func(fetch.Ending) Outcome
+}
