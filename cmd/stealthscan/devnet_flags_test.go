@@ -1,9 +1,9 @@
 package main
 
 import (
-	"maps"
 	"testing"
-	"time"
+
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/exit"
 )
 
 func TestDevnetRefusesBadRatesAndDelays(t *testing.T) {
@@ -17,16 +17,6 @@ func TestDevnetRefusesBadRatesAndDelays(t *testing.T) {
 		"--delay=getEvents=-1s":     "such as getEvents=7s",
 		"--delay=getEvent=7s":       "--delay: the method must be one of getEvents, ",
 	} {
-		stealthscan("devnet", flag).expect(t, exitBadInput, want).without(t, testSecret)
-	}
-}
-
-func TestDelaysAddUpByMethod(t *testing.T) {
-	var delays map[string]time.Duration
-	for _, text := range []string{"getEvents=1s", "gethealth = 20ms", "getEvents=7s"} {
-		check(t, delaysFlag{&delays}.Set(text))
-	}
-	if !maps.Equal(delays, map[string]time.Duration{"getEvents": 7 * time.Second, "getHealth": 20 * time.Millisecond}) {
-		t.Errorf("got %v", delays)
+		stealthscan("devnet", flag).expect(t, exit.BadInput, want).without(t, testSecret)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/exit"
 	"github.com/stealthscan/stealthscan/internal/devnet"
 )
 
@@ -60,7 +61,7 @@ func TestDevnetCarriesOnAfterAKill(t *testing.T) {
 		return p, chain
 	}
 	scan := func(chain description) outcome {
-		return stealthscan("scan", "--engine=native", "--json", "--keys", chain.KeyFile, "--contract", devnet.Contract, "--rpc", chain.RPC).expect(t, exitOK)
+		return stealthscan("scan", "--engine=native", "--json", "--keys", chain.KeyFile, "--contract", devnet.Contract, "--rpc", chain.RPC).expect(t, exit.OK)
 	}
 	fund := "?addr=" + devnet.LatestSender.Pay(devnet.DemoRecipient(1), 0).StealthAddress()
 
@@ -100,7 +101,7 @@ func TestDevnetReadsAStateOfVersion1AndCatchesUp(t *testing.T) {
 		t.Errorf("%d payments, the last %+v, and a tip %v old", len(chain.Payments), last, tipAge)
 	}
 	check(t, p.Process.Signal(os.Interrupt))
-	p.wait().expect(t, exitInterrupted)
+	p.wait().expect(t, exit.Interrupted)
 }
 
 func TestDevnetLeavesAStateThatIsNotItsOwn(t *testing.T) {
@@ -114,7 +115,7 @@ func TestDevnetLeavesAStateThatIsNotItsOwn(t *testing.T) {
 	} {
 		state := filepath.Join(t.TempDir(), "chain.json")
 		check(t, os.WriteFile(state, []byte(text), 0o600))
-		stealthscan("devnet", "--announcements=20", "--ledgers=20", "--state", state).expect(t, exitBadInput, want).without(t, testSecret)
+		stealthscan("devnet", "--announcements=20", "--ledgers=20", "--state", state).expect(t, exit.BadInput, want).without(t, testSecret)
 		if readFile(state) != text {
 			t.Errorf("%s was overwritten", text)
 		}

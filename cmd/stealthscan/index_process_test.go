@@ -17,6 +17,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/exit"
 	"github.com/stealthscan/stealthscan/internal/devnet"
 	"github.com/stealthscan/stealthscan/internal/installed"
 )
@@ -28,17 +29,17 @@ func TestIndexResumesAfterAKill(t *testing.T) {
 	slow.url = serve(t, &devnet.Server{Chain: w.Chain, PageLimit: 2, Latency: 100 * time.Millisecond})
 	p := start(t, nil, slow.index(out, "--concurrency", "1")...)
 	eventually(t, "a pack", func() bool { return strings.Contains(readFile(filepath.Join(out, "manifest.json")), `"bytes"`) })
-	stealthscan(w.index(out)...).expect(t, exitBadInput, "another index is writing")
+	stealthscan(w.index(out)...).expect(t, exit.BadInput, "another index is writing")
 	check(t, p.Process.Kill())
 	p.wait()
-	stealthscan(w.index(out)...).expect(t, exitOK, "to 1120959").without(t, "ledgers 1000000 ")
+	stealthscan(w.index(out)...).expect(t, exit.OK, "to 1120959").without(t, "ledgers 1000000 ")
 	w.scanPacks(out).foundIDs(t, w.Payments)
 
 	p = start(t, nil, w.index(out, "--follow")...)
 	w.CloseLedger(1, 1)
 	eventually(t, "the new ledger", func() bool { return strings.Contains(readFile(filepath.Join(out, "manifest.json")), `"to":1120960`) })
 	check(t, p.Process.Signal(os.Interrupt))
-	p.wait().expect(t, exitInterrupted)
+	p.wait().expect(t, exit.Interrupted)
 	w.scanPacks(out).foundIDs(t, w.Payments)
 }
 
@@ -56,10 +57,10 @@ func TestDevnetKeepsHistoryThatRPCHasDropped(t *testing.T) {
 		return stealthscan(append([]string{"scan", "--engine", "native", "--json", "--keys", chain.KeyFile, "--contract", devnet.Contract,
 			"--from", strconv.Itoa(chain.FirstLedger), "--to", strconv.Itoa(to)}, sources...)...)
 	}
-	scan(chain.LatestLedger, "--rpc", chain.RPC).expect(t, exitFailed, "no longer retains")
+	scan(chain.LatestLedger, "--rpc", chain.RPC).expect(t, exit.Failed, "no longer retains")
 	scan(chain.LatestLedger, "--rpc", chain.RPC, "--lake", chain.Lake).found(t, chain.Payments)
 	scan(chain.LatestLedger, "--packs", chain.Packs).foundIDs(t, chain.Payments)
-	if grown := scan(chain.LatestLedger+9, "--packs", chain.Packs, "--follow").expect(t, exitOK); len(parseMatches(t, grown.stdout)) != len(chain.Payments)+3 {
+	if grown := scan(chain.LatestLedger+9, "--packs", chain.Packs, "--follow").expect(t, exit.OK); len(parseMatches(t, grown.stdout)) != len(chain.Payments)+3 {
 		t.Errorf("the packs did not grow: %s", grown.stdout)
 	}
 	response, err := http.Get(chain.Packs + "/manifest.json")
@@ -99,23 +100,23 @@ func TestShardsScanAsOneRunDoesThoughOneWasKilled(t *testing.T) {
 	slow := *w
 	slow.url = serve(t, &devnet.Server{Chain: w.Chain, PageLimit: 2, Latency: 200 * time.Millisecond})
 	killed := start(t, nil, shard(&slow, "1")...)
-	stealthscan(shard(w, "0")...).expect(t, exitOK, "ledgers 1000000 to 1040319")
-	stealthscan(shard(w, "2")...).expect(t, exitOK, "ledgers 1080640 to 1120959")
+	stealthscan(shard(w, "0")...).expect(t, exit.OK, "ledgers 1000000 to 1040319")
+	stealthscan(shard(w, "2")...).expect(t, exit.OK, "ledgers 1080640 to 1120959")
 	eventually(t, "a pack", func() bool { return strings.Contains(readFile(in("1/manifest.json")), `"bytes"`) })
 	check(t, killed.Process.Kill())
 	killed.wait()
 	merge := []string{"index", "--merge", in("0"), in("1"), in("2"), "--out", in("merged")}
-	stealthscan(merge...).expect(t, exitOK, "warning: the packs lack", "to 1080639")
-	w.scanPacks(in("merged")).expect(t, exitFailed, "no source has")
+	stealthscan(merge...).expect(t, exit.OK, "warning: the packs lack", "to 1080639")
+	w.scanPacks(in("merged")).expect(t, exit.Failed, "no source has")
 
-	stealthscan(shard(w, "1")...).expect(t, exitOK, "to 1080639").without(t, "ledgers 1040320 ")
-	stealthscan(merge...).expect(t, exitOK).without(t, "warning")
-	stealthscan(w.index(in("whole"))...).expect(t, exitOK)
+	stealthscan(shard(w, "1")...).expect(t, exit.OK, "to 1080639").without(t, "ledgers 1040320 ")
+	stealthscan(merge...).expect(t, exit.OK).without(t, "warning")
+	stealthscan(w.index(in("whole"))...).expect(t, exit.OK)
 	merged := w.scanPacks(in("merged"))
 	if merged.foundIDs(t, w.Payments); merged.stdout != w.scanPacks(in("whole")).stdout {
 		t.Error("the two scans differ")
 	}
-	verify(in("merged"), "--packs", in("whole")).expect(t, exitOK, "120,960 ledgers")
+	verify(in("merged"), "--packs", in("whole")).expect(t, exit.OK, "120,960 ledgers")
 }
 
 func TestMetricsShowAnIndexWhoseSourceIsDead(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/exit"
 	"github.com/stealthscan/stealthscan/internal/devnet"
 )
 
@@ -20,7 +21,7 @@ func (w *world) scanPacks(place string) outcome {
 // foundIDs checks that stdout has exactly these payments, whatever their source left out.
 func (o outcome) foundIDs(t *testing.T, payments []devnet.Payment) {
 	t.Helper()
-	matches := parseMatches(t, o.expect(t, exitOK).stdout)
+	matches := parseMatches(t, o.expect(t, exit.OK).stdout)
 	if len(matches) != len(payments) {
 		t.Fatalf("got %d matches, want %d", len(matches), len(payments))
 	}
@@ -34,16 +35,16 @@ func (o outcome) foundIDs(t *testing.T, payments []devnet.Payment) {
 func TestIndexAndMerge(t *testing.T) {
 	t.Parallel()
 	w, early, late, merged := newWorld(t), t.TempDir(), t.TempDir(), filepath.Join(t.TempDir(), "packs")
-	stealthscan(w.index(early, "--to", "1060000", "--stats")...).expect(t, exitOK, "Indexed ledgers 1000000 to 1060000", "requests")
-	stealthscan(w.index(early, "--to", "1060000")...).expect(t, exitOK, "Nothing new")
-	stealthscan(w.index(late, "--from", "1050000", "--metrics", "127.0.0.1:0")...).expect(t, exitOK, "Serving metrics")
-	stealthscan("index", "--merge", late, early, "--out", merged).expect(t, exitOK, "Merged 2 folders")
+	stealthscan(w.index(early, "--to", "1060000", "--stats")...).expect(t, exit.OK, "Indexed ledgers 1000000 to 1060000", "requests")
+	stealthscan(w.index(early, "--to", "1060000")...).expect(t, exit.OK, "Nothing new")
+	stealthscan(w.index(late, "--from", "1050000", "--metrics", "127.0.0.1:0")...).expect(t, exit.OK, "Serving metrics")
+	stealthscan("index", "--merge", late, early, "--out", merged).expect(t, exit.OK, "Merged 2 folders")
 	w.scanPacks(merged).foundIDs(t, w.Payments)
 
-	stealthscan(w.index(merged, "--from", "999000")...).expect(t, exitFailed, "no longer retains ledgers 999000 to 999999")
-	stealthscan(w.index(merged, "--contract", devnet.ContractID("other"))...).expect(t, exitBadInput, "folder of its own")
+	stealthscan(w.index(merged, "--from", "999000")...).expect(t, exit.Failed, "no longer retains ledgers 999000 to 999999")
+	stealthscan(w.index(merged, "--contract", devnet.ContractID("other"))...).expect(t, exit.BadInput, "folder of its own")
 	check(t, os.WriteFile(filepath.Join(merged, "manifest.json"), []byte("{"), 0o644))
-	stealthscan(w.index(merged)...).expect(t, exitFailed, "manifest.json")
+	stealthscan(w.index(merged)...).expect(t, exit.Failed, "manifest.json")
 }
 
 func TestIndexRefusesBadArguments(t *testing.T) {
@@ -75,6 +76,6 @@ func TestIndexRefusesBadArguments(t *testing.T) {
 		for word := range strings.FieldsSeq(line) {
 			args = append(args, names.Replace(word))
 		}
-		stealthscan(args...).expect(t, exitBadInput, phrase)
+		stealthscan(args...).expect(t, exit.BadInput, phrase)
 	}
 }

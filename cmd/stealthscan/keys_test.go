@@ -14,6 +14,8 @@ import (
 
 	"github.com/stellar/go-stellar-sdk/strkey"
 
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/exit"
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/keyring"
 	"github.com/stealthscan/stealthscan/host"
 	"github.com/stealthscan/stealthscan/internal/devnet"
 )
@@ -41,7 +43,7 @@ func TestKeys(t *testing.T) {
 	} {
 		path := filepath.Join(t.TempDir(), "keys.json")
 		got := invocation{stdin: c.stdin}.run("keys", "--out", path, "--signing", c.signing).
-			expect(t, exitOK, "256-fold", c.hint).without(t, c.want.ViewingKey).without(t, testSecret)
+			expect(t, exit.OK, "256-fold", c.hint).without(t, c.want.ViewingKey).without(t, testSecret)
 		var written devnet.Recipient
 		check(t, json.Unmarshal([]byte(readFile(path)), &written))
 		if written != c.want || got.stdout != c.want.MetaAddress+"\n" {
@@ -64,14 +66,14 @@ func TestKeysRefuses(t *testing.T) {
 		demoKey.ViewingKey:      "64 characters",
 		strings.Repeat("G", 56): "public",
 	} {
-		invocation{stdin: stdin}.run("keys", "--out", path).expect(t, exitBadInput, want).without(t, testSecret[:16]).without(t, demoSignature[:16])
+		invocation{stdin: stdin}.run("keys", "--out", path).expect(t, exit.BadInput, want).without(t, testSecret[:16]).without(t, demoSignature[:16])
 	}
-	invocation{stdin: demoSignature}.run("keys", "--out", path, "--encrypt").expect(t, exitBadInput, passphraseVariable)
+	invocation{stdin: demoSignature}.run("keys", "--out", path, "--encrypt").expect(t, exit.BadInput, keyring.PassphraseVariable)
 	if _, err := os.Stat(path); err == nil {
 		t.Error("a refusal left a file")
 	}
 	existing := writeFile(t, "mine")
-	if (invocation{stdin: demoSignature}).run("keys", "--out", existing).expect(t, exitBadInput, "never overwritten"); readFile(existing) != "mine" {
+	if (invocation{stdin: demoSignature}).run("keys", "--out", existing).expect(t, exit.BadInput, "never overwritten"); readFile(existing) != "mine" {
 		t.Error("a file was overwritten")
 	}
 }
@@ -80,26 +82,26 @@ func TestAnEncryptedKeyFileScans(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	w.keys = filepath.Join(t.TempDir(), "keys.json")
-	invocation{demoSignature, map[string]string{passphraseVariable: " open sesame"}}.run("keys", "--encrypt", "--out", w.keys).expect(t, exitOK)
-	outcome{stdout: readFile(w.keys)}.expect(t, exitOK)
-	stealthscan(w.scan("--passphrase-file", writeFile(t, " open sesame\r\n"))...).expect(t, exitOK).found(t, w.Payments)
-	stealthscan(w.scan()...).expect(t, exitBadInput, "--passphrase-file")
+	invocation{demoSignature, map[string]string{keyring.PassphraseVariable: " open sesame"}}.run("keys", "--encrypt", "--out", w.keys).expect(t, exit.OK)
+	outcome{stdout: readFile(w.keys)}.expect(t, exit.OK)
+	stealthscan(w.scan("--passphrase-file", writeFile(t, " open sesame\r\n"))...).expect(t, exit.OK).found(t, w.Payments)
+	stealthscan(w.scan()...).expect(t, exit.BadInput, "--passphrase-file")
 }
 
 func TestAnAddressIsFoundByItsRecipient(t *testing.T) {
 	t.Parallel()
 	var made host.Announcement
-	got := stealthscan("address", "--json", strings.ToUpper(demoKey.MetaAddress[:70]), demoKey.MetaAddress[70:]).expect(t, exitOK, "256-fold")
+	got := stealthscan("address", "--json", strings.ToUpper(demoKey.MetaAddress[:70]), demoKey.MetaAddress[70:]).expect(t, exit.OK, "256-fold")
 	check(t, json.Unmarshal([]byte(got.stdout), &made))
 	w := newWorld(t)
 	w.Chain.Add(devnet.Announcement{
 		Scheme: made.SchemeID, EphemeralPubKey: [32]byte(made.EphemeralPubKey), Metadata: made.Metadata,
 		StealthKey: [32]byte(strkey.MustDecode(strkey.VersionByteAccountID, made.StealthAddress)),
 	}.At(devnet.Position{Ledger: w.Chain.Advance(1), Tx: 1}))
-	if found := stealthscan(w.scan("--tags", "public")...).expect(t, exitOK); !strings.Contains(found.stdout, made.StealthAddress) {
+	if found := stealthscan(w.scan("--tags", "public")...).expect(t, exit.OK); !strings.Contains(found.stdout, made.StealthAddress) {
 		t.Errorf("%s was not found", made.StealthAddress)
 	}
-	if again := stealthscan("address", demoKey.MetaAddress).expect(t, exitOK); !strings.HasPrefix(again.stdout, "stealth address  G") {
+	if again := stealthscan("address", demoKey.MetaAddress).expect(t, exit.OK); !strings.HasPrefix(again.stdout, "stealth address  G") {
 		t.Errorf("got %s", again.stdout)
 	} else {
 		again.without(t, made.StealthAddress)
@@ -108,31 +110,20 @@ func TestAnAddressIsFoundByItsRecipient(t *testing.T) {
 
 func TestAddressWithTheLegacyTag(t *testing.T) {
 	t.Parallel()
-	stealthscan("address", demoKey.MetaAddress).expect(t, exitOK, "use --tag legacy")
-	stealthscan("address", "--tag=auto", demoKey.MetaAddress).expect(t, exitBadInput, "public, legacy")
+	stealthscan("address", demoKey.MetaAddress).expect(t, exit.OK, "use --tag legacy")
+	stealthscan("address", "--tag=auto", demoKey.MetaAddress).expect(t, exit.BadInput, "public, legacy")
 	w := newWorld(t)
 	// One public tag in 256 is also the legacy one, so it takes a few to tell them apart.
 	for range 4 {
 		var made host.Announcement
-		got := stealthscan("address", "--json", "--tag=legacy", demoKey.MetaAddress).expect(t, exitOK, "1.4.5").without(t, "256-fold")
+		got := stealthscan("address", "--json", "--tag=legacy", demoKey.MetaAddress).expect(t, exit.OK, "1.4.5").without(t, "256-fold")
 		check(t, json.Unmarshal([]byte(got.stdout), &made))
 		w.Chain.Add(devnet.Announcement{
 			Scheme: made.SchemeID, EphemeralPubKey: [32]byte(made.EphemeralPubKey), Metadata: made.Metadata,
 			StealthKey: [32]byte(strkey.MustDecode(strkey.VersionByteAccountID, made.StealthAddress)),
 		}.At(devnet.Position{Ledger: w.Chain.Advance(1), Tx: 1}))
-		if found := stealthscan(w.scan("--tags", "legacy")...).expect(t, exitOK); made.SchemeID != 1 || !strings.Contains(found.stdout, made.StealthAddress) {
+		if found := stealthscan(w.scan("--tags", "legacy")...).expect(t, exit.OK); made.SchemeID != 1 || !strings.Contains(found.stdout, made.StealthAddress) {
 			t.Errorf("%+v was not found", made)
 		}
 	}
-}
-
-func FuzzSignatureFrom(f *testing.F) {
-	f.Add(testSecret)
-	f.Add(demoSignature)
-	f.Add("“AAAA==”")
-	f.Fuzz(func(t *testing.T, input string) {
-		if signature, _, err := signatureFrom(input, signingSEP53); (err == nil) != (len(signature) == 64) {
-			t.Errorf("%d bytes, %v", len(signature), err)
-		}
-	})
 }

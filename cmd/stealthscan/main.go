@@ -12,7 +12,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/cli"
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/console"
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/devnetcmd"
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/exit"
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/inboxcmd"
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/keyscmd"
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/packscmd"
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/scancmd"
 	"github.com/stealthscan/stealthscan/internal/release"
 )
 
@@ -27,7 +34,7 @@ func main() {
 	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, func() {
 		time.Sleep(interruptGrace)
-		os.Exit(exitInterrupted)
+		os.Exit(exit.Interrupted)
 	})
 	os.Exit(run(ctx, os.Args[1:], console.System()))
 }
@@ -37,9 +44,9 @@ func run(ctx context.Context, args []string, con *console.Console) int {
 	root := newRootCommand(con)
 	root.SetArgs(append([]string{}, args...))
 	err := root.ExecuteContext(ctx)
-	code := exitCode(ctx, err)
-	if code != exitOK && code != exitInterrupted {
-		con.Say("stealthscan: %s", describe(err))
+	code := exit.Code(ctx, err)
+	if code != exit.OK && code != exit.Interrupted {
+		con.Say("stealthscan: %s", exit.Describe(err))
 	}
 	return code
 }
@@ -55,7 +62,7 @@ Try it with no network and no keys:  stealthscan demo
 Exit codes: 0 the whole range was scanned or synced, 1 it was not,
 2 bad arguments or files, 130 interrupted.`,
 		Version:                    version(),
-		Args:                       rejectUnknownCommand,
+		Args:                       cli.RejectUnknownCommand,
 		RunE:                       showHelp,
 		SilenceErrors:              true,
 		SilenceUsage:               true,
@@ -64,17 +71,17 @@ Exit codes: 0 the whole range was scanned or synced, 1 it was not,
 	root.SetIn(con.In)
 	root.SetOut(con.Out)
 	root.SetErr(con.Err)
-	root.SetFlagErrorFunc(explainFlagError)
-	root.AddCommand(newScanCommand(con), newSyncCommand(con), newPaymentsCommand(con), newIndexCommand(con), newVerifyCommand(con),
-		newKeysCommand(con), newAddressCommand(con), newDevnetCommand(con), newDemoCommand(con))
+	root.SetFlagErrorFunc(cli.ExplainFlagError)
+	root.AddCommand(scancmd.NewScanCommand(con), inboxcmd.NewSyncCommand(con), inboxcmd.NewPaymentsCommand(con), packscmd.NewIndexCommand(con), packscmd.NewVerifyCommand(con),
+		keyscmd.NewKeysCommand(con), keyscmd.NewAddressCommand(con), devnetcmd.NewDevnetCommand(con), devnetcmd.NewDemoCommand(con))
 
 	// Cobra's completion commands would repeat a stray argument, which may be a secret.
 	root.InitDefaultCompletionCmd()
 	for _, command := range root.Commands() {
 		if command.HasSubCommands() {
-			command.Args, command.RunE, command.SuggestionsMinimumDistance = rejectUnknownCommand, showHelp, 2
+			command.Args, command.RunE, command.SuggestionsMinimumDistance = cli.RejectUnknownCommand, showHelp, 2
 			for _, shell := range command.Commands() {
-				shell.Args = rejectArguments
+				shell.Args = cli.RejectArguments
 			}
 		}
 	}

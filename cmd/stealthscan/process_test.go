@@ -18,6 +18,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/exit"
 	"github.com/stealthscan/stealthscan/internal/devnet"
 )
 
@@ -98,7 +99,7 @@ func TestKillLosesNoPayment(t *testing.T) {
 		check(t, p.Process.Kill())
 		printed = append(printed, p.wait().stdout)
 	}
-	last := stealthscan(w.scan("--state", w.state)...).expect(t, exitOK).without(t, "in ledgers 1000000 ")
+	last := stealthscan(w.scan("--state", w.state)...).expect(t, exit.OK).without(t, "in ledgers 1000000 ")
 	together(append(printed, last.stdout)...).found(t, w.Payments)
 }
 
@@ -115,7 +116,7 @@ func TestFollowUntilCtrlC(t *testing.T) {
 	})) + "/topsecret"
 	p := start(t, nil, w.scan("--state", w.state, "--follow", "--metrics", "127.0.0.1:0", "--timeout", "1s")...)
 	outcome{stdout: p.lines(t, len(w.Payments))}.found(t, w.Payments)
-	stealthscan(w.scan("--state", w.state)...).expect(t, exitBadInput, "another scan is using it")
+	stealthscan(w.scan("--state", w.state)...).expect(t, exit.BadInput, "another scan is using it")
 
 	down.Store(true)
 	eventually(t, "a warning", func() bool { return strings.Contains(readFile(p.stderrPath), "warning:") })
@@ -125,12 +126,12 @@ func TestFollowUntilCtrlC(t *testing.T) {
 
 	metrics := regexp.MustCompile(`http://\S+/metrics`).FindString(readFile(p.stderrPath))
 	eventually(t, "the metrics", func() bool {
-		text := outcome{stdout: get(t, metrics)}.expect(t, exitOK).without(t, "topsecret").stdout
+		text := outcome{stdout: get(t, metrics)}.expect(t, exit.OK).without(t, "topsecret").stdout
 		return strings.Contains(text, "stealthscan_matches_total 19\n") && strings.Contains(text, "stealthscan_complete_ledger 1.12096e+06\n")
 	})
 	check(t, p.Process.Signal(os.Interrupt))
-	p.wait().expect(t, exitInterrupted, "Interrupted with ledgers 1000000 to 1120960 complete").without(t, "topsecret")
-	stealthscan(w.scan("--state", w.state)...).expect(t, exitOK, "Nothing new").found(t, nil)
+	p.wait().expect(t, exit.Interrupted, "Interrupted with ledgers 1000000 to 1120960 complete").without(t, "topsecret")
+	stealthscan(w.scan("--state", w.state)...).expect(t, exit.OK, "Nothing new").found(t, nil)
 }
 
 func TestABrokenStdoutLosesNothing(t *testing.T) {
@@ -145,9 +146,9 @@ func TestABrokenStdoutLosesNothing(t *testing.T) {
 	for _, stdout := range outputs {
 		w := newWorld(t)
 		scan := w.scan("--state", w.state, "--from", "1000001")
-		start(t, stdout, scan...).wait().expect(t, exitFailed, "cannot write to stdout")
+		start(t, stdout, scan...).wait().expect(t, exit.Failed, "cannot write to stdout")
 		check(t, stdout.Close())
-		stealthscan(scan...).expect(t, exitOK).found(t, w.Payments[1:])
+		stealthscan(scan...).expect(t, exit.OK).found(t, w.Payments[1:])
 	}
 }
 
@@ -161,9 +162,9 @@ func TestDevnetDescribesItsChain(t *testing.T) {
 	}
 	check(t, json.Unmarshal([]byte(p.lines(t, 1)), &chain))
 	stealthscan("scan", "--engine=native", "--json", "--keys", chain.KeyFile, "--contract", chain.Contracts[0], "--rpc", chain.RPC).
-		expect(t, exitOK, "Found 9 payments").found(t, chain.Payments)
+		expect(t, exit.OK, "Found 9 payments").found(t, chain.Payments)
 	check(t, p.Process.Signal(os.Interrupt))
-	if p.wait().expect(t, exitInterrupted); readFile(chain.KeyFile) != "" {
+	if p.wait().expect(t, exit.Interrupted); readFile(chain.KeyFile) != "" {
 		t.Error("the key file was left behind")
 	}
 }
@@ -176,7 +177,7 @@ func TestDevnetPrintsACommandThatFindsNewPayments(t *testing.T) {
 		t.Errorf("the fourth payment is in ledger %d", newest.Ledger)
 	}
 	check(t, server.Process.Signal(os.Interrupt))
-	server.wait().expect(t, exitInterrupted, "synthetic", " pays G")
+	server.wait().expect(t, exit.Interrupted, "synthetic", " pays G")
 }
 
 func get(t *testing.T, url string) string {

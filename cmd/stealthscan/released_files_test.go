@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/exit"
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/keyring"
 	"github.com/stealthscan/stealthscan/internal/compat"
 	"github.com/stealthscan/stealthscan/internal/devnet"
 )
@@ -46,7 +48,7 @@ func (r releasedFiles) path(name string) string { return filepath.Join(r.folder,
 func (r releasedFiles) scan(t *testing.T, keys string, flags ...string) outcome {
 	t.Helper()
 	args := append([]string{"scan", "--engine", r.engine, "--json", "--keys", r.path(keys), "--contract", devnet.Contract}, flags...)
-	return invocation{env: map[string]string{passphraseVariable: compat.Passphrase}}.run(args...).expect(t, exitOK)
+	return invocation{env: map[string]string{keyring.PassphraseVariable: compat.Passphrase}}.run(args...).expect(t, exit.OK)
 }
 
 // asPacked leaves out the fields that packs do not hold.
@@ -83,7 +85,7 @@ func TestReleasedPacksAreReadAndExtended(t *testing.T) {
 		later := r.chain.CloseLedger(3, 1)
 		// With the older ledgers gone from RPC, only the release's own pack can give them.
 		r.chain.Chain.DropBefore(later[0].Ledger - 1000)
-		stealthscan("index", "--engine", r.engine, "--contract", devnet.Contract, "--rpc", r.rpc, "--out", packs).expect(t, exitOK)
+		stealthscan("index", "--engine", r.engine, "--contract", devnet.Contract, "--rpc", r.rpc, "--out", packs).expect(t, exit.OK)
 		r.scan(t, compat.PlainKeys, "--packs", packs).found(t, asPacked(append(r.payments, later...)))
 	})
 }

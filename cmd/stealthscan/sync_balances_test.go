@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/exit"
 	"github.com/stealthscan/stealthscan/internal/devnet"
 )
 
@@ -21,12 +22,12 @@ func TestSyncLooksUpBalances(t *testing.T) {
 		}
 	}
 	withBalances := s.sync("--balances", s.url, "--asset", devnet.Asset)
-	expectFunds(stealthscan(withBalances...).expect(t, exitOK).without(t, "warning"))
+	expectFunds(stealthscan(withBalances...).expect(t, exit.OK).without(t, "warning"))
 	expectFunds(s.payments())
 
 	s.Chain.Advance(1)
 	s.Chain.RemoveBalance(s.Payments[0].StealthAddress, devnet.Native)
-	stealthscan(withBalances...).expect(t, exitOK).listed(t, nil)
+	stealthscan(withBalances...).expect(t, exit.OK).listed(t, nil)
 	second := s.Chain.Balances(s.Payments[1].StealthAddress)
 	table := stealthscan("payments", "--engine", "native", "--inbox", s.inbox).stdout
 	if !strings.Contains(table, "account closed") || !strings.Contains(table, second[0].Amount+" XLM + "+second[1].Amount+" USDC") {
@@ -38,7 +39,7 @@ func TestSyncOnlyWarnsOfBalancesThatFail(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
 	archive := serve(t, &devnet.Server{Chain: s.Chain, Archive: true})
-	stealthscan(s.sync("--balances", archive)...).expect(t, exitOK, "warning: balances could not be looked up").listed(t, s.Payments).without(t, "funds")
-	stealthscan(s.sync("--asset", devnet.Asset)...).expect(t, exitBadInput, "--asset needs --balances")
-	stealthscan(s.sync("--balances", s.url, "--asset", "USDC")...).expect(t, exitBadInput, "asset 1 is not one")
+	stealthscan(s.sync("--balances", archive)...).expect(t, exit.OK, "warning: balances could not be looked up").listed(t, s.Payments).without(t, "funds")
+	stealthscan(s.sync("--asset", devnet.Asset)...).expect(t, exit.BadInput, "--asset needs --balances")
+	stealthscan(s.sync("--balances", s.url, "--asset", "USDC")...).expect(t, exit.BadInput, "asset 1 is not one")
 }

@@ -16,7 +16,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/exit"
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/keyfile"
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/keyring"
 	"github.com/stealthscan/stealthscan/internal/devnet"
 )
 
@@ -54,7 +56,7 @@ func (p *process) waitForMetrics(t *testing.T, lines ...string) {
 func (p *process) interrupt(t *testing.T) outcome {
 	t.Helper()
 	check(t, p.Process.Signal(os.Interrupt))
-	return p.wait().expect(t, exitInterrupted, "Interrupted")
+	return p.wait().expect(t, exit.Interrupted, "Interrupted")
 }
 
 func addresses(payments []devnet.Payment) (distinct []string) {
@@ -84,9 +86,9 @@ func TestKillsDuringSyncLoseNoPaymentAndNoHandover(t *testing.T) {
 		check(t, p.Process.Kill())
 		printed += p.wait().expect(t, -1).stdout
 	}
-	printed += start(t, nil, line...).wait().expect(t, exitOK).stdout
+	printed += start(t, nil, line...).wait().expect(t, exit.OK).stdout
 
-	s.payments().expect(t, exitOK).listed(t, s.Payments)
+	s.payments().expect(t, exit.OK).listed(t, s.Payments)
 	taken := parseMatches(t, c.taken().stdout)
 	if !slices.Equal(addresses(taken), addresses(s.Payments)) || len(taken) > len(s.Payments)+kills {
 		t.Errorf("%d handovers gave %d of %d payments", len(taken), len(addresses(taken)), len(s.Payments))
@@ -100,11 +102,11 @@ func TestAConsumerThatDiesIsOwedItsPayments(t *testing.T) {
 	t.Parallel()
 	s, c := newShop(t), newConsumer(t, `if [ -e "$0.taken" ] && [ ! -e "$0.mended" ]; then kill -9 $$; fi; take; echo chatter`)
 	line := s.sync(c.flag(), "--timeout", "2s")
-	start(t, nil, line...).wait().expect(t, exitFailed, "keeps failing", "killed", "17 still owed", "chatter").listed(t, s.Payments)
+	start(t, nil, line...).wait().expect(t, exit.Failed, "keeps failing", "killed", "17 still owed", "chatter").listed(t, s.Payments)
 
 	check(t, os.WriteFile(string(c)+".mended", nil, 0o600))
-	start(t, nil, line...).wait().expect(t, exitOK, "Handed over 17 payments").listed(t, nil)
-	start(t, nil, line...).wait().expect(t, exitOK).without(t, "chatter")
+	start(t, nil, line...).wait().expect(t, exit.OK, "Handed over 17 payments").listed(t, nil)
+	start(t, nil, line...).wait().expect(t, exit.OK).without(t, "chatter")
 	c.taken().listed(t, s.Payments)
 }
 
@@ -113,14 +115,14 @@ func TestNeitherAGapNorARefusedPaymentHoldsUpTheOthers(t *testing.T) {
 	s := newShop(t)
 	c := newConsumer(t, "case $payment in *"+s.Payments[17].StealthAddress+"*) exit 3; esac; take")
 	start(t, nil, s.sync(c.flag(), "--timeout", "2s", "--from", "999000")...).wait().
-		expect(t, exitFailed, "exit status 3", "1 still owed", "999000 to 999999")
+		expect(t, exit.Failed, "exit status 3", "1 still owed", "999000 to 999999")
 	c.taken().listed(t, s.Payments[:17])
 }
 
 func TestAConsumerThatHangsIsStoppedAndTriedAgain(t *testing.T) {
 	t.Parallel()
 	s, c := newShop(t), newConsumer(t, `if mkdir "$0.hung" 2>/dev/null; then sleep 600; fi; take`)
-	start(t, nil, s.sync(c.flag(), "--exec-timeout", "2s")...).wait().expect(t, exitOK, "stopped after 2s")
+	start(t, nil, s.sync(c.flag(), "--exec-timeout", "2s")...).wait().expect(t, exit.OK, "stopped after 2s")
 	c.taken().listed(t, s.Payments)
 }
 
@@ -129,8 +131,8 @@ func TestCtrlCDuringAHandoverLeavesItOwed(t *testing.T) {
 	s, c := newShop(t), newConsumer(t, `if mkdir "$0.hung" 2>/dev/null; then echo busy; sleep 600; fi; take`)
 	p := start(t, nil, s.sync(c.flag())...)
 	p.waitToSay(t, "busy")
-	interrupted := p.interrupt(t).expect(t, exitInterrupted, "Handed over 0 payments").without(t, "warning")
-	resumed := start(t, nil, s.sync(c.flag())...).wait().expect(t, exitOK)
+	interrupted := p.interrupt(t).expect(t, exit.Interrupted, "Handed over 0 payments").without(t, "warning")
+	resumed := start(t, nil, s.sync(c.flag())...).wait().expect(t, exit.OK)
 	outcome{stdout: interrupted.stdout + resumed.stdout}.listed(t, s.Payments)
 	c.taken().listed(t, s.Payments)
 }
@@ -142,19 +144,19 @@ func TestPaymentsFoundWithoutExecAreOwedToALaterOne(t *testing.T) {
 	check(t, err)
 	check(t, reader.Close())
 	defer closedPipe.Close()
-	start(t, closedPipe, s.sync()...).wait().expect(t, exitFailed, "cannot write to stdout", "stealthscan payments")
-	start(t, nil, s.sync(c.flag())...).wait().expect(t, exitOK)
+	start(t, closedPipe, s.sync()...).wait().expect(t, exit.Failed, "cannot write to stdout", "stealthscan payments")
+	start(t, nil, s.sync(c.flag())...).wait().expect(t, exit.OK)
 	c.taken().listed(t, s.Payments)
 }
 
 func TestTheConsumerGetsNoPassphrase(t *testing.T) {
 	const passphrase = "correct horse"
-	t.Setenv(passphraseVariable, passphrase)
+	t.Setenv(keyring.PassphraseVariable, passphrase)
 	t.Setenv("WHERE_IT_CAME_FROM", passphrase)
 	t.Setenv("SHOP_DATABASE", "orders")
 	s, c := newShop(t), newConsumer(t, `env >"$0.taken"`)
 	s.keys = writeFile(t, string(keyfile.Encrypt([]byte(readFile(s.keys)), passphrase)))
-	start(t, nil, s.sync(c.flag())...).wait().expect(t, exitOK)
+	start(t, nil, s.sync(c.flag())...).wait().expect(t, exit.OK)
 	if got := c.taken().without(t, passphrase).without(t, demoKey.ViewingKey); !strings.Contains(got.stdout, "SHOP_DATABASE=orders") {
 		t.Error("the program lacks the rest of the environment")
 	}
@@ -168,7 +170,7 @@ func TestPaymentsReadsWhileSyncRuns(t *testing.T) {
 	printed := p.lines(t, 1)
 	span := regexp.MustCompile(`(\d{7}) to (\d{7})`)
 	eventually(t, "every payment", func() bool {
-		got := s.payments().expect(t, exitOK)
+		got := s.payments().expect(t, exit.OK)
 		for _, covered := range span.FindAllStringSubmatch(got.stderr, -1) {
 			for _, payment := range s.Payments {
 				ledger := fmt.Sprint(payment.Ledger)
@@ -183,7 +185,7 @@ func TestPaymentsReadsWhileSyncRuns(t *testing.T) {
 	link := filepath.Join(t.TempDir(), "link")
 	check(t, os.Symlink(s.inbox, link))
 	for _, name := range []string{s.inbox, link} {
-		stealthscan(s.sync("--inbox", name)...).expect(t, exitBadInput, "another sync is using it")
+		stealthscan(s.sync("--inbox", name)...).expect(t, exit.BadInput, "another sync is using it")
 	}
 	files, _ := filepath.Glob(s.inbox + "*")
 	for _, file := range files {
@@ -247,10 +249,10 @@ func TestSyncFollowsItsKeyFile(t *testing.T) {
 	if got := (outcome{stdout: p.lines(t, 4)}).listed(t, s.paymentsTo(other)); strings.Count(got.stdout, `"name":"kiosk"`) != 4 {
 		t.Errorf("got %s", got.stdout)
 	}
-	if got := p.interrupt(t).expect(t, exitInterrupted, "1 new key", "1 key left").listed(t, nil); strings.Count(got.stderr, "the old keys stay") != 3 {
+	if got := p.interrupt(t).expect(t, exit.Interrupted, "1 new key", "1 key left").listed(t, nil); strings.Count(got.stderr, "the old keys stay") != 3 {
 		t.Errorf("want one warning for each bad edit: %s", got.stderr)
 	}
-	s.payments().expect(t, exitOK).listed(t, s.Payments)
+	s.payments().expect(t, exit.OK).listed(t, s.Payments)
 }
 
 func TestSyncFollowsAnEncryptedKeyFile(t *testing.T) {

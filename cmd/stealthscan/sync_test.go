@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/exit"
 	"github.com/stealthscan/stealthscan/internal/devnet"
 )
 
@@ -58,14 +59,14 @@ func (o outcome) listed(t *testing.T, payments []devnet.Payment) outcome {
 func TestSyncPrintsEachNewPaymentOnce(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
-	stealthscan(s.sync()...).expect(t, exitOK, "Synced", "18 new payments and 18 in all", "ledgers 1000000 to 1120959").listed(t, s.Payments)
-	stealthscan(s.sync()...).expect(t, exitOK, "0 new payments and 18 in all").listed(t, nil)
+	stealthscan(s.sync()...).expect(t, exit.OK, "Synced", "18 new payments and 18 in all", "ledgers 1000000 to 1120959").listed(t, s.Payments)
+	stealthscan(s.sync()...).expect(t, exit.OK, "0 new payments and 18 in all").listed(t, nil)
 	later := s.CloseLedger(5, 2)
-	stealthscan(s.sync()...).expect(t, exitOK, "2 new payments and 20 in all").listed(t, later)
+	stealthscan(s.sync()...).expect(t, exit.OK, "2 new payments and 20 in all").listed(t, later)
 
 	newestFirst := slices.Clone(s.Payments)
 	slices.Reverse(newestFirst)
-	s.payments().expect(t, exitOK, "20 payments for 1 recipient", "ledgers 1000000 to 1120960").without(t, "warning").found(t, newestFirst)
+	s.payments().expect(t, exit.OK, "20 payments for 1 recipient", "ledgers 1000000 to 1120960").without(t, "warning").found(t, newestFirst)
 	if strings.Contains(strings.ToLower(readFile(s.inbox)), demoKey.ViewingKey[:16]) {
 		t.Error("the inbox holds the viewing key")
 	}
@@ -75,13 +76,13 @@ func TestSyncStartsWhereItIsToldAndOnlyMovesEarlier(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
 	s.Chain.Advance(1000)
-	stealthscan(s.sync("--from", " Now")...).expect(t, exitOK).listed(t, nil)
+	stealthscan(s.sync("--from", " Now")...).expect(t, exit.OK).listed(t, nil)
 	later := s.CloseLedger(3, 1)
-	stealthscan(s.sync("--from", "now")...).expect(t, exitOK).listed(t, later)
-	stealthscan(s.sync("--from", fmt.Sprint(s.Payments[15].Ledger))...).expect(t, exitOK).listed(t, s.Payments[15:18])
-	stealthscan(s.sync()...).expect(t, exitOK).listed(t, nil)
-	byDate := stealthscan(s.sync("--from", s.Payments[10].LedgerClosedAt.Format("2006-01-02T15:04:05Z"))...).expect(t, exitOK)
-	rest := stealthscan(s.sync("--from", "earliest")...).expect(t, exitOK)
+	stealthscan(s.sync("--from", "now")...).expect(t, exit.OK).listed(t, later)
+	stealthscan(s.sync("--from", fmt.Sprint(s.Payments[15].Ledger))...).expect(t, exit.OK).listed(t, s.Payments[15:18])
+	stealthscan(s.sync()...).expect(t, exit.OK).listed(t, nil)
+	byDate := stealthscan(s.sync("--from", s.Payments[10].LedgerClosedAt.Format("2006-01-02T15:04:05Z"))...).expect(t, exit.OK)
+	rest := stealthscan(s.sync("--from", "earliest")...).expect(t, exit.OK)
 	outcome{stdout: byDate.stdout + rest.stdout}.listed(t, s.Payments[:15])
 	if !strings.Contains(byDate.stdout, s.Payments[10].ID) || rest.stdout == "" {
 		t.Errorf("the date gave\n%sand then came\n%s", byDate.stdout, rest.stdout)
@@ -91,29 +92,29 @@ func TestSyncStartsWhereItIsToldAndOnlyMovesEarlier(t *testing.T) {
 func TestSyncNamesAGapAndFillsIt(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
-	stealthscan(s.sync()...).expect(t, exitOK)
+	stealthscan(s.sync()...).expect(t, exit.OK)
 	missed := s.CloseLedger(3, 1)
 	s.Chain.Advance(99)
 	packs := t.TempDir()
-	stealthscan("index", "--engine", "native", "--contract", devnet.Contract, "--rpc", s.url, "--out", packs).expect(t, exitOK)
+	stealthscan("index", "--engine", "native", "--contract", devnet.Contract, "--rpc", s.url, "--out", packs).expect(t, exit.OK)
 	kept := s.CloseLedger(3, 1)
 	s.Chain.DropBefore(1121000)
 
-	stealthscan(s.sync()...).expect(t, exitFailed, "1120960 to 1120999", "--packs").without(t, "Synced").listed(t, kept)
-	s.payments().expect(t, exitOK, "19 payments", "no source had ledgers 1120960 to 1120999", "--packs")
-	filled := stealthscan(s.sync("--packs", packs)...).expect(t, exitOK)
+	stealthscan(s.sync()...).expect(t, exit.Failed, "1120960 to 1120999", "--packs").without(t, "Synced").listed(t, kept)
+	s.payments().expect(t, exit.OK, "19 payments", "no source had ledgers 1120960 to 1120999", "--packs")
+	filled := stealthscan(s.sync("--packs", packs)...).expect(t, exit.OK)
 	if got := parseMatches(t, filled.stdout); len(got) != 1 || got[0].StealthAddress != missed[0].StealthAddress {
 		t.Errorf("the gap held %v", got)
 	}
-	s.payments().expect(t, exitOK, "20 payments").without(t, "warning")
+	s.payments().expect(t, exit.OK, "20 payments").without(t, "warning")
 }
 
 func TestSyncGivesUpOffline(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
-	stealthscan(s.sync()...).expect(t, exitOK)
+	stealthscan(s.sync()...).expect(t, exit.OK)
 	s.url = serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) })) + "/topsecret"
-	got := stealthscan(s.sync("--timeout", "1s")...).expect(t, exitFailed, "offline", "503").without(t, "topsecret").without(t, "Synced")
+	got := stealthscan(s.sync("--timeout", "1s")...).expect(t, exit.Failed, "offline", "503").without(t, "topsecret").without(t, "Synced")
 	if strings.Count(got.stderr, "warning:") != 1 {
 		t.Errorf("want one warning: %s", got.stderr)
 	}
@@ -123,7 +124,7 @@ func TestSyncWarnsOnceOfAMissingAnnouncer(t *testing.T) {
 	t.Parallel()
 	absent := devnet.ContractID("absent")
 	s := newShop(t)
-	got := stealthscan(s.sync("--contract", absent)...).expect(t, exitOK).listed(t, s.Payments)
+	got := stealthscan(s.sync("--contract", absent)...).expect(t, exit.OK).listed(t, s.Payments)
 	if strings.Count(got.stderr, absent) != 1 {
 		t.Errorf("want one warning: %s", got.stderr)
 	}
@@ -132,19 +133,19 @@ func TestSyncWarnsOnceOfAMissingAnnouncer(t *testing.T) {
 func TestARefusedInboxIsLeftAlone(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
-	stealthscan(s.sync()...).expect(t, exitOK)
-	stealthscan(s.sync("--tags", "public")...).expect(t, exitBadInput, s.inbox)
-	stealthscan(s.sync("--contract", devnet.ContractID("other"))...).expect(t, exitBadInput, s.inbox)
+	stealthscan(s.sync()...).expect(t, exit.OK)
+	stealthscan(s.sync("--tags", "public")...).expect(t, exit.BadInput, s.inbox)
+	stealthscan(s.sync("--contract", devnet.ContractID("other"))...).expect(t, exit.BadInput, s.inbox)
 	s.Chain.Reset(devnet.Config{Passphrase: "another network"})
-	stealthscan(s.sync()...).expect(t, exitBadInput, "another network")
+	stealthscan(s.sync()...).expect(t, exit.BadInput, "another network")
 	s.Chain.Reset(devnet.Config{Oldest: 2, Latest: 100, CloseTime: devnet.SteadyClock(2, s.Chain.CloseTime(2_000_000))})
-	stealthscan(s.sync()...).expect(t, exitFailed, "reset")
-	s.payments().expect(t, exitOK).listed(t, s.Payments)
+	stealthscan(s.sync()...).expect(t, exit.Failed, "reset")
+	s.payments().expect(t, exit.OK).listed(t, s.Payments)
 
 	before := readFile(s.keys)
 	s.inbox = s.keys
-	stealthscan(s.sync()...).expect(t, exitBadInput, s.inbox)
-	if s.payments().expect(t, exitBadInput, s.inbox); readFile(s.keys) != before {
+	stealthscan(s.sync()...).expect(t, exit.BadInput, s.inbox)
+	if s.payments().expect(t, exit.BadInput, s.inbox); readFile(s.keys) != before {
 		t.Error("a file that is no inbox was changed")
 	}
 }
@@ -160,20 +161,20 @@ func TestSyncAndPaymentsRefuseBadInput(t *testing.T) {
 		"sync --to 5":                       "unknown flag --to",
 		"payments":                          "--inbox is missing",
 	} {
-		stealthscan(strings.Fields(line)...).expect(t, exitBadInput, want)
+		stealthscan(strings.Fields(line)...).expect(t, exit.BadInput, want)
 	}
 	s := newShop(t)
 	for _, flag := range []string{"--exec=no-such-program --token topsecret", "--exec=" + t.TempDir(), "--exec=" + s.keys, "--exec=", "--exec-timeout=0"} {
-		stealthscan(s.sync(flag)...).expect(t, exitBadInput, "--exec").without(t, "topsecret")
+		stealthscan(s.sync(flag)...).expect(t, exit.BadInput, "--exec").without(t, "topsecret")
 	}
-	s.payments().expect(t, exitBadInput, "no such file")
+	s.payments().expect(t, exit.BadInput, "no such file")
 	if files, _ := os.ReadDir(filepath.Dir(s.inbox)); len(files) > 0 {
 		t.Errorf("a refused command left %v", files)
 	}
-	stealthscan(s.sync("--inbox", t.TempDir())...).expect(t, exitBadInput, "not an ordinary file")
+	stealthscan(s.sync("--inbox", t.TempDir())...).expect(t, exit.BadInput, "not an ordinary file")
 	mismatched := keyFileOf(t, devnet.Recipient{MetaAddress: devnet.DemoRecipient(1).MetaAddress, ViewingKey: demoKey.ViewingKey})
-	stealthscan(s.sync("--keys", mismatched)...).expect(t, exitBadInput, mismatched)
-	stealthscan(s.sync("--keys", keyFileOf(t, namedKey{demoKey, "0x" + strings.ToUpper(demoKey.ViewingKey)}))...).expect(t, exitBadInput, `"name" holds`)
+	stealthscan(s.sync("--keys", mismatched)...).expect(t, exit.BadInput, mismatched)
+	stealthscan(s.sync("--keys", keyFileOf(t, namedKey{demoKey, "0x" + strings.ToUpper(demoKey.ViewingKey)}))...).expect(t, exit.BadInput, `"name" holds`)
 }
 
 func TestNamesComeBackAsSafeText(t *testing.T) {
@@ -187,7 +188,7 @@ func TestNamesComeBackAsSafeText(t *testing.T) {
 	names := map[string]string{demoKey.MetaAddress: hostile, other.MetaAddress: "12345678901234567890"}
 	synced, listed, table := stealthscan(s.sync()...), s.payments(), s.payments("--json=false")
 	for _, got := range []outcome{synced, listed, table} {
-		got.expect(t, exitOK).without(t, "\x1b").without(t, "\u009b").without(t, "\u202e").without(t, "\U000e0001")
+		got.expect(t, exit.OK).without(t, "\x1b").without(t, "\u009b").without(t, "\u202e").without(t, "\U000e0001")
 	}
 	for line := range strings.Lines(synced.listed(t, s.Payments).stdout + listed.listed(t, s.Payments).stdout) {
 		var payment struct{ MetaAddress, Name string }
@@ -203,7 +204,7 @@ func TestNamesComeBackAsSafeText(t *testing.T) {
 func TestAKeyThatIsNoLongerGivenKeepsItsPayments(t *testing.T) {
 	t.Parallel()
 	s := newShopOfTwo(t)
-	stealthscan(s.sync("--keys", keyFileOf(t, namedKey{devnet.DemoRecipient(1), "kiosk"}))...).expect(t, exitOK)
-	stealthscan(s.sync()...).expect(t, exitOK, "no key was given for kiosk").listed(t, nil)
-	s.payments().expect(t, exitOK, "2 recipients").listed(t, s.Payments)
+	stealthscan(s.sync("--keys", keyFileOf(t, namedKey{devnet.DemoRecipient(1), "kiosk"}))...).expect(t, exit.OK)
+	stealthscan(s.sync()...).expect(t, exit.OK, "no key was given for kiosk").listed(t, nil)
+	s.payments().expect(t, exit.OK, "2 recipients").listed(t, s.Payments)
 }

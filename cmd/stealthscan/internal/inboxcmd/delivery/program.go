@@ -1,0 +1,104 @@
+// Package delivery gives payments to a program of the user's.
+package delivery
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os/exec"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/stealthscan/stealthscan/internal/usertext"
+)
+
+// stopGrace is how long a program has to end once it is asked to, before it is killed.
+const stopGrace = time.Second
+
+// Program is run once for each payment. Set its fields before the first Run.
+type Program struct {
+	// Env is the program's whole environment.
+	Env []string
+	// Output takes its stdout and its stderr.
+	Output io.Writer
+	// Limit is how long one run may take.
+	Limit time.Duration
+
+	path string
+
+	mu     sync.Mutex
+	record Record
+}
+
+// Record is how the runs so far have gone.
+type Record struct {
+	Succeeded int64
+	// Failure is the last run's, or nil. FailingFor is how long after the first of an unbroken series it came.
+	Failure    error
+	FailingFor time.Duration
+
+	firstFailure time.Time
+}
+
+// Find looks a program up as a shell would. Its error leaves the name out, which may be a command line with a token in it.
+func Find(name string) (*Program, error) {
+	path, err := exec.LookPath(name)
+	if err == nil {
+		return &Program{path: path}, nil
+	}
+	advice := "It takes the path of one program, such as ./credit, with no arguments and no shell: put a command line in a script"
+	if errors.Is(err, fs.ErrPermission) {
+		advice = "Make it executable, with chmod +x"
+	}
+	return nil, fmt.Errorf("%w. %s", usertext.WithoutPath(errors.Unwrap(err)), advice)
+}
+
+// Run gives the program some input, and returns nil only if it exits 0 within the limit.
+func (p *Program) Run(ctx context.Context, input []byte) error {
+	err := p.execute(ctx, input)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.record.add(err, time.Now())
+	return err
+}
+
+// Record is safe to call during a run.
+func (p *Program) Record() Record {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.record
+}
+
+func (r *Record) add(outcome error, now time.Time) {
+	if outcome == nil {
+		*r = Record{Succeeded: r.Succeeded + 1}
+		return
+	}
+	if r.Failure == nil {
+		r.firstFailure = now
+	}
+	r.Failure, r.FailingFor = outcome, now.Sub(r.firstFailure)
+}
+
+func (p *Program) execute(ctx context.Context, input []byte) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, p.Limit, fmt.Errorf("it was stopped after %v (--exec-timeout)", p.Limit))
+	defer cancel()
+	command := exec.CommandContext(ctx, p.path)
+	command.Env, command.WaitDelay = p.Env, stopGrace
+	command.Stdin, command.Stdout, command.Stderr = bytes.NewReader(input), p.Output, p.Output
+	switch err := runWithChildren(ctx, command); {
+	// ErrWaitDelay is an exit 0 that left a child of the program holding its input.
+	case err == nil, errors.Is(err, exec.ErrWaitDelay):
+		return nil
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOEXEC):
+		return fmt.Errorf("it did not start (%w). A script must begin with a line such as #!/bin/sh, and have no Windows line ends", usertext.WithoutPath(err))
+	default:
+		return usertext.WithoutPath(err)
+	}
+}

@@ -1,0 +1,155 @@
+package keyscmd
+
+import (
+	"context"
+	"crypto/sha256"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/stellar/go-stellar-sdk/keypair"
+
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/cli"
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/console"
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/exit"
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/keyfile"
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/keyring"
+	"github.com/stealthscan/stealthscan/host"
+	"github.com/stealthscan/stealthscan/internal/keytext"
+	"github.com/stealthscan/stealthscan/internal/mask/typed"
+	"github.com/stealthscan/stealthscan/internal/usertext"
+)
+
+const (
+	signingSEP53 = "sep53"
+	signingRaw   = "raw"
+	sep53Prefix  = "Stellar Signed Message:\n"
+	secretLength = 56
+)
+
+type keysFlags struct {
+	out, signing string
+	encrypt      bool
+	passphrase   keyring.PassphraseSource
+}
+
+func NewKeysCommand(con *console.Console) *cobra.Command {
+	f := keysFlags{out: "keys.json"}
+	command := &cobra.Command{
+		Use:   "keys",
+		Short: "Write a view-only key file, from a signature or an S… secret",
+		Long: `Write a key file that can find payments and cannot spend them, and print its
+meta-address. It never overwrites a file.
+
+At the prompt, or on stdin, give an S… secret, or a wallet's signature (in hex
+or base64) of this message, which has no line feed at its end:
+
+` + host.SigningMessage + `
+
+One secret gives two different identities, depending on how it signs: by SEP-53,
+as Freighter does, or raw, as the Wraith SDK's example does.`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return exit.BadInputf("keys takes its secret from a prompt or stdin, never from an argument. If that was a secret, clear it from your shell's history. --out names the file.")
+			}
+			return nil
+		},
+		RunE: func(command *cobra.Command, _ []string) error { return f.run(command.Context(), con) },
+	}
+	flags := command.Flags()
+	flags.SortFlags = false
+	cli.AddPath(flags, &f.out, "out", "write this `FILE` (default keys.json)")
+	cli.AddChoice(command, &f.signing, "signing", "how an S… secret signs the message", signingSEP53, signingRaw)
+	flags.BoolVar(&f.encrypt, "encrypt", false, "seal the file with a passphrase, from a prompt or $"+keyring.PassphraseVariable)
+	f.passphrase.AddFlag(flags)
+	return command
+}
+
+func (f *keysFlags) run(ctx context.Context, con *console.Console) error {
+	if f.passphrase.File != "" && !f.encrypt {
+		return exit.BadInputf("--passphrase-file needs --encrypt")
+	}
+	// Create refuses too, but only after the secret has been typed.
+	if _, err := os.Lstat(f.out); err == nil {
+		return exit.BadInputf("%s exists, and a key file is never overwritten: name another with --out", f.out)
+	}
+	input, err := readSecret(ctx, con)
+	if err != nil {
+		return exit.BadInputf("cannot read the secret: %w", err)
+	}
+	signature, account, err := signatureFrom(input, f.signing)
+	if err != nil {
+		return err
+	}
+	identity, err := host.DeriveIdentity(signature)
+	if err != nil {
+		return err
+	}
+	key := identity.Key()
+	text := keyfile.Encode(key)
+	if f.encrypt {
+		passphrase, err := f.passphrase.Get(ctx, con, "New passphrase: ", "The same again: ")
+		if err != nil {
+			return err
+		}
+		text = keyfile.Encrypt(text, passphrase)
+	}
+	if err := keyfile.Create(f.out, text); err != nil {
+		return exit.BadInputf("cannot write %s: %w", f.out, usertext.WithoutPath(err))
+	}
+	f.explain(con, account)
+	return con.Print(key.MetaAddress)
+}
+
+func (f *keysFlags) explain(con *console.Console, account string) {
+	con.Say("Wrote %s. Whoever has it can see your payments, and cannot spend them.", typed.HideKeys(f.out))
+	if account != "" {
+		used, other := "by SEP-53, as Freighter does", signingRaw
+		if f.signing == signingRaw {
+			used, other = "the raw message, as the Wraith SDK's example does", signingSEP53
+		}
+		con.Say("Account %s", account)
+		con.Say("signed %s. --signing %s gives", used, other)
+		con.Say("a different identity: try it if your wallet shows another meta-address.")
+	} else {
+		con.Say("The input was read as a wallet's signature. Any 64 bytes give some identity,")
+		con.Say("so check that your wallet shows the same meta-address.")
+	}
+	con.Say("Anyone who knows the meta-address below can work out its public tags,")
+	con.Say("and so narrow the announcements that may be yours 256-fold.")
+}
+
+func readSecret(ctx context.Context, con *console.Console) (string, error) {
+	if con.InIsTerminal() {
+		return con.AskSecret(ctx, "Signature or S… secret (not shown): ")
+	}
+	return console.Await(ctx, func() (string, error) { return usertext.Read(con.In, keyring.MaxSecretSize) })
+}
+
+// signatureFrom reads a signature, or makes one with a secret, whose account it then names.
+func signatureFrom(input, signing string) (signature []byte, account string, err error) {
+	word := usertext.Word(input)
+	upper := strings.ToUpper(word)
+	if signer, err := keypair.ParseFull(upper); err == nil {
+		message := []byte(host.SigningMessage)
+		if signing == signingSEP53 {
+			digest := sha256.Sum256([]byte(sep53Prefix + host.SigningMessage))
+			message = digest[:]
+		}
+		signature, err = signer.Sign(message)
+		return signature, signer.Address(), err
+	}
+	switch signature, err = keytext.Signature(word); {
+	case err == nil:
+		return signature, "", nil
+	case word == "":
+		err = exit.BadInputf("no signature or S… secret was given")
+	case len(word) == secretLength && upper[0] == 'S':
+		err = exit.BadInputf("the S… secret fails its checksum: check it for a typing mistake")
+	case len(word) == secretLength && upper[0] == 'G':
+		err = exit.BadInputf("that is a public G… address: give its S… secret, or a signature")
+	default:
+		err = exit.BadInputf("expected an S… secret of 56 characters, or a 64-byte signature as 128 hex digits or 88 characters of base64, and got %d characters", len(word))
+	}
+	return nil, "", err
+}
