@@ -7,11 +7,15 @@ func (r *Reader) Int() int64 {
 		return 0
 	}
 	from := r
-	if r.Peek() == '"' {
-		from = &Reader{Data: append(append([]byte(nil), r.quoted()...), ' ')}
+	inQuotes := r.Peek() == '"'
+	if inQuotes {
+		// The space tells the inner reader that the number has ended.
+		digits := append([]byte(nil), r.quoted()...)
+		from = &Reader{Data: append(digits, ' ')}
 	}
 	value, whole := from.number()
-	if !whole || from != r && !from.Finish() {
+	hasExcess := inQuotes && !from.Finish()
+	if !whole || hasExcess {
 		r.fail(Invalid)
 		return 0
 	}
@@ -28,15 +32,19 @@ func (r *Reader) Uint32() uint32 {
 	return uint32(value)
 }
 
+// intLimit is the least number that has too many digits for Int.
 const intLimit = 1e18
 
-// decimal is digits × 10^zeros, built a digit at a time.
+// decimal is digits × 10^zeros, built a digit at a time. Trailing zeros are
+// only counted, so that a long number such as 1.000…0 does not overflow.
 type decimal struct {
-	digits   int64
-	zeros    int
+	digits int64
+	zeros  int
+	// overflow means that digits has reached intLimit, and is of no more use.
 	overflow bool
 }
 
+// push appends a digit, given as its value.
 func (d *decimal) push(digit byte) {
 	d.zeros++
 	if digit != 0 {
@@ -45,6 +53,7 @@ func (d *decimal) push(digit byte) {
 	}
 }
 
+// shift multiplies the zeros into digits.
 func (d *decimal) shift() {
 	for ; d.zeros > 0 && d.digits != 0 && !d.overflow; d.zeros-- {
 		d.overflow = d.digits >= intLimit/10
@@ -71,8 +80,11 @@ func (r *Reader) number() (value int64, whole bool) {
 		}
 		var exponent decimal
 		r.digits(&exponent)
-		if exponent.shift(); exponent.overflow || exponent.digits > 1e9 {
-			exponent.digits = 1e9
+		exponent.shift()
+		// Any larger exponent has the same effect, and this one fits an int on every machine.
+		const largestExponent = 1e9
+		if exponent.overflow || exponent.digits > largestExponent {
+			exponent.digits = largestExponent
 		}
 		mantissa.zeros += sign * int(exponent.digits)
 	}

@@ -14,24 +14,29 @@ const (
 	OK      Status = iota
 	Short          // the data ended early, and more of it could make it valid
 	Invalid        // not JSON, or not the type that was asked for
-	TooDeep
-	Unfit // the caller refused a value
+	TooDeep        // nested beyond MaxDepth
+	Unfit          // the caller refused a value
 )
 
 // Reader pulls values from a buffer. After a failure every method returns a
 // zero value, so callers check Status once, at the end. Null reads as the zero
 // value of any type.
 type Reader struct {
-	Data   []byte
+	Data []byte
+	// Pos is the offset in Data of the first byte that has not been consumed.
 	Pos    int
 	Status Status
 
+	// unescaped holds the strings that had escapes. Any other string is a slice of Data.
 	unescaped []byte
 }
 
 // Reset starts over on new data, and invalidates the strings read so far.
 func (r *Reader) Reset(data []byte) {
-	r.Data, r.Pos, r.Status, r.unescaped = data, 0, OK, r.unescaped[:0]
+	r.Data = data
+	r.Pos = 0
+	r.Status = OK
+	r.unescaped = r.unescaped[:0]
 }
 
 func (r *Reader) fail(status Status) {
@@ -98,7 +103,10 @@ func (r *Reader) Members() iter.Seq[[]byte] {
 		if r.Null() || !r.Expect('{') {
 			return
 		}
-		for first := true; r.More('}', first) && yield(r.Key()); first = false {
+		for first := true; r.More('}', first); first = false {
+			if !yield(r.Key()) {
+				return
+			}
 		}
 	}
 }
@@ -109,7 +117,10 @@ func (r *Reader) Elements() iter.Seq[int] {
 		if r.Null() || !r.Expect('[') {
 			return
 		}
-		for i := 0; r.More(']', i == 0) && yield(i); i++ {
+		for i := 0; r.More(']', i == 0); i++ {
+			if !yield(i) {
+				return
+			}
 		}
 	}
 }
@@ -128,6 +139,7 @@ func (r *Reader) Bool() bool {
 	return false
 }
 
+// word consumes a literal such as null, or fails.
 func (r *Reader) word(word string) bool {
 	for i := 0; i < len(word) && r.Status == OK; i++ {
 		if r.next() != word[i] {
@@ -137,6 +149,7 @@ func (r *Reader) word(word string) bool {
 	return r.Status == OK
 }
 
+// next consumes one byte. It returns 0 at the end of the data.
 func (r *Reader) next() byte {
 	if r.Pos >= len(r.Data) {
 		r.fail(Short)
@@ -178,6 +191,6 @@ func (r *Reader) Finish() bool {
 	if r.Status != OK {
 		return false
 	}
-	r.Peek()
+	r.Peek() // it fails with Short only if it finds nothing but white space
 	return r.Status == Short
 }

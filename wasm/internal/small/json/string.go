@@ -18,25 +18,30 @@ func (r *Reader) Bytes() []byte {
 // Text reads a string and copies it.
 func (r *Reader) Text() string { return string(r.Bytes()) }
 
+// quoted reads a string, and not a null. It copies only one that has escapes.
 func (r *Reader) quoted() []byte {
 	if !r.Expect('"') {
 		return nil
 	}
-	start, kept := r.Pos, -1
+	const notCopied = -1
+	start := r.Pos
+	copiedAt := notCopied // where the string begins in r.unescaped
 	for r.Status == OK {
 		plain := r.Data[r.Pos : r.Pos+plainLength(r.Data[r.Pos:])]
 		r.Pos += len(plain)
-		switch c := r.next(); {
-		case c == '"' && kept < 0:
-			return r.Data[start : r.Pos-1]
-		case c == '"':
-			r.unescaped = append(r.unescaped, plain...)
-			return r.unescaped[kept:]
-		case c == '\\':
-			if kept < 0 {
-				kept = len(r.unescaped)
+		switch r.next() {
+		case '"':
+			if copiedAt == notCopied {
+				return r.Data[start : r.Pos-1]
 			}
-			r.unescaped = utf8.AppendRune(append(r.unescaped, plain...), r.escape())
+			r.unescaped = append(r.unescaped, plain...)
+			return r.unescaped[copiedAt:]
+		case '\\':
+			if copiedAt == notCopied {
+				copiedAt = len(r.unescaped)
+			}
+			r.unescaped = append(r.unescaped, plain...)
+			r.unescaped = utf8.AppendRune(r.unescaped, r.escape())
 		default:
 			r.fail(Invalid)
 		}
@@ -52,7 +57,10 @@ func plainLength(data []byte) int {
 		// Subtracting borrows from a byte that is zero, or below a space. A borrow can
 		// spoil later bytes, but never the first one that it marks.
 		word := binary.LittleEndian.Uint64(data[n:])
-		special := (((word ^ ones*'"') - ones) | ((word ^ ones*'\\') - ones) | (word - ones*' ')) &^ word & highs
+		quotes := (word ^ ones*'"') - ones
+		backslashes := (word ^ ones*'\\') - ones
+		controls := word - ones*' '
+		special := (quotes | backslashes | controls) &^ word & highs // bytes beyond ASCII are plain
 		if special != 0 {
 			return n + bits.TrailingZeros64(special)/8
 		}
@@ -76,6 +84,7 @@ func (r *Reader) escape() rune {
 		r.fail(Invalid)
 	}
 	unit := r.codeUnit()
+	// A surrogate joins the next escape if the two make a pair. Otherwise that is left to be read by itself.
 	if rest := r.Data[r.Pos:]; utf16.IsSurrogate(unit) && len(rest) > 2 && string(rest[:2]) == `\u` {
 		pos := r.Pos
 		r.Pos += 2
@@ -87,13 +96,17 @@ func (r *Reader) escape() rune {
 	return unit
 }
 
+// codeUnit reads the four hex digits of a \u escape.
 func (r *Reader) codeUnit() (unit rune) {
+	const lowerCaseBit = 0x20
 	for range 4 {
-		switch c := r.next(); {
+		c := r.next()
+		lower := c | lowerCaseBit
+		switch {
 		case c-'0' < 10:
 			unit = unit<<4 | rune(c-'0')
-		case (c|0x20)-'a' < 6:
-			unit = unit<<4 | rune((c|0x20)-'a'+10)
+		case lower-'a' < 6:
+			unit = unit<<4 | rune(lower-'a'+10)
 		default:
 			r.fail(Invalid)
 		}

@@ -14,7 +14,10 @@ func (o *Object) Raw(name, value string) {
 	if len(o.out) == 0 {
 		separator = '{'
 	}
-	o.out = append(append(append(append(o.out, separator, '"'), name...), '"', ':'), value...)
+	out := append(o.out, separator, '"')
+	out = append(out, name...)
+	out = append(out, '"', ':')
+	o.out = append(out, value...)
 }
 
 // String adds a string member.
@@ -37,7 +40,8 @@ func (o *Object) Bytes(name string, value []byte) {
 		if plain == len(value) {
 			break
 		}
-		o.out = append(o.out, '\\', 'u', '0', '0', digits[value[plain]>>4], digits[value[plain]&15])
+		special := value[plain]
+		o.out = append(o.out, '\\', 'u', '0', '0', digits[special>>4], digits[special&15])
 		value = value[plain+1:]
 	}
 	o.out = append(o.out, '"')
@@ -59,7 +63,7 @@ func (o *Object) IntIfSet(name string, value int64) {
 // Bool adds true or false.
 func (o *Object) Bool(name string, value bool) { o.Raw(name, strconv.FormatBool(value)) }
 
-// Close returns the object's text, which is valid until Reset.
+// Close returns the object's text, which is valid until the next call. More members may still be added, and the object closed again.
 func (o *Object) Close() []byte {
 	if len(o.out) == 0 {
 		o.out = append(o.out, '{')

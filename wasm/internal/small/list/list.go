@@ -12,14 +12,18 @@ func Insert[T any](list []T, at int, value T) []T {
 // Sort is a heapsort, so it is not stable.
 func Sort[T any](list []T, less func(a, b *T) bool) {
 	// First the heap is built, from its last parent up. Then its top goes to the end, again and again.
-	for start, end := len(list)/2, len(list); end > 1; {
+	start := len(list) / 2
+	end := len(list)
+	for end > 1 {
 		if start > 0 {
 			start--
 		} else {
 			end--
 			list[0], list[end] = list[end], list[0]
 		}
-		for parent, child := start, 2*start+1; child < end; parent, child = child, 2*child+1 {
+		// The item at start sinks until neither of its children is greater.
+		parent := start
+		for child := 2*parent + 1; child < end; child = 2*parent + 1 {
 			if child+1 < end && less(&list[child], &list[child+1]) {
 				child++
 			}
@@ -27,6 +31,7 @@ func Sort[T any](list []T, less func(a, b *T) bool) {
 				break
 			}
 			list[parent], list[child] = list[child], list[parent]
+			parent = child
 		}
 	}
 }

@@ -8,13 +8,17 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
 )
 
+// fit checks each byte's range, and then decodes the blocks, eight bytes at a time.
 func (s *Shape) fit(data, decoded []byte) bool {
 	if !s.hasSlack(data, decoded) {
 		return false
 	}
 	low := s.low
-	high, sample, last := s.high[:len(low)], data[:len(low)], len(low)-8
-	fits := within(word(sample[last:]), word(low[last:]), word(high[last:])) // it overlaps the one before it
+	high := s.high[:len(low)]
+	sample := data[:len(low)]
+	last := len(low) - 8
+	// The last word may overlap the one before it, so that no bytes are left over.
+	fits := within(word(sample[last:]), word(low[last:]), word(high[last:]))
 	for at := 0; at < last; at += 8 {
 		fits &= within(word(sample[at:at+8]), word(low[at:at+8]), word(high[at:at+8]))
 	}
@@ -24,13 +28,17 @@ func (s *Shape) fit(data, decoded []byte) bool {
 	var wrong uint64
 	for i := range s.blocks {
 		b := &s.blocks[i]
-		digits, out := (*[blockDigits]byte)(data[b.at:]), (*[16]byte)(decoded[i*blockBytes:])
+		digits := (*[blockDigits]byte)(data[b.at:])
+		out := (*[16]byte)(decoded[i*blockBytes:])
 		first, invalidFirst := text.DecodeBase64Word(orZeroDigit(word(digits[:]), word(b.skip[:])))
 		second, invalidSecond := text.DecodeBase64Word(orZeroDigit(word(digits[8:]), word(b.skip[8:])))
-		head, tail := first|second<<48, second>>16
+		head := first | second<<48
+		tail := second >> 16
 		binary.LittleEndian.PutUint64(out[:], head)
 		binary.LittleEndian.PutUint64(out[8:], tail)
-		wrong |= invalidFirst | invalidSecond | (head&word(b.mask[:]) ^ word(b.want[:])) | (tail&word(b.mask[8:]) ^ word(b.want[8:]))
+		wrong |= invalidFirst | invalidSecond
+		wrong |= head&word(b.mask[:]) ^ word(b.want[:])
+		wrong |= tail&word(b.mask[8:]) ^ word(b.want[8:])
 	}
 	return wrong == 0
 }
@@ -38,14 +46,18 @@ func (s *Shape) fit(data, decoded []byte) bool {
 // Copy32 copies 32 bytes.
 func Copy32(to, from *[32]byte) { *to = *from }
 
+// orZeroDigit replaces each skipped digit with A, which is zero in base64.
 func orZeroDigit(digits, skip uint64) uint64 { return digits&^skip | ones*'A'&skip }
 
 const ones, highs = 0x0101010101010101, 0x8080808080808080
 
 func word(data []byte) uint64 { return binary.LittleEndian.Uint64(data) }
 
-// within sets the top bit of each byte that is in its range. Each subtraction keeps that bit unless it borrows.
+// within sets the top bit of each byte that is ASCII, is in its range, and is no backslash. The other bits mean nothing.
 func within(data, low, high uint64) uint64 {
+	// Each subtraction starts with the top bit set, and keeps it unless it has to borrow.
+	notBelow := (data | highs) - low
+	notAbove := (high | highs) - data
 	notBackslash := ((data ^ ones*'\\') | highs) - ones
-	return ((data | highs) - low) & ((high | highs) - data) & notBackslash &^ data
+	return notBelow & notAbove & notBackslash &^ data
 }

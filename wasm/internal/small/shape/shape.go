@@ -10,23 +10,30 @@ const Slack = 16
 
 // A block is 16 base64 digits, which make 12 bytes. The generated kernel relies on its layout.
 type block struct {
-	skip       [16]byte // 0xff for what is padding or lies past the digits
-	mask, want [16]byte // what the decoded bytes must be
-	at         uint32
-	_          [12]byte
+	// skip is 0xff for each digit that is padding or lies past the base64, and otherwise 0.
+	skip [16]byte
+	// The decoded bytes must equal want wherever mask is 0xff. Elsewhere both are 0.
+	mask, want [16]byte
+	// at is the offset of the digits in the text.
+	at uint32
+	_  [12]byte
 }
 
 const blockDigits, blockBytes = 16, 12
 
 // Shape is a text of fixed length in which each byte has a range. No byte may be a backslash.
 type Shape struct {
+	// low and high are as long as the text. They are each byte's least and greatest value.
 	low, high []byte
-	blocks    []block
+	// blocks are the base64 to decode. Block i fills blockBytes bytes, from i × blockBytes.
+	blocks []block
 }
 
 // Reset makes the shape accept only sample, which must be ASCII and at least 16 bytes long.
 func (s *Shape) Reset(sample []byte) {
-	s.low, s.high, s.blocks = append(s.low[:0], sample...), append(s.high[:0], sample...), s.blocks[:0]
+	s.low = append(s.low[:0], sample...)
+	s.high = append(s.high[:0], sample...)
+	s.blocks = s.blocks[:0]
 }
 
 // Len returns the length of the text.
@@ -38,7 +45,8 @@ func (s *Shape) DecodedLen() int { return blockBytes * len(s.blocks) }
 // Allow lets size bytes from at be anything from low to high, which must be ASCII.
 func (s *Shape) Allow(at, size int, low, high byte) {
 	for i := at; i < at+size; i++ {
-		s.low[i], s.high[i] = low, high
+		s.low[i] = low
+		s.high[i] = high
 	}
 }
 
@@ -49,13 +57,14 @@ func (s *Shape) Decode(at int, digits, decoded []byte) (decodedAt int) {
 		digits = digits[:padding]
 	}
 	decodedAt = s.DecodedLen()
-	s.Allow(at, len(digits), '+', 'z')
+	s.Allow(at, len(digits), '+', 'z') // decoding refuses what lies between these and is no digit
 	for done := 0; done < len(digits); done += blockDigits {
 		b := block{at: uint32(at + done)}
 		for i := len(digits) - done; i < blockDigits; i++ {
 			b.skip[i] = 0xff
 		}
-		for i := range copy(b.want[:blockBytes], decoded[done/blockDigits*blockBytes:]) {
+		fixed := copy(b.want[:blockBytes], decoded[done/blockDigits*blockBytes:])
+		for i := range fixed {
 			b.mask[i] = 0xff
 		}
 		s.blocks = append(s.blocks, b)
@@ -67,7 +76,8 @@ func (s *Shape) Decode(at int, digits, decoded []byte) (decodedAt int) {
 func (s *Shape) Free(decodedAt, size int) {
 	for i := decodedAt; i < decodedAt+size; i++ {
 		b := &s.blocks[i/blockBytes]
-		b.mask[i%blockBytes], b.want[i%blockBytes] = 0, 0
+		b.mask[i%blockBytes] = 0
+		b.want[i%blockBytes] = 0
 	}
 }
 

@@ -19,10 +19,13 @@ type node[V any] struct {
 	value    V
 }
 
+// find returns the link to a key's node, or the nil link where that node would go.
 func (t *Table[V]) find(key string) **node[V] {
+	hash := xxh64.Sum(unsafe.Slice(unsafe.StringData(key), len(key)))
 	at := &t.root
-	for hash := xxh64.Sum(unsafe.Slice(unsafe.StringData(key), len(key))); *at != nil && (*at).key != key; hash >>= 2 {
+	for *at != nil && (*at).key != key {
 		at = &(*at).children[hash&3]
+		hash >>= 2
 	}
 	return at
 }

@@ -28,7 +28,8 @@ func IsBlank(c rune) bool {
 func DropBlanks(pasted []byte) []byte {
 	visible := make([]byte, 0, len(pasted))
 	for len(pasted) > 0 {
-		c, size := rune(pasted[0]), 1
+		c := rune(pasted[0])
+		size := 1
 		if c >= utf8.RuneSelf { // the decoder indexes a table, and the text may be a key
 			c, size = utf8.DecodeRune(pasted)
 		}

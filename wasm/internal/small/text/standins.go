@@ -27,14 +27,19 @@ func Base64(data string) string {
 	const digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 	out := make([]byte, (len(data)+2)/3*4)
 	for i := range out {
-		out[i] = '='
-		if at := 6 * i / 8; at < len(data) {
-			pair := uint(data[at]) << 8
-			if at+1 < len(data) {
-				pair |= uint(data[at+1])
-			}
-			out[i] = digits[pair>>(10-6*uint(i)%8)&63]
+		// A digit is six bits, which lie within a pair of bytes.
+		firstBit := 6 * uint(i)
+		at := int(firstBit / 8)
+		if at >= len(data) {
+			out[i] = '='
+			continue
 		}
+		pair := uint(data[at]) << 8
+		if at+1 < len(data) {
+			pair |= uint(data[at+1])
+		}
+		bitsAfter := 16 - 6 - firstBit%8
+		out[i] = digits[pair>>bitsAfter&63]
 	}
 	return string(out)
 }

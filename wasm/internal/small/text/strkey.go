@@ -16,14 +16,19 @@ const base32Digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567"
 
 // AppendStrkey appends the strkey of a payload of at most 40 bytes.
 func AppendStrkey(out []byte, version byte, payload []byte) []byte {
-	raw := append(append(make([]byte, 0, 43), version), payload...)
+	raw := make([]byte, 0, 1+40+2) // the version, the payload and the checksum
+	raw = append(raw, version)
+	raw = append(raw, payload...)
 	sum := crc16(raw)
 	raw = append(raw, byte(sum), byte(sum>>8))
+	// The low count bits of pending have yet to be written.
 	var pending, count uint
 	for _, b := range raw {
 		pending = pending<<8 | uint(b)
-		for count += 8; count >= 5; count -= 5 {
-			out = append(out, base32Digits[pending>>(count-5)&31])
+		count += 8
+		for count >= 5 {
+			count -= 5
+			out = append(out, base32Digits[pending>>count&31])
 		}
 	}
 	if count > 0 {
@@ -38,7 +43,8 @@ func DecodeStrkey(version byte, strkey []byte) (payload [32]byte, ok bool) {
 	if len(strkey) != StrkeyLength || !DecodeBase32(raw[:], strkey) {
 		return payload, false
 	}
-	return [32]byte(raw[1:]), raw[0] == version && crc16(raw[:33]) == uint16(raw[33])|uint16(raw[34])<<8
+	checksum := uint16(raw[33]) | uint16(raw[34])<<8
+	return [32]byte(raw[1:]), raw[0] == version && crc16(raw[:33]) == checksum
 }
 
 // DecodeBase32 fills out, 5 bytes for every 8 digits.
@@ -50,7 +56,11 @@ func DecodeBase32(out, digits []byte) bool {
 			group = group<<5 | uint64(base32Values[digit])
 			seen |= base32Values[digit]
 		}
-		out[0], out[1], out[2], out[3], out[4] = byte(group>>32), byte(group>>24), byte(group>>16), byte(group>>8), byte(group)
+		out[0] = byte(group >> 32)
+		out[1] = byte(group >> 24)
+		out[2] = byte(group >> 16)
+		out[3] = byte(group >> 8)
+		out[4] = byte(group)
 	}
 	return seen != invalid
 }

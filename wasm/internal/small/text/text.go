@@ -1,5 +1,6 @@
 // Package text converts the text forms of public values: hex, base64, strkeys
 // and times. It uses tables and branches freely, so it must never see a secret.
+// The exceptions are IsBlank, DropBlanks and Unpaste, which treat every hex digit alike.
 package text
 
 import (
@@ -8,6 +9,8 @@ import (
 	"strconv"
 )
 
+// invalid is the value of a byte that is no digit. It has every bit set, so
+// a decoder can OR all the values that it has seen, and check them once.
 const invalid = 0xff
 
 var (
@@ -16,6 +19,7 @@ var (
 	base64Values = valuesOf("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/")
 )
 
+// valuesOf returns each byte's place in one of the alphabets, or invalid.
 func valuesOf(alphabets ...string) (values [256]byte) {
 	for i := range values {
 		values[i] = invalid
@@ -69,7 +73,8 @@ func DecodeHex(out, digits []byte) bool {
 	}
 	var seen byte
 	for i := range out {
-		high, low := hexValues[digits[2*i]], hexValues[digits[2*i+1]]
+		high := hexValues[digits[2*i]]
+		low := hexValues[digits[2*i+1]]
 		out[i] = high<<4 | low
 		seen |= high | low
 	}
@@ -85,16 +90,22 @@ func AppendBase64Decoded(out, digits []byte) ([]byte, bool) {
 	for padding < 2 && padding < len(digits) && digits[len(digits)-1-padding] == '=' {
 		padding++
 	}
+	// Whole words go first. They stop short of the last digits, which may be padding.
 	var wrong uint64
 	for ; len(digits) > 8; digits = digits[8:] {
 		decoded, invalid := DecodeBase64Word(binary.LittleEndian.Uint64(digits))
-		out, wrong = binary.LittleEndian.AppendUint64(out, decoded)[:len(out)+6], wrong|invalid
+		out = binary.LittleEndian.AppendUint64(out, decoded)[:len(out)+6] // only six of the bytes count
+		wrong |= invalid
 	}
 	var seen byte
 	for ; len(digits) >= 4; digits = digits[4:] {
-		a, b, c, d := base64Values[digits[0]], base64Values[digits[1]], base64Values[digits[2]], base64Values[digits[3]]
+		a := base64Values[digits[0]]
+		b := base64Values[digits[1]]
+		c := base64Values[digits[2]]
+		d := base64Values[digits[3]]
 		if len(digits) == 4 && padding > 0 {
-			if d = 0; padding == 2 {
+			d = 0
+			if padding == 2 {
 				c = 0
 			}
 		}
@@ -107,7 +118,15 @@ func AppendBase64Decoded(out, digits []byte) ([]byte, bool) {
 // DecodeBase64Word turns eight digits into six bytes, both little-endian. Invalid is not zero if one was no digit.
 func DecodeBase64Word(digits uint64) (decoded, invalid uint64) {
 	v := &base64Values
-	a, b, c, d := uint64(v[byte(digits)]), uint64(v[byte(digits>>8)]), uint64(v[byte(digits>>16)]), uint64(v[byte(digits>>24)])
-	e, f, g, h := uint64(v[byte(digits>>32)]), uint64(v[byte(digits>>40)]), uint64(v[byte(digits>>48)]), uint64(v[digits>>56])
-	return bits.ReverseBytes64(a<<58 | b<<52 | c<<46 | d<<40 | e<<34 | f<<28 | g<<22 | h<<16), (a | b | c | d | e | f | g | h) >> 6
+	a := uint64(v[byte(digits)])
+	b := uint64(v[byte(digits>>8)])
+	c := uint64(v[byte(digits>>16)])
+	d := uint64(v[byte(digits>>24)])
+	e := uint64(v[byte(digits>>32)])
+	f := uint64(v[byte(digits>>40)])
+	g := uint64(v[byte(digits>>48)])
+	h := uint64(v[digits>>56])
+	bigEndian := a<<58 | b<<52 | c<<46 | d<<40 | e<<34 | f<<28 | g<<22 | h<<16
+	invalid = (a | b | c | d | e | f | g | h) >> 6 // a digit's value has six bits
+	return bits.ReverseBytes64(bigEndian), invalid
 }

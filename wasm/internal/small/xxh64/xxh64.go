@@ -18,8 +18,10 @@ const (
 func Sum(data []byte) uint64 {
 	sum, rest := prime5, data
 	if len(rest) >= 32 {
+		// The four lanes start at prime1 + prime2, prime2, 0 and −prime1. As constants, two of those would overflow.
 		a, b, c, d := prime1, prime2, uint64(0), uint64(0)
-		a, d = a+b, d-a
+		a += prime2
+		d -= prime1
 		for ; len(rest) >= 32; rest = rest[32:] {
 			stripe := (*[32]byte)(rest)
 			a = round(a, binary.LittleEndian.Uint64(stripe[0:]))
