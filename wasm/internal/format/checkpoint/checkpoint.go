@@ -25,15 +25,23 @@ type Checkpoint struct {
 	Covered span.Span
 	// FromTime is the date that the first run started from, or zero.
 	FromTime int64
-	Mark     event.Mark
+	// Mark is a ledger's close time, by which a later run can tell that the chain was reset. It may be zero.
+	Mark event.Mark
 
-	network, recipients, contracts string // fingerprints
+	// These fingerprints, and the name of the tags, say which scan the checkpoint belongs to.
+	// While the network is unknown, its fingerprint is that of the empty passphrase.
+	network, recipients, contracts string
 	tags                           string
 }
 
 // New returns the checkpoint of a scan that has covered nothing, on a network that is not known yet.
 func New(metaAddresses, contracts []string, tags job.Tags) *Checkpoint {
-	return &Checkpoint{network: Fingerprint(""), recipients: Fingerprint(metaAddresses...), contracts: Fingerprint(contracts...), tags: tags.String()}
+	return &Checkpoint{
+		network:    Fingerprint(""),
+		recipients: Fingerprint(metaAddresses...),
+		contracts:  Fingerprint(contracts...),
+		tags:       tags.String(),
+	}
 }
 
 // SetNetwork records the network's passphrase, unless that is empty, as it is from a source that does not say.
@@ -51,7 +59,7 @@ func (c *Checkpoint) Network() string {
 	return c.network
 }
 
-// CheckNetwork refuses another network than the checkpoint's, if it has one. The claim says who is on it.
+// CheckNetwork refuses another network than the checkpoint's, if it has one. The claim, for the message, says which source is on that network.
 func (c *Checkpoint) CheckNetwork(passphrase, claim string) *fault.Error {
 	if c.Network() != "" && c.network != Fingerprint(passphrase) {
 		return refuse("was made for another network: " + claim + ". Scan as before")
@@ -73,6 +81,7 @@ func (c *Checkpoint) Encode() []byte {
 	return encoded
 }
 
+// encode returns the text, and the checksum in it, which covers every other member.
 func (c *Checkpoint) encode() (encoded []byte, checksum string) {
 	var out json.Object
 	out.Int("version", version)
@@ -138,8 +147,11 @@ func decode(encoded string) (*Checkpoint, *fault.Error) {
 	if !j.Finish() || written != version || checksum == "" {
 		return nil, refuse("is damaged, or is something else" + restore)
 	}
-	from, to := c.Covered.From, c.Covered.To
-	if _, want := c.encode(); checksum != want || from == 0 || to == 0 || to >= eventid.MaxLedger || to+1 < from {
+	from := c.Covered.From
+	to := c.Covered.To
+	possibleSpan := from != 0 && to != 0 && to < eventid.MaxLedger && from <= to+1
+	_, wantChecksum := c.encode()
+	if checksum != wantChecksum || !possibleSpan {
 		return nil, refuse("is damaged: its checksum is wrong" + restore)
 	}
 	return &c, nil

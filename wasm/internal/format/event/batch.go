@@ -42,7 +42,9 @@ const (
 	Untagged   = Flags(wire.Untagged)
 	Unverified = Flags(wire.Unverified)
 
-	layout2      = Unverified << 1
+	// layout2 marks an event whose third topic is a bucket of view tags, and whose value has the stealth address.
+	layout2 = Unverified << 1
+	// paysContract marks an announcement whose stealth address is a contract, which no key controls.
 	paysContract = Unverified << 2
 )
 
@@ -64,7 +66,7 @@ type detail struct {
 	txHash   [64]byte
 	closedAt [text.TimeLength]byte
 	scheme   uint32
-	bucket   uint32
+	bucket   uint32 // set only in a batch that keeps all, as the caller is
 	// The metadata and then the caller lie in Batch.extra, from extraAt.
 	extraAt, metadataSize, callerSize uint32
 }
@@ -82,14 +84,19 @@ func (c *Counts) Add(other Counts) {
 // Batch holds announcements in chain order, as parallel slices. Reusing one
 // allocates nothing. The zero value is empty.
 type Batch struct {
-	Keep    Keep
-	Counts  Counts
+	Keep Keep
+	// Counts includes the announcements that were not kept.
+	Counts Counts
+	// Records and Places have one element for each announcement that was kept.
 	Records []job.Record
 	Places  []Place
 
-	details []detail // empty if the source has none, as with packs
-	extra   []byte
-	pooled  bool
+	// details is as long as Records, or is empty if the source has no details, as with packs.
+	details []detail
+	// extra holds the metadata and the callers that details point into.
+	extra []byte
+	// pooled means that the batch came from a Pool, and may go back to one.
+	pooled bool
 }
 
 // Reset empties the batch and keeps its memory.
@@ -138,6 +145,7 @@ func (b *Batch) ClosedAt(i int) (unix int64, ok bool) {
 	return text.ParseTime(b.details[i].closedAt[:])
 }
 
+// markAt returns the mark of an event's ledger, or the zero Mark if the close time is unreadable.
 func markAt(id eventid.ID, closedAt []byte) Mark {
 	if unix, ok := text.ParseTime(closedAt); ok {
 		return Mark{Ledger: id.Ledger(), Time: unix}
@@ -153,24 +161,32 @@ func (b *Batch) Copy(from *Batch, i int) {
 		d := from.details[i]
 		extra := from.extra[d.extraAt:][:d.metadataSize+d.callerSize]
 		d.extraAt = uint32(len(b.extra))
-		b.details, b.extra = append(b.details, d), append(b.extra, extra...)
+		b.details = append(b.details, d)
+		b.extra = append(b.extra, extra...)
 	}
 }
 
 // Cut is a place between two announcements of a batch.
 type Cut struct {
+	// len and counts are what the batch's Len and Counts were at that place.
 	len    int
 	counts Counts
 }
 
 // Split moves the announcements after a cut, and their counts, to a new batch.
 func (b *Batch) Split(at Cut) *Batch {
-	all, kept := b.Counts, at.counts
-	tail := &Batch{Keep: b.Keep, Counts: Counts{all.Seen - kept.Seen, all.Malformed - kept.Malformed, all.UnknownScheme - kept.UnknownScheme}}
+	tail := &Batch{Keep: b.Keep, Counts: Counts{
+		Seen:          b.Counts.Seen - at.counts.Seen,
+		Malformed:     b.Counts.Malformed - at.counts.Malformed,
+		UnknownScheme: b.Counts.UnknownScheme - at.counts.UnknownScheme,
+	}}
 	for i := at.len; i < b.Len(); i++ {
 		tail.Copy(b, i)
 	}
-	b.Records, b.Places, b.details, b.Counts = b.Records[:at.len], b.Places[:at.len], b.details[:min(at.len, len(b.details))], kept
+	b.Records = b.Records[:at.len]
+	b.Places = b.Places[:at.len]
+	b.details = b.details[:min(at.len, len(b.details))]
+	b.Counts = at.counts
 	return tail
 }
 
@@ -188,36 +204,47 @@ func (b *Batch) Admit(scheme uint32, flags Flags) bool {
 	return b.Keep == KeepAll
 }
 
+// reject counts an announcement that could not be read.
 func (b *Batch) reject() {
 	b.Counts.Seen++
 	b.Counts.Malformed++
 }
 
-// makeRoom grows the batch in a few large steps. Append's many small ones would
-// leave garbage several times its size, and a module's memory never shrinks.
+// makeRoom makes room for one more announcement with details, and for its extra bytes. The batch grows in a few
+// large steps. Append's many small ones would leave garbage several times its size, and a module's memory never shrinks.
 func (b *Batch) makeRoom(extra int) {
 	if n := len(b.details); n == cap(b.details) {
-		more := min(max(15*n, 16), max(FullPage-n, n/4))
-		b.Records, b.Places, b.details = grow(b.Records, more), grow(b.Places, more), grow(b.details, more)
+		// The batch grows sixteenfold until it holds a full page, and by a quarter from then on.
+		sixteenfold := max(15*n, 16)
+		limit := max(FullPage-n, n/4)
+		more := min(sixteenfold, limit)
+		b.Records = grow(b.Records, more)
+		b.Places = grow(b.Places, more)
+		b.details = grow(b.details, more)
 	}
 	if len(b.extra)+extra > cap(b.extra) {
-		b.extra = grow(b.extra, max(extra, min(3*len(b.extra), 1<<20)))
+		const largestStep = 1 << 20
+		b.extra = grow(b.extra, max(extra, min(3*len(b.extra), largestStep)))
 	}
 }
 
 // Reserve makes room for announcements that have no details. It rounds up, so that the next pack will fit too.
 func (b *Batch) Reserve(count int) {
-	count += -count & 1023
-	b.Records, b.Places = grow(b.Records, count), grow(b.Places, count)
+	const multiple = 1024
+	count += -count & (multiple - 1)
+	b.Records = grow(b.Records, count)
+	b.Places = grow(b.Places, count)
 }
 
 // Extend adds an announcement in room that was reserved, for the caller to fill wholly.
 func (b *Batch) Extend() (*job.Record, *Place) {
 	n := len(b.Records)
-	b.Records, b.Places = b.Records[:n+1], b.Places[:n+1]
+	b.Records = b.Records[:n+1]
+	b.Places = b.Places[:n+1]
 	return &b.Records[n], &b.Places[n]
 }
 
+// grow is slices.Grow, but allocates no more than it is asked for.
 func grow[T any](items []T, more int) []T {
 	if len(items)+more <= cap(items) {
 		return items
@@ -240,9 +267,12 @@ func (b *Batch) add(a *announcement, place Place) *detail {
 	b.makeRoom(len(a.metadata) + len(a.caller))
 	b.extra = append(b.extra, a.metadata...)
 	if b.Keep == KeepAll {
-		d.bucket, d.callerSize = a.bucket, uint32(len(a.caller))
+		d.bucket = a.bucket
+		d.callerSize = uint32(len(a.caller))
 		b.extra = append(b.extra, a.caller...)
 	}
-	b.Records, b.Places, b.details = append(b.Records, record), append(b.Places, place), append(b.details, d)
+	b.Records = append(b.Records, record)
+	b.Places = append(b.Places, place)
+	b.details = append(b.details, d)
 	return &b.details[len(b.details)-1]
 }

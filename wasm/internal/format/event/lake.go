@@ -13,7 +13,8 @@ func ReadLakeEvents(events []wire.LakeEvent, filter Filter, batch *Batch) bool {
 			return false
 		}
 		// An unverified event may not even know its ledger. Reporting it early loses nothing.
-		if !filter.Wants(e.ID) && (!e.Unverified || e.ID.Ledger() != 0) {
+		ledgerUnknown := e.Unverified && e.ID.Ledger() == 0
+		if !filter.Wants(e.ID) && !ledgerUnknown {
 			continue
 		}
 		place := Place{Operation: e.ID.Operation, Index: e.ID.Index, Contract: e.Contract}
@@ -23,13 +24,18 @@ func ReadLakeEvents(events []wire.LakeEvent, filter Filter, batch *Batch) bool {
 		var a announcement
 		if !a.readBody(e.Body, !e.Unverified) {
 			batch.reject()
-		} else if d := batch.add(&a, place); d != nil {
-			if !e.Unverified {
-				text.AppendHex(d.txHash[:0], e.TxHash[:])
-			}
-			if e.ClosedAt > 0 {
-				text.AppendTime(d.closedAt[:0], e.ClosedAt)
-			}
+			continue
+		}
+		d := batch.add(&a, place)
+		if d == nil {
+			continue
+		}
+		// Each text fills its array exactly, so appending writes it in place.
+		if !e.Unverified {
+			text.AppendHex(d.txHash[:0], e.TxHash[:])
+		}
+		if e.ClosedAt > 0 {
+			text.AppendTime(d.closedAt[:0], e.ClosedAt)
 		}
 	}
 	return true

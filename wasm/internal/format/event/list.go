@@ -8,10 +8,16 @@ import (
 // ListItemSize is the size of one of the caller's own announcements. See docs/interface.md.
 const ListItemSize = 124
 
+// The values of an item's form, which says whether it has a tag.
 const (
 	listTagged   = 1
 	listUntagged = 2
+)
 
+// Where the fields of an item begin. The tag and R are hex, and the address is a strkey.
+const (
+	listSchemeAt  = 0
+	listFormAt    = 1
 	listTagAt     = 2
 	listRAt       = 4
 	listAddressAt = 68
@@ -22,21 +28,30 @@ const (
 func ReadList(list []byte, batch *Batch) {
 	for i := range len(list) / ListItemSize {
 		item := list[i*ListItemSize:][:ListItemSize]
-		record, place := job.Record{Scheme: item[0]}, Place{Index: uint32(i)}
+		record := job.Record{Scheme: item[listSchemeAt]}
+		place := Place{Index: uint32(i)}
 		var tag [1]byte
-		var address [10]byte
-		if item[1] == listUntagged {
+		var address [10]byte // the version byte, and the start of the key
+
+		readable := false
+		switch item[listFormAt] {
+		case listUntagged:
 			place.Flags = Untagged
-		} else if item[1] != listTagged || !text.DecodeHex(tag[:], item[listTagAt:listRAt]) {
+			readable = true
+		case listTagged:
+			readable = text.DecodeHex(tag[:], item[listTagAt:listRAt])
+		}
+		readable = readable && text.DecodeHex(record.R[:], item[listRAt:listAddressAt])
+		readable = readable && text.DecodeBase32(address[:], item[listAddressAt:])
+		if !readable || address[0] != text.Account {
 			batch.reject()
 			continue
 		}
-		if !text.DecodeHex(record.R[:], item[listRAt:listAddressAt]) ||
-			!text.DecodeBase32(address[:], item[listAddressAt:]) || address[0] != text.Account {
-			batch.reject()
-		} else if batch.Admit(uint32(record.Scheme), place.Flags) {
-			record.Tag, record.Address = tag[0], [8]byte(address[1:])
-			batch.Records, batch.Places = append(batch.Records, record), append(batch.Places, place)
+		if batch.Admit(uint32(record.Scheme), place.Flags) {
+			record.Tag = tag[0]
+			record.Address = [8]byte(address[1:])
+			batch.Records = append(batch.Records, record)
+			batch.Places = append(batch.Places, place)
 		}
 	}
 }

@@ -1,8 +1,9 @@
 package event
 
-// Pool reuses batches, so that a scan in its stride allocates none. The zero value is empty.
+// Pool reuses batches, so that a scan allocates none once it is under way. The zero value is empty.
 type Pool struct {
-	free      []*Batch
+	free []*Batch
+	// footprint is the sum of the free batches' footprints.
 	footprint int
 }
 
@@ -22,6 +23,7 @@ func (p *Pool) Get(keep Keep) *Batch {
 func (p *Pool) Put(batch *Batch) {
 	const maxFootprint = 24 << 20
 	if size := batch.Footprint(); batch.pooled && p.footprint+size <= maxFootprint {
-		p.free, p.footprint = append(p.free, batch), p.footprint+size
+		p.free = append(p.free, batch)
+		p.footprint = p.footprint + size
 	}
 }

@@ -9,9 +9,11 @@ import (
 
 // Renderer writes announcements and matches as JSON. A result is valid until the next call.
 type Renderer struct {
+	// Contracts are the C… ids that a Place's Contract indexes.
 	Contracts []string
 
-	out     json.Object
+	out json.Object
+	// scratch is always empty. Its memory holds one member's text on the way to out.
 	scratch []byte
 }
 
@@ -39,30 +41,39 @@ func (r *Renderer) Announcement(b *Batch, i int) []byte {
 	return r.close(b, i)
 }
 
+// put adds a string that was appended to r.scratch, and keeps that memory for the next.
 func (r *Renderer) put(name string, value []byte) {
 	r.out.Bytes(name, value)
 	r.scratch = value[:0]
 }
 
+// shared starts an object with the members that matches and announcements both have.
 func (r *Renderer) shared(b *Batch, i int, key *[32]byte) {
-	record, place := &b.Records[i], &b.Places[i]
+	record := &b.Records[i]
+	place := &b.Places[i]
 	r.out.Reset()
 	if place.Flags&Unverified == 0 {
 		r.put("id", place.ID().Append(r.scratch))
 	}
 	r.out.IntIfSet("ledger", int64(place.ID().Ledger()))
 
-	scheme, metadata, hasMetadata := uint32(record.Scheme), []byte{record.Tag}, place.Flags&(TagOnly|Untagged) != 0
+	// Without details, the metadata is known only if it is the tag alone, or is empty.
+	scheme := uint32(record.Scheme)
+	metadata := []byte{record.Tag}
+	hasMetadata := place.Flags&(TagOnly|Untagged) != 0
 	if place.Flags&Untagged != 0 {
 		metadata = nil
 	}
 	if len(b.details) > 0 {
 		d := &b.details[i]
-		scheme, metadata, hasMetadata = d.scheme, b.extra[d.extraAt:][:d.metadataSize], true
+		scheme = d.scheme
+		metadata = b.extra[d.extraAt:][:d.metadataSize]
+		hasMetadata = true
 		if _, ok := text.ParseTime(d.closedAt[:]); ok {
 			r.out.Bytes("ledgerClosedAt", d.closedAt[:])
 		}
-		if hash := [32]byte{}; text.DecodeHex(hash[:], d.txHash[:]) {
+		var hash [32]byte
+		if text.DecodeHex(hash[:], d.txHash[:]) {
 			r.put("txHash", text.AppendHex(r.scratch, hash[:]))
 		}
 	}
@@ -88,10 +99,10 @@ func (r *Renderer) close(b *Batch, i int) []byte {
 
 // appendAddress appends the strkey of an SCAddress whose arm is in armSizes.
 func appendAddress(out, address []byte) []byte {
-	body := address[4:]
+	body := address[wordSize:]
 	switch binary.BigEndian.Uint32(address) {
 	case armAccount:
-		return text.AppendStrkey(out, text.Account, body[4:])
+		return text.AppendStrkey(out, text.Account, body[wordSize:]) // after the key's type
 	case armContract:
 		return text.AppendStrkey(out, text.Contract, body)
 	case armMuxedAccount: // XDR puts the id first, and a strkey puts it last

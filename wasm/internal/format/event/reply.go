@@ -17,10 +17,12 @@ const MaxItemSize = 1 << 20
 type Reply struct {
 	ID int64
 
+	// IsError means that the reply has an error, which ErrorCode and ErrorMessage describe.
 	IsError      bool
 	ErrorCode    int64
 	ErrorMessage string
 
+	// HasResult means that the reply has a result. All that follows comes from it, and is zero if the result lacks it.
 	HasResult      bool
 	Oldest, Latest Mark
 	Passphrase     string
@@ -32,9 +34,12 @@ type Reply struct {
 	Cursor    eventid.ID
 	// Events counts every event, wanted or not, and LastLedgerEvents those in Last's ledger.
 	Events, LastLedgerEvents int
-	First, BeforeLast, Last  eventid.ID
-	FirstMark                Mark
-	SawAfter                 bool // an event had the id Filter.After
+	// First, BeforeLast and Last are the ids of those events, wanted or not. Ids only rise within a reply.
+	First, BeforeLast, Last eventid.ID
+	// FirstMark is the ledger and close time of the first event.
+	FirstMark Mark
+	// SawAfter means that an event had the id Filter.After.
+	SawAfter bool
 	// LastLedgerAt is where Last's ledger begins in the batch.
 	LastLedgerAt Cut
 }
@@ -43,8 +48,9 @@ type Reply struct {
 type Filter struct {
 	// Contracts are the C… ids. With none, the reader only notes where the events are.
 	Contracts []string
-	After     eventid.ID
-	Through   uint32
+	// The wanted events are those after the id After, up to the end of the ledger Through.
+	After   eventid.ID
+	Through uint32
 }
 
 // FilterFor wants every event of some ledgers.
@@ -55,6 +61,7 @@ func FilterFor(contracts []string, ledgers span.Span) Filter {
 // Wants reports whether an event is in the filter's range.
 func (f *Filter) Wants(id eventid.ID) bool { return f.After.Before(id) && id.Ledger() <= f.Through }
 
+// section is the part of a reply that a Reader has come to.
 type section uint8
 
 const (
@@ -64,6 +71,9 @@ const (
 	inEvents
 	afterReply
 )
+
+// enclosing gives the section that a closing bracket returns to.
+var enclosing = [...]section{inEvents: inResult, inResult: inReply, inReply: afterReply}
 
 // Reader reads a JSON-RPC reply from chunks of any size. It works an item at a
 // time: a bracket, a member or an event. Only an item that spans chunks is copied.
@@ -82,9 +92,12 @@ type Reader struct {
 	json      json.Reader
 	scratch   []byte
 
-	partial   []byte // the start of an item whose end has not arrived
-	attempted int    // how much of partial was too little
-	closed    bool
+	// partial is the start of an item whose end has not arrived.
+	partial []byte
+	// attempted is how long partial was when it was last read and found too short.
+	attempted int
+	// closed means that no more of the body will come.
+	closed bool
 }
 
 // Reset prepares for a new reply, whose announcements go to batch. Templates
@@ -93,11 +106,12 @@ func (r *Reader) Reset(filter Filter, batch *Batch, templates *Templates) {
 	*r = Reader{filter: filter, batch: batch, templates: templates, json: r.json, scratch: r.scratch, partial: r.partial[:0]}
 }
 
-// leastStep is more than an ordinary event.
+// leastStep is the least that Write adds to a partial item at a time, if the chunk has as much. It is more than an ordinary event.
 const leastStep = 1024
 
 // Write reads the next chunk.
 func (r *Reader) Write(chunk []byte) {
+	// An item that began in an earlier chunk is finished first, by copying as little of this one as it takes.
 	used := 0
 	for len(r.partial) > 0 && r.Problem == "" {
 		step := min(len(chunk)-used, max(len(r.partial), leastStep))
@@ -113,7 +127,8 @@ func (r *Reader) Write(chunk []byte) {
 		left := r.readItems(r.partial)
 		if len(left) <= used {
 			// All that is left came from this chunk, so go on in the chunk itself.
-			r.partial, used = r.partial[:0], used-len(left)
+			r.partial = r.partial[:0]
+			used -= len(left)
 			break
 		}
 		r.keep(left)
@@ -125,7 +140,8 @@ func (r *Reader) Write(chunk []byte) {
 
 // Close ends the body. After it, Problem is empty only if the body was one whole reply.
 func (r *Reader) Close() {
-	if r.closed = true; r.Problem == "" {
+	r.closed = true
+	if r.Problem == "" {
 		r.keep(r.readItems(r.partial))
 	}
 	switch {
@@ -138,18 +154,22 @@ func (r *Reader) Close() {
 	}
 }
 
+// fail sets Problem, unless there is an earlier one.
 func (r *Reader) fail(problem string) {
 	if r.Problem == "" {
 		r.Problem = problem
 	}
 }
 
+// keep holds on to the start of an item until more of it comes.
 func (r *Reader) keep(left []byte) {
 	if len(left) > MaxItemSize && r.Problem == "" {
-		r.Problem, r.Oversized = "the reply holds a value of over 1 MiB", true
+		r.Problem = "the reply holds a value of over 1 MiB"
+		r.Oversized = true
 		return
 	}
-	r.partial, r.attempted = append(r.partial[:0], left...), len(left)
+	r.partial = append(r.partial[:0], left...)
+	r.attempted = len(left)
 }
 
 // readItems reads every whole item in data, and returns what is left.
@@ -179,7 +199,8 @@ func (r *Reader) readItems(data []byte) []byte {
 		case json.Short:
 			return data
 		case json.TooDeep:
-			r.Problem, r.Oversized = "the reply is nested over "+text.Int(json.MaxDepth)+" deep", true
+			r.Problem = "the reply is nested over " + text.Int(json.MaxDepth) + " deep"
+			r.Oversized = true
 		case json.Invalid, json.Unfit:
 			r.fail("the reply is not the JSON of Stellar RPC")
 		}
@@ -187,10 +208,11 @@ func (r *Reader) readItems(data []byte) []byte {
 	return nil
 }
 
-// readItem may see only the start of an item, and will then see it again. So
-// it changes the reader's place only once the whole item has been read.
+// readItem reads one bracket, member or event. It may see only the start of an item, and will
+// then see it again. So it changes the reader's section only once the whole item has been read.
 func (r *Reader) readItem() {
-	j, next := &r.json, r.section
+	j := &r.json
+	next := r.section
 	closing := byte('}')
 	if r.section == inEvents {
 		closing = ']'
@@ -209,7 +231,8 @@ func (r *Reader) readItem() {
 		r.fail("the reply goes on after its end")
 	case !j.More(closing, r.first):
 		if j.Status == json.OK {
-			r.section, r.first = [...]section{inReply: afterReply, inResult: inReply, inEvents: inResult}[r.section], false
+			r.section = enclosing[r.section]
+			r.first = false
 		}
 		return
 	case r.section == inReply:
@@ -220,12 +243,15 @@ func (r *Reader) readItem() {
 		r.readEvent()
 	}
 	if j.Status == json.OK {
-		r.section, r.first = next, next != r.section
+		r.first = next != r.section
+		r.section = next
 	}
 }
 
+// skipByteOrderMark reports whether the data starts with a byte order mark, or may once more has come.
 func (r *Reader) skipByteOrderMark() bool {
-	mark, j := []byte("\uFEFF"), &r.json
+	mark := []byte("\uFEFF")
+	j := &r.json
 	if bytes.HasPrefix(j.Data, mark) {
 		j.Pos = len(mark)
 	} else if bytes.HasPrefix(mark, j.Data) {
@@ -234,8 +260,10 @@ func (r *Reader) skipByteOrderMark() bool {
 	return j.Pos > 0 || j.Status != json.OK
 }
 
+// readReplyMember reads a member of the outer object, and returns the section that follows. Of a result it reads only the opening brace.
 func (r *Reader) readReplyMember() section {
-	j, reply := &r.json, &r.Reply
+	j := &r.json
+	reply := &r.Reply
 	switch string(j.Key()) {
 	case "id":
 		reply.ID = j.Int()
@@ -253,7 +281,8 @@ func (r *Reader) readReplyMember() section {
 }
 
 func (r *Reader) readError() {
-	j, reply := &r.json, &r.Reply
+	j := &r.json
+	reply := &r.Reply
 	if j.Null() || j.Status != json.OK {
 		return
 	}
@@ -274,8 +303,10 @@ func (r *Reader) readError() {
 	}
 }
 
+// readResultMember reads a member of the result, and returns the section that follows. Of the events it reads only the opening bracket.
 func (r *Reader) readResultMember() section {
-	j, reply := &r.json, &r.Reply
+	j := &r.json
+	reply := &r.Reply
 	switch string(j.Key()) {
 	case "events":
 		if j.Null() {

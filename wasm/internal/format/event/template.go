@@ -18,37 +18,53 @@ import (
 const (
 	maxTemplates    = 48
 	maxTemplateSize = 4096
-	idLength        = 30
+
+	// An event's id is the digits of its operation, a dash, and the digits of its index.
+	operationDigits = 19
+	indexDigits     = 10
+	indexAt         = operationDigits + 1
+	idLength        = indexAt + indexDigits
+
+	// A string that may vary has bytes in this range, which leaves out the quote. No shape accepts a backslash.
+	lowestInString  = '"' + 1
+	highestInString = '~'
 )
 
-// template is a shape, and where the values lie in it.
+// template is a shape, and where the values lie in it. A generated kernel relies on its layout.
 type template struct {
 	shape shape.Shape
 
-	// In the text.
+	// These are offsets in the event's text.
 	idAt, ledgerEnd, txHashAt, closedAtAt int
-	ledgerMask                            uint64 // its digits, in the word that ends at ledgerEnd
-	// In what the shape decodes.
+	// ledgerMask selects the ledger's digits from the eight bytes that end at ledgerEnd.
+	ledgerMask uint64
+	// These are offsets in what the shape decodes. Only layout 1 has a caller, and only layout 2 a bucket.
 	keyAt, rAt, metadataAt, callerAt, bucketAt int
-	metadataSize, callerSize                   int
 
-	scheme   uint32
-	contract uint8
-	flags    Flags
+	// The rest is the same for every event that fits.
+	metadataSize, callerSize int
+	scheme                   uint32
+	contract                 uint8
+	flags                    Flags
 }
 
 // Templates are what a scan's readers have learned of its servers' events. The zero value has none.
 type Templates struct {
-	list    []*template // the more useful first
+	// list has at most maxTemplates. A template moves up a place each time it fits, and a full list replaces its last.
+	list []*template
+	// decoded is what the last template to fit has decoded.
 	decoded []byte
 	// credit limits learning when events are too varied for it to pay.
+	// Each event that fits no template earns one, and learning a template costs several.
 	credit int
 }
 
 // find returns a template that data starts with, whose values are then in t.decoded.
 func (t *Templates) find(data []byte) *template {
 	for i, candidate := range t.list {
-		if end := candidate.shape.Len(); end < len(data) && data[end-1] == '}' && candidate.shape.Fit(data, t.decoded) {
+		// The closing brace rules out most templates of the wrong length, at little cost.
+		end := candidate.shape.Len()
+		if end < len(data) && data[end-1] == '}' && candidate.shape.Fit(data, t.decoded) {
 			if i > 0 {
 				t.list[i-1], t.list[i] = candidate, t.list[i-1]
 			}
@@ -58,11 +74,14 @@ func (t *Templates) find(data []byte) *template {
 	return nil
 }
 
-// learn makes a template of an event that was read into f and a, from its comma on.
-// Parts holds the decoded third topic and value, which a points into.
-func (t *Templates) learn(item []byte, f *fields, a *announcement, parts [2][]byte, contract uint8) {
-	const costOfLearning = 16
-	if t.credit++; t.credit < -maxTemplates*costOfLearning || !canLearn(item, f, a) {
+// learn makes a template of an event that was read into f and a. Item is its text, from the comma before it.
+func (t *Templates) learn(item []byte, f *fields, a *announcement, parts eventXDR, contract uint8) {
+	const (
+		costOfLearning = 16
+		leastCredit    = -maxTemplates * costOfLearning
+	)
+	t.credit++
+	if t.credit < leastCredit || !canLearn(item, f, a) {
 		return
 	}
 	t.credit = min(t.credit, 0) - costOfLearning
@@ -72,46 +91,77 @@ func (t *Templates) learn(item []byte, f *fields, a *announcement, parts [2][]by
 	if len(t.list) < maxTemplates {
 		t.list = append(t.list, new(template))
 	}
-	// With no escapes, each field is a slice of the item, and its capacity tells where.
-	learned, at := t.list[len(t.list)-1], func(field []byte) int { return cap(item) - cap(field) }
-	s := &learned.shape
+	learned := t.list[len(t.list)-1]
 	*learned = template{
-		shape: *s, idAt: at(f.id), txHashAt: at(f.txHash), closedAtAt: at(f.closedAt),
-		ledgerEnd: at(f.ledgerText) + len(f.ledgerText), ledgerMask: math.MaxUint64 << (64 - 8*len(f.ledgerText)),
-		metadataSize: len(a.metadata), callerSize: len(a.caller), scheme: a.scheme, contract: contract, flags: a.flags,
+		shape:        learned.shape, // for its memory
+		metadataSize: len(a.metadata),
+		callerSize:   len(a.caller),
+		scheme:       a.scheme,
+		contract:     contract,
+		flags:        a.flags,
 	}
-	s.Reset(item)
-	s.Allow(at(f.id), 19, '0', '9')
-	s.Allow(at(f.id)+20, 10, '0', '9')
-	for _, field := range [...][]byte{f.txHash, f.closedAt} {
-		s.Allow(at(field), len(field), '"'+1, '~')
-	}
-	allowLike(s, at(f.ledgerText), f.ledgerText)
-	for _, value := range f.others[:f.otherCount] {
-		allowLike(s, at(value), value)
-	}
+	learned.learnText(item, f)
+	learned.learnXDR(item, f, a, parts)
+}
 
-	decodedAt := [2]int{s.Decode(at(f.topics[2]), f.topics[2], parts[0]), s.Decode(at(f.value), f.value, parts[1])}
-	free := func(part int, field []byte, fixed int) int {
-		offset := decodedAt[part] + cap(parts[part]) - cap(field)
-		s.Free(offset+fixed, len(field)-fixed)
-		return offset
-	}
-	learned.rAt, learned.metadataAt = free(1, a.r, 0), free(1, a.metadata, 0)
-	if a.flags&layout2 != 0 {
-		learned.keyAt, learned.bucketAt = free(1, a.key, 0), free(0, parts[0][4:], 0)
-	} else {
-		const arm = 4
-		learned.keyAt, learned.callerAt = free(0, a.key, 0), free(1, a.caller, arm)
+// offsetIn returns where part begins in whole, of which it must be a slice. Their capacities end at the same byte.
+func offsetIn(whole, part []byte) int { return cap(whole) - cap(part) }
+
+// learnText fixes the event's text, and then lets the values outside its base64 vary.
+func (t *template) learnText(item []byte, f *fields) {
+	ledgerAt := offsetIn(item, f.ledgerText)
+	t.ledgerEnd = ledgerAt + len(f.ledgerText)
+	t.ledgerMask = math.MaxUint64 << (64 - 8*len(f.ledgerText))
+	t.idAt = offsetIn(item, f.id)
+	t.txHashAt = offsetIn(item, f.txHash)
+	t.closedAtAt = offsetIn(item, f.closedAt)
+
+	s := &t.shape
+	s.Reset(item)
+	s.Allow(t.idAt, operationDigits, '0', '9')
+	s.Allow(t.idAt+indexAt, indexDigits, '0', '9')
+	s.Allow(t.txHashAt, len(f.txHash), lowestInString, highestInString)
+	s.Allow(t.closedAtAt, len(f.closedAt), lowestInString, highestInString)
+	allowLike(s, ledgerAt, f.ledgerText)
+	for _, value := range f.others[:f.otherCount] {
+		allowLike(s, offsetIn(item, value), value)
 	}
 }
 
+// learnXDR has the shape decode the third topic and the value. Their types and sizes stay fixed, and their contents may vary.
+func (t *template) learnXDR(item []byte, f *fields, a *announcement, parts eventXDR) {
+	s := &t.shape
+	topicAt := s.Decode(offsetIn(item, f.topics[2]), f.topics[2], parts.thirdTopic)
+	valueAt := s.Decode(offsetIn(item, f.value), f.value, parts.value)
+
+	t.rAt = valueAt + offsetIn(parts.value, a.r)
+	s.Free(t.rAt, len(a.r))
+	t.metadataAt = valueAt + offsetIn(parts.value, a.metadata)
+	s.Free(t.metadataAt, len(a.metadata))
+	if a.flags&layout2 != 0 {
+		t.keyAt = valueAt + offsetIn(parts.value, a.key)
+		t.bucketAt = topicAt + wordSize // after its type
+		s.Free(t.bucketAt, wordSize)
+	} else {
+		t.keyAt = topicAt + offsetIn(parts.thirdTopic, a.key)
+		t.callerAt = valueAt + offsetIn(parts.value, a.caller)
+		s.Free(t.callerAt+wordSize, len(a.caller)-wordSize) // its arm stays fixed, since that gives its size
+	}
+	s.Free(t.keyAt, len(a.key))
+}
+
+// canLearn reports whether an event has the usual form, which template.id and addLike take for granted.
 func canLearn(item []byte, f *fields, a *announcement) bool {
-	_, plainLedger := text.ParseUint(f.ledgerText)
-	if len(item) > maxTemplateSize || item[0] != ',' || len(f.id) != idLength || f.id[19] != '-' || f.ledger == 0 || !plainLedger || len(f.ledgerText) > 8 ||
-		len(f.txHash) != 64 || len(f.closedAt) != text.TimeLength || a.flags&layout2 == 0 && a.caller == nil {
+	_, ledgerIsDigits := text.ParseUint(f.ledgerText)
+	usualItem := len(item) <= maxTemplateSize && item[0] == ','
+	usualID := len(f.id) == idLength && f.id[operationDigits] == '-'
+	usualLedger := f.ledger != 0 && ledgerIsDigits && len(f.ledgerText) <= 8 // it is read as one word
+	usualDetails := len(f.txHash) == 64 && len(f.closedAt) == text.TimeLength
+	knownCaller := a.flags&layout2 != 0 || a.caller != nil
+	if !usualItem || !usualID || !usualLedger || !usualDetails || !knownCaller {
 		return false
 	}
+	// A shape is ASCII. And only without escapes is each field a slice of the item.
 	return !slices.ContainsFunc(item, func(c byte) bool { return c == '\\' || c > '~' })
 }
 
@@ -120,10 +170,10 @@ func allowLike(s *shape.Shape, at int, value []byte) {
 	if _, isNumber := text.ParseUint(value); isNumber {
 		s.Allow(at, len(value), '0', '9')
 		if len(value) > 1 {
-			s.Allow(at, 1, '1', '9')
+			s.Allow(at, 1, '1', '9') // JSON has no leading zeros
 		}
 	} else if value[0] == '"' {
-		s.Allow(at+1, len(value)-2, '"'+1, '~')
+		s.Allow(at+1, len(value)-2, lowestInString, highestInString)
 	}
 }
 
@@ -139,7 +189,8 @@ func (r *Reader) readLikeEarlier(data []byte) []byte {
 			return data
 		}
 		rest := data[t.shape.Len():]
-		if r.note(id); r.filter.Wants(id) && r.batch.Admit(t.scheme, t.flags) {
+		r.note(id)
+		if r.filter.Wants(id) && r.batch.Admit(t.scheme, t.flags) {
 			r.batch.addLike(t, id, data, r.templates.decoded)
 			rest = r.readRun(t, rest)
 		}
@@ -159,16 +210,19 @@ func eightDigits(digits uint64) uint64 {
 // id reads the event's id, and reports whether readEvent would accept it.
 func (t *template) id(data []byte) (eventid.ID, bool) {
 	digits := (*[idLength]byte)(data[t.idAt:])
+	// The operation is read as 3, 8 and 8 digits, and the index as 2 and 8. A shift drops the digits past a short group.
 	operation := eightDigits(word(digits[:])<<40)*1e16 + eightDigits(word(digits[3:]))*1e8 + eightDigits(word(digits[11:]))
-	index := eightDigits(word(digits[20:])<<48)*1e8 + eightDigits(word(digits[22:]))
+	index := eightDigits(word(digits[indexAt:])<<48)*1e8 + eightDigits(word(digits[indexAt+2:]))
 	ledger := eightDigits(word(data[t.ledgerEnd-8:]) & t.ledgerMask)
 	id := eventid.ID{Operation: operation, Index: uint32(index)}
 	return id, ledger == uint64(id.Ledger()) && ledger != 0 && index < math.MaxUint32
 }
 
-// addLike is add for an event that fits a template. It writes in place, and every field.
+// addLike is add for an event that fits a template, and that the batch has admitted.
+// It writes into memory that an earlier announcement may have used, so it sets every field.
 func (b *Batch) addLike(t *template, id eventid.ID, data, decoded []byte) {
-	n, callerSize := len(b.details), 0
+	n := len(b.details)
+	callerSize := 0
 	if b.Keep == KeepAll {
 		callerSize = t.callerSize
 	}
@@ -178,12 +232,17 @@ func (b *Batch) addLike(t *template, id eventid.ID, data, decoded []byte) {
 	record, place := b.Extend()
 	b.details = b.details[:n+1]
 	d := &b.details[n]
-	place.Operation, place.Index, place.Contract, place.Flags = id.Operation, id.Index, t.contract, t.flags
+	place.Operation = id.Operation
+	place.Index = id.Index
+	place.Contract = t.contract
+	place.Flags = t.flags
 
+	// Arrays are copied by words, because in the module a large assignment is a slow call.
 	shape.Copy32(&record.R, (*[32]byte)(decoded[t.rAt:]))
 	shape.Copy32(&d.key, (*[32]byte)(decoded[t.keyAt:]))
 	binary.LittleEndian.PutUint64(record.Address[:], word(d.key[:]))
-	record.Scheme, record.Tag = byte(t.scheme), 0
+	record.Scheme = byte(t.scheme)
+	record.Tag = 0
 	txHash := (*[64]byte)(data[t.txHashAt:])
 	shape.Copy32((*[32]byte)(d.txHash[:]), (*[32]byte)(txHash[:]))
 	shape.Copy32((*[32]byte)(d.txHash[32:]), (*[32]byte)(txHash[32:]))
@@ -192,7 +251,12 @@ func (b *Batch) addLike(t *template, id eventid.ID, data, decoded []byte) {
 	binary.LittleEndian.PutUint64(d.closedAt[8:], word(closedAt[8:]))
 	binary.LittleEndian.PutUint64(d.closedAt[12:], word(closedAt[12:]))
 
-	d.scheme, d.bucket, d.extraAt, d.metadataSize, d.callerSize = t.scheme, 0, uint32(len(b.extra)), uint32(t.metadataSize), uint32(callerSize)
+	d.scheme = t.scheme
+	d.bucket = 0
+	d.extraAt = uint32(len(b.extra))
+	d.metadataSize = uint32(t.metadataSize)
+	d.callerSize = uint32(callerSize)
+	// Most metadata is the tag alone, and appending one byte needs no call either.
 	if t.metadataSize > 0 {
 		record.Tag = decoded[t.metadataAt]
 		b.extra = append(b.extra, record.Tag)

@@ -5,7 +5,11 @@ import "encoding/binary"
 // AnnounceTopic is the first topic of every announcement, as base64 XDR.
 const AnnounceTopic = "AAAADwAAAAhhbm5vdW5jZQ=="
 
+// announceSymbol is AnnounceTopic, decoded.
 const announceSymbol = "\x00\x00\x00\x0f\x00\x00\x00\x08announce"
+
+// wordSize is the size of XDR's types, arms and lengths. Every value is padded to a multiple of it.
+const wordSize = 4
 
 // The SCVal types and SCAddress arms of Stellar-contract.x.
 const (
@@ -21,14 +25,15 @@ const (
 	armLiquidityPool    = 4
 )
 
+// armSizes gives the size of what follows each arm of an SCAddress.
 var armSizes = [...]int{armAccount: 36, armContract: 32, armMuxedAccount: 40, armClaimableBalance: 36, armLiquidityPool: 32}
 
 // announcement is a view into an event's XDR.
 type announcement struct {
-	scheme, bucket   uint32
+	scheme, bucket   uint32 // only layout 2 has a bucket
 	flags            Flags
-	key, r, metadata []byte
-	caller           []byte // an SCAddress, in layout 1
+	key, r, metadata []byte // the stealth key and R have 32 bytes each
+	caller           []byte // an SCAddress. It is nil in layout 2, and if its arm is unknown
 }
 
 // xdr consumes bytes. Once it has failed, it stays failed.
@@ -48,7 +53,7 @@ func (x *xdr) take(size int) []byte {
 }
 
 func (x *xdr) uint32() uint32 {
-	if word := x.take(4); !x.failed {
+	if word := x.take(wordSize); !x.failed {
 		return binary.BigEndian.Uint32(word)
 	}
 	return 0
@@ -58,11 +63,12 @@ func (x *xdr) require(condition bool) { x.failed = x.failed || !condition }
 
 func (x *xdr) expect(word uint32) { x.require(x.uint32() == word) }
 
+// bytes reads an SCVal of bytes, whose padding must be zero.
 func (x *xdr) bytes() []byte {
 	x.expect(typeBytes)
 	size := x.uint32()
 	data := x.take(int(size))
-	for _, padding := range x.take(-len(data) & 3) {
+	for _, padding := range x.take(-len(data) & (wordSize - 1)) {
 		x.require(padding == 0)
 	}
 	return data
@@ -76,7 +82,8 @@ func (a *announcement) readTopics(x *xdr) {
 	x.expect(typeU32)
 	a.scheme = x.uint32()
 	if third := x.uint32(); third == typeU32 {
-		a.flags, a.bucket = layout2, x.uint32()
+		a.flags = layout2
+		a.bucket = x.uint32()
 	} else {
 		x.require(third == typeAddress)
 		a.readStealthAddress(x)
@@ -97,8 +104,8 @@ func (a *announcement) readStealthAddress(x *xdr) {
 func (a *announcement) readValue(data []byte, whole bool) bool {
 	x := xdr{rest: data}
 	x.expect(typeVec)
-	x.expect(1) // present
-	x.expect(3)
+	x.expect(1) // the vector is present
+	x.expect(3) // it holds an address, R and the metadata
 	x.expect(typeAddress)
 	if a.flags&layout2 != 0 {
 		a.readStealthAddress(&x)
@@ -112,18 +119,21 @@ func (a *announcement) readValue(data []byte, whole bool) bool {
 	}
 	// A later protocol's kind of caller has an unknown size, and must not hide the payment behind it.
 	const maxCallerSize = 256
-	for range maxCallerSize / 4 {
+	for range maxCallerSize / wordSize {
 		if a.readPayload(x, whole) {
 			return true
 		}
-		x.take(4)
+		x.take(wordSize)
 	}
 	return false
 }
 
+// readPayload reads R and the metadata, which end the value. It takes a copy of x, so that the caller can try again further on.
 func (a *announcement) readPayload(x xdr, whole bool) bool {
-	a.r, a.metadata = x.bytes(), x.bytes()
-	if x.failed || len(a.r) != 32 || whole && len(x.rest) > 0 {
+	a.r = x.bytes()
+	a.metadata = x.bytes()
+	hasExcess := whole && len(x.rest) > 0
+	if x.failed || len(a.r) != 32 || hasExcess {
 		return false
 	}
 	switch len(a.metadata) {
@@ -146,8 +156,8 @@ func (a *announcement) readBody(body []byte, whole bool) bool {
 			*a = attempt
 			return true
 		}
-		x.require(topics > 3)
-		x.take(4)
+		x.require(topics > 3) // with no later topics, the value can only be here
+		x.take(wordSize)
 	}
 	return false
 }
