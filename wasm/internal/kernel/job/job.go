@@ -72,7 +72,12 @@ type Job struct {
 	Records    []Record
 }
 
-const headerSize = 9
+// An encoded job is a byte of tags, First and End as little-endian uint32s, and then the records.
+const (
+	firstAt    = 1
+	endAt      = 5
+	headerSize = 9
+)
 
 // Append appends the job's encoding to out.
 func (j Job) Append(out []byte) []byte {
@@ -88,8 +93,10 @@ func Parse(data []byte) (Job, bool) {
 		return Job{}, false
 	}
 	records, ok := viewAs[Record](data[headerSize:])
-	first, end := binary.LittleEndian.Uint32(data[1:]), binary.LittleEndian.Uint32(data[5:])
-	return Job{Tags(data[0]), int(first), int(end), records}, ok && first <= end
+	first := binary.LittleEndian.Uint32(data[firstAt:])
+	end := binary.LittleEndian.Uint32(data[endAt:])
+	j := Job{Tags: Tags(data[0]), First: int(first), End: int(end), Records: records}
+	return j, ok && first <= end
 }
 
 // EncodeHits returns the encoding of hits, which shares their memory.

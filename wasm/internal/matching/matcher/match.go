@@ -27,7 +27,7 @@ type Matcher struct {
 	toExchange queue // these need a shared secret
 	toDerive   queue // these have one, and a tag that fits
 
-	// The current call's arguments.
+	// These are the arguments of Run while it runs, and zero otherwise.
 	job  job.Job
 	hits []job.Hit
 }
@@ -71,28 +71,32 @@ func (m *Matcher) Wipe() {
 // It panics if the job names a recipient that the Matcher lacks.
 func (m *Matcher) Run(j job.Job, hits []job.Hit) []job.Hit {
 	earlier := len(hits)
-	m.job, m.hits = j, hits
+	m.job = j
+	m.hits = hits
 	for start := 0; start < len(j.Records); start += kernel.TagBatchSize {
 		m.filter(start, j.Records[start:min(start+kernel.TagBatchSize, len(j.Records))])
 	}
 	m.exchange()
 	m.derive()
 	hits = m.hits
-	m.job, m.hits = job.Job{}, nil
-	return hits[:earlier+len(sortHits(hits[earlier:]))]
+	m.job = job.Job{}
+	m.hits = nil
+	added := sortHits(hits[earlier:])
+	return hits[:earlier+len(added)]
 }
 
 // filter queues every pairing of a record with a recipient that public data cannot rule out.
+// The records are at most one batch of tags, and begin at index start of the job.
 func (m *Matcher) filter(start int, records []job.Record) {
 	// What holds for all recipients is worked out once. The arrays allow reading eight bytes at a time.
-	var announced [kernel.TagBatchSize]byte
-	var always [kernel.TagBatchSize]verdict
+	var announced [kernel.TagBatchSize]byte // each record's tag
+	var always [kernel.TagBatchSize]verdict // each record's verdict unless the public tag fits
 	for i := range records {
 		announced[i] = records[i].Tag
 		always[i] = judge(m.job.Tags, &records[i])
 		if always[i] != ruledOut && m.job.End-m.job.First >= kernel.ManyScalars {
 			m.exchangeWithAll(start+i, always[i])
-			always[i] = ruledOut
+			always[i] = ruledOut // so that the loop below queues it only for a public tag
 		}
 	}
 	usePublicTag := m.job.Tags == job.Auto || m.job.Tags == job.Public
@@ -100,11 +104,12 @@ func (m *Matcher) filter(start int, records []job.Record) {
 		m.tagBatch.Load(records)
 	}
 	var tags [kernel.TagBatchSize]byte
-	for who := m.job.First; who < m.job.End; who++ {
+	for recipient := m.job.First; recipient < m.job.End; recipient++ {
 		if usePublicTag {
-			copy(tags[:], m.tagBatch.Tags(m.recipients[who].publicTagKey()))
+			copy(tags[:], m.tagBatch.Tags(m.recipients[recipient].publicTagKey()))
 		}
 		for group := 0; group < len(records); group += 8 {
+			// Nearly every group of eight is all ruled out, and has no tag that equals the recipient's.
 			if word(always[group:]) == 0 && !hasZeroByte(word(tags[group:])^word(announced[group:])) {
 				continue
 			}
@@ -114,33 +119,34 @@ func (m *Matcher) filter(start int, records []job.Record) {
 					verdict = tagFits
 				}
 				if verdict != ruledOut {
-					m.enqueue(pairing{start + i, who, verdict})
+					m.enqueue(pairing{start + i, recipient, verdict})
 				}
 			}
 		}
 	}
 }
 
-// exchangeWithAll gives a record that every recipient must test a batch of its own.
+// exchangeWithAll gives a record that every recipient must test a batch of its own,
+// in which the kernel can use one table of R's multiples for them all.
 func (m *Matcher) exchangeWithAll(record int, verdict verdict) {
-	// Such an R can match nobody. It has no table either, so it would cost a ladder for each recipient.
+	// An R that is unfit for an exchange matches nobody. It has no table either, so it would cost a ladder for each recipient.
 	if !stealth.CanExchange(&m.job.Records[record].R) {
 		return
 	}
 	m.exchange()
-	for who := m.job.First; who < m.job.End; who++ {
-		m.enqueue(pairing{record, who, verdict})
+	for recipient := m.job.First; recipient < m.job.End; recipient++ {
+		m.enqueue(pairing{record, recipient, verdict})
 	}
 	m.exchange()
 }
 
-// A verdict is what the tags say of a pairing so far.
+// A verdict is what the tags say of a pairing so far. It is a byte, so that filter can read eight at once.
 type verdict = byte
 
 const (
-	ruledOut verdict = iota
-	legacyTagMayFit
-	tagFits
+	ruledOut        verdict = iota // no tag can fit. It must be zero
+	legacyTagMayFit                // only the shared secret can tell
+	tagFits                        // the stealth key must be derived
 )
 
 // judge gives a record's verdict for any recipient whose public tag does not fit.
@@ -156,8 +162,10 @@ func judge(trusted job.Tags, record *job.Record) verdict {
 
 func word(bytes []byte) uint64 { return binary.LittleEndian.Uint64(bytes) }
 
+// hasZeroByte relies on subtraction setting the top bit of a byte that was zero.
 func hasZeroByte(x uint64) bool { return (x-0x0101010101010101)&^x&0x8080808080808080 != 0 }
 
+// enqueue queues a pairing for its shared secret, and runs the batch once it is full.
 func (m *Matcher) enqueue(p pairing) {
 	candidate := m.toExchange.push(p)
 	candidate.Scalar = *m.recipients[p.recipient].viewingScalar()
@@ -193,7 +201,8 @@ func (m *Matcher) derive() {
 	m.work.Offsets(candidates)
 	m.work.AddOffsets(candidates)
 	for i, p := range pairings {
-		record, key := &m.job.Records[p.record], &candidates[i].Key
+		record := &m.job.Records[p.record]
+		key := &candidates[i].Key
 		// X25519 is safe on the twist, so the costly check of R can come last.
 		if word(key[:]) == word(record.Address[:]) && stealth.CanExchange(&record.R) {
 			m.hits = append(m.hits, job.NewHit(p.record, p.recipient, *key))

@@ -17,7 +17,7 @@ type pairing struct {
 	verdict           verdict
 }
 
-// A queue gathers the batch for one stage.
+// A queue gathers the batch for one stage. The first length candidates and pairings are in use, and correspond.
 type queue struct {
 	candidates [queueSize]kernel.Candidate
 	pairings   [queueSize]pairing
@@ -40,10 +40,14 @@ func (q *queue) drain() ([]kernel.Candidate, []pairing) {
 	return q.candidates[:n], q.pairings[:n]
 }
 
-// sortHits also drops the repeat of a pairing that was queued both with all others and for its public tag.
+// sortHits sorts by record and then by recipient, and drops repeats. A pairing
+// is a hit twice if both exchangeWithAll and its public tag queued it.
 func sortHits(hits []job.Hit) []job.Hit {
 	list.Sort(hits, func(a, b *job.Hit) bool {
-		return a.Record() < b.Record() || a.Record() == b.Record() && a.Recipient() < b.Recipient()
+		if a.Record() != b.Record() {
+			return a.Record() < b.Record()
+		}
+		return a.Recipient() < b.Recipient()
 	})
 	return slices.Compact(hits)
 }

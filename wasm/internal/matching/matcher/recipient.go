@@ -12,6 +12,7 @@ type recipient struct {
 	scalar   [32]byte
 	spending kernel.Point
 
+	// Each of these says that the field of that name has been derived.
 	hasTagKey, hasScalar, hasSpending bool
 }
 
@@ -25,7 +26,8 @@ func (r *recipient) publicTagKey() *kernel.TagKey {
 
 func (r *recipient) viewingScalar() *[32]byte {
 	if !r.hasScalar {
-		r.scalar, r.hasScalar = stealth.SeedScalar(&r.ViewingSeed), true
+		r.scalar = stealth.SeedScalar(&r.ViewingSeed)
+		r.hasScalar = true
 	}
 	return &r.scalar
 }

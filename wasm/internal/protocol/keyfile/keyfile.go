@@ -22,14 +22,16 @@ type reader struct {
 	tokens
 	// unsealed means that the text came out of a sealed entry.
 	unsealed bool
-	// out is the reply's list, without its end. found counts what is in it.
-	out   []byte
+	// out is the reply's list, without its closing bracket.
+	out []byte
+	// found counts the items in out.
 	found int
 
-	// entryDepth is 1 within a list at the top, and otherwise 0.
+	// entryDepth is the depth of entries: 1 within a list at the top, and otherwise 0.
 	entryDepth int
-	entry      entry
-	entries    int
+	// entry is the one being read, and entries counts them up to and including it.
+	entry   entry
+	entries int
 	// holders are the open objects that have a field of a key, the innermost last.
 	holders []holder
 	notes   notes
@@ -37,11 +39,12 @@ type reader struct {
 
 // entry is an object at the top of the file, or of a list there.
 type entry struct {
+	// foundBefore is what the reader had found when the entry began.
 	foundBefore int
 	seal        seal
-	// wrapsSeal means that an object within it is sealed.
+	// wrapsSeal means that an object within the entry is sealed.
 	wrapsSeal bool
-	// others are names that may be misspelt.
+	// others are the first few of its other fields' names, one of which may be a misspelt field of a key.
 	others []string
 }
 
@@ -56,6 +59,7 @@ func Read(file []byte, unsealed bool) (list []byte, problem string) {
 	case problem != "" && r.entries > 1:
 		problem = "entry " + text.Int(r.entries) + ": " + problem
 	case problem != "":
+		// The first entry needs no number.
 	case r.Status == json.Short:
 		problem = "line " + text.Int(r.line()) + ": the JSON is cut short"
 	case r.Status != json.OK:
@@ -68,6 +72,7 @@ func Read(file []byte, unsealed bool) (list []byte, problem string) {
 	return append(r.out, ']'), problem
 }
 
+// take takes in the next token.
 func (r *reader) take(t *token) (problem string) {
 	if t.depth > maxDepth {
 		return "it is nested beyond the limit of " + text.Int(maxDepth) + " levels: " + expectedForm
@@ -76,18 +81,18 @@ func (r *reader) take(t *token) (problem string) {
 		r.entryDepth = len(r.open)
 		return ""
 	}
-	atTop := t.depth == r.entryDepth
+	isEntry := t.depth == r.entryDepth
 	switch {
-	case atTop && t.kind == '{':
-		r.entry, r.entries = entry{foundBefore: r.found}, r.entries+1
+	case isEntry && t.kind == '{':
+		r.entry = entry{foundBefore: r.found}
+		r.entries++
+		return ""
 	case t.kind == '}' || t.kind == ']':
-		return r.close(t, atTop)
-	case atTop:
+		return r.close(t, isEntry)
+	case isEntry:
 		return expectedForm
-	default:
-		return r.takeField(t, t.depth == r.entryDepth+1)
 	}
-	return ""
+	return r.takeField(t, t.depth == r.entryDepth+1)
 }
 
 // holderAt returns the holder for the open object whose fields are at a depth.
@@ -98,16 +103,19 @@ func (r *reader) holderAt(depth int) *holder {
 	return &r.holders[len(r.holders)-1]
 }
 
+// takeField takes in a value within an entry. With ofEntry, it is one of the entry's own fields, and not of an object inside.
 func (r *reader) takeField(t *token, ofEntry bool) (problem string) {
 	r.notes.read(t.field)
 	switch name := foldName(t.field); {
-	case name == "metaaddress" || name == "viewingkey" || name == "viewingscalarhex":
+	case name == addressField || name == seedField || name == kitSeedField:
 		r.holderAt(t.depth).take(name, t)
 		return ""
 	case name == "name":
 		r.holderAt(t.depth).takeName(t)
 	case !ofEntry:
-		r.entry.wrapsSeal = r.entry.wrapsSeal || name == sealFields[ciphertextField]
+		if name == sealFields[ciphertextField] {
+			r.entry.wrapsSeal = true
+		}
 	case name == "version":
 		if !isVersionOne(t) {
 			return "its version is not 1, the only one that this release reads: upgrade stealthscan"
@@ -120,11 +128,21 @@ func (r *reader) takeField(t *token, ofEntry bool) (problem string) {
 	return ""
 }
 
+// isVersionOne accepts null too, as it does a file with no version.
 func isVersionOne(t *token) bool {
-	j := json.Reader{Data: append(text.DropBlanks(t.value), ' ')}
-	return t.kind == 'n' || j.Int() == 1 && j.Finish()
+	version, ok := wholeNumber(text.DropBlanks(t.value))
+	return t.kind == 'n' || ok && version == 1
 }
 
+// wholeNumber reads the text of a value as a JSON number.
+func wholeNumber(value []byte) (n int64, ok bool) {
+	// The space tells the reader that the number has ended.
+	j := json.Reader{Data: append(value, ' ')}
+	n = j.Int()
+	return n, j.Finish()
+}
+
+// noteOther remembers a field's name for an error. It takes only letters, so that no part of a key is quoted.
 func (e *entry) noteOther(name string) {
 	const most = 5
 	for _, c := range []byte(name) {
@@ -137,36 +155,47 @@ func (e *entry) noteOther(name string) {
 	}
 }
 
+// close takes in a closing bracket, and adds the key or the sealed entry that it completes.
 func (r *reader) close(t *token, isEntry bool) (problem string) {
 	var h holder
-	if n := len(r.holders) - 1; n >= 0 && r.holders[n].depth > t.depth {
-		h, r.holders = r.holders[n], r.holders[:n]
+	if last := len(r.holders) - 1; last >= 0 && r.holders[last].depth > t.depth {
+		h = r.holders[last]
+		r.holders = r.holders[:last]
 	}
-	if n := len(r.holders) - 1; n >= 0 && r.holders[n].depth == t.depth {
-		r.holders[n].endName(r.Data[:r.Pos])
+	// What has closed may be the name in the object around it.
+	if last := len(r.holders) - 1; last >= 0 && r.holders[last].depth == t.depth {
+		r.holders[last].endName(r.Data[:r.Pos])
 	}
-	switch {
-	case isEntry && r.entry.seal.present && r.unsealed:
-		return "it is encrypted twice"
-	// Within a key, a seal may be the wallet's own secret. Anywhere else it may hide a recipient.
-	case isEntry && r.entry.wrapsSeal && !h.hasKeyField():
-		return "it has something encrypted inside another object, where that cannot be opened: list keys and sealed files as [{…}, {…}]"
-	case isEntry && r.entry.seal.present:
-		sealed, problem := r.entry.seal.encode()
-		if r.add(sealed); problem != "" {
-			return problem
+
+	// An object inside an entry may be of another chain, or name a contact. So it counts only if it is plainly a key.
+	isKey := h.isStellarKey()
+	if isEntry {
+		switch e := &r.entry; {
+		case e.seal.present && r.unsealed:
+			return "it is encrypted twice"
+		case e.wrapsSeal && !h.hasKeyField():
+			// Within a key, a seal may be the wallet's own secret. Anywhere else it may hide a recipient.
+			return "it has something encrypted inside another object, where that cannot be opened: list keys and sealed files as [{…}, {…}]"
+		case e.seal.present:
+			sealed, problem := e.seal.encode()
+			r.add(sealed)
+			if problem != "" {
+				return problem
+			}
+		default:
+			// An entry must be a key, unless it only wraps others.
+			wrapsKeys := r.found > e.foundBefore
+			isKey = h.hasKeyField() || !wrapsKeys
 		}
-		if h.isStellarKey() {
-			return r.addKeys(&h)
-		}
-	// An entry may only wrap keys, and a note may be of another chain or name a contact.
-	case isEntry && (h.hasKeyField() || r.found == r.entry.foundBefore), h.isStellarKey():
+	}
+	if isKey {
 		return r.addKeys(&h)
 	}
 	h.eachValue(r.notes.read)
 	return ""
 }
 
+// addKeys adds each pair of a meta-address and a viewing key that an object has.
 func (r *reader) addKeys(h *holder) (problem string) {
 	seeds := h.viewingKeys()
 	switch {
@@ -177,7 +206,7 @@ func (r *reader) addKeys(h *holder) (problem string) {
 	case len(seeds.texts) != len(h.addresses.texts):
 		return givenTwice
 	case len(seeds.texts) > 1:
-		h.name = nil // it may be either's
+		h.name = nil // the name could belong to any of the keys
 	}
 	for i, address := range h.addresses.texts {
 		r.addKey(address, seeds.texts[i], h.name)
@@ -185,6 +214,7 @@ func (r *reader) addKeys(h *holder) (problem string) {
 	return ""
 }
 
+// lacks says why a key's field has no text.
 func (r *reader) lacks(name string, given *values) string {
 	switch {
 	case given.notText:
@@ -204,9 +234,11 @@ func (r *reader) addKey(metaAddress, viewingKey, name []byte) {
 	r.add(out.Close())
 }
 
+// add appends an item to the reply, and wipes the caller's copy.
 func (r *reader) add(item []byte) {
 	separator := byte(',')
-	if r.found++; r.found == 1 {
+	r.found++
+	if r.found == 1 {
 		separator = '['
 	}
 	r.out = append(append(r.out, separator), item...)

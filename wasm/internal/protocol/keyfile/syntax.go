@@ -12,68 +12,106 @@ import (
 type token struct {
 	// kind is a bracket, a quote for a string, or the first byte of a number or a word.
 	kind byte
-	// field is its name in the object around it, and value a string's content or any other scalar's text.
-	field, value []byte
-	// depth counts the brackets around it, and at is where it begins.
-	depth, at int
+	// field is the value's name in the object around it, if there is one.
+	field []byte
+	// value is a string's content, or any other scalar's text.
+	value []byte
+	// depth counts the brackets around the token. A value's own brackets are not around it.
+	depth int
+	// at is the token's offset in the file.
+	at int
 }
 
-// tokens reads any number of JSON values, as cat joins files. It forgives what pasting and hand editing
-// leave: invisible characters, line comments, trailing commas and a Markdown fence. It takes a byte for each level.
+// tokens reads any number of JSON values in a row, as cat joins files. It forgives what pasting and
+// hand editing leave: invisible characters, line comments, trailing commas and a Markdown fence.
+// It does not recurse, so a level of nesting costs one byte.
 type tokens struct {
 	json.Reader
+	// open has the opening brackets that are not closed yet, the innermost last.
 	open []byte
-	// needsComma is set after a value.
+	// needsComma is set after a value, and not after an opening bracket.
 	needsComma bool
 }
 
-// next returns false at the end, or after a failure that Status then shows.
-func (ts *tokens) next() (t token, ok bool) {
-	around := byte(0)
-	if t.depth = len(ts.open); t.depth > 0 {
-		around = ts.open[t.depth-1]
+// next returns the next token. It returns false at the end, or after a failure that Status then shows.
+func (ts *tokens) next() (token, bool) {
+	t := token{depth: len(ts.open)}
+	ts.skipBlanks()
+	if t.depth == 0 {
+		if ts.Pos == len(ts.Data) {
+			return t, false
+		}
+		ts.readValue(&t)
+		return t, ts.Status == json.OK
 	}
-	closing := around + ']' - '['
-	if ts.skipBlanks(); around == 0 && ts.Pos == len(ts.Data) {
-		return t, false
-	}
-	if around != 0 && ts.needsComma && ts.Peek() != closing {
+
+	opening := ts.open[t.depth-1]
+	closing := opening + (']' - '[') // braces are as far apart in ASCII
+	if ts.needsComma && ts.Peek() != closing {
 		ts.Expect(',')
 		ts.skipBlanks()
 	}
-	if ts.needsComma = true; around != 0 && ts.Peek() == closing {
-		ts.open, ts.Pos = ts.open[:t.depth-1], ts.Pos+1
-		return token{kind: closing, depth: t.depth - 1, at: ts.Pos - 1}, true
+	if ts.Peek() == closing {
+		t = token{kind: closing, depth: t.depth - 1, at: ts.Pos}
+		ts.open = ts.open[:t.depth]
+		ts.Pos++
+		ts.needsComma = true
+		return t, true
 	}
-	if around == '{' {
-		if ts.Peek() != '"' {
-			ts.Expect('"')
-		}
-		t.field = ts.Bytes()
-		ts.skipBlanks()
-		ts.Expect(':')
-		ts.skipBlanks()
+	if opening == '{' {
+		t.field = ts.readName()
 	}
-	switch t.at, t.kind = ts.Pos, ts.Peek(); t.kind {
+	ts.readValue(&t)
+	return t, ts.Status == json.OK
+}
+
+// readName reads a field's name and its colon.
+func (ts *tokens) readName() []byte {
+	// Bytes would accept a null. This Expect can only fail.
+	if ts.Peek() != '"' {
+		ts.Expect('"')
+	}
+	name := ts.Bytes()
+	ts.skipBlanks()
+	ts.Expect(':')
+	ts.skipBlanks()
+	return name
+}
+
+// readValue reads a scalar, or an opening bracket, into t.
+func (ts *tokens) readValue(t *token) {
+	t.kind = ts.Peek()
+	t.at = ts.Pos
+	ts.needsComma = true
+	switch t.kind {
 	case '{', '[':
-		ts.open, ts.Pos, ts.needsComma = append(ts.open, t.kind), ts.Pos+1, false
+		ts.open = append(ts.open, t.kind)
+		ts.Pos++
+		ts.needsComma = false
 	case '"':
 		t.value = ts.Bytes()
 	default:
 		ts.Skip()
 		t.value = ts.Data[t.at:ts.Pos]
 	}
-	return t, ts.Status == json.OK
 }
 
+// skipBlanks passes over blanks and comments. A Markdown fence counts as a comment.
 func (ts *tokens) skipBlanks() {
-	for inComment := false; ts.Pos < len(ts.Data); {
+	inComment := false
+	for ts.Pos < len(ts.Data) {
 		rest := ts.Data[ts.Pos:]
-		c, size := rune(rest[0]), 1
+		c := rune(rest[0])
+		size := 1
 		if c >= utf8.RuneSelf { // the decoder indexes a table, and a comment may hold a key
 			c, size = utf8.DecodeRune(rest)
 		}
-		inComment = inComment && c != '\n' && c != '\r' || c == '#' || bytes.HasPrefix(rest, []byte("//")) || bytes.HasPrefix(rest, []byte("```"))
+		if c == '\n' || c == '\r' {
+			inComment = false
+		}
+		if !inComment {
+			inComment = c == '#' || bytes.HasPrefix(rest, []byte("//")) || bytes.HasPrefix(rest, []byte("```"))
+		}
 		if !inComment && !text.IsBlank(c) {
 			return
 		}
@@ -81,6 +119,7 @@ func (ts *tokens) skipBlanks() {
 	}
 }
 
+// line returns the number of the line that the reader has come to, from 1.
 func (ts *tokens) line() int {
 	line := 1
 	for _, c := range ts.Data[:min(ts.Pos, len(ts.Data))] {
@@ -91,7 +130,8 @@ func (ts *tokens) line() int {
 	return line
 }
 
-// foldName makes viewingKey, ViewingKey and viewing_key one name. It gives none for one that is long enough to be a key.
+// foldName makes viewingKey, ViewingKey and viewing_key one name. It returns nothing for
+// a long name, because that could be a misplaced key, and names may appear in errors.
 func foldName(field []byte) string {
 	const longest = 24
 	visible := text.DropBlanks(field)

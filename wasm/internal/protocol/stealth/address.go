@@ -24,7 +24,7 @@ func (m MetaAddress) Validate() error {
 	return err
 }
 
-// spendingPoint validates the whole address.
+// spendingPoint validates the whole address, and returns K.
 func (m MetaAddress) spendingPoint() (*edwards25519.Point, error) {
 	const advice = ": check that the meta-address was copied correctly"
 	spending, ok := kernel.DecodePoint(&m.Spending)
@@ -40,7 +40,8 @@ func (m MetaAddress) spendingPoint() (*edwards25519.Point, error) {
 	}
 	var work kernel.Workspace
 	batch := []kernel.Candidate{{Scalar: fiveOrdersLessOne, Peer: m.Spending}, {Scalar: fiveOrdersLessOne, Peer: m.Viewing}}
-	switch work.SharedSecrets(batch); {
+	work.SharedSecrets(batch)
+	switch {
 	case !hasU(spending, &batch[0].Secret):
 		return nil, errors.New("the spending public key is not in the curve's prime-order subgroup, so no wallet made it" + advice)
 	case !hasU(viewing, &batch[1].Secret):
@@ -49,28 +50,35 @@ func (m MetaAddress) spendingPoint() (*edwards25519.Point, error) {
 	return spending, nil
 }
 
-// fiveOrdersLessOne is 5L − 1, which is clamped already. It takes Q + T, with Q of order L and T of small order,
-// to −Q. So X25519, the quickest multiplication at hand, gives a point's own u back just when T is zero.
+// fiveOrdersLessOne is 5L − 1, where L is the group's prime order. X25519's clamping leaves it as it is.
+// It takes Q + T, with Q of order L and T of small order, to −Q, which has the same u as Q.
+// So X25519, the quickest multiplication at hand, gives a point's own u back exactly when T is zero.
 var fiveOrdersLessOne = [32]byte{
 	0xa0, 0x23, 0xcd, 0xd0, 0x83, 0xef, 0x5b, 0xb8, 0x2f, 0x10, 0xd6, 0x2e, 0x59, 0xe1, 0x5a, 0x68,
 	0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x50,
 }
 
-// hasU reports whether u = (1 + y) / (1 − y), and is not zero, which is what small orders come to.
+// hasU reports whether u is the point's Montgomery coordinate, (1 + y) / (1 − y).
+// It refuses a u of zero, which is what X25519 gives for every point of small order.
 func hasU(point *edwards25519.Point, u *[32]byte) bool {
+	if *u == [32]byte{} {
+		return false
+	}
+	// The coordinates are projective, so the equation is u·(z − y) = z + y.
 	_, y, z, _ := point.ExtendedCoordinates()
 	var product, sum, difference field.Element
 	_, _ = product.SetBytes(u[:]) // only a wrong length fails
-	return *u != [32]byte{} && product.Multiply(&product, difference.Subtract(z, y)).Equal(sum.Add(z, y)) == 1
+	product.Multiply(&product, difference.Subtract(z, y))
+	sum.Add(z, y)
+	return product.Equal(&sum) == 1
 }
 
+// String returns the meta-address in its canonical form, in lower case.
 func (m MetaAddress) String() string {
-	const digits = "0123456789abcdef"
-	text := append(make([]byte, 0, len(AddressPrefix)+128), AddressPrefix...)
-	for _, b := range append(m.Spending[:], m.Viewing[:]...) {
-		text = append(text, digits[b>>4], digits[b&15])
-	}
-	return string(text)
+	out := append(make([]byte, 0, len(AddressPrefix)+128), AddressPrefix...)
+	out = text.AppendHex(out, m.Spending[:])
+	out = text.AppendHex(out, m.Viewing[:])
+	return string(out)
 }
 
 // ParseMetaAddress reads and validates a meta-address as pasted: it accepts
@@ -95,17 +103,18 @@ func ParseMetaAddress(pasted string) (MetaAddress, error) {
 	return address, nil
 }
 
-func whyNoPrefix(text []byte) string {
+// whyNoPrefix says what was pasted in place of a meta-address, to follow "the meta-address".
+func whyNoPrefix(visible []byte) string {
 	const rule = "must start with " + AddressPrefix
-	_, otherChain := cutPrefix(text, "st:")
+	_, otherChain := cutPrefix(visible, "st:")
 	switch {
-	case len(text) == 0:
+	case len(visible) == 0:
 		return "is empty: it " + rule
 	case otherChain:
 		return rule + ", but this one is for another chain"
-	case looksLikeStrkey(text, 'S'):
+	case looksLikeStrkey(visible, 'S'):
 		return rule + ", but this looks like an S… secret key: keep that private"
-	case looksLikeStrkey(text, 'G'):
+	case looksLikeStrkey(visible, 'G'):
 		return rule + ", but this looks like a G… account address"
 	}
 	return rule
@@ -133,7 +142,10 @@ func ParseSeed(pasted []byte) ([32]byte, error) {
 	return [32]byte{}, errors.New("the viewing key must be 64 hex digits, but " + problem)
 }
 
-func looksLikeStrkey(text []byte, kind byte) bool { return len(text) == 56 && text[0]&^0x20 == kind }
+// looksLikeStrkey reports whether some text has a strkey's length, and starts with a capital letter or its lower case.
+func looksLikeStrkey(visible []byte, capital byte) bool {
+	return len(visible) == text.StrkeyLength && visible[0]&^lowerCaseBit == capital
+}
 
 // decodeHex fills out from digits, or says what is wrong with them.
 func decodeHex(out, digits []byte) (problem string) {

@@ -1,6 +1,6 @@
 // Package stealth is the Wraith protocol for one payment at a time: a recipient
 // calls DeriveKeys and publishes a MetaAddress, a sender calls Send, and the
-// recipient spends with PrivateScalar and Sign. Package match finds payments in bulk.
+// recipient spends with PrivateScalar and Sign. Package matcher finds payments in bulk.
 package stealth
 
 import (
@@ -51,7 +51,8 @@ func Sign(scalar, publicKey *[32]byte, message []byte) (signature [64]byte) {
 	commitment := timesBase((*[32]byte)(nonce.Bytes()))
 	copy(signature[:32], commitment[:])
 	challenge := hashToScalar(append(commitment[:], publicKey[:]...), message)
-	copy(signature[32:], challenge.MultiplyAdd(challenge, reduce(scalar[:]), nonce).Bytes())
+	response := challenge.MultiplyAdd(challenge, reduce(scalar[:]), nonce)
+	copy(signature[32:], response.Bytes())
 	return signature
 }
 
@@ -60,6 +61,7 @@ func Owns(scalar, publicKey *[32]byte) bool {
 	return timesBase((*[32]byte)(reduce(scalar[:]).Bytes())) == *publicKey
 }
 
+// hashToScalar returns SHA-512(head ‖ message) modulo the group order.
 func hashToScalar(head, message []byte) *edwards25519.Scalar {
 	digest := sha2.Sum512(append(head[:len(head):len(head)], message...))
 	return reduce(digest[:])
@@ -73,6 +75,7 @@ func reduce(number []byte) *edwards25519.Scalar {
 	return scalar
 }
 
+// timesBase returns the encoding of scalar·G.
 func timesBase(scalar *[32]byte) [32]byte { return addOffset(edwards25519.NewIdentityPoint(), scalar) }
 
 // addOffset returns the encoding of origin + offset·G.

@@ -17,7 +17,7 @@ type Payment struct {
 	PublicTag, LegacyTag byte
 }
 
-// Tag returns the payment's public or legacy tag, and the scheme under which its readers look for that.
+// Tag returns the payment's public or legacy tag, and the scheme under which wallets look for that kind of tag.
 func (p *Payment) Tag(legacy bool) (tag, scheme byte) {
 	if legacy {
 		return p.LegacyTag, 1
@@ -41,14 +41,16 @@ func Send(to MetaAddress, ephemeralSeed *[32]byte) (Payment, error) {
 // never matches, and for a spendingPub that is not a point.
 func Check(r, viewingSeed, spendingPub *[32]byte, tag byte) (h, key [32]byte, ok bool) {
 	viewing := PublicKey(viewingSeed)
-	offset, legacyTag := exchange(viewingSeed, r)
-	if legacyTag != tag && publicTag(r, &viewing) != tag || !CanExchange(r) {
-		return h, key, false
+	h, legacyTag := exchange(viewingSeed, r)
+	tagFits := legacyTag == tag || publicTag(r, &viewing) == tag
+	if !tagFits || !CanExchange(r) {
+		return [32]byte{}, [32]byte{}, false
 	}
-	if key, ok = Key(spendingPub, &offset); !ok {
-		return h, key, false
+	key, ok = Key(spendingPub, &h)
+	if !ok {
+		return [32]byte{}, [32]byte{}, false
 	}
-	return offset, key, true
+	return h, key, true
 }
 
 // Key returns the stealth key K + h·G. ok is false for a spendingPub that is not a point.
@@ -108,12 +110,16 @@ func FromSecret(secret *[32]byte) (h [32]byte, legacyTag byte) {
 	batch := []kernel.Candidate{{Secret: *secret}}
 	work.LegacyTags(batch)
 	work.Offsets(batch)
-	h, legacyTag = [32]byte(reduce(batch[0].Offset[:]).Bytes()), batch[0].LegacyTag
+	h = [32]byte(reduce(batch[0].Offset[:]).Bytes())
+	legacyTag = batch[0].LegacyTag
 	clear(batch)
 	work.Wipe()
 	return h, legacyTag
 }
 
+// publicTag returns the tag that anyone can compute from R and V.
 func publicTag(r, viewing *[32]byte) byte {
-	return kernel.Sum256(append(append([]byte(kernel.PublicTagPrefix), r[:]...), viewing[:]...))[0]
+	input := append([]byte(kernel.PublicTagPrefix), r[:]...)
+	input = append(input, viewing[:]...)
+	return kernel.Sum256(input)[0]
 }

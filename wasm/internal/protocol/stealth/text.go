@@ -8,6 +8,9 @@ import (
 
 // The text here may be a key, so every branch goes the same way for all hex digits.
 
+// lowerCaseBit is all that differs between a letter's two cases in ASCII.
+const lowerCaseBit = 0x20
+
 // HexRuns yields each stretch of hex digits in some text.
 func HexRuns(text []byte) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
@@ -42,6 +45,7 @@ func HoldsViewingKey(shown, metaAddress string) bool {
 		if len(run) < digits {
 			continue
 		}
+		// Words next to the key may begin or end with hex digits, so both ends of the run are tried.
 		address, _ := ParseMetaAddress(metaAddress)
 		if PublicKeyOfHex(run[:digits]) == address.Viewing || PublicKeyOfHex(run[len(run)-digits:]) == address.Viewing {
 			return true
@@ -63,7 +67,7 @@ func cutPrefix(text []byte, prefix string) ([]byte, bool) {
 	}
 	var difference byte
 	for i := range len(prefix) {
-		lower := text[i] | 0x20&within(text[i], 'A', 'Z')
+		lower := text[i] | lowerCaseBit&within(text[i], 'A', 'Z')
 		difference |= lower ^ prefix[i]
 	}
 	if difference != 0 {
@@ -73,12 +77,14 @@ func cutPrefix(text []byte, prefix string) ([]byte, bool) {
 }
 
 func hexValue(c byte) (value byte, valid bool) {
-	lower := c | 0x20
-	isDigit, isLetter := within(c, '0', '9'), within(lower, 'a', 'f')
-	return (c-'0')&isDigit | (lower-'a'+10)&isLetter, isDigit|isLetter != 0
+	lower := c | lowerCaseBit
+	isDigit := within(c, '0', '9')
+	isLetter := within(lower, 'a', 'f')
+	value = (c-'0')&isDigit | (lower-'a'+10)&isLetter
+	return value, isDigit|isLetter != 0
 }
 
-// within returns 0xff if low ≤ c ≤ high, and otherwise 0.
+// within returns 0xff if low ≤ c ≤ high, and otherwise 0. It takes no branch: out of range, one difference is negative.
 func within(c, low, high byte) byte {
 	return ^byte(((int32(c) - int32(low)) | (int32(high) - int32(c))) >> 8)
 }
