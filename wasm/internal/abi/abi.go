@@ -70,16 +70,19 @@ func Exports() map[string]Export {
 
 // Core is one instance: at most one list of keys and one scan or inbox. It is for one goroutine.
 type Core struct {
-	host          session.Host
-	matcher       *matcher.Matcher
+	host session.Host
+	// matcher has the keys, and is nil while none are loaded.
+	matcher *matcher.Matcher
+	// metaAddresses has each key's meta-address, by the key's number in the matcher. That of a dropped key is empty.
 	metaAddresses []string
-	// places has each key's number plus one, by its meta-address.
+	// places has each key's number plus one, by its meta-address. So zero means that the key is not loaded.
 	places table.Table[int]
 	// session is that of the scan, or of the inbox once it has started.
 	session *session.Session
 	inbox   *inbox.Inbox
 	lister  *inbox.Lister
 
+	// These keep their memory from call to call. A reply that holds a secret is built in reply, which Wipe clears.
 	hits  []job.Hit
 	list  event.Batch
 	reply []byte
@@ -104,7 +107,7 @@ func (c *Core) UseScalarLadder(uint32, []byte) ([]byte, *fault.Error) {
 	return nil, nil
 }
 
-// CheckSettings checks a scan's settings with no more, and replies with its distinct contracts, a line each.
+// CheckSettings checks a scan's settings without starting it, and replies with its distinct contracts, a line each.
 func (c *Core) CheckSettings(_ uint32, input []byte) ([]byte, *fault.Error) {
 	checked, err := settings.Read(input)
 	if err != nil {
@@ -132,10 +135,13 @@ func (c *Core) withSession(call func(*session.Session)) ([]byte, *fault.Error) {
 
 // ResponseHead takes a response's status and Retry-After header.
 func (c *Core) ResponseHead(request uint32, head []byte) ([]byte, *fault.Error) {
-	if len(head) < 4 {
+	const statusSize = 4
+	if len(head) < statusSize {
 		return nil, invalid("a response's head starts with its status")
 	}
-	return c.withSession(func(s *session.Session) { s.ResponseHead(request, binary.LittleEndian.Uint32(head), head[4:]) })
+	status := binary.LittleEndian.Uint32(head)
+	retryAfter := head[statusSize:]
+	return c.withSession(func(s *session.Session) { s.ResponseHead(request, status, retryAfter) })
 }
 
 // ResponseBody takes the next chunk of a response.
@@ -151,14 +157,15 @@ func (c *Core) ResponsePulse(request uint32, bytes []byte) ([]byte, *fault.Error
 	return c.withSession(func(s *session.Session) { s.ResponsePulse(request, int(binary.LittleEndian.Uint32(bytes))) })
 }
 
-// ResponseEnd ends a response.
+// ResponseEnd ends a response. A failure is a byte for its kind, and then the host's account of it. It is empty if there was none.
 func (c *Core) ResponseEnd(request uint32, failure []byte) ([]byte, *fault.Error) {
-	if len(failure) == 0 {
-		return c.withSession(func(s *session.Session) { s.ResponseEnd(request, wire.None, "") })
+	kind := wire.None
+	account := ""
+	if len(failure) > 0 {
+		kind = max(wire.Failure(failure[0]), wire.Broken) // a failure of no kind is still a failure
+		account = string(failure[1:])
 	}
-	return c.withSession(func(s *session.Session) {
-		s.ResponseEnd(request, max(wire.Failure(failure[0]), wire.Broken), string(failure[1:]))
-	})
+	return c.withSession(func(s *session.Session) { s.ResponseEnd(request, kind, account) })
 }
 
 // JobDone takes a job's result.

@@ -17,10 +17,11 @@ import (
 
 func invalidKey(message string) *fault.Error { return fault.New(fault.InvalidKey, message) }
 
-// ReadKeyFile lists the keys and the sealed entries in a file's text. unsealed is 1 if that came out of one.
+// ReadKeyFile lists the keys and the sealed entries in a file's text. unsealed is 1 if the text came out of a sealed entry.
 func (c *Core) ReadKeyFile(unsealed uint32, file []byte) ([]byte, *fault.Error) {
 	var problem string
-	if c.reply, problem = keyfile.Read(file, unsealed != 0); problem != "" {
+	c.reply, problem = keyfile.Read(file, unsealed != 0)
+	if problem != "" {
 		return nil, invalidKey(problem)
 	}
 	return c.reply, nil
@@ -36,7 +37,8 @@ func (c *Core) LoadKeys(_ uint32, input []byte) ([]byte, *fault.Error) {
 	return c.load(keys)
 }
 
-// AddKeys adds to the instance's keys, and replies with each one's number and meta-address. The first is key number place of the caller's list, if it has one.
+// AddKeys adds to the instance's keys, and replies with a line for each: its number and its meta-address.
+// If the keys come from a longer list of the caller's, place is the first one's place there, from 1, for errors to name.
 func (c *Core) AddKeys(place uint32, input []byte) (reply []byte, _ *fault.Error) {
 	scrubStack() // so that the stack does not grow, and leave a copy, with a key on it
 	defer scrubStack()
@@ -56,7 +58,7 @@ func (c *Core) AddKeys(place uint32, input []byte) (reply []byte, _ *fault.Error
 	return []byte(strings.Join(lines, "\n")), nil
 }
 
-// add returns a key's number. A repeated key keeps the one that it has, or each payment would be reported twice.
+// add loads a key, and returns its number. A repeated key keeps the number that it has, or each payment would be reported twice.
 func (c *Core) add(key *matcher.Key) int {
 	address := key.Address.String()
 	place := c.places.At(address)
@@ -70,7 +72,9 @@ func (c *Core) add(key *matcher.Key) int {
 
 // DropKey wipes one key.
 func (c *Core) DropKey(number uint32, _ []byte) ([]byte, *fault.Error) {
-	if uint(number) >= uint(len(c.metaAddresses)) || c.inbox != nil && c.inbox.Uses(int(number)) {
+	loaded := uint(number) < uint(len(c.metaAddresses))
+	inUse := loaded && c.inbox != nil && c.inbox.Uses(int(number))
+	if !loaded || inUse {
 		return nil, invalid("that key is not loaded, or is still in use")
 	}
 	*c.places.At(c.metaAddresses[number]) = 0
@@ -80,7 +84,8 @@ func (c *Core) DropKey(number uint32, _ []byte) ([]byte, *fault.Error) {
 	return nil, nil
 }
 
-// scrubStack zeroes what earlier calls have left below its caller. An inbox's instance outlives a key that is dropped.
+// scrubStack zeroes the stack below its caller, where earlier calls may have left a key.
+// That matters because an inbox's instance outlives a key that is dropped.
 //
 //go:noinline
 func scrubStack() {
@@ -88,45 +93,66 @@ func scrubStack() {
 	scrub(below[:])
 }
 
+// scrub is a call of its own, so that the compiler cannot drop the writes as unused.
+//
 //go:noinline
 func scrub(memory []byte) { clear(memory) }
 
-// readKeys reads keys as users paste them. The caller wipes them, also after an error. Errors count them from place, unless that is zero and there is one.
-func readKeys(input []byte, place int) ([]matcher.Key, *fault.Error) {
-	var fields [][]byte
-	for len(input) >= 4 && uint64(binary.LittleEndian.Uint32(input)) <= uint64(len(input)-4) {
-		end := 4 + int(binary.LittleEndian.Uint32(input))
-		fields, input = append(fields, input[4:end]), input[end:]
+// splitFields splits an input into fields, each of which follows its length as a little-endian uint32.
+func splitFields(input []byte) (fields [][]byte, ok bool) {
+	const lengthSize = 4
+	for len(input) >= lengthSize {
+		length := binary.LittleEndian.Uint32(input)
+		input = input[lengthSize:]
+		if uint64(length) > uint64(len(input)) {
+			return nil, false
+		}
+		fields = append(fields, input[:length])
+		input = input[length:]
 	}
-	if len(input) > 0 || len(fields)%2 != 0 {
+	return fields, len(input) == 0
+}
+
+// readKeys reads keys as users paste them, each a meta-address and a viewing key. The caller wipes them, also after an error.
+// An error names the key by its place, which is counted from place or from 1. A lone key with a place of zero is not named.
+func readKeys(input []byte, place int) ([]matcher.Key, *fault.Error) {
+	fields, ok := splitFields(input)
+	if !ok || len(fields)%2 != 0 {
 		return nil, invalid("the list of keys is malformed")
 	}
 	keys := make([]matcher.Key, len(fields)/2)
-	var first table.Table[int] // a meta-address's place, from one
+	// Checking a key is costly, so one that is repeated is checked once.
+	// This has the index plus one of the last key that was checked with each meta-address.
+	var checked table.Table[int]
 	for i := range keys {
-		// Checking a key is costly, so one that is repeated is checked once.
-		earlier := first.At(string(fields[2*i]))
-		if at := *earlier - 1; at >= 0 && subtle.ConstantTimeCompare(fields[2*at+1], fields[2*i+1]) == 1 {
-			keys[i] = keys[at]
+		metaAddress := fields[2*i]
+		viewingKey := fields[2*i+1]
+		noted := checked.At(string(metaAddress))
+		earlier := *noted - 1
+		if earlier >= 0 && subtle.ConstantTimeCompare(fields[2*earlier+1], viewingKey) == 1 {
+			keys[i] = keys[earlier]
 			continue
 		}
-		*earlier = i + 1
-		if complaint := readKey(&keys[i], fields[2*i], fields[2*i+1]); complaint != "" {
+		*noted = i + 1
+		if problem := readKey(&keys[i], metaAddress, viewingKey); problem != "" {
 			if len(keys) > 1 || place > 0 {
-				complaint = "key " + text.Int(max(place, 1)+i) + ": " + complaint
+				problem = "key " + text.Int(max(place, 1)+i) + ": " + problem
 			}
-			return keys, invalidKey(complaint)
+			return keys, invalidKey(problem)
 		}
 	}
 	return keys, nil
 }
 
-func readKey(key *matcher.Key, metaAddress, viewingKey []byte) (complaint string) {
+// readKey fills key, or says why the two texts do not make one.
+func readKey(key *matcher.Key, metaAddress, viewingKey []byte) (problem string) {
 	var err error
-	if key.Address, err = stealth.ParseMetaAddress(string(metaAddress)); err != nil {
+	key.Address, err = stealth.ParseMetaAddress(string(metaAddress))
+	if err != nil {
 		return err.Error()
 	}
-	if key.ViewingSeed, err = stealth.ParseSeed(viewingKey); err != nil {
+	key.ViewingSeed, err = stealth.ParseSeed(viewingKey)
+	if err != nil {
 		return err.Error()
 	}
 	switch stealth.PublicKey(&key.ViewingSeed) {
@@ -143,14 +169,17 @@ func (c *Core) LoadRawKey(_ uint32, input []byte) ([]byte, *fault.Error) {
 	if err := sized(input, 64, "the spending public key and the viewing key"); err != nil {
 		return nil, err
 	}
-	keys := []matcher.Key{{Address: stealth.MetaAddress{Spending: *word(input, 0), Viewing: stealth.PublicKey(word(input, 1))}, ViewingSeed: *word(input, 1)}}
+	viewingSeed := word(input, 1)
+	address := stealth.MetaAddress{Spending: *word(input, 0), Viewing: stealth.PublicKey(viewingSeed)}
+	keys := []matcher.Key{{Address: address, ViewingSeed: *viewingSeed}}
 	defer clear(keys)
-	if err := keys[0].Address.Validate(); err != nil {
+	if err := address.Validate(); err != nil {
 		return nil, invalidKey(err.Error())
 	}
 	return c.load(keys)
 }
 
+// load replaces the instance's keys, and replies with their distinct meta-addresses, a line each.
 func (c *Core) load(keys []matcher.Key) ([]byte, *fault.Error) {
 	if len(keys) == 0 {
 		return nil, invalidKey("no key was given. A scan needs a meta-address and its viewing key")
@@ -169,7 +198,9 @@ func (c *Core) Wipe() {
 		c.matcher.Wipe()
 	}
 	clear(c.reply[:cap(c.reply)])
-	c.matcher, c.metaAddresses, c.places = nil, nil, table.Table[int]{}
+	c.matcher = nil
+	c.metaAddresses = nil
+	c.places = table.Table[int]{}
 }
 
 // MatchJob runs a job.
@@ -196,8 +227,11 @@ func (c *Core) MatchList(tags uint32, list []byte) ([]byte, *fault.Error) {
 	reply = binary.LittleEndian.AppendUint32(reply, uint32(batch.Counts.UnknownScheme))
 	for i := range c.hits {
 		hit := &c.hits[i]
-		if index := int(batch.Places[hit.Record()].Index); event.ListPays(list, index, &hit.Key) {
-			reply = append(reply, job.EncodeHits([]job.Hit{job.NewHit(index, hit.Recipient(), hit.Key)})...)
+		// The batch leaves out what cannot match, so a hit is renumbered by its place in the caller's list.
+		index := int(batch.Places[hit.Record()].Index)
+		if event.ListPays(list, index, &hit.Key) {
+			renumbered := []job.Hit{job.NewHit(index, hit.Recipient(), hit.Key)}
+			reply = append(reply, job.EncodeHits(renumbered)...)
 		}
 	}
 	c.reply = reply

@@ -24,6 +24,7 @@ func (c *Core) join(parts ...[]byte) []byte {
 	return c.reply
 }
 
+// account returns the G… address of a public key.
 func account(key *[32]byte) []byte { return text.AppendStrkey(nil, text.Account, key[:]) }
 
 // DecodeSignature returns the bytes of a signature that is text.
@@ -68,15 +69,16 @@ func (c *Core) DecodeMetaAddress(_ uint32, input []byte) ([]byte, *fault.Error) 
 	return c.join(address.Spending[:], address.Viewing[:]), nil
 }
 
-// Send makes a payment's stealth address and announcement.
+// Send makes a payment's stealth address and announcement. The input is the two public keys, and may go on with the ephemeral seed.
 func (c *Core) Send(legacy uint32, input []byte) ([]byte, *fault.Error) {
 	var seed [32]byte
 	defer clear(seed[:])
 	if len(input) == 64 {
 		c.host.Random(seed[:])
-	} else if err := sized(input, 96, "the two public keys and the seed"); err != nil {
-		return nil, err
 	} else {
+		if err := sized(input, 96, "the two public keys and the seed"); err != nil {
+			return nil, err
+		}
 		seed = *word(input, 2)
 	}
 	payment, err := stealth.Send(metaAddressIn(input), &seed)
@@ -92,7 +94,10 @@ func (c *Core) Check(tag uint32, input []byte) ([]byte, *fault.Error) {
 	if err := sized(input, 96, "the three keys"); err != nil {
 		return nil, err
 	}
-	h, key, ok := stealth.Check(word(input, 0), word(input, 1), word(input, 2), byte(tag))
+	r := word(input, 0)
+	viewingSeed := word(input, 1)
+	spendingPub := word(input, 2)
+	h, key, ok := stealth.Check(r, viewingSeed, spendingPub, byte(tag))
 	if !ok || tag > 255 {
 		return nil, nil
 	}
@@ -104,7 +109,10 @@ func (c *Core) PrivateScalar(_ uint32, input []byte) ([]byte, *fault.Error) {
 	if err := sized(input, 96, "the three keys"); err != nil {
 		return nil, err
 	}
-	scalar, err := stealth.PrivateScalar(word(input, 0), word(input, 1), word(input, 2))
+	spendingScalar := word(input, 0)
+	viewingSeed := word(input, 1)
+	r := word(input, 2)
+	scalar, err := stealth.PrivateScalar(spendingScalar, viewingSeed, r)
 	if err != nil {
 		return nil, invalid(err.Error())
 	}
@@ -116,10 +124,13 @@ func (c *Core) Sign(_ uint32, input []byte) ([]byte, *fault.Error) {
 	if err := sized(input[:min(len(input), 64)], 64, "the scalar and its public key"); err != nil {
 		return nil, err
 	}
+	scalar := word(input, 0)
+	publicKey := word(input, 1)
+	message := input[64:]
 	// Two signatures of one message under different public keys would give the scalar away.
-	if !stealth.Owns(word(input, 0), word(input, 1)) {
+	if !stealth.Owns(scalar, publicKey) {
 		return nil, invalidKey("the stealth address does not belong to the key that is to sign for it")
 	}
-	signature := stealth.Sign(word(input, 0), word(input, 1), input[64:])
+	signature := stealth.Sign(scalar, publicKey, message)
 	return c.join(signature[:]), nil
 }

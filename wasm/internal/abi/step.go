@@ -19,22 +19,25 @@ const (
 // Step does one step of the protocol alone, as the Wraith SDK's smaller functions do.
 func (c *Core) Step(step uint32, input []byte) ([]byte, *fault.Error) {
 	var result [32]byte
-	switch one, two := len(input) == 32, len(input) == 64; {
-	case step == stepSeedScalar && one:
+	oneWord := len(input) == 32
+	twoWords := len(input) == 64
+	switch {
+	case step == stepSeedScalar && oneWord:
 		result = stealth.SeedScalar(word(input, 0))
-	case step == stepFromSecret && one:
+	case step == stepFromSecret && oneWord:
 		h, legacyTag := stealth.FromSecret(word(input, 0))
 		return c.join(h[:], []byte{legacyTag}), nil
-	case step == stepAddress && one:
+	case step == stepAddress && oneWord:
 		return account(word(input, 0)), nil
-	case step == stepSharedSecret && two:
+	case step == stepSharedSecret && twoWords:
 		if !stealth.CanExchange(word(input, 1)) {
 			return nil, invalidKey("the public key is not a canonical curve point, or has small order")
 		}
 		result = stealth.SharedSecret(word(input, 0), word(input, 1))
-	case step == stepStealthKey && two:
+	case step == stepStealthKey && twoWords:
 		var ok bool
-		if result, ok = stealth.Key(word(input, 0), word(input, 1)); !ok {
+		result, ok = stealth.Key(word(input, 0), word(input, 1))
+		if !ok {
 			return nil, invalidKey("the spending public key is not a canonical curve point")
 		}
 	case step == stepHash:

@@ -33,6 +33,7 @@ func now() float64
 //go:noescape
 func random(data *byte, size uint32)
 
+// span returns a slice as the address and the size that imports take.
 func span(data []byte) (*byte, uint32) { return unsafe.SliceData(data), uint32(len(data)) }
 
 // imports is the host, as the core sees it.

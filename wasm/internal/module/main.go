@@ -12,22 +12,31 @@ import (
 )
 
 var (
-	core   = abi.New(imports{})
+	core = abi.New(imports{})
+	// buffer is where the host writes the input of the next export.
 	buffer []byte
+)
+
+// The statuses that an export returns.
+const (
+	succeeded = 0
+	failed    = 1 // the reply is an error, as JSON
 )
 
 func main() {}
 
-func call(export abi.Export, arg, size uint32) (status uint32) {
+// call runs an export on the first size bytes of buffer, and gives its reply to the host.
+func call(export abi.Export, arg, size uint32) uint32 {
 	collect(false)
 	result, err := export(core, arg, buffer[:size])
 	if err != nil {
-		result, status = err.JSON(), 1
+		reply(span(err.JSON()))
+		return failed
 	}
 	if len(result) > 0 {
 		reply(span(result))
 	}
-	return status
+	return succeeded
 }
 
 //go:wasmexport version
@@ -38,6 +47,8 @@ func version() uint32 { return release.Number }
 //go:wasmexport poison_garbage
 func poisonGarbage() { collect(true) }
 
+// input returns where the host may write an input of this size. It wipes a buffer that it outgrows, since that may hold keys.
+//
 //go:wasmexport input
 func input(size uint32) unsafe.Pointer {
 	if int(size) > len(buffer) {
