@@ -7,19 +7,24 @@ import (
 
 // Account is what is stored of one recipient, from its being added to its being removed.
 type Account struct {
-	// Index is its place in the book's Accounts.
-	Index             int
+	// Index is the account's place in the book's Accounts.
+	Index int
+	// MetaAddress is empty until the account is enrolled or its record is read, and again once it is removed.
 	MetaAddress, Name string
 	Coverage
-	// Payments are in the order that they came. Unhanded counts those that the caller has not acknowledged.
+	// Payments are in the order that they came.
 	Payments []*Payment
+	// Unhanded counts the announced payments that the caller has not acknowledged.
 	Unhanded int
-	Removed  bool
+	// Removed is final. A recipient who is added again gets a new account.
+	Removed bool
 
-	// key is a digest of the meta-address, and how often that was removed before.
-	key       string
+	// key names the account in its records: a digest of the meta-address, and how often that was removed before.
+	key string
+	// byAddress has the same payments as Payments.
 	byAddress table.Table[*Payment]
-	stored    tally
+	// stored sums up the announcements that were read from the store or put in a write.
+	stored tally
 	// coverageKeys names the records that Coverage includes.
 	coverageKeys []string
 	// earlyKeys names the coverage records that wait for their payments.
@@ -30,9 +35,11 @@ type Account struct {
 type tally struct{ count, digest uint32 }
 
 func (t *tally) add(address, place string) {
-	t.count, t.digest = t.count+1, t.digest+uint32(xxh64.Sum([]byte(address+"/"+place)))
+	t.count++
+	t.digest += uint32(xxh64.Sum([]byte(address + "/" + place)))
 }
 
+// payment returns the payment at an address, which it creates if there is none.
 func (a *Account) payment(address string) *Payment {
 	p := a.byAddress.At(address)
 	if *p == nil {

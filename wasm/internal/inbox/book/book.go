@@ -12,23 +12,26 @@ import (
 
 const version = 1
 
-// Scope is what a store's coverage is coverage of.
+// Scope is the contracts and the tags that a store was scanned with. Its coverage holds for those alone.
 type Scope struct{ Contracts, Tags string }
 
 // Book is a store's content, with the changes that have yet to be written.
 type Book struct {
-	// Network is the fingerprint of the chain's passphrase, or is empty until that is known. Mark is the newest close time stored.
+	// Network is the fingerprint of the chain's passphrase, or is empty until that is known.
 	Network string
-	Mark    event.Mark
+	// Mark is the newest close time stored.
+	Mark event.Mark
 	// Accounts are in the order that they came, removed ones included.
 	Accounts []*Account
 	// Queued are changes that depend on no other, and may go into any write.
 	Queued Changes
 
-	scope  Scope
-	byKey  table.Table[*Account]
+	scope Scope
+	// byKey has the same accounts as Accounts.
+	byKey table.Table[*Account]
+	// headed means that the store's header has been read, or put in a write.
 	headed bool
-	// writer and serial make the keys of new coverage records.
+	// writer is random, and serial counts this book's coverage records. Together they give each record a key of its own.
 	writer string
 	serial int
 	reader reader
@@ -41,6 +44,7 @@ func New(scope Scope, writer [8]byte) *Book {
 	return b
 }
 
+// account returns the account with a key, which it creates if there is none.
 func (b *Book) account(key string) *Account {
 	a := b.byKey.At(key)
 	if *a == nil {
@@ -66,14 +70,16 @@ func (b *Book) Enrol(a *Account, metaAddress, name string) {
 	if a.MetaAddress != "" && (name == "" || name == a.Name) {
 		return
 	}
-	a.MetaAddress, a.Name = metaAddress, name
-	// Each has the scope too, in case two writers with different ones began on one empty store.
+	a.MetaAddress = metaAddress
+	a.Name = name
+	// A recipient's record has the scope too, in case two writers with different ones began on one empty store.
 	out := b.scoped()
 	out.String("metaAddress", metaAddress)
 	out.StringIfSet("name", name)
 	b.Queued.put(recipientKey+a.key, members(out))
 }
 
+// scoped starts a record with the format's version and the book's scope.
 func (b *Book) scoped() *json.Object {
 	var out json.Object
 	out.Int("version", version)
@@ -84,7 +90,7 @@ func (b *Book) scoped() *json.Object {
 
 // Remove erases an account.
 func (b *Book) Remove(a *Account) {
-	b.Queued.put(removalKey+a.key, "{")
+	b.Queued.put(removalKey+a.key, noMembers)
 	a.erase(&b.Queued)
 }
 
@@ -92,7 +98,7 @@ func (b *Book) Remove(a *Account) {
 func (b *Book) Hand(p *Payment) {
 	if !p.Handed && !p.Account.Removed {
 		p.noteHanded()
-		b.Queued.put(p.key(handedKey), "{")
+		b.Queued.put(p.key(handedKey), noMembers)
 	}
 }
 
@@ -108,7 +114,8 @@ func (b *Book) StartWrite() (write Changes) {
 		b.headed = true
 		write.put(headerKey, members(b.scoped()))
 	}
-	write, b.Queued = append(write, b.Queued...), nil
+	write = append(write, b.Queued...)
+	b.Queued = nil
 	return write
 }
 
@@ -125,12 +132,13 @@ func (b *Book) SaveCoverage(a *Account, to *Changes) {
 }
 
 // Merge takes in records from the store or from another writer, in any order, and any number of times.
-// It reports whether earlier ones may have been missed. Some coverage then waits for FinishReading.
+// It reports whether earlier records may have been missed, because some coverage came without its payments.
+// That coverage then waits for FinishReading.
 func (b *Book) Merge(records []byte, changed Listener) (missed bool) {
 	return b.reader.merge(records, changed)
 }
 
-// FinishReading says that all the store has been merged, as it was after every earlier record was written.
+// FinishReading says that the whole store has been merged, from a reading that began after the waiting coverage came.
 func (b *Book) FinishReading(changed Listener) {
 	for i := range b.reader.early {
 		b.reader.early[i].read = true

@@ -1,8 +1,6 @@
 package book
 
 import (
-	"cmp"
-
 	"github.com/stealthscan/stealthscan/internal/span"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/spanjson"
@@ -11,11 +9,14 @@ import (
 
 // Start is where a recipient's history begins: at the earliest of those that are set.
 type Start struct {
+	// Ledger is the first ledger that is wanted, or zero.
 	Ledger uint32
-	// Earliest is the oldest ledger that it has ever covered, or that a source has.
+	// Earliest asks for the oldest ledger that the recipient has ever covered, or that a source has.
 	Earliest bool
-	// Time is a date in Unix seconds. Placed is the earliest date that Ledger already stands for.
-	Time, Placed int64
+	// Time is a date in Unix seconds, or zero.
+	Time int64
+	// Placed is the earliest date that Ledger already stands for, or zero.
+	Placed int64
 }
 
 // Unplaced reports whether Time has yet to be turned into a ledger.
@@ -23,11 +24,24 @@ func (s Start) Unplaced() bool { return s.Time != 0 && (s.Placed == 0 || s.Time 
 
 // Join returns the start that includes both.
 func (s Start) Join(other Start) Start {
-	return Start{Lowest(s.Ledger, other.Ledger), s.Earliest || other.Earliest, Lowest(s.Time, other.Time), Lowest(s.Placed, other.Placed)}
+	return Start{
+		Ledger:   Lowest(s.Ledger, other.Ledger),
+		Earliest: s.Earliest || other.Earliest,
+		Time:     Lowest(s.Time, other.Time),
+		Placed:   Lowest(s.Placed, other.Placed),
+	}
 }
 
-// Lowest returns the lower of two numbers, of which zero is none.
-func Lowest[T uint32 | int64](a, b T) T { return min(cmp.Or(a, b), cmp.Or(b, a)) }
+// Lowest returns the lower of two numbers. A zero means that the number is not set, so the other is returned.
+func Lowest[T uint32 | int64](a, b T) T {
+	switch {
+	case a == 0:
+		return b
+	case b == 0:
+		return a
+	}
+	return min(a, b)
+}
 
 // Coverage is how much of a recipient's history has been scanned. It only grows.
 type Coverage struct {
@@ -37,15 +51,18 @@ type Coverage struct {
 	Covered span.Set
 	// Gaps are ledgers that no source had when they were last wanted.
 	Gaps span.Set
-	// Kept is the close time in a scan's checkpoint that Covered has taken in. It may have come before any source could show it to be of another chain.
+	// Kept is the close time in a scan's checkpoint that Covered has taken in, or the earliest of several.
+	// It is stored because the checkpoint may have come before any source could show it to be of another chain.
 	Kept event.Mark
 }
 
 // Join takes in what another record or writer knows.
 func (c *Coverage) Join(other *Coverage) {
-	c.Start, c.Reach, c.Covered = c.Start.Join(other.Start), Lowest(c.Reach, other.Reach), c.Covered.Plus(other.Covered)
+	c.Start = c.Start.Join(other.Start)
+	c.Reach = Lowest(c.Reach, other.Reach)
+	c.Covered = c.Covered.Plus(other.Covered)
 	c.Gaps = c.Gaps.Plus(other.Gaps).Minus(c.Covered)
-	if other.Kept.Time != 0 && (c.Kept.Time == 0 || other.Kept.Time < c.Kept.Time) {
+	if Lowest(c.Kept.Time, other.Kept.Time) != c.Kept.Time {
 		c.Kept = other.Kept
 	}
 }
@@ -54,10 +71,10 @@ func (c *Coverage) Join(other *Coverage) {
 type coverageRecord struct {
 	Coverage
 	key string
-	// network and mark say which chain it is of.
+	// network and mark say which chain the ledgers belong to.
 	network string
 	mark    event.Mark
-	// announcements are the recipient's that were stored by then.
+	// announcements sums up those of the recipient that were stored when the record was written.
 	announcements tally
 }
 
@@ -83,7 +100,8 @@ func (c *coverageRecord) encode() string {
 }
 
 func decodeCoverage(r *record) (*coverageRecord, bool) {
-	c, j := &coverageRecord{key: r.key}, &json.Reader{Data: r.value}
+	c := &coverageRecord{key: r.key}
+	j := &json.Reader{Data: r.value}
 	for name := range j.Members() {
 		switch string(name) {
 		case "sinceLedger":

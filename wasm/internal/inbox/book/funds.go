@@ -16,10 +16,12 @@ const (
 
 // Funds is what a payment's account held at a ledger. The zero value has not been looked up.
 type Funds struct {
+	// Account is Open, Absent or Closed.
 	Account string
 	Ledger  uint32
-	// Balances leaves out an asset with no trustline. AssetSet is the fingerprint of those that were asked for.
+	// Balances leaves out an asset with no trustline.
 	Balances []Balance
+	// AssetSet is the fingerprint of the assets that were asked for.
 	AssetSet string
 }
 
@@ -28,19 +30,22 @@ type Balance struct{ Asset, Amount string }
 
 // join takes in another sighting, and reports whether that changed anything. The later one holds.
 func (f *Funds) join(other Funds) (changed bool) {
-	earlier, later := *f, other
+	earlier := *f
+	later := other
 	if other.Ledger < f.Ledger {
-		earlier, later = other, *f
+		earlier, later = later, earlier
 	}
-	if later.Account == Absent && (earlier.Account == Open || earlier.Account == Closed) {
+	wasSeenOpen := earlier.Account == Open || earlier.Account == Closed
+	if later.Account == Absent && wasSeenOpen {
 		later.Account = Closed
 	}
-	changed = later.Account != f.Account || later.Ledger != f.Ledger || later.AssetSet != f.AssetSet || !slices.Equal(later.Balances, f.Balances)
+	sameAccount := later.Account == f.Account && later.Ledger == f.Ledger
+	sameBalances := later.AssetSet == f.AssetSet && slices.Equal(later.Balances, f.Balances)
 	*f = later
-	return changed
+	return !sameAccount || !sameBalances
 }
 
-// encode returns the object that hosts receive, still open.
+// encode returns the object that hosts receive. The caller may add members before it closes it.
 func (f *Funds) encode() *json.Object {
 	balances := []byte{'['}
 	for i, balance := range f.Balances {
@@ -59,6 +64,7 @@ func (f *Funds) encode() *json.Object {
 	return &out
 }
 
+// record returns the members that are stored.
 func (f *Funds) record() string {
 	out := f.encode()
 	out.String("assetSet", f.AssetSet)

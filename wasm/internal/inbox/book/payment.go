@@ -18,21 +18,29 @@ type Announcement struct {
 	Members string
 }
 
-// place is the part of its record's key that tells it from others. It says all that ranks announcements, so that opening a store parses none.
+// A place is an announcement's id, with these suffixes where they apply, in this order.
+const (
+	unverifiedSuffix = "u"
+	estimatedSuffix  = "e"
+)
+
+// place returns the part of the announcement's record key that tells it from the payment's others.
+// A place has all that ranks announcements, so that opening a store parses no JSON of theirs.
 func (a *Announcement) place() string {
 	place := a.ID.Append(nil)
 	if a.Unverified {
-		place = append(place, 'u')
+		place = append(place, unverifiedSuffix...)
 	}
 	if a.Estimated {
-		place = append(place, 'e')
+		place = append(place, estimatedSuffix...)
 	}
 	return string(place)
 }
 
+// announcementAt is the inverse of place. The result has no Members.
 func announcementAt(place string) (a Announcement, ok bool) {
-	place, a.Estimated = strings.CutSuffix(place, "e")
-	place, a.Unverified = strings.CutSuffix(place, "u")
+	place, a.Estimated = strings.CutSuffix(place, estimatedSuffix)
+	place, a.Unverified = strings.CutSuffix(place, unverifiedSuffix)
 	a.ID, ok = eventid.Parse(place)
 	return a, ok
 }
@@ -59,9 +67,11 @@ type Payment struct {
 	WithCourier bool
 	Lookup      any
 
+	// best is the announcement that outranks the others. It is set once the payment is Announced.
 	best Announcement
-	// places are those of all its announcements. Those of unsaved are not stored yet.
-	places  places
+	// places has the place of every announcement, stored or not.
+	places places
+	// unsaved are the announcements that no write has yet.
 	unsaved []Announcement
 	// fundsUnsaved means that Funds is not stored yet.
 	fundsUnsaved bool
@@ -83,7 +93,7 @@ func (p *Payment) Observe(f Funds) (changed bool) {
 // Announced reports whether any announcement of it is known. While a store is being read, none may be.
 func (p *Payment) Announced() bool { return !p.places.empty() }
 
-// note reports whether an announcement is new.
+// note adds an announcement to the payment, and reports whether it was new.
 func (p *Payment) note(a *Announcement, place string) bool {
 	first := !p.Announced()
 	if !p.places.add(place) {
@@ -107,7 +117,7 @@ func (p *Payment) noteHanded() {
 
 func (p *Payment) key(kind string) string { return kind + p.Account.key + "/" + p.Address }
 
-// Save adds what is new of it to a write.
+// Save adds the payment's unsaved announcements and funds to a write.
 func (p *Payment) Save(to *Changes) {
 	for i := range p.unsaved {
 		place := p.unsaved[i].place()
@@ -117,24 +127,40 @@ func (p *Payment) Save(to *Changes) {
 	if p.fundsUnsaved {
 		to.put(p.key(fundsKey), p.Funds.record())
 	}
-	p.unsaved, p.fundsUnsaved = nil, false
+	p.unsaved = nil
+	p.fundsUnsaved = false
 }
 
 // AppendJSON appends the payment as hosts receive it, with its recipient's number.
 func (p *Payment) AppendJSON(out []byte, recipient int) []byte {
 	out = append(out, p.best.Members...)
 	if p.Funds.Ledger != 0 {
-		out = append(append(out, `,"funds":`...), p.Funds.encode().Close()...)
+		out = append(out, `,"funds":`...)
+		out = append(out, p.Funds.encode().Close()...)
 	}
 	out = append(out, `,"announcements":[`...)
-	last := ""
+	out = p.appendIDs(out)
+	out = append(out, `],"recipient":`...)
+	out = strconv.AppendInt(out, int64(recipient), 10)
+	return append(out, '}')
+}
+
+// appendIDs appends the id of each verified announcement, in quotes and with commas between.
+func (p *Payment) appendIDs(out []byte) []byte {
+	previous := ""
 	for _, place := range p.places.inOrder() {
-		if id := strings.TrimSuffix(place, "e"); id != last && !strings.HasSuffix(id, "u") {
-			if last != "" {
-				out = append(out, ',')
-			}
-			out, last = append(append(append(out, '"'), id...), '"'), id
+		// An announcement has two places if one source gave its close time and another did not.
+		id := strings.TrimSuffix(place, estimatedSuffix)
+		if id == previous || strings.HasSuffix(id, unverifiedSuffix) {
+			continue
 		}
+		if previous != "" {
+			out = append(out, ',')
+		}
+		out = append(out, '"')
+		out = append(out, id...)
+		out = append(out, '"')
+		previous = id
 	}
-	return append(strconv.AppendInt(append(out, `],"recipient":`...), int64(recipient), 10), '}')
+	return out
 }

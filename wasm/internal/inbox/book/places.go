@@ -7,11 +7,12 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/small/table"
 )
 
-// places is the set of a payment's announcements. Anyone can repeat one without limit, and history
-// is read newest first, so those that come out of order wait to be sorted in all at once.
+// places is the set of a payment's announcements, each named by its place. Anyone can repeat an announcement
+// without limit, and history is read newest first. So those that come out of order wait to be sorted in all at once.
 type places struct {
-	// sorted always ends with the last of them all.
+	// sorted is in order, and ends with the last place of the whole set.
 	sorted []string
+	// late has the places that are not in sorted, in any order. The table isLate has the same ones.
 	late   []string
 	isLate table.Table[bool]
 }
@@ -25,7 +26,8 @@ func (s *places) add(place string) bool {
 	case at == len(s.sorted):
 		s.sorted = append(s.sorted, place)
 	default:
-		s.late, *s.isLate.At(place) = append(s.late, place), true
+		s.late = append(s.late, place)
+		*s.isLate.At(place) = true
 	}
 	return true
 }
@@ -34,15 +36,21 @@ func (s *places) empty() bool { return len(s.sorted) == 0 }
 
 func (s *places) last() string { return s.sorted[len(s.sorted)-1] }
 
+// inOrder sorts the late places in, and returns them all.
 func (s *places) inOrder() []string {
 	list.Sort(s.late, func(a, b *string) bool { return *a < *b })
-	// The two are merged from their ends.
-	old, late, all := len(s.sorted), len(s.late), append(s.sorted, s.late...)
-	for late > 0 {
-		if to := old + late - 1; old > 0 && all[old-1] > s.late[late-1] {
-			all[to], old = all[old-1], old-1
+	// Merging from the ends overwrites no place that has yet to move.
+	sortedLeft := len(s.sorted)
+	lateLeft := len(s.late)
+	all := append(s.sorted, s.late...)
+	for lateLeft > 0 {
+		to := sortedLeft + lateLeft - 1
+		if sortedLeft > 0 && all[sortedLeft-1] > s.late[lateLeft-1] {
+			sortedLeft--
+			all[to] = all[sortedLeft]
 		} else {
-			all[to], late = s.late[late-1], late-1
+			lateLeft--
+			all[to] = s.late[lateLeft]
 		}
 	}
 	*s = places{sorted: all}

@@ -11,7 +11,7 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
 )
 
-// Listener hears what a merge changed. Either may be nil.
+// Listener hears what a merge changed. Either function may be nil.
 type Listener struct {
 	Account func(*Account)
 	Payment func(*Payment)
@@ -20,28 +20,42 @@ type Listener struct {
 // reader merges records into a book, and remembers what is wrong with them.
 type reader struct {
 	book *Book
-	// early are coverage records that came before some of their payments.
+	// early are coverage records that came before some of their payments. Each is in its account's earlyKeys.
 	early []earlyCoverage
-	// The first problem of each kind. A newer format explains any other, and damage a misfit.
-	newer, damage, misfit *fault.Error
+
+	// Each of these is a problem of one kind, or nil. They are reported in this order,
+	// because a newer format explains what looks like damage, and damage explains a misfit.
+	newer  *fault.Error // the store has a later format
+	damage *fault.Error // a record is unreadable or missing
+	misfit *fault.Error // the store has another scope or network
 }
 
-// maxCoverageRecords bounds those of one recipient, who has one for each writer that ran at the same time.
+// maxCoverageRecords bounds the coverage records of one recipient, who has one for each writer that ran at the same time.
 const maxCoverageRecords = 1000
 
+// earlyCoverage is a coverage record that has been read, and that its account has not taken in yet.
 type earlyCoverage struct {
 	account *Account
 	*coverageRecord
-	// read is set once the whole store has been read since it came.
+	// read is set once the whole store has been read since the record came.
 	read bool
 }
 
-// ready reports whether the book has the payments of the ledgers that it adds. As many announcements may be other ones.
+// ready reports whether the book has the payments of the ledgers that the record adds.
 func (c *earlyCoverage) ready() bool {
 	a := c.account
-	return c.announcements.count <= a.stored.count && (c.read || c.announcements == a.stored || len(c.Covered.Minus(a.Covered)) == 0)
+	if a.stored.count < c.announcements.count {
+		return false
+	}
+	// The count is not enough, since the book's announcements may be other ones than the writer had.
+	if c.read || c.announcements == a.stored {
+		return true
+	}
+	addedLedgers := c.Covered.Minus(a.Covered)
+	return len(addedLedgers) == 0
 }
 
+// merge implements Book.Merge. It takes in coverage last, after the payments that came with it.
 func (r *reader) merge(data []byte, changed Listener) (missed bool) {
 	var fresh []earlyCoverage
 	for len(data) > 0 {
@@ -54,32 +68,42 @@ func (r *reader) merge(data []byte, changed Listener) (missed bool) {
 	waiting := r.early
 	r.early = nil
 	for i, c := range slices.Concat(waiting, fresh) {
-		switch a := c.account; {
+		a := c.account
+		wasWaiting := i < len(waiting)
+		switch {
 		case a.Removed:
 			r.book.Queued.delete(c.key)
 		case len(a.coverageKeys)+len(a.earlyKeys) > maxCoverageRecords:
 			r.refuseDamaged("a recipient has too many records of coverage")
 		case c.ready():
-			a.earlyKeys = slices.DeleteFunc(a.earlyKeys, func(key string) bool { return key == c.key })
+			a.earlyKeys = withoutKey(a.earlyKeys, c.key)
 			r.takeCoverage(c, changed)
-		case i < len(waiting):
+		case wasWaiting:
 			r.early = append(r.early, c)
 		case !slices.Contains(a.earlyKeys, c.key):
-			r.early, a.earlyKeys, missed = append(r.early, c), append(a.earlyKeys, c.key), true
+			r.early = append(r.early, c)
+			a.earlyKeys = append(a.earlyKeys, c.key)
+			missed = true
 		}
 	}
 	return missed
 }
 
-// take takes in a record. It returns one of coverage, which must wait for the payments that came with it.
-func (r *reader) take(next *record, changed Listener) (none earlyCoverage) {
-	kind := next.key[:min(len(next.key), len(paymentKey))]
+func withoutKey(keys []string, unwanted string) []string {
+	return slices.DeleteFunc(keys, func(key string) bool { return key == unwanted })
+}
+
+// take takes in a record, unless it is one of coverage. That it returns, since it must wait for
+// the payments that came with it. For any other record, the result has no account.
+func (r *reader) take(next *record, changed Listener) earlyCoverage {
+	var none earlyCoverage
+	kind := next.key[:min(len(next.key), kindSize)]
 	accountKey, rest, _ := strings.Cut(next.key[len(kind):], "/")
 	switch {
 	case len(next.value) == 0:
-		// Nothing is deleted but what a newer record or a removal includes.
+		// An empty value is a deletion. A writer deletes only what a newer record or a removal replaces, so the book forgets no fact.
 		if a := r.book.byKey.Get(accountKey); a != nil && kind == coverageKey {
-			a.coverageKeys = slices.DeleteFunc(a.coverageKeys, func(key string) bool { return key == next.key })
+			a.coverageKeys = withoutKey(a.coverageKeys, next.key)
 		}
 		return none
 	case next.key == headerKey:
@@ -90,13 +114,15 @@ func (r *reader) take(next *record, changed Listener) (none earlyCoverage) {
 		r.refuseDamaged("a record's checksum is wrong, or it is not ours")
 		return none
 	}
-	a, ok := r.book.account(accountKey), true
+	a := r.book.account(accountKey)
+	ok := true
 	switch {
 	case a.Removed && kind != removalKey: // another writer had not heard of the removal
 		r.book.Queued.delete(next.key)
 	case kind == coverageKey:
 		var c *coverageRecord
-		if c, ok = decodeCoverage(next); ok {
+		c, ok = decodeCoverage(next)
+		if ok {
 			return earlyCoverage{account: a, coverageRecord: c}
 		}
 	case kind == paymentKey:
@@ -126,6 +152,7 @@ func (l Listener) account(a *Account) {
 	}
 }
 
+// takeAnnouncement reports whether the record could be read.
 func takeAnnouncement(a *Account, addressAndPlace string, from *record, changed Listener) bool {
 	address, place, _ := strings.Cut(addressAndPlace, "/")
 	announcement, ok := announcementAt(place)
@@ -144,6 +171,7 @@ func takeAnnouncement(a *Account, addressAndPlace string, from *record, changed 
 	return true
 }
 
+// takeFunds reports whether the record could be read.
 func takeFunds(p *Payment, from *record, changed Listener) bool {
 	f, ok := decodeFunds(from)
 	if !ok {
@@ -156,21 +184,29 @@ func takeFunds(p *Payment, from *record, changed Listener) bool {
 }
 
 func (r *reader) takeCoverage(c earlyCoverage, changed Listener) {
-	b, a := r.book, c.account
-	if b.Network = cmp.Or(b.Network, c.network); c.network != "" && c.network != b.Network {
-		r.misfit = cmp.Or(r.misfit, &fault.Error{Code: fault.WrongNetwork, Remedy: fault.StartAfresh, Message: "the store was written on another network too"})
+	b := r.book
+	a := c.account
+	if b.Network == "" {
+		b.Network = c.network
+	}
+	if c.network != "" && c.network != b.Network {
+		if r.misfit == nil {
+			r.misfit = &fault.Error{Code: fault.WrongNetwork, Remedy: fault.StartAfresh, Message: "the store was written on another network too"}
+		}
 		return
 	}
 	if c.mark.Ledger > b.Mark.Ledger {
 		b.Mark = c.mark
 	}
-	if a.Join(&c.Coverage); !slices.Contains(a.coverageKeys, c.key) {
+	a.Join(&c.Coverage)
+	if !slices.Contains(a.coverageKeys, c.key) {
 		a.coverageKeys = append(a.coverageKeys, c.key)
 	}
 	changed.account(a)
 }
 
-// takeScoped reads the header, or a recipient's record. It reads the version before it trusts the checksum, which a later one may change.
+// takeScoped reads the header, or a recipient's record. It looks at the version
+// before the checksum, because a later version may have another kind of checksum.
 func (r *reader) takeScoped(from *record, a *Account) {
 	var written int64
 	var scope Scope
@@ -191,8 +227,11 @@ func (r *reader) takeScoped(from *record, a *Account) {
 			j.Skip()
 		}
 	}
-	own := cmp.Or(r.book.scope, scope)
-	switch r.book.scope = own; {
+	if r.book.scope == (Scope{}) {
+		r.book.scope = scope
+	}
+	own := r.book.scope
+	switch {
 	case written > version:
 		r.newer = fault.New(fault.InvalidStore, "the store has format version "+text.Int(written)+", and was left as it is. Use a newer stealthscan")
 	case !from.sound || !j.Finish() || written != version:
@@ -205,8 +244,10 @@ func (r *reader) takeScoped(from *record, a *Account) {
 }
 
 func (r *reader) refuseMisfit(how, option string) {
-	r.misfit = cmp.Or(r.misfit, &fault.Error{Code: fault.InvalidStore, Remedy: fault.StartAfresh,
-		Message: "the store was made " + how + ", and was left as it is. To go on with it, give the " + option + " that it was made with"})
+	if r.misfit == nil {
+		r.misfit = &fault.Error{Code: fault.InvalidStore, Remedy: fault.StartAfresh,
+			Message: "the store was made " + how + ", and was left as it is. To go on with it, give the " + option + " that it was made with"}
+	}
 }
 
 func (r *reader) refuseDamaged(how string) {
@@ -216,10 +257,18 @@ func (r *reader) refuseDamaged(how string) {
 	}
 }
 
+// problem implements Book.Problem.
 func (r *reader) problem(whole bool) *fault.Error {
-	unnamed := func(a *Account) bool { return !a.Removed && a.MetaAddress == "" }
-	if b := r.book; whole && (len(r.early) > 0 || len(b.Accounts) > 0 && !b.headed || slices.ContainsFunc(b.Accounts, unnamed)) {
+	if whole && r.lacksRecord() {
 		r.refuseDamaged("a record is missing")
 	}
 	return cmp.Or(r.newer, r.damage, r.misfit)
+}
+
+// lacksRecord reports whether the records so far imply one that has not come: a payment, the header or a recipient.
+func (r *reader) lacksRecord() bool {
+	lacksPayments := len(r.early) > 0
+	lacksHeader := len(r.book.Accounts) > 0 && !r.book.headed
+	unnamed := func(a *Account) bool { return !a.Removed && a.MetaAddress == "" }
+	return lacksPayments || lacksHeader || slices.ContainsFunc(r.book.Accounts, unnamed)
 }

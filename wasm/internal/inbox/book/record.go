@@ -26,7 +26,12 @@ const (
 
 const (
 	checksumMember = `"checksum":"`
-	sealSize       = len(checksumMember) + 16 + len(`"}`)
+	// sealSize is the length of what ends every value: the checksum member, of 16 hex digits, and the closing brace.
+	sealSize = len(checksumMember) + 16 + len(`"}`)
+	// kindSize is the length of the prefix that gives a key's kind.
+	kindSize = len(paymentKey)
+	// noMembers is the object, without its closing brace, of a record whose key says everything.
+	noMembers = "{"
 )
 
 // Changes is records to write, in the text that hosts take. An empty value deletes.
@@ -35,8 +40,10 @@ type Changes []byte
 // put adds a record whose JSON object lacks its closing brace. The checksum covers the key and all before it.
 func (c *Changes) put(key, members string) {
 	start := len(*c)
-	out := append(append(append(*c, key...), '\n'), members...)
-	if len(members) > 1 {
+	out := append(*c, key...)
+	out = append(out, '\n')
+	out = append(out, members...)
+	if len(members) > len(noMembers) {
 		out = append(out, ',')
 	}
 	*c = append(appendSeal(out, out[start:]), '\n')
@@ -44,10 +51,13 @@ func (c *Changes) put(key, members string) {
 
 func (c *Changes) delete(key string) { *c = append(append(*c, key...), '\n', '\n') }
 
+// appendSeal ends an object with the checksum of sealed.
 func appendSeal(out, sealed []byte) []byte {
 	var sum [8]byte
 	binary.BigEndian.PutUint64(sum[:], xxh64.Sum(sealed))
-	return append(text.AppendHex(append(out, checksumMember...), sum[:]), `"}`...)
+	out = append(out, checksumMember...)
+	out = text.AppendHex(out, sum[:])
+	return append(out, `"}`...)
 }
 
 // members returns an object's text without its closing brace.
@@ -60,13 +70,17 @@ func members(o *json.Object) string {
 type record struct {
 	key   string
 	value []byte
+	// sound means that the value ends with the right checksum.
 	sound bool
 }
 
-// members is the inverse of put, for a sound record that has any.
-func (r *record) members() string { return string(r.value[:max(len(r.value)-sealSize-1, 0)]) }
+// members returns what was given to put, for a sound record that has any members.
+func (r *record) members() string {
+	const commaAndSeal = len(",") + sealSize
+	return string(r.value[:max(len(r.value)-commaAndSeal, 0)])
+}
 
-// nextRecord takes the first record off some text.
+// nextRecord takes the first record off some text. Text that lacks its two line ends gives one record that is not sound.
 func nextRecord(data []byte) (r record, rest []byte) {
 	keyEnd := bytes.IndexByte(data, '\n')
 	end := keyEnd + 1 + bytes.IndexByte(data[keyEnd+1:], '\n')
