@@ -1,83 +1,110 @@
 package fetch
 
-// link keeps only enough bulk requests in flight to fill the way to the servers. On a
-// slow one, a dozen replies would share it and end together, with nothing to show until then.
+// link keeps only enough bulk requests in flight to fill the way to the servers. On a slow link,
+// a dozen replies would share it and end together, with nothing to show until then.
 //
-// The window is what the measured rate carries in a second and two round trips. A request is
-// admitted while those needed before it have less than that to come. On a fast link that never binds.
+// The window is the bytes that the measured rate carries in a second and two round trips. A request
+// is admitted while those needed before it have less than that to come. A fast link admits them all.
 //
 // A low rate may instead be a limit on each connection. So while the window holds requests
 // back, the link now and then tries twice as many at once, and keeps them if the rate rises.
+//
+// Times are in milliseconds.
 type link struct {
 	meter
-	// width is how many requests are admitted whatever the window says, and widthRate the rate that earned it.
-	width     int
+	// width is how many requests are admitted whatever the window says. It is at least 1.
+	width int
+	// widthRate is the rate that the trial of this width measured, or zero while width is 1.
 	widthRate float64
-	heldBack  bool
-	trial     trial
-	// judged counts the samples that have been acted on. Each may cause one withdrawal.
-	judged  int
+	// heldBack means that a request was refused admission since the last sample was judged.
+	heldBack bool
+	trial    trial
+	// judged counts the meter's samples that have been acted on.
+	judged int
+	// mayShed means that the last sample has not been used to look for requests to withdraw. Each is used once.
 	mayShed bool
 
-	// A shared connection still carries what was queued for withdrawn requests.
-	// That is over at drainedAt, or when a request that started after withdrawnAt is heard.
-	withdrawnAt, drainedAt int64
-	// longestDrain keeps that from hiding a hang for long.
+	// withdrawnAt is when the link last withdrew requests.
+	withdrawnAt int64
+	// drainedAt is when a shared connection should have carried what was queued for those requests.
+	// It is zero once a request that started after the withdrawal has been heard.
+	drainedAt int64
+	// longestDrain bounds the wait for drainedAt, which would otherwise hide a hang for long.
 	longestDrain int64
 }
 
-// trial is a test of a greater width.
+// trial is a test of twice the link's width.
 type trial struct {
 	// before is the rate at the old width, or zero when no trial runs.
 	before float64
 	// samples counts those taken since the added requests began to arrive.
-	samples         int
-	nextAt, between int64
+	samples int
+	// nextAt is the earliest time for the next trial.
+	nextAt int64
+	// between is the pause after the next trial that fails. Each failure doubles it.
+	between int64
 }
+
+// mostBytes caps an estimate of bytes, so that it fits an int on every machine.
+const mostBytes = 1 << 30
 
 func newLink(timeout int64) link {
 	const firstPause = 30000
 	return link{width: 1, longestDrain: timeout, trial: trial{between: firstPause}}
 }
 
+// window returns how many bytes may be on their way at once. It is at least 1.
 func (l *link) window(latency int64) int {
-	// Until it has been measured, a link is trusted with less than a full pack.
-	const untested, slack = 512 << 10, 1000
-	window := int(min(l.rate*float64(slack+2*latency), 1<<30))
+	const (
+		// Until it has been measured, a link is trusted with less than a full pack.
+		untested = 512 << 10
+		second   = 1000
+	)
+	window := int(min(l.rate*float64(second+2*latency), mostBytes))
 	if l.samples == 0 {
 		return max(window, untested)
 	}
 	return max(window, 1)
 }
 
+// bytesIn returns how much the link carries in some time, or zero if it has too few samples to say.
 func (l *link) bytesIn(ms int64) int {
 	if l.samples < 2 {
 		return 0
 	}
-	return int(min(l.rate*float64(ms), 1<<30)) + 1
+	return int(min(l.rate*float64(ms), mostBytes)) + 1
 }
 
+// admits is fits for a request that wants to start. It remembers a refusal, which may lead to a trial.
 func (l *link) admits(flying []*Request, rank, latency int64) bool {
 	fits := l.fits(flying, rank, latency)
-	l.heldBack = l.heldBack || !fits
+	if !fits {
+		l.heldBack = true
+	}
 	return fits
 }
 
+// fits reports whether the bulk requests that are needed sooner leave room for one of this rank.
 func (l *link) fits(flying []*Request, rank, latency int64) bool {
-	ahead, room, width := 0, l.window(latency), l.width
+	width := l.width
 	if l.trial.before > 0 {
 		width *= 2
 	}
+	ahead := 0
+	room := l.window(latency)
 	for _, r := range flying {
 		if r.Bulk && r.Rank < rank {
-			ahead, room = ahead+1, room-r.remaining()
+			ahead++
+			room -= r.remaining()
 		}
 	}
 	return room > 0 || ahead < width
 }
 
+// draining reports whether the link may still be carrying replies that were withdrawn.
 func (l *link) draining(now int64) bool { return now < l.drainedAt }
 
+// carry counts a chunk of a reply. The caller has not yet added it to r.received.
 func (l *link) carry(r *Request, bytes int, now int64) {
 	if r.startedAt >= l.withdrawnAt {
 		l.drainedAt = 0
@@ -85,6 +112,7 @@ func (l *link) carry(r *Request, bytes int, now int64) {
 	l.add(bytes, r.received == 0, now)
 }
 
+// release notes that a request has ended.
 func (l *link) release(r *Request, now int64) {
 	if r.received > 0 {
 		l.endFlow(now)
@@ -95,7 +123,9 @@ func (l *link) release(r *Request, now int64) {
 func (l *link) surplus(flying []*Request, now int64) []*Request {
 	if l.judged < l.samples {
 		l.adjustWidth(now)
-		l.judged, l.heldBack, l.mayShed = l.samples, false, true
+		l.judged = l.samples
+		l.heldBack = false
+		l.mayShed = true
 	}
 	if !l.mayShed || !l.steady(now) {
 		return nil
@@ -104,54 +134,81 @@ func (l *link) surplus(flying []*Request, now int64) []*Request {
 	return l.crowd(flying, now)
 }
 
+// adjustWidth acts on a new sample: it ends a trial, starts one, or gives up a width that no longer pays.
 func (l *link) adjustWidth(now int64) {
-	const gain, collapse, longestPause = 1.4, 4, 600000
+	// The rate has collapsed when it is this many times lower than the one that earned the width.
+	const collapse = 4
 	t := &l.trial
 	if t.before > 0 {
 		if l.flows > l.width {
 			t.samples++
 		}
-		// The first sample began before the added requests did.
+		// The first sample began before the added requests did, so the trial waits for a second.
 		if t.samples < 2 {
 			return
 		}
-		if l.latest > gain*t.before {
-			l.width, l.widthRate = 2*l.width, l.latest
-		} else {
-			t.nextAt, t.between = now+t.between, min(2*t.between, longestPause)
-		}
-		t.before = 0
+		l.endTrial(now)
 	}
+	collapsed := l.flows >= l.width && l.rate*collapse < l.widthRate
+	limitedByWidth := l.heldBack && l.flows == l.width
 	switch {
-	case l.flows >= l.width && l.rate*collapse < l.widthRate:
-		l.width, l.widthRate = 1, 0
-	case l.heldBack && l.flows == l.width && l.samples >= 2 && now >= t.nextAt:
-		t.before, t.samples = l.latest, 0
+	case collapsed:
+		l.width = 1
+		l.widthRate = 0
+	case limitedByWidth && l.samples >= 2 && now >= t.nextAt:
+		t.before = l.latest
+		t.samples = 0
 	}
 }
 
-// crowd returns the requests that slow down those needed sooner, if withdrawing them wastes little.
-func (l *link) crowd(flying []*Request, now int64) (surplus []*Request) {
+// endTrial keeps the doubled width if it raised the rate enough, and otherwise puts off the next trial.
+func (l *link) endTrial(now int64) {
 	const (
-		// With fewer, or with less time to gain, sharing does little harm.
-		leastFlows, leastDelay = 3, 3000
-		// At most this part of their bytes may have come.
+		leastGain    = 1.4
+		longestPause = 600_000
+	)
+	t := &l.trial
+	if l.latest > leastGain*t.before {
+		l.width *= 2
+		l.widthRate = l.latest
+	} else {
+		t.nextAt = now + t.between
+		t.between = min(2*t.between, longestPause)
+	}
+	t.before = 0
+}
+
+// crowd returns the requests that slow down those needed sooner, if withdrawing them wastes little.
+// The caller must withdraw them, since the link counts as draining from now on.
+func (l *link) crowd(flying []*Request, now int64) []*Request {
+	const (
+		// With fewer replies arriving, or with less time to gain, sharing does little harm.
+		leastFlows = 3
+		leastDelay = 3000
+		// At most one byte in this many of the withdrawn replies may have come.
 		wasted = 8
-		// mostQueued is what a server's socket may hold.
+		// mostQueued is how many bytes a server's socket may hold.
 		mostQueued = 4 << 20
 	)
 	if l.flows < leastFlows {
 		return nil
 	}
+	var surplus []*Request
 	var received, remaining int
 	for _, r := range flying {
 		if r.Bulk && r.received > 0 && !l.fits(flying, r.Rank, r.endpoint.patience.quickest) {
-			surplus, received, remaining = append(surplus, r), received+r.received, remaining+r.remaining()
+			surplus = append(surplus, r)
+			received += r.received
+			remaining += r.remaining()
 		}
 	}
-	if float64(remaining) < leastDelay*l.rate || received*wasted > received+remaining {
+	gainsLittle := float64(remaining) < leastDelay*l.rate
+	wastesMuch := received*wasted > received+remaining
+	if gainsLittle || wastesMuch {
 		return nil
 	}
-	l.withdrawnAt, l.drainedAt = now, now+min(int64(float64(min(remaining, mostQueued))/l.rate), l.longestDrain)
+	drain := int64(float64(min(remaining, mostQueued)) / l.rate)
+	l.withdrawnAt = now
+	l.drainedAt = now + min(drain, l.longestDrain)
 	return surplus
 }

@@ -3,42 +3,55 @@ package fetch
 // meter measures a link's rate, in bytes a millisecond. Only the time while
 // some reply is arriving counts, so that latency and idleness do not pass for a slow link.
 type meter struct {
+	// carried counts every byte so far.
 	carried int64
 	// flows counts the replies that have begun to arrive, and have not ended.
 	flows int
 	// rate is the estimate to plan by. It rises at once, and falls only with a whole sample.
 	rate float64
-	// fastest is the highest that rate has been.
+	// fastest is the highest that rate has been since the client last reset it.
 	fastest float64
 
+	// samples counts the whole samples. Latest is the rate of the last one, and earlier that of the one before.
 	samples         int
-	latest, earlier float64 // the last two
-	// latestTook is how long the last was, and openedAt when it ended.
-	latestTook, openedAt int64
+	latest, earlier float64
+	// latestTook is how many busy milliseconds the last whole sample had.
+	latestTook int64
 
-	// The sample under way has so many bytes, in so many busy milliseconds up to countedAt.
-	bytes, busy, countedAt int64
+	// The sample under way began at openedAt. Up to countedAt, it has seen bytes arrive in busy milliseconds.
+	openedAt, countedAt int64
+	bytes, busy         int64
 }
 
 const (
+	// samplePeriod is the least busy time of a whole sample, in milliseconds.
 	samplePeriod = 350
-	// A first burst counts as having taken this long.
+	// leastPeriod is how long a first burst counts as having taken, so that its rate is finite.
 	leastPeriod = 100
 )
 
+// add counts a chunk. The first chunk of a reply starts a flow.
 func (m *meter) add(bytes int, startsFlow bool, now int64) {
 	m.countTime(now)
-	// A chunk opens a sample and does not close one, so that a burst is not split from the pause after it.
+	// The chunk belongs to the next sample, so that a burst is not split from the pause after it.
 	if m.busy >= samplePeriod {
-		m.earlier, m.latest = m.latest, float64(m.bytes)/float64(m.busy)
-		m.latestTook, m.openedAt = m.busy, now
-		m.samples, m.bytes, m.busy, m.rate = m.samples+1, 0, 0, m.latest
+		m.earlier = m.latest
+		m.latest = float64(m.bytes) / float64(m.busy)
+		m.latestTook = m.busy
+		m.rate = m.latest
+		m.samples++
+
+		m.openedAt = now
+		m.bytes = 0
+		m.busy = 0
 	}
 	if startsFlow {
 		m.flows++
 	}
-	m.bytes, m.carried = m.bytes+int64(bytes), m.carried+int64(bytes)
-	m.rate = max(m.rate, float64(m.bytes)/float64(max(m.busy, m.latestTook, leastPeriod)))
+	m.bytes += int64(bytes)
+	m.carried += int64(bytes)
+	rateSoFar := float64(m.bytes) / float64(max(m.busy, m.latestTook, leastPeriod))
+	m.rate = max(m.rate, rateSoFar)
 	m.fastest = max(m.fastest, m.rate)
 }
 
@@ -47,6 +60,7 @@ func (m *meter) endFlow(now int64) {
 	m.flows--
 }
 
+// countTime brings busy up to now. It must be called before flows changes.
 func (m *meter) countTime(now int64) {
 	if m.flows > 0 {
 		m.busy += now - m.countedAt
@@ -54,9 +68,15 @@ func (m *meter) countTime(now int64) {
 	m.countedAt = now
 }
 
-// steady reports whether the rate can be believed: it has stopped rising, as it does while TCP finds its pace.
-// Or else bytes come in bursts, as TLS records do on a very slow link, and waiting for another would waste too much.
+// steady reports whether the rate can be believed.
 func (m *meter) steady(now int64) bool {
-	const burstsApart = 1000
-	return m.samples >= 2 && m.latest < 1.5*m.earlier || m.latestTook >= burstsApart && now-m.openedAt >= samplePeriod
+	const (
+		rising      = 1.5
+		burstsApart = 1000
+	)
+	// The rate rises from sample to sample while TCP finds its pace.
+	stoppedRising := m.samples >= 2 && m.latest < rising*m.earlier
+	// On a very slow link, TLS records come in bursts, and waiting for another would waste too much.
+	betweenBursts := m.latestTook >= burstsApart && now-m.openedAt >= samplePeriod
+	return stoppedRising || betweenBursts
 }

@@ -6,37 +6,51 @@ type Depth struct{ First, Most int }
 
 const (
 	leastTunedDepth = 4
-	quickRecovery   = 500
+	// quickRecovery is the shortest time between two raises of a throttle's allowed requests.
+	quickRecovery = 500
+	// neverCut is a throttle's cutAt before the first refusal. It is earlier than any request's start.
+	neverCut = -1
 )
 
-// throttle decides when an endpoint may have another request.
+// throttle decides when an endpoint may have another request. Times are in milliseconds.
+//
+// Servers limit either the requests in flight or those in a second, and do not say which.
+// So a refusal lowers allowed, and once that is low, it widens the gap between starts.
 type throttle struct {
-	inFlight        int
+	inFlight int
+	// depth is how many requests may be in flight when no rate limit binds. The tuner keeps it at or below maxDepth.
 	depth, maxDepth int
 	tuner           *tuner // nil for a fixed depth
 
-	// Servers limit either the requests in flight or those in a second, and do not say which.
-	// So a refusal lowers allowed, and once that is low, it widens the gap between starts.
-	allowed           int
-	gap, nextStartAt  int64
-	pausedUntil       int64
-	cutAt, recoverAt  int64
-	betweenRecoveries int64
-	// successes counts those since the last cut.
+	// allowed is how many requests in flight the server seems to accept. It is at least 1.
+	allowed int
+	// gap is the least time between two starts, and nextStartAt is when the current gap ends.
+	gap, nextStartAt int64
+	// pausedUntil is the end of the wait that the server asked for with Retry-After.
+	pausedUntil int64
+	// cutAt is when a refusal last lowered the load, or neverCut.
+	cutAt int64
+	// successes counts the good bulk replies since cutAt.
 	successes int64
+	// recoverAt is when a success may next raise allowed.
+	recoverAt int64
+	// betweenRecoveries is the time between two raises. A rate limit lengthens it, and each raise shortens it.
+	betweenRecoveries int64
 }
 
 func newThrottle(depth Depth) throttle {
 	most := max(depth.First, depth.Most)
-	t := throttle{depth: depth.First, maxDepth: most, allowed: most, cutAt: -1, betweenRecoveries: quickRecovery}
+	t := throttle{depth: depth.First, maxDepth: most, allowed: most, cutAt: neverCut, betweenRecoveries: quickRecovery}
 	if most > depth.First {
 		t.tuner = &tuner{}
 	}
 	return t
 }
 
+// slots returns how many requests may be in flight now.
 func (t *throttle) slots() int { return min(t.depth, t.allowed) }
 
+// limitDepth lowers the most that a tuned depth may reach. A fixed depth stays as it is.
 func (t *throttle) limitDepth(most int) {
 	if t.tuner != nil {
 		t.maxDepth = min(t.maxDepth, most)
@@ -44,33 +58,55 @@ func (t *throttle) limitDepth(most int) {
 	}
 }
 
-func (t *throttle) start(now int64) { t.inFlight, t.nextStartAt = t.inFlight+1, now+t.gap }
+func (t *throttle) start(now int64) {
+	t.inFlight++
+	t.nextStartAt = now + t.gap
+}
 
-// cut lowers the load after a refusal. Requests that were already under way at the last cut say nothing new.
+// cut lowers the load after the refusal of a request that started at startedAt.
 func (t *throttle) cut(startedAt, now int64) {
-	const longestRecovery, firstGap, outageGap, longestGap = 30000, 50, 200, 2000
+	const longestRecovery = 30_000
+	// A request that was already under way at the last cut says nothing new.
 	if startedAt > t.cutAt {
 		// An endpoint that refuses everything is down. Holding back ever more would only slow its return.
-		limiter := t.successes > 0
-		if limiter {
+		limitsRate := t.successes > 0
+		if limitsRate {
 			t.betweenRecoveries = min(2*t.betweenRecoveries, longestRecovery)
 		}
-		if t.slots() <= 2 || t.cutAt >= 0 && !limiter {
-			t.gap = max(t.gap, min(max(2*t.gap, firstGap), outageGap))
-		}
-		if limiter && t.gap >= outageGap {
-			t.gap = min(t.gap*3/2, longestGap)
-		}
-		t.allowed, t.cutAt, t.successes = max(t.slots()/2, 1), now, 0
+		t.widenGap(limitsRate)
+		t.allowed = max(t.slots()/2, 1)
+		t.cutAt = now
+		t.successes = 0
 		t.nextStartAt = now + t.gap
 	}
 	t.recoverAt = max(now, t.pausedUntil) + t.betweenRecoveries
 }
 
+// widenGap spaces out starts when fewer requests in flight would not help.
+// Only an endpoint that limits its rate, as opposed to one that is down, gets more than outageGap.
+func (t *throttle) widenGap(limitsRate bool) {
+	const (
+		firstGap   = 50
+		outageGap  = 200
+		longestGap = 2000
+	)
+	fewSlots := t.slots() <= 2
+	stillDown := t.cutAt > neverCut && !limitsRate
+	if fewSlots || stillDown {
+		doubled := max(2*t.gap, firstGap)
+		t.gap = max(t.gap, min(doubled, outageGap))
+	}
+	if limitsRate && t.gap >= outageGap {
+		t.gap = min(t.gap*3/2, longestGap)
+	}
+}
+
 // succeed gives back what a rate limit took, slowly at first, and tunes the depth.
 func (t *throttle) succeed(startedAt, now int64) {
+	// Each success in a row takes a larger share off the gap, and this many take all of it.
+	const closesGap = 128
 	t.successes++
-	t.gap = t.gap * max(128-t.successes, 0) / 128
+	t.gap = t.gap * max(closesGap-t.successes, 0) / closesGap
 	if t.allowed < t.maxDepth && now >= t.recoverAt {
 		t.allowed = min(t.allowed+1+t.allowed/4, t.maxDepth)
 		t.betweenRecoveries = max(t.betweenRecoveries*3/4, quickRecovery)
