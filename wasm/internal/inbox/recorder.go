@@ -15,7 +15,7 @@ import (
 
 // recorder turns proved pages into coverage and payments, each page as soon as it has been matched.
 type recorder struct {
-	parts      source.Parts
+	parts      event.Parts
 	recipients *recipients
 	publisher  *publisher
 	finder     *dates.Finder
@@ -27,7 +27,7 @@ type recorder struct {
 // record records the pages that are ready, and returns their ledgers.
 func (c *recorder) record() (recorded []span.Span) {
 	c.pages = slices.DeleteFunc(c.pages, func(page *source.Page) bool {
-		if slices.ContainsFunc(page.Parts, func(part *source.Part) bool { return !matching.Of(part).Done }) {
+		if slices.ContainsFunc(page.Parts, func(part *event.Part) bool { return !matching.Of(part).Done }) {
 			return false
 		}
 		c.recordPage(page)

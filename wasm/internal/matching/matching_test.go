@@ -9,7 +9,6 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/kernel/job"
-	"github.com/stealthscan/stealthscan/wasm/internal/sources/source"
 )
 
 // script is a pipeline with two workers. It ignores tags, so that a job for one recipient takes 200 records.
@@ -31,13 +30,13 @@ func newScript(t *testing.T, config Config) *script {
 }
 
 // add starts a part, all of whose announcements name the zero key.
-func (s *script) add(ledger uint32, records int, whole bool) *source.Part {
-	part := &source.Part{Ledgers: span.Span{From: ledger, To: ledger}, Batch: &event.Batch{}}
+func (s *script) add(ledger uint32, records int, whole bool) *event.Part {
+	part := &event.Part{Ledgers: span.Span{From: ledger, To: ledger}, Batch: &event.Batch{}}
 	s.grow(part, records, whole)
 	return part
 }
 
-func (s *script) grow(part *source.Part, records int, whole bool) {
+func (s *script) grow(part *event.Part, records int, whole bool) {
 	for b := part.Batch; b.Len() < records; b.Counts.Seen++ {
 		b.Places = append(b.Places, event.Place{Index: uint32(b.Len())})
 		b.Records = append(b.Records, job.Record{R: [32]byte{byte(part.Ledgers.From)}, Scheme: 1})
@@ -62,7 +61,7 @@ func (s *script) finishJob(id uint32, hits ...job.Hit) {
 }
 
 // expectWork names each hit by its announcement's first index and its recipient.
-func (s *script) expectWork(part *source.Part, want string) {
+func (s *script) expectWork(part *event.Part, want string) {
 	s.t.Helper()
 	w := Of(part)
 	got := fmt.Sprintf("%d of %d matched", w.Matched(), part.Batch.Len())

@@ -11,7 +11,6 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/kernel/job"
 	"github.com/stealthscan/stealthscan/wasm/internal/small/list"
-	"github.com/stealthscan/stealthscan/wasm/internal/sources/source"
 )
 
 // A job takes about 8 ms under V8: long enough to fill the kernels' vectors and
@@ -46,7 +45,7 @@ type runningJob struct {
 	recipients Run
 }
 
-// Pipeline is a source.Parts.
+// Pipeline is a event.Parts.
 type Pipeline struct {
 	// Choose, if it is set, picks the recipients for each part in place of Config.Recipients, in rising order.
 	Choose func(ledgers span.Span) []Run
@@ -65,8 +64,8 @@ func New(config Config) *Pipeline { return &Pipeline{config: config} }
 // HeldBytes returns the memory of the whole parts that have not been discarded.
 func (p *Pipeline) HeldBytes() int { return p.heldBytes }
 
-// Changed implements source.Parts.
-func (p *Pipeline) Changed(part *source.Part) {
+// Changed implements event.Parts.
+func (p *Pipeline) Changed(part *event.Part) {
 	if part.Work == nil {
 		w, at := p.newWork(part), len(p.queue)
 		for at > 0 && p.config.Order.Rank(part.Ledgers) < p.config.Order.Rank(p.queue[at-1].Part.Ledgers) {
@@ -80,7 +79,7 @@ func (p *Pipeline) Changed(part *source.Part) {
 	}
 }
 
-func (p *Pipeline) newWork(part *source.Part) *Work {
+func (p *Pipeline) newWork(part *event.Part) *Work {
 	w := &Work{Part: part, runs: []Run{{0, p.config.Recipients}}}
 	if p.Choose != nil {
 		w.runs = p.Choose(part.Ledgers)
@@ -91,8 +90,8 @@ func (p *Pipeline) newWork(part *source.Part) *Work {
 	return w
 }
 
-// Discard implements source.Parts. It is also for a part that the caller has finished with.
-func (p *Pipeline) Discard(part *source.Part) {
+// Discard implements event.Parts. It is also for a part that the caller has finished with.
+func (p *Pipeline) Discard(part *event.Part) {
 	if part.Work != nil {
 		w := Of(part)
 		p.finish(w)

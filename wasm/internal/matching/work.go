@@ -6,7 +6,6 @@ import (
 
 	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/small/list"
-	"github.com/stealthscan/stealthscan/wasm/internal/sources/source"
 )
 
 // Hit is an announcement of a part, by its index, that pays a recipient.
@@ -20,7 +19,7 @@ type Run struct{ First, End int }
 
 // Work is a part on its way through matching.
 type Work struct {
-	Part *source.Part
+	Part *event.Part
 	// Hits are in order. The caller may take them off the front.
 	Hits []Hit
 	// Done is set once every announcement has been matched. The batch may then hold only the hits.
@@ -38,7 +37,7 @@ type Work struct {
 }
 
 // Of returns the work of a part that the pipeline has been told of.
-func Of(part *source.Part) *Work { return part.Work.(*Work) }
+func Of(part *event.Part) *Work { return part.Work.(*Work) }
 
 // Matched returns how many announcements, from the first, have been matched for every recipient.
 func (w *Work) Matched() int {

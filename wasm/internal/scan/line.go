@@ -2,6 +2,7 @@ package scan
 
 import (
 	"github.com/stealthscan/stealthscan/internal/span"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/small/list"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/source"
@@ -19,7 +20,7 @@ type page struct {
 
 // line is the plan.Sink that puts pages in chain order.
 type line struct {
-	parts source.Parts
+	parts event.Parts
 	// keepsStart refuses to slide once a page has passed, since that would leave a hole behind it.
 	keepsStart bool
 

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/stealthscan/stealthscan/internal/span"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/source"
 )
@@ -25,12 +26,12 @@ func newLineScript(t *testing.T) *lineScript {
 	return s
 }
 
-func (s *lineScript) Changed(*source.Part) {}
+func (s *lineScript) Changed(*event.Part) {}
 
-func (s *lineScript) Discard(part *source.Part) { s.discarded = append(s.discarded, part.Ledgers.From) }
+func (s *lineScript) Discard(part *event.Part) { s.discarded = append(s.discarded, part.Ledgers.From) }
 
 func (s *lineScript) prove(from, to uint32) {
-	s.Proved(&source.Page{Ledgers: ledgers(from, to), Parts: []*source.Part{{Ledgers: ledgers(from, to)}}})
+	s.Proved(&source.Page{Ledgers: ledgers(from, to), Parts: []*event.Part{{Ledgers: ledgers(from, to)}}})
 }
 
 func (s *lineScript) expectToPass(want ...string) {

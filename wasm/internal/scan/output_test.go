@@ -49,7 +49,7 @@ func newOutputScript(t *testing.T) *outputScript {
 
 // paying returns a matched page of ledgers 11 to 20, whose announcements all pay one address.
 func paying(ids ...eventid.ID) *page {
-	part := &source.Part{Batch: &event.Batch{}, Whole: true}
+	part := &event.Part{Batch: &event.Batch{}, Whole: true}
 	work := &matching.Work{Part: part, Done: true}
 	for i, id := range ids {
 		part.Batch.Records = append(part.Batch.Records, job.Record{Scheme: 1})
@@ -57,7 +57,7 @@ func paying(ids ...eventid.ID) *page {
 		work.Hits = append(work.Hits, matching.Hit{Record: i})
 	}
 	part.Work = work
-	return &page{Page: source.Page{Ledgers: ledgers(11, 20), Parts: []*source.Part{part}}}
+	return &page{Page: source.Page{Ledgers: ledgers(11, 20), Parts: []*event.Part{part}}}
 }
 
 func announcement(ledger, transaction, index uint32) eventid.ID {

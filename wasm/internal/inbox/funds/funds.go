@@ -3,6 +3,7 @@
 package funds
 
 import (
+	"github.com/stealthscan/stealthscan/wasm/internal/format/asset"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/checkpoint"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/inbox/book"
@@ -10,16 +11,13 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/rpc"
 )
 
-// MaxAssets keeps a payment's entries within one request, and so of one ledger.
-const MaxAssets = 100
-
 // Config is what lookups need.
 type Config struct {
 	// Label names the server in messages, and Endpoint is the index by which the host knows it.
 	Label    string
 	Endpoint int
 	// Assets are distinct, with Native first.
-	Assets []Asset
+	Assets []asset.Asset
 	// Caller is the sources', whose clock, link and secrets are shared.
 	Caller  *health.Caller
 	Timeout int64
@@ -31,7 +29,7 @@ type Config struct {
 
 // Lookups keeps the Funds of an inbox's payments.
 type Lookups struct {
-	assets   []Asset
+	assets   []asset.Asset
 	assetSet string
 	changed  func(*book.Payment)
 	server   *server

@@ -14,6 +14,8 @@ import (
 	"github.com/stealthscan/stealthscan/internal/eventid"
 	"github.com/stealthscan/stealthscan/internal/mask"
 	"github.com/stealthscan/stealthscan/internal/wire"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/asset"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/asset/assettest"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/inbox/book"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/clock"
@@ -29,7 +31,17 @@ const (
 	hour        = 3600 * second
 )
 
-var usdc = "USDC:" + issuer
+var (
+	issuer = assettest.Issuer
+	usdc   = "USDC:" + issuer
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
 
 // world is lookups and their server, on a chain that closes a ledger every five seconds.
 type world struct {
@@ -67,10 +79,10 @@ func (w *world) reopen(assets ...string) {
 	for _, p := range w.account.Payments {
 		p.Lookup = nil
 	}
-	c := Config{Label: "the server", Endpoint: endpoint, Assets: []Asset{Native}, Timeout: timeout}
+	c := Config{Label: "the server", Endpoint: endpoint, Assets: []asset.Asset{asset.Native}, Timeout: timeout}
 	for _, name := range assets {
-		asset, _ := ParseAsset(name)
-		c.Assets = append(c.Assets, asset)
+		parsed, _ := asset.Parse(name)
+		c.Assets = append(c.Assets, parsed)
 	}
 	c.Caller = &health.Caller{Client: w.client, Clock: w.clock, Secrets: &mask.Secrets{}}
 	c.Changed = func(p *book.Payment) { w.Consider(p) }
@@ -143,7 +155,7 @@ func (w *world) find(age uint32) *book.Payment {
 }
 
 func (w *world) pay(p *book.Payment, asset string, stroops int64) {
-	key, entry := sdkEntry(p.Address, asset, stroops)
+	key, entry := assettest.Entry(p.Address, asset, stroops)
 	w.entries[key] = entry
 }
 
@@ -247,7 +259,7 @@ func TestDustNeitherFloodsTheServerNorHoldsUpAPayment(t *testing.T) {
 }
 
 func TestAFailedLookupKeepsTheLastFigure(t *testing.T) {
-	key, entry := sdkEntry(strkey.MustEncode(strkey.VersionByteAccountID, make([]byte, 32)), "native", 0)
+	key, entry := assettest.Entry(strkey.MustEncode(strkey.VersionByteAccountID, make([]byte, 32)), "native", 0)
 	listing := func(key string, entry []byte) string {
 		return fmt.Sprintf(`{"result":{"entries":[{"key":%q,"xdr":%q}],"latestLedger":200000}}`, base64.StdEncoding.EncodeToString([]byte(key)), base64.StdEncoding.EncodeToString(entry))
 	}

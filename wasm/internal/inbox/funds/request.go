@@ -3,6 +3,7 @@ package funds
 import (
 	"slices"
 
+	"github.com/stealthscan/stealthscan/wasm/internal/format/asset"
 	"github.com/stealthscan/stealthscan/wasm/internal/inbox/book"
 	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/chain"
@@ -12,7 +13,7 @@ import (
 
 // request asks for each asset of some payments.
 type request struct {
-	assets []Asset
+	assets []asset.Asset
 	asked  []*tracked
 	// keys has a payment's together, in the order of the assets.
 	keys []string
@@ -21,7 +22,7 @@ type request struct {
 }
 
 // newRequest takes the first of some payments, and stops short of a removed one, or of an address that it has: a server refuses a repeated key.
-func newRequest(offered []*tracked, assets []Asset) *request {
+func newRequest(offered []*tracked, assets []asset.Asset) *request {
 	r := &request{assets: assets}
 	for _, t := range offered {
 		if t.Account.Removed || slices.ContainsFunc(r.asked, func(other *tracked) bool { return other.Address == t.Address }) {
@@ -29,8 +30,8 @@ func newRequest(offered []*tracked, assets []Asset) *request {
 		}
 		r.asked = append(r.asked, t)
 		account, _ := text.DecodeStrkey(text.Account, []byte(t.Address))
-		for _, asset := range assets {
-			r.keys = append(r.keys, asset.keyFor(&account))
+		for _, held := range assets {
+			r.keys = append(r.keys, held.KeyFor(&account))
 		}
 	}
 	return r
@@ -54,17 +55,17 @@ func (r *request) read(entries rpc.Entries) source.Outcome {
 }
 
 // fundsIn reads the entries of one account, which come first.
-func fundsIn(entries [][]byte, keys []string, assets []Asset) (book.Funds, bool) {
+func fundsIn(entries [][]byte, keys []string, assets []asset.Asset) (book.Funds, bool) {
 	found := book.Funds{Account: book.Absent}
-	for i, asset := range assets {
+	for i, held := range assets {
 		if entries[i] == nil {
 			continue
 		}
-		amount, ok := amountIn(entries[i], keys[i])
+		amount, ok := asset.AmountIn(entries[i], keys[i])
 		if !ok || entries[0] == nil {
 			return found, false
 		}
-		found.Account, found.Balances = book.Open, append(found.Balances, book.Balance{Asset: asset.Name, Amount: amount})
+		found.Account, found.Balances = book.Open, append(found.Balances, book.Balance{Asset: held.Name, Amount: amount})
 	}
 	return found, true
 }

@@ -7,10 +7,10 @@ import (
 
 	"github.com/stealthscan/stealthscan/internal/eventid"
 	"github.com/stealthscan/stealthscan/internal/mask"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/asset"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/spanjson"
-	"github.com/stealthscan/stealthscan/wasm/internal/inbox/funds"
 	"github.com/stealthscan/stealthscan/wasm/internal/kernel/job"
 	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/dates"
@@ -28,8 +28,10 @@ const (
 	defaultTimeout     = 30000
 
 	maxConcurrency = 256
-	maxPrefetch    = 4096
-	maxTimeout     = 1 << 40
+	// maxAssets keeps the entries of one payment within one request, and so of one ledger.
+	maxAssets   = 100
+	maxPrefetch = 4096
+	maxTimeout  = 1 << 40
 
 	// MaxTime bounds a date, in Unix seconds.
 	MaxTime = 1 << 37
@@ -71,7 +73,7 @@ type Settings struct {
 	// Balances labels the server that an inbox asks for them, or is empty. The host lists it after the sources.
 	Balances string
 	// Assets are those to look up, with XLM first.
-	Assets []funds.Asset
+	Assets []asset.Asset
 
 	Tags                        job.Tags
 	Concurrency, Prefetch, Jobs int
@@ -81,7 +83,7 @@ type Settings struct {
 
 // Read reads the settings' JSON.
 func Read(data []byte) (*Settings, *fault.Error) {
-	s, r := &Settings{Assets: []funds.Asset{funds.Native}}, &reader{}
+	s, r := &Settings{Assets: []asset.Asset{asset.Native}}, &reader{}
 	r.Reset(data)
 	for name := range r.Members() {
 		s.read(r, string(name))
@@ -153,11 +155,11 @@ func (s *Settings) read(r *reader, name string) {
 		s.Handover = r.Bool()
 	case "assets":
 		for i := range r.Elements() {
-			asset, ok := funds.ParseAsset(r.Text())
+			listed, ok := asset.Parse(r.Text())
 			r.require(ok, "asset "+text.Int(i+1)+" is not one. Give its code of up to 12 letters and digits, a colon, and its issuer's G... address")
-			r.require(i < funds.MaxAssets, "balances takes at most "+text.Int(funds.MaxAssets)+" assets. Give those that you accept")
-			if r.complaint == nil && !slices.Contains(s.Assets, asset) {
-				s.Assets = append(s.Assets, asset)
+			r.require(i < maxAssets, "balances takes at most "+text.Int(maxAssets)+" assets. Give those that you accept")
+			if r.complaint == nil && !slices.Contains(s.Assets, listed) {
+				s.Assets = append(s.Assets, listed)
 			}
 		}
 	case "tags":

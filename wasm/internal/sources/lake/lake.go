@@ -133,7 +133,7 @@ func (l *lake) Read(piece span.Span, _ *source.Draft, _ source.Try) source.Call 
 	return l.call(wire.LakeCall{Operation: wire.ReadObject, Ledger: piece.From}, func(result *wire.LakeResult) source.Outcome {
 		page := &source.Page{Ledgers: piece, Times: result.Times}
 		if len(result.Events) > 0 {
-			part := &source.Part{Ledgers: piece, Batch: l.env.Pool.Get(l.env.Keep), Whole: true}
+			part := &event.Part{Ledgers: piece, Batch: l.env.Pool.Get(l.env.Keep), Whole: true}
 			if !event.ReadLakeEvents(result.Events, event.FilterFor(l.env.Contracts, piece), part.Batch) {
 				l.env.Parts.Discard(part)
 				return source.Outcome{Trouble: malformed}

@@ -19,10 +19,10 @@ import (
 )
 
 // liveParts holds the parts that have been announced and not discarded.
-type liveParts map[*source.Part]bool
+type liveParts map[*event.Part]bool
 
-func (l liveParts) Changed(part *source.Part) { l[part] = true }
-func (l liveParts) Discard(part *source.Part) { delete(l, part) }
+func (l liveParts) Changed(part *event.Part) { l[part] = true }
+func (l liveParts) Discard(part *event.Part) { delete(l, part) }
 
 // host plays the host's lake reader.
 type host struct {

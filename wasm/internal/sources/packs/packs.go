@@ -136,9 +136,9 @@ func (p *packs) takePack(entry pack.Entry, piece span.Span, body *source.Body, e
 		p.env.Pool.Put(batch)
 		return damaged("damaged: " + err.Error())
 	}
-	part := &source.Part{Ledgers: piece, Batch: batch, Whole: true}
+	part := &event.Part{Ledgers: piece, Batch: batch, Whole: true}
 	p.env.Parts.Changed(part)
-	return source.Outcome{Page: &source.Page{Ledgers: piece, Parts: []*source.Part{part}, Skipped: piece.Len() - uint32(occupied)}}
+	return source.Outcome{Page: &source.Page{Ledgers: piece, Parts: []*event.Part{part}, Skipped: piece.Len() - uint32(occupied)}}
 }
 
 // newBuffer reuses a buffer if it can. It rounds sizes up so that the next pack will fit too.

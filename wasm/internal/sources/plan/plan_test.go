@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/stealthscan/stealthscan/internal/span"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/source"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/sourcetest"
@@ -51,13 +52,13 @@ func (s *script) Lost(lost span.Span, why *fault.Error) {
 	s.Log("lost " + sourcetest.Format(lost) + ": " + why.Code)
 }
 
-func (s *script) Changed(*source.Part) {}
+func (s *script) Changed(*event.Part) {}
 
-func (s *script) Discard(part *source.Part) { s.Log("discard " + sourcetest.Format(part.Ledgers)) }
+func (s *script) Discard(part *event.Part) { s.Log("discard " + sourcetest.Format(part.Ledgers)) }
 
 // halfway is a reply that proves some ledgers, and ends inside the next.
 func halfway(from, to uint32) source.Outcome {
-	draft := &source.Draft{Ledger: to + 1, Parts: []*source.Part{{Ledgers: ledgers(to+1, to+1)}}}
+	draft := &source.Draft{Ledger: to + 1, Parts: []*event.Part{{Ledgers: ledgers(to+1, to+1)}}}
 	return source.Outcome{Page: &source.Page{Ledgers: ledgers(from, to)}, Draft: draft}
 }
 

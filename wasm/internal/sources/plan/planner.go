@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/stealthscan/stealthscan/internal/span"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/fetch"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/health"
@@ -35,7 +36,7 @@ type Backlog struct {
 type Config struct {
 	Caller *health.Caller
 	Asker  *health.Asker
-	Parts  source.Parts
+	Parts  event.Parts
 	Sink   Sink
 	Order  span.Order
 	// Sequential fetches only what the sink awaits.

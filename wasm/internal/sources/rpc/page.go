@@ -29,7 +29,7 @@ type page struct {
 	getEvents
 	piece span.Span
 	try   source.Try
-	part  *source.Part
+	part  *event.Part
 
 	// draft and from are nil unless it goes on inside a ledger.
 	draft *source.Draft
@@ -53,7 +53,7 @@ func askPage(s *server, piece span.Span, draft *source.Draft, try source.Try) so
 			p.aimInsideLedger(&s.sizer)
 		}
 	}
-	p.part = &source.Part{Ledgers: piece, Batch: s.env.Pool.Get(s.env.Keep)}
+	p.part = &event.Part{Ledgers: piece, Batch: s.env.Pool.Get(s.env.Keep)}
 	p.reply = reply{Reader: s.newReader(filter, p.part.Batch), server: s, maxBytes: maxPageBytes}
 	return source.Call{Method: wire.Post, Payload: p.body(s.env.Contracts), Reader: p, Memory: pageMemory, Close: p.close}
 }
@@ -200,7 +200,7 @@ func (p *page) prove(end fetch.Ending) source.Outcome {
 	}
 	// An event's time may show a reset where the node's window does not.
 	outcome := source.Outcome{TookDraft: p.draft != nil, Times: []event.Mark{reply.FirstMark}}
-	parts, drafted := []*source.Part{p.part}, p.part.Batch.Size()
+	parts, drafted := []*event.Part{p.part}, p.part.Batch.Size()
 	if p.draft != nil {
 		parts, drafted = append(p.draft.Parts, p.part), drafted+p.from.bytes
 	}
@@ -223,7 +223,7 @@ func (p *page) prove(end fetch.Ending) source.Outcome {
 }
 
 // draftOf returns the draft of the reply's last ledger. That takes all the parts if they hold no other.
-func (p *page) draftOf(ledger uint32, parts []*source.Part, bytes int, takesAll bool) *source.Draft {
+func (p *page) draftOf(ledger uint32, parts []*event.Part, bytes int, takesAll bool) *source.Draft {
 	reply := &p.Reply
 	end := &place{last: reply.Last, bytes: bytes}
 	if p.cursor == (eventid.ID{}) || ledger > p.start {
@@ -233,8 +233,8 @@ func (p *page) draftOf(ledger uint32, parts []*source.Part, bytes int, takesAll 
 		end.beforeLast = reply.BeforeLast
 	}
 	if !takesAll {
-		tail := &source.Part{Ledgers: span.Span{From: ledger, To: ledger}, Batch: p.part.Batch.Split(reply.LastLedgerAt), Whole: true}
-		parts, end.bytes = []*source.Part{tail}, tail.Batch.Size()
+		tail := &event.Part{Ledgers: span.Span{From: ledger, To: ledger}, Batch: p.part.Batch.Split(reply.LastLedgerAt), Whole: true}
+		parts, end.bytes = []*event.Part{tail}, tail.Batch.Size()
 		p.server.env.Parts.Changed(tail)
 	}
 	return &source.Draft{Ledger: ledger, Parts: parts, Place: end}

@@ -31,14 +31,14 @@ type script struct {
 	// draft goes to the next read, as the planner would give it.
 	draft *source.Draft
 	// loose are the parts that were announced, and are neither discarded nor in an outcome.
-	loose map[*source.Part]bool
+	loose map[*event.Part]bool
 }
 
 // The node's window, unless a reply gives another.
 const oldest, latest = 1000, 90000
 
 func newScript(t *testing.T) *script {
-	s := &script{T: t, loose: map[*source.Part]bool{}}
+	s := &script{T: t, loose: map[*event.Part]bool{}}
 	s.server = New(&source.Env{Contracts: []string{devnet.Contract}, Pool: new(event.Pool), Parts: s, Concurrency: 1}).(*server)
 	return s
 }
@@ -50,8 +50,8 @@ func withLimit(t *testing.T, limit int) *script {
 	return s
 }
 
-func (s *script) Changed(part *source.Part) { s.loose[part] = true }
-func (s *script) Discard(part *source.Part) { delete(s.loose, part) }
+func (s *script) Changed(part *event.Part) { s.loose[part] = true }
+func (s *script) Discard(part *event.Part) { delete(s.loose, part) }
 
 func (s *script) read(from, to uint32) *exchange {
 	return &exchange{script: s, call: s.Read(span.Span{From: from, To: to}, s.draft, s.try)}
@@ -215,7 +215,7 @@ func (e *exchange) yields(want string) source.Outcome {
 	return e.outcome
 }
 
-func (e *exchange) collect(parts []*source.Part) (places []string) {
+func (e *exchange) collect(parts []*event.Part) (places []string) {
 	e.Helper()
 	for _, part := range parts {
 		if !part.Whole || part.Batch.Counts.Seen != int64(part.Batch.Len()) {

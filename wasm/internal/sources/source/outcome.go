@@ -31,36 +31,17 @@ type Outcome struct {
 type Page struct {
 	Ledgers span.Span
 	// Parts are in chain order.
-	Parts []*Part
+	Parts []*event.Part
 	// Skipped counts the ledgers that were known to be empty without being read.
 	Skipped uint32
 	Times   []event.Mark
-}
-
-// Part is the announcements of one reply. It can be matched while it grows, before it belongs to a page.
-type Part struct {
-	// Ledgers are those that it may hold.
-	Ledgers span.Span
-	Batch   *event.Batch
-	// Whole is set once it has stopped growing. It may have been cut shorter at that moment.
-	Whole bool
-	// Work belongs to Parts.
-	Work any
-}
-
-// Parts follows every part from its first announcement. It may replace the batch of one that is Whole.
-type Parts interface {
-	// Changed says that a part has more announcements, or is now Whole.
-	Changed(*Part)
-	// Discard says that a part has come to nothing.
-	Discard(*Part)
 }
 
 // Draft is the start of a ledger that is too crowded for one reply. Nothing in it is
 // reported until the ledger is whole, so any source can take that ledger from its beginning.
 type Draft struct {
 	Ledger uint32
-	Parts  []*Part
+	Parts  []*event.Part
 	// Place is where the parts end, in the terms of the kind of source that read them.
 	Place any
 }

@@ -43,7 +43,7 @@ type Env struct {
 	Keep      event.Keep
 	Pool      *event.Pool
 	Templates event.Templates
-	Parts     Parts
+	Parts     event.Parts
 
 	// Concurrency is the most requests in flight to a server, and Prefetch to files. A zero Prefetch is the source's to choose.
 	Concurrency, Prefetch int

@@ -1,34 +1,24 @@
-package funds
+package asset
 
 import (
 	"math"
 	"math/rand/v2"
-	"strings"
 	"testing"
 
 	"github.com/stellar/go-stellar-sdk/amount"
 	"github.com/stellar/go-stellar-sdk/strkey"
 	"github.com/stellar/go-stellar-sdk/xdr"
+
+	"github.com/stealthscan/stealthscan/wasm/internal/format/asset/assettest"
 )
 
-var issuer = strkey.MustEncode(strkey.VersionByteAccountID, make([]byte, 32))
+var issuer = assettest.Issuer
 
 func must[T any](value T, err error) T {
 	if err != nil {
 		panic(err)
 	}
 	return value
-}
-
-// sdkEntry returns an entry and its key as go-stellar-sdk writes them.
-func sdkEntry(address, asset string, stroops int64) (key string, entry []byte) {
-	owner := xdr.MustAddress(address)
-	data := xdr.LedgerEntryData{Type: xdr.LedgerEntryTypeAccount, Account: &xdr.AccountEntry{AccountId: owner, Balance: xdr.Int64(stroops), SeqNum: 7, HomeDomain: "example"}}
-	if code, by, issued := strings.Cut(asset, ":"); issued {
-		line := xdr.TrustLineEntry{AccountId: owner, Asset: xdr.MustNewCreditAsset(code, by).ToTrustLineAsset(), Balance: xdr.Int64(stroops), Limit: 9}
-		data = xdr.LedgerEntryData{Type: xdr.LedgerEntryTypeTrustline, TrustLine: &line}
-	}
-	return string(must(must(data.LedgerKey()).MarshalBinary())), must(data.MarshalBinary())
 }
 
 func TestKeysAndAmountsAreTheSDKs(t *testing.T) {
@@ -41,23 +31,23 @@ func TestKeysAndAmountsAreTheSDKs(t *testing.T) {
 			name = "aZ09USDCyXLM"[:length] + ":" + issuer
 		}
 		stroops := []int64{0, 1, 9_999_999, 10_000_000, 1<<53 + 1, math.MaxInt64, int64(random.Uint64() >> (1 + i%63))}[i%7]
-		key, entry := sdkEntry(strkey.MustEncode(strkey.VersionByteAccountID, account[:]), name, stroops)
-		asset, ok := ParseAsset(name)
-		if !ok || asset.keyFor(&account) != key {
-			t.Fatalf("the key for %s is %x, and the SDK's %x", name, asset.keyFor(&account), key)
+		key, entry := assettest.Entry(strkey.MustEncode(strkey.VersionByteAccountID, account[:]), name, stroops)
+		asset, ok := Parse(name)
+		if !ok || asset.KeyFor(&account) != key {
+			t.Fatalf("the key for %s is %x, and the SDK's %x", name, asset.KeyFor(&account), key)
 		}
-		if got, ok := amountIn(entry, key); !ok || got != amount.StringFromInt64(stroops) {
+		if got, ok := AmountIn(entry, key); !ok || got != amount.StringFromInt64(stroops) {
 			t.Fatalf("%d stroops of %s read as %q", stroops, name, got)
 		}
 	}
 }
 
-func TestParseAsset(t *testing.T) {
+func TestParse(t *testing.T) {
 	for pasted, want := range map[string]string{
 		"XLM": "native", " USDC:" + issuer + "\r\n": "USDC:" + issuer, "XLM:" + issuer: "XLM:" + issuer,
 		"USDC": "", ":" + issuer: "", "THIRTEENCHARS:" + issuer: "", "US-D:" + issuer: "", "US[:" + issuer: "", "USDC:" + issuer[:55] + "A": "",
 	} {
-		if asset, ok := ParseAsset(pasted); ok != (want != "") || ok && asset.Name != want {
+		if asset, ok := Parse(pasted); ok != (want != "") || ok && asset.Name != want {
 			t.Errorf("%q reads as %q, %t", pasted, asset.Name, ok)
 		}
 	}
@@ -67,12 +57,12 @@ func TestParseAsset(t *testing.T) {
 func FuzzAmountIn(f *testing.F) {
 	names := []string{"native", "USDC:" + issuer, "LONGERCODE:" + issuer}
 	for i, name := range names {
-		_, entry := sdkEntry(issuer, name, 125_000_000)
+		_, entry := assettest.Entry(issuer, name, 125_000_000)
 		f.Add(uint8(i), entry)
 	}
 	f.Fuzz(func(t *testing.T, which uint8, entry []byte) {
-		key, _ := sdkEntry(issuer, names[int(which)%len(names)], 0)
-		got, ok := amountIn(entry, key)
+		key, _ := assettest.Entry(issuer, names[int(which)%len(names)], 0)
+		got, ok := AmountIn(entry, key)
 		var data xdr.LedgerEntryData
 		if xdr.SafeUnmarshal(entry, &data) != nil {
 			return
@@ -89,11 +79,11 @@ func FuzzAmountIn(f *testing.F) {
 	})
 }
 
-func FuzzParseAsset(f *testing.F) {
+func FuzzParse(f *testing.F) {
 	f.Add("USDC:" + issuer)
 	f.Fuzz(func(t *testing.T, pasted string) {
-		if asset, ok := ParseAsset(pasted); ok {
-			if key, _ := sdkEntry(issuer, asset.Name, 0); key != asset.keyFor(&[32]byte{}) {
+		if asset, ok := Parse(pasted); ok {
+			if key, _ := assettest.Entry(issuer, asset.Name, 0); key != asset.KeyFor(&[32]byte{}) {
 				t.Errorf("%q has another key than the SDK's", pasted)
 			}
 		}
