@@ -3,72 +3,77 @@ package host
 import (
 	"encoding/binary"
 	"encoding/hex"
-	"strconv"
-
-	"github.com/stealthscan/stealthscan/internal/eventid"
 )
 
-var tagNumbers = map[Tags]uint32{"": 0, TagsAuto: 0, TagsPublic: 1, TagsLegacy: 2, TagsIgnore: 3}
-
-// batch is some of the caller's own announcements, on their way through match_list.
-type batch struct {
-	announcements []Announcement
-	done          chan struct{}
-
-	hits                     []hit
-	malformed, unknownScheme int64
+// batch is some of the caller's announcements, on their way through match_list.
+type batch[A any] struct {
+	announcements []A
+	// matched is closed once a worker has set result.
+	matched chan struct{}
+	result  batchResult
 }
 
-type hit struct{ index, recipient uint32 }
-
-// encode appends the input of match_list. See docs/interface.md.
-func (b *batch) encode(list []byte) []byte {
-	const tagged, untagged = 1, 2
-	for i := range b.announcements {
-		a := &b.announcements[i]
-		var item [124]byte
-		if len(a.EphemeralPubKey) == 32 && len(a.StealthAddress) == 56 {
-			item[0], item[1] = byte(min(a.SchemeID, 255)), untagged
-			if len(a.Metadata) > 0 {
-				item[1] = tagged
-				hex.Encode(item[2:], a.Metadata[:1])
-			}
-			hex.Encode(item[4:], a.EphemeralPubKey)
-			copy(item[68:], a.StealthAddress)
-		}
-		list = append(list, item[:]...)
-	}
-	return list
+// batchResult is the reply of match_list.
+type batchResult struct {
+	malformed     int64
+	unknownScheme int64
+	// matches is in the order of the announcements.
+	matches []batchMatch
 }
 
-func (b *batch) decode(reply []byte) {
-	const hitSize = 40
-	word := binary.LittleEndian.Uint32
-	b.malformed, b.unknownScheme = int64(word(reply)), int64(word(reply[4:]))
-	for hits := reply[8:]; len(hits) > 0; hits = hits[hitSize:] {
-		b.hits = append(b.hits, hit{word(hits), word(hits[4:])})
-	}
+// batchMatch says that the announcement at an index of a batch is for the recipient with a number.
+type batchMatch struct {
+	index     uint32
+	recipient uint32
 }
 
-// reported remembers the matches of the latest transaction, which may announce a payment twice.
-type reported struct {
-	transaction string
-	payments    map[[2]string]bool
+// appendEntry appends one announcement to the input of match_list, which docs/interface.md describes.
+func appendEntry(list []byte, f streamFields) []byte {
+	const (
+		ephemeralKeySize = 32
+		addressSize      = 56
+
+		schemeAt       = 0
+		stateAt        = 1
+		tagAt          = 2
+		ephemeralKeyAt = 4
+		addressAt      = ephemeralKeyAt + 2*ephemeralKeySize
+		entrySize      = addressAt + addressSize
+	)
+	// An entry whose state is zero is unusable, and the core counts it as malformed.
+	const (
+		stateTagged   = 1
+		stateUntagged = 2
+	)
+	var entry [entrySize]byte
+	if len(f.EphemeralPubKey) != ephemeralKeySize || len(f.StealthAddress) != addressSize {
+		return append(list, entry[:]...)
+	}
+	entry[schemeAt] = byte(min(f.SchemeID, 255))
+	entry[stateAt] = stateUntagged
+	if len(f.Metadata) > 0 {
+		entry[stateAt] = stateTagged
+		hex.Encode(entry[tagAt:], f.Metadata[:1])
+	}
+	hex.Encode(entry[ephemeralKeyAt:], f.EphemeralPubKey)
+	copy(entry[addressAt:], f.StealthAddress)
+	return append(list, entry[:]...)
 }
 
-func (r *reported) repeats(match *Match) bool {
-	transaction := match.TxHash
-	if id, ok := eventid.Parse(match.ID); ok {
-		transaction = strconv.FormatUint(id.Transaction(), 10)
+func decodeResult(reply []byte) batchResult {
+	const (
+		countsSize = 8
+		matchSize  = 40 // an index, a recipient and the stealth key
+	)
+	result := batchResult{
+		malformed:     int64(binary.LittleEndian.Uint32(reply)),
+		unknownScheme: int64(binary.LittleEndian.Uint32(reply[4:])),
 	}
-	if transaction == "" {
-		return false
+	for rest := reply[countsSize:]; len(rest) > 0; rest = rest[matchSize:] {
+		result.matches = append(result.matches, batchMatch{
+			index:     binary.LittleEndian.Uint32(rest),
+			recipient: binary.LittleEndian.Uint32(rest[4:]),
+		})
 	}
-	if transaction != r.transaction {
-		r.transaction, r.payments = transaction, map[[2]string]bool{}
-	}
-	payment := [2]string{match.MetaAddress, match.StealthAddress}
-	repeated := r.payments[payment]
-	r.payments[payment] = true
-	return repeated
+	return result
 }

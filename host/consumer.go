@@ -1,116 +1,108 @@
 package host
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
 
+	"github.com/stealthscan/stealthscan/host/internal/fault"
 	"github.com/stealthscan/stealthscan/internal/wire"
 )
 
-// consumer hands a scan's deliveries to the caller, on the caller's goroutine.
+// consumer hands a scan's deliveries to its handler, on the caller's goroutine.
 type consumer struct {
-	options *Options
-	setup   *setup
-	timers  *timers
-	// onItem takes each match, announcement or page.
-	onItem func(data []byte) error
-	// These may be nil.
-	remedies       remedies
-	beforeProgress func(Progress) error
-	mutes          func(warning *report) bool
+	handler scanHandler
+	task    *taskTask
+	outbox  *outbox
+	timers  *progressTimers
 
-	progress Progress
+	// counts is the core's last report. Its CompleteLedger is never behind the last checkpoint that was saved.
+	counts progressReport
 }
 
-func newConsumer(mode string, o *Options) (c *consumer, err error) {
-	c = &consumer{options: o, timers: newTimers()}
-	if c.setup, err = newSetup(o, c.timers.observe); err == nil {
-		c.setup.Mode = mode
-	}
-	return c, err
-}
-
-func (c *consumer) run(ctx context.Context, s *Scanner) error {
-	defer c.setup.closeConnections()
-	t, err := s.newTask(ctx)
-	if err != nil {
-		return err
-	}
-	defer t.end()
-	outbox := newOutbox()
-	t.spawn(func() {
-		d := &scanDriver{driver: newDriver(t, c.setup, c.timers), outbox: outbox}
-		if err := d.run(c.options.Keys); err != nil {
-			t.cancel(coreError(err))
-		}
-	})
-	return c.placed(c.consume(t, outbox))
-}
-
-func (c *consumer) consume(t *task, outbox *outbox) error {
+// run returns after the scan's last delivery, the handler's first error, or the task's cancellation.
+func (c *consumer) run() error {
 	for {
-		next, ok := outbox.next()
-		// A cancelled scan yields nothing more, but still saves what the caller has taken.
-		if t.ctx.Err() != nil && (!ok || next.kind == wire.Match || next.kind == wire.Announcement) {
-			if c.progress.FromLedger != 0 {
-				c.reportProgress()
-			}
-			return t.err()
-		}
+		delivery, ok := c.outbox.deliveries.Next()
 		if !ok {
-			select {
-			case <-outbox.putSome:
-			case <-t.ctx.Done():
+			if c.task.Cancelled() {
+				return c.endCancelled()
 			}
+			c.awaitDelivery()
 			continue
 		}
-		if err := c.handle(next); err != nil || next.kind == wire.Done {
+		// A cancelled scan yields nothing more. It still passes on the deliveries that come
+		// before the next result, so that what the caller has already taken is saved.
+		isResult := delivery.Kind == wire.Match || delivery.Kind == wire.Announcement
+		if isResult && c.task.Cancelled() {
+			return c.endCancelled()
+		}
+		if delivery.Kind == wire.Done {
+			return nil
+		}
+		if err := c.handle(delivery); err != nil {
 			return err
 		}
-		outbox.take()
+		c.outbox.markTaken()
 	}
 }
 
-func (c *consumer) handle(d delivery) error {
-	defer c.timers.handling.since(time.Now())
-	switch o := c.options; d.kind {
+func (c *consumer) awaitDelivery() {
+	select {
+	case <-c.outbox.deliveries.Arrived():
+	case <-c.task.Done():
+	}
+}
+
+// endCancelled gives the last report of progress, which the core would have given had the scan ended by itself.
+func (c *consumer) endCancelled() error {
+	if c.counts.HasRange() {
+		c.reportProgress()
+	}
+	return c.task.Err()
+}
+
+func (c *consumer) handle(delivery driverDelivery) error {
+	defer c.timers.Handling.AddSince(time.Now())
+	switch delivery.Kind {
 	case wire.Match, wire.Announcement, wire.IndexPage:
-		return c.onItem(d.data)
+		return c.handler.Item(delivery.Data)
 	case wire.Checkpoint:
-		if err := o.OnCheckpoint(string(d.data)); err != nil {
-			return fmt.Errorf("saving the checkpoint: %w", err)
-		}
-		// Progress comes less often, and a cancelled scan's last report must not lie behind what was saved.
-		var saved struct{ Ledger uint32 }
-		if json.Unmarshal(d.data, &saved) == nil {
-			c.progress.CompleteLedger = max(c.progress.CompleteLedger, saved.Ledger)
-		}
+		return c.handleCheckpoint(delivery.Data)
 	case wire.Progress:
-		return c.takeProgress(d.data)
-	case wire.Warning, wire.Failed:
-		said, err := c.remedies.readReport(d.data)
-		switch {
-		case err != nil:
-			return coreError(err)
-		case d.kind == wire.Failed:
-			return &said.Error
-		case o.OnWarning != nil && (c.mutes == nil || !c.mutes(said)):
-			o.OnWarning(said.Message)
+		return c.handleCounts(delivery.Data)
+	case wire.Warning:
+		return c.handleWarning(delivery.Data)
+	case wire.Failed:
+		failure, err := fault.Decode(delivery.Data)
+		if err != nil {
+			return fault.FromEngine(err)
 		}
+		return failure
 	}
 	return nil
 }
 
-func (c *consumer) takeProgress(data []byte) error {
-	c.progress = Progress{}
-	if err := json.Unmarshal(data, &c.progress); err != nil {
-		return coreError(err)
+func (c *consumer) handleCheckpoint(checkpoint []byte) error {
+	if err := c.handler.Checkpoint(string(checkpoint)); err != nil {
+		return fmt.Errorf("saving the checkpoint: %w", err)
 	}
-	if c.beforeProgress != nil {
-		if err := c.beforeProgress(c.progress); err != nil {
+	// Reports come less often than checkpoints, and a cancelled scan's last report must not lie behind what was saved.
+	var saved struct{ Ledger uint32 }
+	if err := json.Unmarshal(checkpoint, &saved); err == nil {
+		c.counts.CompleteLedger = max(c.counts.CompleteLedger, saved.Ledger)
+	}
+	return nil
+}
+
+func (c *consumer) handleCounts(data []byte) error {
+	c.counts = progressReport{}
+	if err := json.Unmarshal(data, &c.counts); err != nil {
+		return fault.FromEngine(err)
+	}
+	if c.handler.Counts != nil {
+		if err := c.handler.Counts(c.counts); err != nil {
 			return err
 		}
 	}
@@ -118,17 +110,35 @@ func (c *consumer) takeProgress(data []byte) error {
 	return nil
 }
 
-// placed adds to a failure of the engine how far the scan got, since the core is no longer there to say.
-func (c *consumer) placed(err error) error {
-	failure, ok := errors.AsType[*Error](err)
-	if p := c.progress; ok && failure.Code == ErrEngine && failure.CompleteLedger == 0 && p.FromLedger != 0 && (p.CompleteLedger >= p.FromLedger || p.ResumedLedgers > 0) {
-		return &Error{Code: ErrEngine, CompleteLedger: p.CompleteLedger, Message: fmt.Sprintf("%s. The last complete ledger is %d", failure.Message, p.CompleteLedger)}
+func (c *consumer) reportProgress() {
+	if c.handler.Progress != nil {
+		c.handler.Progress(c.timers.AddTo(c.counts))
 	}
-	return err
 }
 
-func (c *consumer) reportProgress() {
-	if c.options.OnProgress != nil {
-		c.options.OnProgress(c.timers.complete(c.progress))
+func (c *consumer) handleWarning(data []byte) error {
+	warning, err := fault.Decode(data)
+	if err != nil {
+		return fault.FromEngine(err)
+	}
+	if c.handler.Warning != nil {
+		c.handler.Warning(warning)
+	}
+	return nil
+}
+
+// withCompleteLedger adds to a failure of the engine how far the scan got, since the core is no longer there to say.
+func (c *consumer) withCompleteLedger(err error) error {
+	failure, ok := errors.AsType[*fault.Error](err)
+	if !ok || failure.Code != fault.Engine {
+		return err
+	}
+	if failure.CompleteLedger != 0 || !c.counts.HasCompleteLedger() {
+		return err
+	}
+	return &fault.Error{
+		Code:           fault.Engine,
+		Message:        fmt.Sprintf("%s. The last complete ledger is %d", failure.Message, c.counts.CompleteLedger),
+		CompleteLedger: c.counts.CompleteLedger,
 	}
 }

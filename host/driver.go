@@ -3,137 +3,153 @@ package host
 import (
 	"bytes"
 	"context"
-	"encoding/binary"
-	"io"
-	"sync"
+	"encoding/json"
 	"time"
 
 	"github.com/stealthscan/stealthscan/host/internal/engine"
 	"github.com/stealthscan/stealthscan/host/internal/source"
 )
 
-// call is a call of one of the core's exports, on its way to the driver.
-type call struct {
-	export string
-	arg    uint32
-	input  []byte
-	chunk  *chunk // what input points into, if it is to be reused
+// driverCall is a call of one of the core's exports, on its way to the goroutine that will make it.
+type driverCall struct {
+	Export string
+	Arg    uint32
+	Input  []byte
+	// chunk is the memory that Input points into, in a call of response_body alone.
+	chunk *chunk
 }
 
-type chunk [128 << 10]byte
+// driverDelivery is something that the core has for the host's caller. Its kind is one of package wire's.
+type driverDelivery struct {
+	Kind uint32
+	Data []byte
+}
 
-var chunks = sync.Pool{New: func() any { return new(chunk) }}
+// driverDriver is the imports of the one instance that plans a scan or an inbox.
+// That instance has one goroutine. Other goroutines may use Post, and no other method.
+type driverDriver struct {
+	// Workers run the instance's jobs. The owner of the driver starts them.
+	Workers *driverWorkers
 
-// driver supplies the imports of the instance that plans a scan or an inbox, all but Deliver.
-// Requests, workers and the caller all reach the instance through it, on its one goroutine.
-type driver struct {
-	offline
-	task    *task
-	setup   *setup
-	timers  *timers
-	workers *workers
+	task    *taskTask
+	sources []source.Source
+	timers  *progressTimers
+	deliver func(driverDelivery)
 
-	calls    chan call
-	running  int
+	calls chan driverCall
+	timer *time.Timer
+	// requests can cancel each request that the core has started, until the core cancels it or is told of its end.
 	requests map[uint32]context.CancelFunc
-	timer    *time.Timer
+	// runningJobs counts the jobs whose result the core has not been given.
+	runningJobs int
 }
 
-func newDriver(t *task, s *setup, timers *timers) *driver {
+// driverNew returns a driver, which the caller must Stop.
+// The core calls deliver from inside an export, so deliver must neither block nor call the core.
+func driverNew(t *taskTask, sources []source.Source, timers *progressTimers, deliver func(driverDelivery)) *driverDriver {
 	const backlog = 16
-	d := &driver{task: t, setup: s, timers: timers, calls: make(chan call, backlog), requests: map[uint32]context.CancelFunc{}, timer: time.NewTimer(time.Hour)}
-	d.workers = newWorkers(t, timers, d.post)
-	s.Jobs = cap(d.workers.jobs)
+	d := &driverDriver{
+		task:     t,
+		sources:  sources,
+		timers:   timers,
+		deliver:  deliver,
+		calls:    make(chan driverCall, backlog),
+		timer:    time.NewTimer(time.Hour),
+		requests: map[uint32]context.CancelFunc{},
+	}
+	d.Workers = newWorkers(t, timers, d.Post)
 	return d
 }
 
-func (d *driver) stop() {
+// Stop stops the timer and the workers. Requests end with the task.
+func (d *driverDriver) Stop() {
 	d.timer.Stop()
-	d.workers.stop()
+	d.Workers.stop()
 }
 
-func (d *driver) apply(core engine.Instance, c call) error {
-	switch c.export {
-	case "response_end":
-		d.Cancel(c.arg)
-		defer d.timers.decoding.since(time.Now())
-	case "response_body":
-		defer chunks.Put(c.chunk)
-		defer d.timers.decoding.since(time.Now())
-	case "job_done":
-		d.running--
-	}
-	_, err := core.Call(c.export, c.arg, c.input)
-	return err
+// Encode returns settings as the input of scan_start or inbox_open.
+func (d *driverDriver) Encode(settings driverSettings) ([]byte, error) {
+	settings.Jobs = d.Workers.capacity()
+	return json.Marshal(settings)
 }
 
-// post hands a call to the driver, and reports false if ctx ends first.
-func (d *driver) post(ctx context.Context, c call) bool {
+// Post queues a call for the instance's goroutine. It drops the call if the task is cancelled first.
+func (d *driverDriver) Post(call driverCall) { d.postUntil(d.task.Context(), call) }
+
+// postUntil reports false if ctx ends before there is room for the call.
+func (d *driverDriver) postUntil(ctx context.Context, call driverCall) bool {
 	select {
-	case d.calls <- c:
+	case d.calls <- call:
 		return true
 	case <-ctx.Done():
 		return false
 	}
 }
 
-func (d *driver) Fetch(request, from, method uint32, payload []byte) {
-	ctx, cancel := context.WithCancel(d.task.ctx)
-	d.requests[request], payload = cancel, bytes.Clone(payload)
-	d.task.spawn(func() {
-		end := call{export: "response_end", arg: request}
-		if err := d.setup.sources[from].Do(ctx, method, payload, response{d, ctx, request}); err != nil {
-			end.input = append([]byte{byte(source.FailureOf(err))}, err.Error()...)
-		}
-		d.post(ctx, end)
+// Posted has the calls that were posted. The instance's goroutine passes each to Apply.
+func (d *driverDriver) Posted() <-chan driverCall { return d.calls }
+
+// Timer is ready when the core wants its export tick to be called.
+func (d *driverDriver) Timer() <-chan time.Time { return d.timer.C }
+
+// Apply makes a call on the instance.
+func (d *driverDriver) Apply(core engine.Instance, call driverCall) error {
+	switch call.Export {
+	case "response_body":
+		defer chunks.Put(call.chunk)
+		defer d.timers.Decoding.AddSince(time.Now())
+	case "response_end":
+		d.Cancel(call.Arg)
+		defer d.timers.Decoding.AddSince(time.Now())
+	case "job_done":
+		d.runningJobs--
+	}
+	_, err := core.Call(call.Export, call.Arg, call.Input)
+	return err
+}
+
+// IsMatching reports whether the workers have a job.
+func (d *driverDriver) IsMatching() bool { return d.runningJobs > 0 }
+
+// IsFetching reports whether a request is in flight.
+func (d *driverDriver) IsFetching() bool { return len(d.requests) > 0 }
+
+// Fetch implements wasm.Imports.
+func (d *driverDriver) Fetch(request, sourceIndex, method uint32, payload []byte) {
+	ctx, cancel := context.WithCancel(d.task.Context())
+	d.requests[request] = cancel
+	payload = bytes.Clone(payload)
+	d.task.Spawn(func() {
+		r := response{driver: d, ctx: ctx, request: request}
+		err := d.sources[sourceIndex].Do(ctx, method, payload, r)
+		r.end(err)
 	})
 }
 
-func (d *driver) Cancel(request uint32) {
-	if cancel := d.requests[request]; cancel != nil {
+// Cancel implements wasm.Imports.
+func (d *driverDriver) Cancel(request uint32) {
+	if cancel, inFlight := d.requests[request]; inFlight {
 		cancel()
 		delete(d.requests, request)
 	}
 }
 
-func (d *driver) SetTimer(ms uint32) { d.timer.Reset(time.Duration(ms) * time.Millisecond) }
+// SetTimer implements wasm.Imports.
+func (d *driverDriver) SetTimer(ms uint32) { d.timer.Reset(time.Duration(ms) * time.Millisecond) }
 
-func (d *driver) RunJob(job uint32, data []byte) {
-	d.running++
-	d.workers.submit(job, data)
+// RunJob implements wasm.Imports.
+func (d *driverDriver) RunJob(number uint32, data []byte) {
+	d.runningJobs++
+	d.Workers.submit(number, data)
 }
 
-func (d *driver) Now() int64 { return time.Now().UnixMilli() }
-
-// response passes one request's response to the driver.
-type response struct {
-	driver  *driver
-	ctx     context.Context
-	request uint32
+// Deliver implements wasm.Imports.
+func (d *driverDriver) Deliver(kind uint32, data []byte) {
+	d.deliver(driverDelivery{Kind: kind, Data: bytes.Clone(data)})
 }
 
-func (r response) Head(status int, retryAfter string) {
-	head := append(binary.LittleEndian.AppendUint32(nil, uint32(status)), retryAfter...)
-	r.driver.post(r.ctx, call{export: "response_head", arg: r.request, input: head})
-}
+// Now implements wasm.Imports.
+func (d *driverDriver) Now() int64 { return time.Now().UnixMilli() }
 
-func (r response) Pulse(bytes uint32) {
-	r.driver.post(r.ctx, call{export: "response_pulse", arg: r.request, input: binary.LittleEndian.AppendUint32(nil, bytes)})
-}
-
-func (r response) Body(body io.Reader) error {
-	for {
-		buffer := chunks.Get().(*chunk)
-		n, err := body.Read(buffer[:])
-		if n == 0 {
-			chunks.Put(buffer)
-		} else if !r.driver.post(r.ctx, call{export: "response_body", arg: r.request, input: buffer[:n], chunk: buffer}) {
-			return r.ctx.Err()
-		}
-		if err == io.EOF { // one that wraps EOF is a body cut short
-			return nil
-		} else if err != nil {
-			return err
-		}
-	}
-}
+// Random implements wasm.Imports.
+func (d *driverDriver) Random(out []byte) { engine.Offline{}.Random(out) }

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/stealthscan/stealthscan/host/internal/engine"
+	"github.com/stealthscan/stealthscan/host/internal/fault"
 )
 
 // Code is a kind of failure. Test for one with errors.Is, and get the details
@@ -77,17 +77,21 @@ func invalidArgument(format string, args ...any) *Error {
 	return &Error{Code: ErrInvalidArgument, Message: fmt.Sprintf(format, args...)}
 }
 
-func coreError(err error) *Error { return scanRemedies.coreError(err) }
-
-// coreError is the one place where the core's errors become ours.
-func (own remedies) coreError(err error) *Error {
-	if failure, ok := errors.AsType[*Error](err); ok {
-		return failure
+// publicError turns a failure from one of the internal packages into an *Error. Every error from them
+// passes through here on its way to the caller. Any other error, such as the caller's own, stays as it is.
+func publicError(err error, words remedies) error {
+	failure, ok := errors.AsType[*fault.Error](err)
+	if !ok {
+		return err
 	}
-	if refusal, ok := errors.AsType[engine.Refusal](err); ok {
-		if refused, err := own.readReport([]byte(refusal)); err == nil {
-			return &refused.Error
-		}
+	return &Error{
+		Code:           Code(failure.Code),
+		Message:        withRemedy(failure, words),
+		CompleteLedger: failure.CompleteLedger,
+		MissingFrom:    failure.MissingFrom,
+		MissingTo:      failure.MissingTo,
+		OldestLedger:   failure.OldestLedger,
+		EarliestLedger: failure.EarliestLedger,
+		cause:          failure.Cause,
 	}
-	return &Error{Code: ErrEngine, Message: err.Error() + ". Try the other engine, and report this"}
 }

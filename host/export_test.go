@@ -11,7 +11,7 @@ import (
 // MakeBreakable returns a switch that makes every later call to the scanner's engine fail, as no input can.
 func (s *Scanner) MakeBreakable() *atomic.Bool {
 	broken := new(atomic.Bool)
-	s.engine = breakableEngine{s.engine, broken}
+	s.runner.Engine = breakableEngine{s.runner.Engine, broken}
 	return broken
 }
 

@@ -1,151 +1,110 @@
 package host
 
 import (
-	"bytes"
-	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
-	"sync"
 
 	"github.com/stealthscan/stealthscan/host/internal/callback"
 	"github.com/stealthscan/stealthscan/host/internal/engine"
 	"github.com/stealthscan/stealthscan/internal/wire"
 )
 
-// inboxDriver owns the instance that runs an inbox. It waits for nothing but its next input:
-// the store, OnPayment and the listeners run on other goroutines.
-type inboxDriver struct {
-	*driver
-	writer    *storeWriter
-	onPayment func(context.Context, InboxPayment) error
+// inboxDriver owns the instance that runs an inbox. Once the store has been read, it waits for
+// nothing but its next input: the store, OnPayment and the listeners run on other goroutines.
+type inboxDriver[P any] struct {
+	// These are set before the driver's goroutine starts, and never change.
+	task      *taskTask
+	imports   *driverDriver
+	records   *records
+	form      viewForm[P]
+	view      *viewView[P]
+	onPayment func(context.Context, P) error
 	callbacks *callback.Group
-	view      *view
+	// opened is closed once the core has accepted the store.
+	opened chan struct{}
+	// steps has the work that other goroutines need done on the driver's. A step's error fails the inbox.
+	steps chan func() error
 
-	started   chan struct{}
-	steps     chan func() error
-	closeOnce sync.Once
-
-	// These are for the driver's goroutine.
-	core       engine.Instance
-	keys       keyring
-	deliveries []delivery
-	tickets    map[uint32]func(error)
+	// These are for the driver's goroutine alone.
+	core engine.Instance
+	keys *keyring
+	// deliveries has those that the core has made and that have not been served. It is empty between inputs.
+	deliveries []driverDelivery
+	// tickets has a function for each request that the core has accepted and not yet settled.
+	tickets    map[uint32]func(outcome error)
 	lastTicket uint32
 }
 
-func newInboxDriver(base *driver, o *InboxOptions, callbacks *callback.Group) *inboxDriver {
-	return &inboxDriver{
-		driver: base, writer: &storeWriter{store: o.Store}, onPayment: o.OnPayment, callbacks: callbacks, view: newView(),
-		started: make(chan struct{}), steps: make(chan func() error), tickets: map[uint32]func(error){},
+// run is the driver's goroutine.
+func (d *inboxDriver[P]) run(settings driverSettings) {
+	defer d.imports.Stop()
+	if err := d.drive(settings); err != nil {
+		d.task.Fail(err)
 	}
-}
-
-func (d *inboxDriver) run() {
-	defer d.stop()
-	if err := d.drive(); err != nil {
-		d.task.cancel(inboxRemedies.coreError(err))
-	}
-	if failure, failed := errors.AsType[*Error](d.task.err()); failed {
-		d.view.fail(failure)
+	if failure := d.task.Failure(); failure != nil {
+		d.view.Fail(failure)
 		d.callbacks.Notify()
 	}
 }
 
-// drive returns once the task is cancelled, which the core's last delivery does.
-func (d *inboxDriver) drive() (err error) {
-	if d.core, err = d.task.scanner.engine.Instantiate(d); err != nil {
-		return err
-	}
-	defer d.core.Close()
-	if err := d.open(); err != nil {
-		return err
-	}
-	close(d.started)
-	for err == nil && d.task.ctx.Err() == nil {
-		select {
-		case next := <-d.calls:
-			err = d.apply(d.core, next)
-		case <-d.timer.C:
-			err = d.apply(d.core, call{export: "tick"})
-		case step := <-d.steps:
-			err = step()
-		case <-d.task.ctx.Done():
-		}
-		if err == nil {
-			err = d.serveDeliveries()
-		}
-	}
-	return err
-}
-
-func (d *inboxDriver) open() error {
-	settings, err := json.Marshal(d.setup.settings)
+// drive returns once the task is cancelled, as it is by the core's last delivery.
+func (d *inboxDriver[P]) drive(settings driverSettings) error {
+	core, err := d.task.Instantiate(d.imports)
 	if err != nil {
 		return err
 	}
-	if _, err := d.core.Call("inbox_open", 0, settings); err != nil {
+	defer core.Close()
+	d.core = core
+	d.keys = newKeyring(core, d.imports.Workers)
+
+	if err := d.open(settings); err != nil {
 		return err
 	}
-	if err := mergeStore(d.task.ctx, d.core, d.writer.store); err != nil {
+	close(d.opened)
+	for !d.task.Cancelled() {
+		if err := d.applyNextInput(); err != nil {
+			return err
+		}
+		if err := d.serveDeliveries(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *inboxDriver[P]) open(settings driverSettings) error {
+	encoded, err := d.imports.Encode(settings)
+	if err != nil {
+		return err
+	}
+	if _, err := d.core.Call("inbox_open", 0, encoded); err != nil {
+		return err
+	}
+	if err := d.records.mergeInto(d.task.Context(), d.core); err != nil {
 		return err
 	}
 	if _, err := d.core.Call("inbox_start", 0, nil); err != nil {
 		return err
 	}
-	d.workers.start(nil)
-	d.keys = keyring{core: d.core, workers: d.workers, metaAddresses: map[uint32]string{}, unused: map[uint32]bool{}}
+	// The workers get their keys from the keyring, as recipients are added.
+	d.imports.Workers.Start(nil)
 	return d.serveDeliveries()
 }
 
-// do runs a step on the driver's goroutine. A refusal fails the step, and any other error the inbox too.
-func (d *inboxDriver) do(ctx context.Context, step func() error) error {
-	outcome := make(chan error, 1)
-	err := send(ctx, d, d.steps, func() error {
-		err := step()
-		outcome <- err
-		if errors.As(err, new(engine.Refusal)) {
-			return nil
-		}
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	if err := <-outcome; err != nil {
-		return d.writer.addCause(inboxRemedies.coreError(err))
-	}
-	return nil
-}
-
-// send sends a value, unless ctx or the inbox ends first.
-func send[T any](ctx context.Context, d *inboxDriver, to chan<- T, value T) error {
-	if err := cmp.Or(d.whyOver(), ctx.Err()); err != nil {
-		return err
-	}
+func (d *inboxDriver[P]) applyNextInput() error {
 	select {
-	case to <- value:
+	case call := <-d.imports.Posted():
+		return d.imports.Apply(d.core, call)
+	case <-d.imports.Timer():
+		return d.imports.Apply(d.core, driverCall{Export: "tick"})
+	case step := <-d.steps:
+		return step()
+	case <-d.task.Done():
 		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-d.callbacks.Stopping():
-	case <-d.task.ctx.Done():
-	}
-	return d.whyOver()
-}
-
-// whyOver is nil until the inbox is being closed, or its engine has failed.
-func (d *inboxDriver) whyOver() error {
-	select {
-	case <-d.callbacks.Stopping():
-		return &Error{Code: ErrClosed, Message: "the inbox is closed"}
-	default:
-		return d.task.err()
 	}
 }
 
-// ask calls an export that takes a ticket. Unless it fails, settle gets the outcome.
-func (d *inboxDriver) ask(export string, input []byte, settle func(error)) error {
+// ask calls an export that takes a ticket. Unless that call fails, settle later gets the outcome.
+func (d *inboxDriver[P]) ask(export string, input []byte, settle func(outcome error)) error {
 	d.lastTicket++
 	if _, err := d.core.Call(export, d.lastTicket, input); err != nil {
 		return err
@@ -154,101 +113,109 @@ func (d *inboxDriver) ask(export string, input []byte, settle func(error)) error
 	return nil
 }
 
-func (d *inboxDriver) add(recipients []namedRecipient, input []byte, added ticket) error {
-	if err := d.ask("inbox_add", input, added.settle); err != nil {
+// add passes on an addition of recipients whose keys are loaded.
+func (d *inboxDriver[P]) add(recipients []namedRecipient, encoded []byte, settle func(outcome error)) error {
+	if err := d.ask("inbox_add", encoded, settle); err != nil {
 		return err
 	}
 	for _, r := range recipients {
-		d.view.introduce(r.Number, label{d.keys.use(r.Number), r.Name})
+		metaAddress := d.keys.use(r.Number)
+		d.view.Introduce(r.Number, viewLabel{MetaAddress: metaAddress, Name: r.Name})
 	}
 	return nil
 }
 
-func (d *inboxDriver) close() error {
-	// A handover that ends meanwhile is posted ahead of inbox_close, and so is stored.
-	d.callbacks.Stop()
-	d.closeOnce.Do(func() {
-		d.post(d.task.ctx, call{export: "inbox_close"})
-		<-d.task.ctx.Done()
-		d.task.end()
-		d.setup.closeConnections()
-	})
-	if failure, failed := errors.AsType[*Error](d.task.err()); failed {
-		return failure
-	}
-	return d.writer.err()
+// queueDelivery only queues, since it is called from inside the core and serving a delivery may call the core.
+func (d *inboxDriver[P]) queueDelivery(delivery driverDelivery) {
+	d.deliveries = append(d.deliveries, delivery)
 }
 
-// Deliver only queues, since serving a delivery may call the core.
-func (d *inboxDriver) Deliver(kind uint32, data []byte) {
-	d.deliveries = append(d.deliveries, delivery{kind, bytes.Clone(data)})
-}
-
-func (d *inboxDriver) serveDeliveries() (err error) {
-	for i := 0; i < len(d.deliveries) && err == nil; i++ {
-		switch next := d.deliveries[i]; next.kind {
-		case wire.Write:
-			d.task.spawn(func() { d.write(next.data) })
-		case wire.Update:
-			err = d.update(next.data)
-		case wire.Handover:
-			err = d.handOver(next.data)
-		case wire.Done:
-			d.task.cancel(nil)
+func (d *inboxDriver[P]) serveDeliveries() error {
+	// Serving one delivery may queue another, so the length is read anew each time.
+	for i := 0; i < len(d.deliveries); i++ {
+		if err := d.serve(d.deliveries[i]); err != nil {
+			return err
 		}
 	}
 	d.deliveries = nil
-	return err
+	return nil
 }
 
-func (d *inboxDriver) write(records []byte) {
-	err := d.writer.write(d.task.ctx, records)
-	d.post(d.task.ctx, call{export: "inbox_written", input: reasonFor(err)})
+func (d *inboxDriver[P]) serve(delivery driverDelivery) error {
+	switch delivery.Kind {
+	case wire.Write:
+		d.startWrite(delivery.Data)
+	case wire.Update:
+		return d.applyUpdate(delivery.Data)
+	case wire.Handover:
+		return d.startHandover(delivery.Data)
+	case wire.Done:
+		d.task.Cancel()
+	}
+	return nil
 }
 
-func (d *inboxDriver) handOver(data []byte) error {
-	var numbered numberedPayment
-	if err := json.Unmarshal(data, &numbered); err != nil {
+func (d *inboxDriver[P]) startWrite(text []byte) {
+	d.task.Spawn(func() {
+		err := d.records.write(d.task.Context(), text)
+		d.imports.Post(driverCall{Export: "inbox_written", Input: reasonFor(err)})
+	})
+}
+
+func (d *inboxDriver[P]) startHandover(data []byte) error {
+	numbered, err := d.form.DecodePayment(data)
+	if err != nil {
 		return err
 	}
-	payment := d.view.labelled(numbered)
+	payment := d.view.Labelled(numbered)
 	d.callbacks.Go(func(ctx context.Context) {
-		d.post(d.task.ctx, call{export: "inbox_handed", input: reasonFor(d.onPayment(ctx, payment))})
+		err := d.onPayment(ctx, payment)
+		d.imports.Post(driverCall{Export: "inbox_handed", Input: reasonFor(err)})
 	})
 	return nil
 }
 
-// reasonFor is never empty for an error, since the core would take that for success.
+// reasonFor is empty only if err is nil, since the core takes an empty reason for success.
 func reasonFor(err error) []byte {
 	if err == nil {
 		return nil
 	}
-	return []byte(cmp.Or(err.Error(), "no reason was given"))
+	reason := err.Error()
+	if reason == "" {
+		reason = "no reason was given"
+	}
+	return []byte(reason)
 }
 
-func (d *inboxDriver) update(data []byte) error {
-	var u inboxUpdate
-	if err := json.Unmarshal(data, &u); err != nil {
+// applyUpdate settles tickets last, so that a caller who wakes finds the keys and the view up to date.
+func (d *inboxDriver[P]) applyUpdate(data []byte) error {
+	update, err := d.form.DecodeUpdate(data)
+	if err != nil {
 		return err
 	}
-	for _, number := range u.Removed {
+	for _, number := range update.Removed {
 		if err := d.keys.drop(number); err != nil {
 			return err
 		}
 	}
-	if u.Error != nil {
-		u.Error.Error = *d.writer.addCause(&u.Error.Error)
+	if update.Error != nil {
+		update.Error = d.records.withCause(update.Error)
 	}
-	if changed := d.view.apply(&u); changed {
+	changed := d.view.Apply(update)
+	if changed {
 		d.callbacks.Notify()
 	}
-	for _, settled := range u.Settled {
-		var outcome error
-		if settled.Error != nil {
-			outcome = d.writer.addCause(inboxRemedies.word(*settled.Error))
-		}
-		d.tickets[settled.Ticket](outcome)
-		delete(d.tickets, settled.Ticket)
+	for _, settlement := range update.Settled {
+		d.settle(settlement)
 	}
 	return nil
+}
+
+func (d *inboxDriver[P]) settle(settlement viewSettlement) {
+	var outcome error
+	if settlement.Error != nil {
+		outcome = d.records.withCause(settlement.Error)
+	}
+	d.tickets[settlement.Ticket](outcome)
+	delete(d.tickets, settlement.Ticket)
 }

@@ -12,7 +12,7 @@ import (
 // CountKeys returns a count of the keys that add_keys has put in the scanner's instances, and that are still there.
 func (s *Scanner) CountKeys() func() int64 {
 	total := new(atomic.Int64)
-	s.engine = countingEngine{s.engine, total}
+	s.runner.Engine = countingEngine{s.runner.Engine, total}
 	return total.Load
 }
 

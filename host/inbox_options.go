@@ -4,6 +4,8 @@ import (
 	"context"
 	"net/http"
 	"time"
+
+	"github.com/stealthscan/stealthscan/host/internal/source"
 )
 
 // InboxOptions say where an inbox looks, and where it keeps what it finds. It needs
@@ -25,7 +27,7 @@ type InboxOptions struct {
 	Tags        Tags
 	Concurrency int
 	Prefetch    int
-	// Timeout is how long the inbox may make no progress before it is offline. Zero means 30 seconds.
+	// Timeout is how long one request may bring nothing before it counts as failed, at most. Zero means 30 seconds.
 	Timeout time.Duration
 
 	// Balances fills in each payment's Funds. It is off by default.
@@ -44,27 +46,23 @@ type BalanceOptions struct {
 	Assets []string
 }
 
-func (o *InboxOptions) setup(timers *timers) (*setup, error) {
-	if o.Store == nil {
-		return nil, errNoStore()
+// sources returns the options that say where to read.
+func (o *InboxOptions) sources() source.Options {
+	return source.Options{
+		Contracts:   o.Contracts,
+		Network:     o.Network,
+		Passphrase:  o.Passphrase,
+		RPC:         o.RPC,
+		Packs:       o.Packs,
+		Lake:        o.Lake,
+		LakeReader:  o.LakeReader,
+		Balances:    (*source.Balances)(o.Balances),
+		Headers:     o.Headers,
+		HTTPClient:  o.HTTPClient,
+		Concurrency: o.Concurrency,
+		Prefetch:    o.Prefetch,
+		Timeout:     o.Timeout,
 	}
-	var others []string
-	if o.Balances != nil {
-		others = append(others, o.Balances.RPC)
-	}
-	s, err := newSetup(&Options{
-		Contracts: o.Contracts, RPC: o.RPC, Network: o.Network, Passphrase: o.Passphrase, Packs: o.Packs, Lake: o.Lake, LakeReader: o.LakeReader,
-		Headers: o.Headers, HTTPClient: o.HTTPClient, Tags: o.Tags, Concurrency: o.Concurrency, Prefetch: o.Prefetch, Timeout: o.Timeout,
-	}, timers.observe, others...)
-	if err != nil {
-		return nil, err
-	}
-	s.Mode, s.Handover = "inbox", o.OnPayment != nil
-	if b := o.Balances; b != nil {
-		s.Assets = b.Assets
-		return s, s.addServer("balances", "the URL for balances", b.RPC, o.Headers)
-	}
-	return s, nil
 }
 
 // AddOptions say where some recipients' history starts. Set at most one Since field. With none, a stored
@@ -87,33 +85,23 @@ type AddOptions struct {
 	Matches []Match
 }
 
-// addition is the input of inbox_add. The core checks it.
-type addition struct {
-	Recipients  []namedRecipient `json:"recipients"`
-	Since       string           `json:"since,omitzero"`
-	SinceLedger uint32           `json:"sinceLedger,omitzero"`
-	SinceTime   int64            `json:"sinceTime,omitzero"`
-	Checkpoint  string           `json:"checkpoint,omitzero"`
-	Matches     []Match          `json:"matches,omitzero"`
-}
-
-type namedRecipient struct {
-	Number uint32 `json:"number"`
-	Name   string `json:"name,omitzero"`
-}
-
-func (o *AddOptions) addition() (addition, error) {
-	a := addition{SinceLedger: o.SinceLedger, SinceTime: unixOrZero(o.SinceTime), Checkpoint: o.Checkpoint}
+func (o *AddOptions) history() (inboxHistory, error) {
+	history := inboxHistory{
+		SinceLedger: o.SinceLedger,
+		SinceTime:   driverUnixTime(o.SinceTime),
+		Checkpoint:  o.Checkpoint,
+	}
 	if o.Checkpoint != "" || len(o.Matches) > 0 {
-		a.Matches = append([]Match{}, o.Matches...)
+		// The list is never nil, since the core must be told that a scan found nothing.
+		history.Matches = append([]Match{}, o.Matches...)
 	}
 	switch {
 	case o.SinceNow && o.SinceEarliest:
-		return a, invalidArgument("both SinceNow and SinceEarliest are set. Set one")
+		return inboxHistory{}, invalidArgument("both SinceNow and SinceEarliest are set. Set one")
 	case o.SinceNow:
-		a.Since = "now"
+		history.Since = "now"
 	case o.SinceEarliest:
-		a.Since = "earliest"
+		history.Since = "earliest"
 	}
-	return a, nil
+	return history, nil
 }

@@ -1,33 +1,36 @@
 package host
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
+
+	"github.com/stealthscan/stealthscan/host/internal/engine"
+	"github.com/stealthscan/stealthscan/host/internal/fault"
 )
 
-// ReadInbox returns every recipient and payment in a store. It needs no key, contacts nothing and writes
-// nothing, so it may run while an inbox does. The State is InboxIncomplete if gaps are recorded, and else empty.
-func (s *Scanner) ReadInbox(ctx context.Context, store Store) (*Snapshot, error) {
-	if store == nil {
-		return nil, errNoStore()
-	}
-	t, err := s.newTask(ctx)
+// inboxRead returns a view of every recipient and payment in a store. It writes nothing and contacts nothing.
+func inboxRead[P any](ctx context.Context, runner *taskRunner, store inboxStore, form viewForm[P]) (*viewView[P], error) {
+	t, err := runner.Start(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer t.end()
-	all, err := listStore(t, store)
+	defer t.End()
+
+	everything, err := listStore(t, store, form)
 	if err != nil {
-		return nil, cmp.Or[error](t.err(), inboxRemedies.coreError(err))
+		// A store that was cancelled in the middle of a read has not failed.
+		if t.Cancelled() {
+			return nil, t.Err()
+		}
+		return nil, fault.FromEngine(err)
 	}
-	v := newView()
-	v.apply(all)
-	return v.snapshot(), nil
+	v := viewNew(form)
+	v.Apply(everything)
+	return v, nil
 }
 
-func listStore(t *task, store Store) (*inboxUpdate, error) {
-	core, err := t.scanner.engine.Instantiate(offline{})
+// listStore has the core check a store, and returns all that it holds as one update.
+func listStore[P any](t *taskTask, store inboxStore, form viewForm[P]) (*viewUpdate[P], error) {
+	core, err := t.Instantiate(engine.Offline{})
 	if err != nil {
 		return nil, err
 	}
@@ -35,13 +38,13 @@ func listStore(t *task, store Store) (*inboxUpdate, error) {
 	if _, err := core.Call("inbox_open", 0, nil); err != nil {
 		return nil, err
 	}
-	if err := mergeStore(t.ctx, core, store); err != nil {
+	stored := &records{store: store}
+	if err := stored.mergeInto(t.Context(), core); err != nil {
 		return nil, err
 	}
 	reply, err := core.Call("inbox_list", 0, nil)
 	if err != nil {
 		return nil, err
 	}
-	var all inboxUpdate
-	return &all, json.Unmarshal(reply, &all)
+	return form.DecodeUpdate(reply)
 }

@@ -1,181 +1,102 @@
 package host
 
 import (
-	"cmp"
-	"maps"
-	"reflect"
-	"slices"
-	"strings"
+	"encoding/json"
 	"sync"
 )
 
-// view turns the core's updates into snapshots. An update costs only what it holds:
-// the payments are copied when a snapshot is asked for, and on the goroutine that asks.
-type view struct {
-	mu         sync.Mutex
-	status     inboxStatus
-	labels     map[uint32]label
-	recipients map[uint32]Recipient
-	changes    viewChanges
+// snapshots turns an inbox's view into the public types. It is safe for concurrent use.
+type snapshots struct {
+	view  *viewView[InboxPayment]
+	words remedies
 
-	building sync.Mutex
-	last     *Snapshot
+	mu sync.Mutex
+	// last has every change that has been taken from the view.
+	last *Snapshot
 }
 
-// label is what the host adds to each payment of a recipient.
-type label struct{ metaAddress, name string }
-
-// viewChanges is what the last snapshot lacks.
-type viewChanges struct {
-	status, recipients bool
-	payments           map[string]*paymentChanges // by meta-address
+func newSnapshots(v *viewView[InboxPayment], words remedies) *snapshots {
+	return &snapshots{view: v, words: words, last: &Snapshot{}}
 }
 
-// paymentChanges is what has happened to one recipient's payments.
-type paymentChanges struct {
-	forgotten bool // those of the last snapshot are gone
-	name      string
-	latest    map[string]*InboxPayment // by stealth address
-}
-
-func newView() *view {
-	return &view{
-		status: inboxStatus{State: InboxSyncing}, labels: map[uint32]label{}, recipients: map[uint32]Recipient{},
-		changes: viewChanges{status: true}, last: &Snapshot{},
+// latest makes a new snapshot only if the view has changed. The new one shares with the last whatever list has not.
+func (s *snapshots) latest() *Snapshot {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	changes := s.view.TakeChanges()
+	if changes == nil {
+		return s.last
 	}
-}
-
-// introduce labels a recipient until an update does, since its payments may come first.
-func (v *view) introduce(number uint32, l label) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if _, known := v.labels[number]; !known {
-		v.labels[number] = l
-	}
-}
-
-func (v *view) labelled(p numberedPayment) InboxPayment {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	p.MetaAddress, p.Name = v.labels[p.Recipient].metaAddress, v.labels[p.Recipient].name
-	return p.InboxPayment
-}
-
-// apply keeps parts of the update, and reports whether it changed anything.
-func (v *view) apply(u *inboxUpdate) (changed bool) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if changed = !reflect.DeepEqual(v.status, u.inboxStatus); changed {
-		v.status, v.changes.status = u.inboxStatus, true
-	}
-	for _, number := range u.Removed {
-		*v.paymentChangesOf(number) = paymentChanges{forgotten: true, latest: map[string]*InboxPayment{}}
-		delete(v.labels, number)
-		delete(v.recipients, number)
-		changed, v.changes.recipients = true, true
-	}
-	for _, r := range u.Recipients {
-		if reflect.DeepEqual(v.recipients[r.Number], r.Recipient) {
-			continue
+	next := s.fromStatus(changes.Status)
+	next.Payments = changes.Payments(s.last.Payments)
+	next.Recipients = s.last.Recipients
+	if changes.Recipients != nil {
+		next.Recipients = make([]Recipient, len(changes.Recipients))
+		for i, recipient := range changes.Recipients {
+			next.Recipients[i] = Recipient(recipient)
 		}
-		renamed := v.labels[r.Number].name != r.Name
-		v.labels[r.Number], v.recipients[r.Number] = label{r.MetaAddress, r.Name}, r.Recipient
-		if renamed {
-			v.paymentChangesOf(r.Number)
-		}
-		changed, v.changes.recipients = true, true
 	}
-	for _, p := range u.Payments {
-		p.MetaAddress = v.labels[p.Recipient].metaAddress
-		v.paymentChangesOf(p.Recipient).latest[p.StealthAddress] = &p.InboxPayment
-	}
-	return changed || len(u.Payments) > 0
-}
-
-// paymentChangesOf marks a recipient's payments to be made anew, under the name that it has now.
-func (v *view) paymentChangesOf(number uint32) *paymentChanges {
-	l := v.labels[number]
-	if v.changes.payments == nil {
-		v.changes.payments = map[string]*paymentChanges{}
-	}
-	if v.changes.payments[l.metaAddress] == nil {
-		v.changes.payments[l.metaAddress] = &paymentChanges{latest: map[string]*InboxPayment{}}
-	}
-	changes := v.changes.payments[l.metaAddress]
-	changes.name = l.name
-	return changes
-}
-
-// fail is for a failure of the engine, which the core is no longer there to report.
-func (v *view) fail(failure *Error) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.status.State, v.status.Error, v.changes.status = InboxFailed, &report{Error: *failure}, true
-}
-
-func (v *view) snapshot() *Snapshot {
-	v.building.Lock()
-	defer v.building.Unlock()
-	next, payments := v.takeChanges()
-	if len(payments) > 0 {
-		next.Payments = mergePayments(next.Payments, payments)
-	}
-	v.last = next
+	s.last = next
 	return next
 }
 
-// takeChanges returns the next snapshot with the last one's payments, and what has happened to those.
-func (v *view) takeChanges() (*Snapshot, map[string]*paymentChanges) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	changes := v.changes
-	if !changes.status && !changes.recipients && len(changes.payments) == 0 {
-		return v.last, nil
+// fromStatus returns a snapshot with no recipients and no payments.
+func (s *snapshots) fromStatus(status viewStatus) *Snapshot {
+	snapshot := &Snapshot{
+		State:    InboxState(status.State),
+		Progress: status.Progress,
+		Tip:      Tip(status.Tip),
+		Owed:     status.Owed,
 	}
-	v.changes = viewChanges{}
-	next := v.status.snapshot()
-	next.Recipients, next.Payments = v.last.Recipients, v.last.Payments
-	if changes.recipients {
-		next.Recipients = make([]Recipient, 0, len(v.recipients))
-		for _, number := range slices.Sorted(maps.Keys(v.recipients)) {
-			next.Recipients = append(next.Recipients, v.recipients[number])
-		}
+	if status.Error != nil {
+		snapshot.Err = publicError(status.Error, s.words)
 	}
-	return next, changes.payments
+	for _, warning := range status.Warnings {
+		message := withRemedy(&warning, s.words)
+		snapshot.Warnings = append(snapshot.Warnings, Warning{Code: string(warning.Code), Message: message})
+	}
+	return snapshot
 }
 
-func mergePayments(old []InboxPayment, changes map[string]*paymentChanges) []InboxPayment {
-	var fresh []*InboxPayment
-	for _, change := range changes {
-		for _, p := range change.latest {
-			p.Name, fresh = change.name, append(fresh, p)
-		}
-	}
-	slices.SortFunc(fresh, newestFirst)
-	merged := make([]InboxPayment, 0, len(old)+len(fresh))
-	for i := range old {
-		p := &old[i]
-		change := changes[p.MetaAddress]
-		if change != nil && (change.forgotten || change.latest[p.StealthAddress] != nil) {
-			continue
-		}
-		for ; len(fresh) > 0 && newestFirst(fresh[0], p) < 0; fresh = fresh[1:] {
-			merged = append(merged, *fresh[0])
-		}
-		merged = append(merged, *p)
-		if change != nil {
-			merged[len(merged)-1].Name = change.name
-		}
-	}
-	for _, p := range fresh {
-		merged = append(merged, *p)
-	}
-	return slices.Clip(merged)
+// paymentForm is the view.Form of an InboxPayment.
+type paymentForm struct{}
+
+// numberedPayment is a payment as the core writes it, with a number in place of its recipient's address and name.
+type numberedPayment struct {
+	Recipient uint32 `json:"recipient"`
+	InboxPayment
 }
 
-func newestFirst(a, b *InboxPayment) int {
-	if a.Ledger != b.Ledger {
-		return cmp.Compare(b.Ledger, a.Ledger)
+func (p *numberedPayment) internal() viewNumbered[InboxPayment] {
+	return viewNumbered[InboxPayment]{Recipient: p.Recipient, Payment: &p.InboxPayment}
+}
+
+func (paymentForm) DecodeUpdate(data []byte) (*viewUpdate[InboxPayment], error) {
+	var decoded struct {
+		viewUpdate[InboxPayment]
+		NumberedPayments []*numberedPayment `json:"payments"`
 	}
-	return cmp.Or(strings.Compare(b.ID, a.ID), strings.Compare(b.StealthAddress, a.StealthAddress))
+	if err := json.Unmarshal(data, &decoded); err != nil {
+		return nil, err
+	}
+	update := decoded.viewUpdate
+	for _, payment := range decoded.NumberedPayments {
+		update.Payments = append(update.Payments, payment.internal())
+	}
+	return &update, nil
+}
+
+func (paymentForm) DecodePayment(data []byte) (viewNumbered[InboxPayment], error) {
+	var payment numberedPayment
+	err := json.Unmarshal(data, &payment)
+	return payment.internal(), err
+}
+
+func (paymentForm) Identify(p *InboxPayment) viewIdentity {
+	return viewIdentity{MetaAddress: p.MetaAddress, StealthAddress: p.StealthAddress, Ledger: p.Ledger, ID: p.ID}
+}
+
+func (paymentForm) SetLabel(p *InboxPayment, label viewLabel) {
+	p.MetaAddress = label.MetaAddress
+	p.Name = label.Name
 }

@@ -3,11 +3,9 @@ package host
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
-	"strings"
 
-	"github.com/stealthscan/stealthscan/host/internal/engine"
+	"github.com/stealthscan/stealthscan/host/internal/fault"
 	"github.com/stealthscan/stealthscan/host/internal/index"
 	"github.com/stealthscan/stealthscan/host/internal/packdir"
 )
@@ -26,22 +24,23 @@ func (s *Scanner) Index(ctx context.Context, dir string, o Options) error {
 	if err != nil {
 		return err
 	}
-	c, err := newConsumer("index", &o)
+	words := indexRemedies
+	run, err := scanNew(o.settings(driverModeIndex), o.sources())
 	if err != nil {
-		return err
+		return publicError(err, words)
 	}
 	// The options are checked before the folder is touched.
-	c.setup.describeFolder(existing)
-	contracts, err := checkSettings(&c.setup.settings)
+	describeFolder(&run.Settings, existing)
+	contracts, err := run.Settings.Check()
 	if err != nil {
-		return err
+		return publicError(err, scanRemedies)
 	}
-	folder, err := openOutput(dir, existing, &packdir.Manifest{Network: c.setup.Passphrase, Contracts: contracts})
+	folder, err := openOutput(dir, existing, &packdir.Manifest{Network: run.Settings.Passphrase, Contracts: contracts})
 	if err != nil {
 		return err
 	}
 	defer folder.Close()
-	c.setup.describeFolder(&folder.Manifest)
+	describeFolder(&run.Settings, &folder.Manifest)
 
 	sink := index.NewSink(folder, contracts)
 	var leftOut *Error
@@ -52,11 +51,19 @@ func (s *Scanner) Index(ctx context.Context, dir string, o Options) error {
 			o.OnWarning(gap.Message)
 		}
 	}
-	c.remedies, c.onItem = indexRemedies, sink.Take
-	c.beforeProgress = func(p Progress) error { return sink.SaveIfDue(p.Following && p.CompleteLedger >= p.ToLedger) }
-	// A stretch with no announcement is no cause for doubt once the folder shows that the contract has some.
-	c.mutes = func(warning *report) bool { return warning.Code == noAnnouncements && folder.HasAnnouncements() }
-	err = c.run(ctx, s)
+	warn := warningHandler(o.OnWarning, words)
+	err = run.Run(ctx, s.runner, scanHandler{
+		Item:     sink.Take,
+		Counts:   func(p progressReport) error { return sink.SaveIfDue(p.Following && p.CompleteLedger >= p.ToLedger) },
+		Progress: progressHandler(o.OnProgress),
+		Warning: func(warning *fault.Error) {
+			// A stretch with no announcement is no cause for doubt once the folder shows that the contract has some.
+			if warning.Code != fault.NoAnnouncements || !folder.HasAnnouncements() {
+				warn(warning)
+			}
+		},
+	})
+	err = publicError(err, words)
 	// What was not saved matters more than why the run ended.
 	if err = cmp.Or(sink.Save(), err); err != nil {
 		return folderError(err)
@@ -68,18 +75,11 @@ func (s *Scanner) Index(ctx context.Context, dir string, o Options) error {
 }
 
 // describeFolder tells the core what a folder holds already.
-func (s *settings) describeFolder(manifest *packdir.Manifest) {
-	s.StoredNetwork, s.StoredTimes, s.StoredLedgers = manifest.Network, manifest.Times, manifest.Covered().Pairs()
-}
-
-// checkSettings has the core check some settings, and returns their contracts as it numbers them.
-func checkSettings(s *settings) (contracts []string, err error) {
-	encoded, _ := json.Marshal(s)
-	core, _ := engine.Native{}.Instantiate(offline{})
-	defer core.Close()
-	reply, err := core.Call("check_settings", 0, encoded)
-	if err != nil {
-		return nil, coreError(err)
+func describeFolder(s *driverSettings, manifest *packdir.Manifest) {
+	s.StoredNetwork = manifest.Network
+	s.StoredLedgers = manifest.Covered().Pairs()
+	s.StoredTimes = nil
+	for _, mark := range manifest.Times {
+		s.StoredTimes = append(s.StoredTimes, [2]int64{int64(mark.Ledger), mark.Time})
 	}
-	return strings.Split(string(reply), "\n"), nil
 }

@@ -32,7 +32,7 @@ func (s *Scanner) RepairPacks(ctx context.Context, dir string, o Options) (rebui
 	if err != nil {
 		return nil, readingError(err)
 	}
-	defer w.closeConnections()
+	defer w.Close()
 	named, err := w.namedContracts()
 	switch {
 	case err != nil:

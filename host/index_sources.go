@@ -6,13 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
-	"net/http"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/stealthscan/stealthscan/host/internal/fault"
 	"github.com/stealthscan/stealthscan/host/internal/index"
 	"github.com/stealthscan/stealthscan/host/internal/packdir"
 	"github.com/stealthscan/stealthscan/host/internal/source"
@@ -23,7 +22,7 @@ import (
 
 // witnesses is the sources that packs are verified against or repaired from.
 type witnesses struct {
-	*setup
+	*source.Set
 	// copies are those of Options.Packs, and chain is the rest, or nil.
 	copies []index.Copy
 	chain  *chainSource
@@ -32,17 +31,17 @@ type witnesses struct {
 
 // openWitnesses reads the manifests of o.Packs. The caller must close the connections.
 func (s *Scanner) openWitnesses(ctx context.Context, o Options) (*witnesses, error) {
-	given, err := newSetup(&o, nil)
+	given, err := o.sources().Open(nil)
 	if err != nil {
-		return nil, err
+		return nil, publicError(err, scanRemedies)
 	}
-	w := &witnesses{setup: given, warn: o.OnWarning}
+	w := &witnesses{Set: given, warn: o.OnWarning}
 	if w.warn == nil {
 		w.warn = func(string) {}
 	}
 	var labels []string
-	for i, named := range w.Sources {
-		packs, isPacks := w.sources[i].(source.Packs)
+	for i, named := range w.Settings.Sources {
+		packs, isPacks := w.Sources[i].(source.Packs)
 		label, files := filesOf(ctx, named, packs, cmp.Or(o.Timeout, 30*time.Second))
 		if !isPacks {
 			labels = append(labels, label)
@@ -50,24 +49,25 @@ func (s *Scanner) openWitnesses(ctx context.Context, o Options) (*witnesses, err
 		}
 		reader, err := packdir.NewReader(files)
 		if err != nil {
-			w.closeConnections()
+			w.Close()
 			return nil, err
 		}
 		w.copies = append(w.copies, index.Copy{Packs: reader, Label: label, Warn: w.warn})
 	}
 	if len(labels) > 0 {
-		headers := maps.Clone(o.Headers)
-		maps.DeleteFunc(headers, func(url string, _ http.Header) bool { return slices.Contains(o.Packs, url) })
-		w.chain = &chainSource{scanner: s, name: strings.Join(labels, " or "), options: Options{
-			RPC: o.RPC, Network: o.Network, Passphrase: o.Passphrase, Lake: o.Lake, LakeReader: o.LakeReader, Headers: headers, HTTPClient: o.HTTPClient,
-			Concurrency: o.Concurrency, Prefetch: o.Prefetch, Timeout: o.Timeout, OnProgress: o.OnProgress, OnWarning: o.OnWarning,
-		}}
+		w.chain = &chainSource{
+			scanner:    s,
+			name:       strings.Join(labels, " or "),
+			options:    o.sources().WithoutPacks(),
+			onProgress: o.OnProgress,
+			onWarning:  o.OnWarning,
+		}
 	}
 	return w, nil
 }
 
 // filesOf returns a source's label, and its files, whose errors hold no secret.
-func filesOf(ctx context.Context, named sourceSettings, packs source.Packs, patience time.Duration) (string, packdir.Files) {
+func filesOf(ctx context.Context, named source.Description, packs source.Packs, patience time.Duration) (string, packdir.Files) {
 	if folder, ok := packs.Files.(source.Folder); ok {
 		return "folder " + filepath.Clean(string(folder)), packdir.InFolder(string(folder))
 	}
@@ -98,19 +98,23 @@ func filesOf(ctx context.Context, named sourceSettings, packs source.Packs, pati
 
 // namedContracts returns those of the options, as a manifest spells them.
 func (w *witnesses) namedContracts() ([]string, error) {
-	if len(w.Contracts) == 0 {
+	if len(w.Settings.Contracts) == 0 {
 		return nil, nil
 	}
-	return checkSettings(&settings{Sources: []sourceSettings{{Kind: "packs"}}, Contracts: w.Contracts})
+	var settings driverSettings
+	settings.Sources = []source.Description{{Kind: "packs"}}
+	settings.Contracts = w.Settings.Contracts
+	contracts, err := settings.Check()
+	return contracts, publicError(err, scanRemedies)
 }
 
 // about returns the sources, once it has set them to some contracts on a network. An empty network is whichever they are on.
 func (w *witnesses) about(network string, contracts []string) (sources []index.Source, _ error) {
-	if w.Passphrase != "" && network != "" && network != w.Passphrase {
+	if w.Settings.Passphrase != "" && network != "" && network != w.Settings.Passphrase {
 		return nil, &Error{Code: ErrWrongNetwork, Message: fmt.Sprintf("the packs are of the network %s, not of the one that was named", mask.Quote(network))}
 	}
 	for _, other := range w.copies {
-		if network = cmp.Or(network, w.Passphrase, other.Packs.Network); other.Packs.Network != network {
+		if network = cmp.Or(network, w.Settings.Passphrase, other.Packs.Network); other.Packs.Network != network {
 			return nil, &Error{Code: ErrWrongNetwork, Message: fmt.Sprintf("%s holds packs of another network, %s. Use packs of one network", other.Label, mask.Quote(other.Packs.Network))}
 		}
 		for _, contract := range contracts {
@@ -131,26 +135,26 @@ func (w *witnesses) about(network string, contracts []string) (sources []index.S
 // chainSource is the index.Source for RPC and a lake. It reads them as Index does, so it has every check of a scan.
 type chainSource struct {
 	scanner       *Scanner
-	options       Options
+	options       source.Options
 	name, network string
+	onProgress    func(Progress)
+	onWarning     func(string)
 }
 
 func (c *chainSource) Name() string { return c.name }
 
 // Holds stops a run as soon as it has settled its range.
 func (c *chainSource) Holds(ctx context.Context, wanted packdir.Ranges) (held packdir.Ranges, _ error) {
-	o := c.options
-	o.FromEarliest, o.OnProgress, o.OnWarning = true, nil, nil
 	rest := wanted
-	err := c.runAroundGaps(ctx, o, &rest, func(run *consumer) {
-		run.onItem = func([]byte) error { return nil }
-		run.beforeProgress = func(p Progress) error {
+	err := c.runAroundGaps(ctx, driverSettings{Mode: driverModeIndex, FromEarliest: true}, &rest, scanHandler{
+		Item: func([]byte) error { return nil },
+		Counts: func(p progressReport) error {
 			if p.FromLedger == 0 {
 				return nil
 			}
 			held = rest.Within(packdir.SetOf(packdir.Range{From: p.FromLedger, To: p.ToLedger}))
 			return errLeft
-		}
+		},
 	})
 	switch {
 	case errors.Is(err, errLeft):
@@ -162,35 +166,40 @@ func (c *chainSource) Holds(ctx context.Context, wanted packdir.Ranges) (held pa
 }
 
 func (c *chainSource) Read(ctx context.Context, wanted packdir.Ranges, take func(index.Part) error) error {
-	return c.runAroundGaps(ctx, c.options, &wanted, func(run *consumer) {
-		run.onItem = func(delivery []byte) error {
+	warn := warningHandler(c.onWarning, scanRemedies)
+	return c.runAroundGaps(ctx, driverSettings{Mode: driverModeIndex}, &wanted, scanHandler{
+		Progress: progressHandler(c.onProgress),
+		Warning: func(warning *fault.Error) {
+			if warning.Code != fault.NoAnnouncements {
+				warn(warning)
+			}
+		},
+		Item: func(delivery []byte) error {
 			part, err := index.DecodePart(delivery)
 			if err != nil {
 				return err
 			}
 			c.network, wanted = part.Network, wanted.Minus(packdir.Ranges{part.Range})
 			return take(part)
-		}
+		},
 	})
 }
 
 // runAroundGaps runs for some ledgers, and again without each stretch that the sources lack.
-func (c *chainSource) runAroundGaps(ctx context.Context, o Options, wanted *packdir.Ranges, prepare func(*consumer)) error {
+func (c *chainSource) runAroundGaps(ctx context.Context, settings driverSettings, wanted *packdir.Ranges, handler scanHandler) error {
 	const maxGaps = 20
 	// lead outruns a window that slides on between one run and the next.
 	var oldest, lead uint32
 	for gaps := 0; len(*wanted) > 0; gaps++ {
-		if !o.FromEarliest {
-			o.FromLedger, o.ToLedger = (*wanted)[0].From, (*wanted)[len(*wanted)-1].To
+		if !settings.FromEarliest {
+			settings.FromLedger, settings.ToLedger = (*wanted)[0].From, (*wanted)[len(*wanted)-1].To
 		}
-		run, err := newConsumer("index", &o)
+		run, err := scanNew(settings, c.options)
 		if err != nil {
-			return err
+			return publicError(err, scanRemedies)
 		}
-		run.setup.StoredNetwork, run.setup.StoredLedgers = c.network, packdir.Ranges{{From: 1, To: eventid.MaxLedger}}.Minus(*wanted).Pairs()
-		run.mutes = func(warning *report) bool { return warning.Code == noAnnouncements }
-		prepare(run)
-		err = run.run(ctx, c.scanner)
+		run.Settings.StoredNetwork, run.Settings.StoredLedgers = c.network, packdir.Ranges{{From: 1, To: eventid.MaxLedger}}.Minus(*wanted).Pairs()
+		err = publicError(run.Run(ctx, c.scanner.runner, handler), scanRemedies)
 		lack, ok := errors.AsType[*Error](err)
 		if !ok || lack.MissingFrom == 0 || gaps == maxGaps {
 			return err
@@ -203,8 +212,8 @@ func (c *chainSource) runAroundGaps(ctx context.Context, o Options, wanted *pack
 				gap.To += lead
 			}
 			oldest = lack.OldestLedger
-		case lack.Code == ErrBadData && o.OnWarning != nil:
-			o.OnWarning(lack.Message)
+		case lack.Code == ErrBadData && handler.Warning != nil:
+			handler.Warning(&fault.Error{Message: lack.Message})
 		case lack.Code != ErrMissingLedgers && lack.Code != ErrBadData:
 			return err
 		}

@@ -45,7 +45,7 @@ func (s *Scanner) VerifyPacks(ctx context.Context, place string, sample uint32, 
 	if err != nil {
 		return Verification{}, readingError(err)
 	}
-	defer w.closeConnections()
+	defer w.Close()
 	packs := w.copies[0].Packs
 	contracts := packs.Contracts
 	if len(o.Contracts) > 0 {

@@ -1,7 +1,6 @@
 package host
 
 import (
-	"encoding/binary"
 	"fmt"
 	"io"
 	"log/slog"
@@ -45,29 +44,26 @@ func ReadKeyFile(file io.Reader) (keys []Key, names map[string]string, err error
 		if entry.Sealed != "" {
 			return nil, nil, &Error{Code: ErrInvalidKey, Message: "the key file is sealed with a passphrase: give it to the command line, or give the plain one"}
 		}
-		if keys = append(keys, Key{entry.MetaAddress, entry.ViewingKey}); entry.Name != "" {
+		keys = append(keys, Key{MetaAddress: entry.MetaAddress, ViewingKey: entry.ViewingKey})
+		if entry.Name != "" {
 			names[entry.MetaAddress] = entry.Name
 		}
 	}
-	encoded := encodeKeys(keys)
-	defer clear(encoded)
-	if _, err := callOnce("load_keys", 0, encoded); err != nil {
+	if err := checkKeys(keys); err != nil {
 		return nil, nil, err
 	}
 	return keys, names, nil
 }
 
-// encodeKeys returns the input of load_keys, in one allocation for the caller to wipe.
-func encodeKeys(keys []Key) []byte {
-	size := 0
-	for _, key := range keys {
-		size += 8 + len(key.MetaAddress) + len(key.ViewingKey)
+func checkKeys(list []Key) error {
+	return publicError(keysCheck(internalKeys(list)), scanRemedies)
+}
+
+// internalKeys makes no copy of a key's text.
+func internalKeys(list []Key) []keysKey {
+	converted := make([]keysKey, len(list))
+	for i, key := range list {
+		converted[i] = keysKey(key)
 	}
-	out := make([]byte, 0, size)
-	for _, key := range keys {
-		for _, field := range []string{key.MetaAddress, key.ViewingKey} {
-			out = append(binary.LittleEndian.AppendUint32(out, uint32(len(field))), field...)
-		}
-	}
-	return out
+	return converted
 }

@@ -5,6 +5,8 @@ import (
 	"io"
 	"net/http"
 	"time"
+
+	"github.com/stealthscan/stealthscan/host/internal/source"
 )
 
 // Tags says which view tags a scan trusts. The zero value means TagsAuto.
@@ -81,6 +83,40 @@ type Options struct {
 	OnProgress func(Progress)
 	// OnWarning receives what a person should know of a scan that carries on, such as an outage.
 	OnWarning func(message string)
+}
+
+// sources returns the options that say where to read.
+func (o *Options) sources() source.Options {
+	return source.Options{
+		Contracts:   o.Contracts,
+		Network:     o.Network,
+		Passphrase:  o.Passphrase,
+		RPC:         o.RPC,
+		Packs:       o.Packs,
+		Lake:        o.Lake,
+		LakeReader:  o.LakeReader,
+		Headers:     o.Headers,
+		HTTPClient:  o.HTTPClient,
+		Concurrency: o.Concurrency,
+		Prefetch:    o.Prefetch,
+		Timeout:     o.Timeout,
+	}
+}
+
+// settings returns the options that say which ledgers to read, and how to scan them.
+func (o *Options) settings(mode driverMode) driverSettings {
+	return driverSettings{
+		Mode:         mode,
+		Tags:         string(o.Tags),
+		FromLedger:   o.FromLedger,
+		ToLedger:     o.ToLedger,
+		FromTime:     driverUnixTime(o.FromTime),
+		ToTime:       driverUnixTime(o.ToTime),
+		FromEarliest: o.FromEarliest,
+		Follow:       o.Follow,
+		Sequential:   o.Sequential,
+		Checkpoint:   o.Checkpoint,
+	}
 }
 
 // ObjectReader reads the objects of a ledger store. It must be safe for concurrent use.

@@ -2,17 +2,9 @@ package host
 
 import (
 	"cmp"
-	"encoding/json"
+
+	"github.com/stealthscan/stealthscan/host/internal/fault"
 )
-
-// report is an error or a warning, as the core gives it.
-type report struct {
-	Error
-	// Remedy names a way out that involves a flag, an option or a file, which the core does not know.
-	Remedy string `json:"remedy"`
-}
-
-const noAnnouncements Code = "no_announcements"
 
 // remedies words the core's remedies. The command line shows these as they are, so they name its flags too.
 type remedies map[string]string
@@ -43,19 +35,11 @@ var inboxRemedies = remedies{
 	"match_networks": "Use a source for that network, or another store",
 }
 
-func (own remedies) readReport(data []byte) (*report, error) {
-	var r report
-	if err := json.Unmarshal(data, &r); err != nil {
-		return nil, err
+// withRemedy returns the message of an error or a warning, ended by its remedy. A remedy that is not among the words is a scan's.
+func withRemedy(report *fault.Error, words remedies) string {
+	sentence := cmp.Or(words[report.Remedy], scanRemedies[report.Remedy])
+	if sentence == "" {
+		return report.Message
 	}
-	r.Error = *own.word(r)
-	return &r, nil
-}
-
-// word ends a report's message with its remedy. A remedy that is not among these is a scan's.
-func (own remedies) word(r report) *Error {
-	if remedy := cmp.Or(own[r.Remedy], scanRemedies[r.Remedy]); remedy != "" {
-		r.Message += ". " + remedy
-	}
-	return &r.Error
+	return report.Message + ". " + sentence
 }

@@ -14,8 +14,9 @@ func (h Hex) String() string { return hex.EncodeToString(h) }
 func (h Hex) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, h), nil }
 
 // UnmarshalText implements encoding.TextUnmarshaler.
-func (h *Hex) UnmarshalText(text []byte) (err error) {
-	*h, err = hex.AppendDecode(Hex{}, text)
+func (h *Hex) UnmarshalText(text []byte) error {
+	decoded, err := hex.AppendDecode(Hex{}, text)
+	*h = decoded
 	return err
 }
 

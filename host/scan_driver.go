@@ -1,67 +1,86 @@
 package host
 
 import (
-	"bytes"
-	"encoding/json"
 	"time"
 
 	"github.com/stealthscan/stealthscan/internal/wire"
 )
 
-// scanDriver owns the instance that plans a scan, and puts its deliveries in an outbox.
+// scanDriver owns the instance that plans a scan, and puts its deliveries in an outbox. It has one goroutine.
 type scanDriver struct {
-	*driver
+	scan   *scanScan
+	task   *taskTask
 	outbox *outbox
-	over   bool
+
+	// untaken counts the deliveries that the core has made, and has not been told are taken.
+	untaken uint32
+	// finished is set by the core's last delivery.
+	finished bool
 }
 
-// run drives the scan to its last delivery. Any error ends the task.
-func (d *scanDriver) run(keys []Key) error {
-	defer d.stop()
-	core, _, err := d.task.scanner.instantiate(d, keys)
+// run drives the scan until its last delivery, or until the task is cancelled.
+func (d *scanDriver) run() error {
+	imports := driverNew(d.task, d.scan.sources.Sources, d.scan.timers, d.deliver)
+	defer imports.Stop()
+	core, err := d.task.Instantiate(imports)
 	if err != nil {
 		return err
 	}
 	defer core.Close()
-	encoded, err := json.Marshal(d.setup.settings)
+	if _, err := keysLoad(core, d.scan.Keys); err != nil {
+		return err
+	}
+	settings, err := imports.Encode(d.scan.Settings)
 	if err != nil {
 		return err
 	}
-	if _, err := core.Call("scan_start", 0, encoded); err != nil {
+	if _, err := core.Call("scan_start", 0, settings); err != nil {
 		return err
 	}
-	if len(keys) > 0 {
-		d.workers.start(keys)
+	if len(d.scan.Keys) > 0 {
+		imports.Workers.Start(d.scan.Keys)
 	}
-	for !d.over {
-		next, ok := d.await()
+	for !d.finished {
+		call, ok := d.nextCall(imports)
 		if !ok {
 			return nil
 		}
-		if err := d.apply(core, next); err != nil {
+		if err := imports.Apply(core, call); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (d *scanDriver) await() (next call, ok bool) {
-	if d.running == 0 && (len(d.requests) > 0 || d.outbox.empty()) {
-		defer d.timers.waiting.since(time.Now())
+// nextCall waits for the core's next input. It reports false if the task is cancelled first.
+func (d *scanDriver) nextCall(imports *driverDriver) (driverCall, bool) {
+	if d.isWaitingForSources(imports) {
+		defer d.scan.timers.Waiting.AddSince(time.Now())
 	}
 	select {
-	case next = <-d.calls:
-		return next, true
-	case <-d.timer.C:
-		return call{export: "tick"}, true
+	case call := <-imports.Posted():
+		return call, true
+	case <-imports.Timer():
+		return driverCall{Export: "tick"}, true
 	case <-d.outbox.tookSome:
-		return call{export: "taken", arg: d.outbox.collectTaken()}, true
-	case <-d.task.ctx.Done():
-		return call{}, false
+		taken := d.outbox.collectTaken()
+		d.untaken -= taken
+		return driverCall{Export: "taken", Arg: taken}, true
+	case <-d.task.Done():
+		return driverCall{}, false
 	}
 }
 
-func (d *scanDriver) Deliver(kind uint32, data []byte) {
-	d.over = kind == wire.Done || kind == wire.Failed
-	d.outbox.put(delivery{kind, bytes.Clone(data)})
+// isWaitingForSources reports whether the scan is held up by its sources, and not by its workers or its caller.
+func (d *scanDriver) isWaitingForSources(imports *driverDriver) bool {
+	if imports.IsMatching() {
+		return false
+	}
+	return imports.IsFetching() || d.untaken == 0
+}
+
+func (d *scanDriver) deliver(delivery driverDelivery) {
+	d.finished = delivery.Kind == wire.Done || delivery.Kind == wire.Failed
+	d.untaken++
+	d.outbox.deliveries.Put(delivery)
 }

@@ -1,15 +1,13 @@
 package host
 
 import (
-	"crypto/rand"
 	"errors"
 	"os"
 	"path/filepath"
 	"runtime"
-	"sync"
 
 	"github.com/stealthscan/stealthscan/host/internal/engine"
-	"github.com/stealthscan/stealthscan/wasm"
+	"github.com/stealthscan/stealthscan/host/internal/fault"
 )
 
 // Engine says how the core runs. Both give the same results.
@@ -34,94 +32,68 @@ type Config struct {
 
 // Scanner runs scans and inboxes. It is safe for concurrent use.
 type Scanner struct {
-	engine  engine.Engine
-	workers int
-
-	mu      sync.Mutex
-	closed  bool
-	tasks   map[*task]struct{}
-	inboxes map[*task]*Inbox
+	runner *taskRunner
 }
 
 // NewScanner returns a scanner. It contacts nothing.
 func NewScanner(config Config) (*Scanner, error) {
-	const defaultWorkers, maxWorkers = 16, 256
-	s := &Scanner{engine: engine.Native{}, workers: config.Workers, tasks: map[*task]struct{}{}, inboxes: map[*task]*Inbox{}}
-	if s.workers < 0 || s.workers > maxWorkers {
-		return nil, invalidArgument("workers must be from 1 to %d, or 0 for the default", maxWorkers)
+	workers, err := config.workers()
+	if err != nil {
+		return nil, err
 	}
-	if s.workers == 0 {
-		s.workers = min(runtime.GOMAXPROCS(0), defaultWorkers)
+	e, err := config.newEngine()
+	if err != nil {
+		return nil, err
 	}
-	switch config.Engine {
-	case EngineNative:
-	case EngineWasm, "":
-		if root, err := os.UserCacheDir(); err == nil && config.CacheDir == "" {
-			config.CacheDir = filepath.Join(root, "stealthscan")
-		}
-		var err error
-		if s.engine, err = engine.Wazero(config.CacheDir); err != nil {
-			return nil, coreError(err)
-		}
-	default:
-		return nil, invalidArgument("the engine must be %s or %s", EngineWasm, EngineNative)
-	}
-	return s, nil
+	return &Scanner{runner: taskNewRunner(e, workers)}, nil
 }
 
 // Close ends every scan with ErrClosed, closes every inbox, and returns once their keys
 // are wiped from the engine. Its error joins those of Inbox.Close.
-func (s *Scanner) Close() (err error) {
-	s.mu.Lock()
-	tasks, inboxes := s.tasks, s.inboxes
-	s.closed, s.tasks, s.inboxes = true, nil, nil
-	s.mu.Unlock()
-	for t := range tasks {
-		// An inbox has its last write to make first.
-		if inboxes[t] == nil {
-			t.cancel(errClosed())
+func (s *Scanner) Close() error {
+	var failures []error
+	for _, err := range s.runner.Close() {
+		failures = append(failures, publicError(err, inboxRemedies))
+	}
+	return errors.Join(failures...)
+}
+
+func (c Config) workers() (int, error) {
+	const (
+		mostByDefault = 16
+		mostAllowed   = 256
+	)
+	if c.Workers < 0 || c.Workers > mostAllowed {
+		return 0, invalidArgument("workers must be from 1 to %d, or 0 for the default", mostAllowed)
+	}
+	if c.Workers == 0 {
+		return min(runtime.GOMAXPROCS(0), mostByDefault), nil
+	}
+	return c.Workers, nil
+}
+
+func (c Config) newEngine() (engine.Engine, error) {
+	switch c.Engine {
+	case EngineNative:
+		return engine.Native{}, nil
+	case EngineWasm, "":
+		e, err := engine.Wazero(c.cacheDir())
+		if err != nil {
+			return nil, publicError(fault.FromEngine(err), scanRemedies)
 		}
+		return e, nil
 	}
-	for _, inbox := range inboxes {
-		err = errors.Join(err, inbox.Close())
-	}
-	for t := range tasks {
-		t.wait()
-	}
-	s.engine.Close()
-	return err
+	return nil, invalidArgument("the engine must be %s or %s", EngineWasm, EngineNative)
 }
 
-// adopt makes an inbox one of those that Close closes, unless it is too late for that.
-func (s *Scanner) adopt(t *task, inbox *Inbox) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.closed {
-		return errClosed()
+// cacheDir is empty if the caller named no folder and the user has none for caches.
+func (c Config) cacheDir() string {
+	if c.CacheDir != "" {
+		return c.CacheDir
 	}
-	s.inboxes[t] = inbox
-	return nil
-}
-
-func errClosed() error { return &Error{Code: ErrClosed, Message: "the scanner is closed"} }
-
-// instantiate returns an instance that holds the keys, and their distinct meta-addresses, a line each.
-func (s *Scanner) instantiate(imports wasm.Imports, keys []Key) (_ engine.Instance, metaAddresses string, _ error) {
-	instance, err := s.engine.Instantiate(imports)
-	if err != nil || len(keys) == 0 {
-		return instance, "", err
-	}
-	encoded := encodeKeys(keys)
-	defer clear(encoded)
-	reply, err := instance.Call("load_keys", 0, encoded)
+	root, err := os.UserCacheDir()
 	if err != nil {
-		instance.Close()
-		return nil, "", err
+		return ""
 	}
-	return instance, string(reply), nil
+	return filepath.Join(root, "stealthscan")
 }
-
-// offline is the imports of an instance that runs no scan, and so needs only randomness.
-type offline struct{ wasm.Imports }
-
-func (offline) Random(out []byte) { _, _ = rand.Read(out) }

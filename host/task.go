@@ -6,90 +6,116 @@ import (
 	"sync"
 
 	"github.com/stealthscan/stealthscan/host/internal/engine"
+	"github.com/stealthscan/stealthscan/host/internal/fault"
+	"github.com/stealthscan/stealthscan/wasm"
 )
 
-// task is the goroutines of one scan or inbox.
-type task struct {
-	scanner *Scanner
-	ctx     context.Context
-	cancel  context.CancelCauseFunc
+// taskTask is the goroutines of one scan or inbox. It is safe for concurrent use.
+type taskTask struct {
+	runner *taskRunner
+	ctx    context.Context
+	cancel context.CancelCauseFunc
 
-	mu         sync.Mutex
+	// spawning is held from Spawn's check of ctx until its goroutine is counted.
+	spawning   sync.Mutex
 	goroutines sync.WaitGroup
 }
 
-func (s *Scanner) newTask(ctx context.Context) (*task, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.closed {
-		return nil, errClosed()
-	}
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	t := &task{scanner: s}
-	t.ctx, t.cancel = context.WithCancelCause(ctx)
-	s.tasks[t] = struct{}{}
-	return t, nil
+// Context is done once the task is cancelled.
+func (t *taskTask) Context() context.Context { return t.ctx }
+
+// Done is closed once the task is cancelled.
+func (t *taskTask) Done() <-chan struct{} { return t.ctx.Done() }
+
+// Cancelled reports whether the task has been cancelled, for any reason.
+func (t *taskTask) Cancelled() bool { return t.ctx.Err() != nil }
+
+// Cancel tells the task's goroutines to return.
+func (t *taskTask) Cancel() { t.cancel(nil) }
+
+// Fail cancels the task because of an error in running the core. Only the first reason to cancel is kept.
+func (t *taskTask) Fail(err error) { t.cancel(fault.FromEngine(err)) }
+
+// Failure returns the failure that cancelled the task, or nil if none did.
+func (t *taskTask) Failure() *fault.Error {
+	failure, _ := errors.AsType[*fault.Error](context.Cause(t.ctx))
+	return failure
 }
 
-// spawn runs work on a goroutine, and reports true, unless the task has been cancelled.
-func (t *task) spawn(work func()) bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.ctx.Err() != nil {
+// Err is nil until the task is cancelled. After that it is the task's failure, or else its context's error.
+func (t *taskTask) Err() error {
+	if !t.Cancelled() {
+		return nil
+	}
+	if failure := t.Failure(); failure != nil {
+		return failure
+	}
+	return t.ctx.Err()
+}
+
+// End cancels the task, and returns once its goroutines have.
+func (t *taskTask) End() {
+	t.Cancel()
+	t.wait()
+	t.runner.forget(t)
+}
+
+// wait waits for the goroutines of a task that has been cancelled.
+func (t *taskTask) wait() {
+	// Taking the lock lets a Spawn that has passed its check finish. Any later one starts nothing.
+	t.spawning.Lock()
+	goroutines := &t.goroutines
+	t.spawning.Unlock()
+	goroutines.Wait()
+}
+
+// Spawn runs work on a goroutine, unless the task has been cancelled. It reports whether it did.
+func (t *taskTask) Spawn(work func()) bool {
+	t.spawning.Lock()
+	defer t.spawning.Unlock()
+	if t.Cancelled() {
 		return false
 	}
 	t.goroutines.Go(work)
 	return true
 }
 
-// wait waits for the goroutines of a cancelled task.
-func (t *task) wait() {
-	t.mu.Lock() // after this, spawn starts no more
-	goroutines := &t.goroutines
-	t.mu.Unlock()
-	goroutines.Wait()
+// Workers is how many workers the task may match on.
+func (t *taskTask) Workers() int { return t.runner.Workers }
+
+// Instantiate returns a new instance of the core, which the caller must close.
+func (t *taskTask) Instantiate(imports wasm.Imports) (engine.Instance, error) {
+	return t.runner.Engine.Instantiate(imports)
 }
 
-func (t *task) end() {
-	t.cancel(nil)
-	t.wait()
-	t.scanner.mu.Lock()
-	defer t.scanner.mu.Unlock()
-	delete(t.scanner.tasks, t)
-	delete(t.scanner.inboxes, t)
-}
-
-// err says why a task was cancelled, if it was: a failure of ours, or the caller's context.
-func (t *task) err() error {
-	if failure, ok := errors.AsType[*Error](context.Cause(t.ctx)); ok {
-		return failure
-	}
-	return t.ctx.Err()
-}
-
-// startWorker runs work on a goroutine, with an instance that holds the keys. A failure ends the task.
-func (t *task) startWorker(keys []Key, work func(engine.Instance) error) {
-	t.spawn(func() {
-		instance, _, err := t.scanner.instantiate(offline{}, keys)
+// StartWorker runs work on a goroutine, with a new instance that holds the keys. An error fails the task.
+func (t *taskTask) StartWorker(list []keysKey, work func(engine.Instance) error) {
+	t.Spawn(func() {
+		core, err := t.Instantiate(engine.Offline{})
 		if err != nil {
-			t.cancel(coreError(err))
+			t.Fail(err)
 			return
 		}
-		t.runWorker(instance, work)
+		defer core.Close()
+		if _, err := keysLoad(core, list); err != nil {
+			t.Fail(err)
+			return
+		}
+		if err := work(core); err != nil {
+			t.Fail(err)
+		}
 	})
 }
 
-// runWorker is startWorker for an instance that exists already. It closes the instance.
-func (t *task) runWorker(instance engine.Instance, work func(engine.Instance) error) {
-	started := t.spawn(func() {
-		defer instance.Close()
-		if err := work(instance); err != nil {
-			t.cancel(coreError(err))
+// StartWorkerOn is StartWorker for an instance that already holds the keys. It closes the instance.
+func (t *taskTask) StartWorkerOn(core engine.Instance, work func(engine.Instance) error) {
+	started := t.Spawn(func() {
+		defer core.Close()
+		if err := work(core); err != nil {
+			t.Fail(err)
 		}
 	})
 	if !started {
-		instance.Close()
+		core.Close()
 	}
 }

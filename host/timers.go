@@ -7,32 +7,90 @@ import (
 	"github.com/stealthscan/stealthscan/host/internal/lake"
 )
 
-// stopwatch sums durations from any number of goroutines.
-type stopwatch struct{ total atomic.Int64 }
+// progressReport is host.Progress, which documents the fields. Package host converts
+// one to the other, so the compiler keeps their fields the same.
+type progressReport struct {
+	FromLedger              uint32
+	ToLedger                uint32
+	ToLedgerClosedAt        time.Time
+	CompleteLedger          uint32
+	Ledgers                 int64
+	SkippedLedgers          int64
+	ResumedLedgers          int64
+	LedgersPerSecond        float64
+	SkippedLedgersPerSecond float64
+	Following               bool
 
-func (s *stopwatch) add(d time.Duration)   { s.total.Add(int64(d)) }
-func (s *stopwatch) since(start time.Time) { s.add(time.Since(start)) }
-func (s *stopwatch) read() time.Duration   { return time.Duration(s.total.Load()) }
+	Announcements int64
+	Malformed     int64
+	UnknownScheme int64
+	Matches       int64
 
-// timers is the part of Progress that only the host can measure.
-type timers struct {
-	start                                            time.Time
-	waiting, unpacking, decoding, matching, handling stopwatch
+	Requests       int64
+	Retries        int64
+	Bytes          int64
+	QueueDepth     int
+	PeakQueueDepth int
+
+	Elapsed   time.Duration
+	Waiting   time.Duration
+	Unpacking time.Duration
+	Decoding  time.Duration
+	Matching  time.Duration
+	Handling  time.Duration
 }
 
-func newTimers() *timers { return &timers{start: time.Now()} }
+// HasRange reports whether the scan has settled which ledgers it reads.
+func (r *progressReport) HasRange() bool { return r.FromLedger != 0 }
 
-func (t *timers) observe(object *lake.Object) {
-	t.unpacking.add(object.Unpacking)
-	t.decoding.add(object.Decoding)
+// HasCompleteLedger reports whether this run, or the one that it resumes, has finished CompleteLedger.
+func (r *progressReport) HasCompleteLedger() bool {
+	if !r.HasRange() {
+		return false
+	}
+	return r.CompleteLedger >= r.FromLedger || r.ResumedLedgers > 0
 }
 
-// complete adds the times and rates to the core's counts.
-func (t *timers) complete(p Progress) Progress {
-	p.Elapsed = max(time.Since(t.start), time.Nanosecond)
-	p.Waiting, p.Unpacking, p.Decoding = t.waiting.read(), t.unpacking.read(), t.decoding.read()
-	p.Matching, p.Handling = t.matching.read(), t.handling.read()
-	p.LedgersPerSecond = float64(p.Ledgers) / p.Elapsed.Seconds()
-	p.SkippedLedgersPerSecond = float64(p.SkippedLedgers) / p.Elapsed.Seconds()
-	return p
+// progressStopwatch sums durations from any number of goroutines.
+type progressStopwatch struct{ total atomic.Int64 }
+
+// AddSince adds the time that has passed since start.
+func (s *progressStopwatch) AddSince(start time.Time) { s.add(time.Since(start)) }
+
+func (s *progressStopwatch) add(d time.Duration) { s.total.Add(int64(d)) }
+
+func (s *progressStopwatch) read() time.Duration { return time.Duration(s.total.Load()) }
+
+// progressTimers has a stopwatch for each of a report's times. It is safe for concurrent use.
+type progressTimers struct {
+	start time.Time
+
+	Waiting   progressStopwatch
+	Unpacking progressStopwatch
+	Decoding  progressStopwatch
+	Matching  progressStopwatch
+	Handling  progressStopwatch
+}
+
+// progressStartTimers returns timers whose elapsed time starts now.
+func progressStartTimers() *progressTimers { return &progressTimers{start: time.Now()} }
+
+// AddObject adds the time that one of a lake's objects took.
+func (t *progressTimers) AddObject(object *lake.Object) {
+	t.Unpacking.add(object.Unpacking)
+	t.Decoding.add(object.Decoding)
+}
+
+// AddTo returns a report with its times and rates filled in.
+func (t *progressTimers) AddTo(r progressReport) progressReport {
+	// The rates divide by the elapsed time, so it is never zero.
+	r.Elapsed = max(time.Since(t.start), time.Nanosecond)
+	r.Waiting = t.Waiting.read()
+	r.Unpacking = t.Unpacking.read()
+	r.Decoding = t.Decoding.read()
+	r.Matching = t.Matching.read()
+	r.Handling = t.Handling.read()
+	r.LedgersPerSecond = float64(r.Ledgers) / r.Elapsed.Seconds()
+	r.SkippedLedgersPerSecond = float64(r.SkippedLedgers) / r.Elapsed.Seconds()
+	return r
 }

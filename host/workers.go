@@ -2,130 +2,139 @@ package host
 
 import (
 	"bytes"
-	"context"
-	"sync"
 	"time"
 
 	"github.com/stealthscan/stealthscan/host/internal/engine"
 )
 
-// workers runs a driver's jobs, each worker on an instance of its own. No method blocks.
-type workers struct {
-	task   *task
-	timers *timers
-	post   func(context.Context, call) bool
+// driverWorkers run a driver's jobs, each worker on an instance of its own.
+// The methods are for the driver's goroutine, and none of them blocks.
+type driverWorkers struct {
+	task   *taskTask
+	timers *progressTimers
+	post   func(driverCall)
 
-	jobs       chan call   // has room for as many as the core is told of
-	spare      chan []byte // the memory of jobs that are done
-	keyChanges []*keyChanges
+	// jobs has room for as many jobs as the core may start at once, so sending to it never blocks.
+	jobs chan job
+	// spare has the memory of jobs that are done. It has as much room as jobs.
+	spare chan []byte
+	// keyChanges has a queue for each worker.
+	keyChanges []keyChanges
 }
 
-func newWorkers(t *task, timers *timers, post func(context.Context, call) bool) *workers {
-	// Two jobs a worker, so that none waits for the driver.
-	jobs := 2 * t.scanner.workers
-	return &workers{task: t, timers: timers, post: post, jobs: make(chan call, jobs), spare: make(chan []byte, jobs)}
+// job is some announcements to test against the keys. Only the core can read its data.
+type job struct {
+	number uint32
+	data   []byte
 }
 
-func (w *workers) start(keys []Key) {
-	for range w.task.scanner.workers {
-		changes := &keyChanges{putSome: make(chan struct{}, 1)}
-		w.keyChanges = append(w.keyChanges, changes)
-		w.task.startWorker(keys, func(matcher engine.Instance) error { return w.work(matcher, changes) })
+func newWorkers(t *taskTask, timers *progressTimers, post func(driverCall)) *driverWorkers {
+	// With a second job at hand, a worker never waits for the driver.
+	const jobsPerWorker = 2
+	capacity := jobsPerWorker * t.Workers()
+	return &driverWorkers{
+		task:   t,
+		timers: timers,
+		post:   post,
+		jobs:   make(chan job, capacity),
+		spare:  make(chan []byte, capacity),
 	}
 }
 
-func (w *workers) stop() {
+// Start starts the workers, each with these keys.
+func (w *driverWorkers) Start(list []keysKey) {
+	for range w.task.Workers() {
+		changes := keyChanges{calls: mailboxNewQueue[driverCall]()}
+		w.keyChanges = append(w.keyChanges, changes)
+		w.task.StartWorker(list, func(matcher engine.Instance) error { return w.work(matcher, changes) })
+	}
+}
+
+// ChangeKeys has every worker call add_keys or drop_key before its next job, or at once if it has no job.
+func (w *driverWorkers) ChangeKeys(export string, arg uint32, input []byte) {
+	for _, changes := range w.keyChanges {
+		// Each worker wipes its own copy of the input.
+		changes.calls.Put(driverCall{Export: export, Arg: arg, Input: bytes.Clone(input)})
+	}
+}
+
+func (w *driverWorkers) capacity() int { return cap(w.jobs) }
+
+func (w *driverWorkers) submit(number uint32, data []byte) {
+	var memory []byte
+	select {
+	case memory = <-w.spare:
+	default:
+	}
+	w.jobs <- job{number: number, data: append(memory[:0], data...)}
+}
+
+func (w *driverWorkers) stop() {
 	close(w.jobs)
 	for _, changes := range w.keyChanges {
 		changes.wipe()
 	}
 }
 
-func (w *workers) submit(job uint32, data []byte) {
-	var memory []byte
-	select {
-	case memory = <-w.spare:
-	default:
-	}
-	w.jobs <- call{arg: job, input: append(memory[:0], data...)}
-}
-
-// changeKeys has every worker make a call before its next job, or at once if it has none.
-func (w *workers) changeKeys(export string, arg uint32, input []byte) {
-	for _, changes := range w.keyChanges {
-		changes.put(call{export: export, arg: arg, input: bytes.Clone(input)})
-	}
-}
-
-func (w *workers) work(matcher engine.Instance, changes *keyChanges) (err error) {
-	for err == nil {
+// work is the loop of one worker's goroutine.
+func (w *driverWorkers) work(matcher engine.Instance, changes keyChanges) error {
+	for {
 		select {
-		case <-changes.putSome:
-			err = changes.applyTo(matcher)
-		case job, ok := <-w.jobs:
-			if !ok {
+		case <-changes.calls.Arrived():
+			if err := changes.applyTo(matcher); err != nil {
+				return err
+			}
+		case next, open := <-w.jobs:
+			if !open || w.task.Cancelled() {
 				return nil
 			}
-			if err = changes.applyTo(matcher); err == nil {
-				err = w.match(matcher, job)
+			// The job may be for a key that was added just before it.
+			if err := changes.applyTo(matcher); err != nil {
+				return err
+			}
+			if err := w.match(matcher, next); err != nil {
+				return err
 			}
 		}
 	}
-	return err
 }
 
-func (w *workers) match(matcher engine.Instance, job call) error {
-	if w.task.ctx.Err() != nil {
-		return context.Cause(w.task.ctx)
-	}
+func (w *driverWorkers) match(matcher engine.Instance, j job) error {
 	start := time.Now()
-	result, err := matcher.Call("match_job", 0, job.input)
-	w.timers.matching.since(start)
-	w.spare <- job.input
-	if err == nil {
-		w.post(w.task.ctx, call{export: "job_done", arg: job.arg, input: bytes.Clone(result)})
+	result, err := matcher.Call("match_job", 0, j.data)
+	w.timers.Matching.AddSince(start)
+	w.spare <- j.data
+	if err != nil {
+		return err
 	}
-	return err
+	w.post(driverCall{Export: "job_done", Arg: j.number, Input: bytes.Clone(result)})
+	return nil
 }
 
 // keyChanges is the calls of add_keys and drop_key that one worker has yet to make.
-type keyChanges struct {
-	putSome chan struct{}
+// Their inputs hold keys, so whoever takes a call from the queue wipes its input.
+type keyChanges struct{ calls *mailboxQueue[driverCall] }
 
-	mu    sync.Mutex
-	queue []call
-}
-
-func (k *keyChanges) put(change call) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	k.queue = append(k.queue, change)
-	signal(k.putSome)
-}
-
-func (k *keyChanges) next() (change call, ok bool) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if len(k.queue) == 0 {
-		return change, false
-	}
-	change, k.queue[0], k.queue = k.queue[0], call{}, k.queue[1:]
-	return change, true
-}
-
-func (k *keyChanges) applyTo(matcher engine.Instance) error {
-	for change, ok := k.next(); ok; change, ok = k.next() {
-		_, err := matcher.Call(change.export, change.arg, change.input)
-		clear(change.input)
+func (k keyChanges) applyTo(matcher engine.Instance) error {
+	for {
+		call, ok := k.calls.Next()
+		if !ok {
+			return nil
+		}
+		_, err := matcher.Call(call.Export, call.Arg, call.Input)
+		clear(call.Input)
 		if err != nil {
 			return err
 		}
 	}
-	return nil
 }
 
-func (k *keyChanges) wipe() {
-	for change, ok := k.next(); ok; change, ok = k.next() {
-		clear(change.input)
+func (k keyChanges) wipe() {
+	for {
+		call, ok := k.calls.Next()
+		if !ok {
+			return
+		}
+		clear(call.Input)
 	}
 }

@@ -11,13 +11,17 @@ type Native struct{}
 
 // Instantiate implements Engine.
 func (Native) Instantiate(imports wasm.Imports) (Instance, error) {
-	return nativeInstance{wasm.NewCore(imports)}, nil
+	return newNativeInstance(imports), nil
 }
 
 // Close implements Engine.
 func (Native) Close() {}
 
 type nativeInstance struct{ core *wasm.Core }
+
+func newNativeInstance(imports wasm.Imports) nativeInstance {
+	return nativeInstance{core: wasm.NewCore(imports)}
+}
 
 func (n nativeInstance) Call(export string, arg uint32, input []byte) (reply []byte, err error) {
 	// Like a trap, a panic fails one scan. A stack trace could print words of a key.

@@ -13,9 +13,9 @@ import (
 	"time"
 )
 
-// NewClient returns a client for one scan. If the caller has none, it is tuned for many
+// newClient returns a client for one scan. If the caller has none, it is tuned for many
 // requests to one host. Either way it follows no redirect to a host that the user did not name.
-func NewClient(given *http.Client) *http.Client {
+func newClient(given *http.Client) *http.Client {
 	if given != nil {
 		client := *given
 		if client.CheckRedirect == nil {

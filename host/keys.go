@@ -1,0 +1,66 @@
+package host
+
+import (
+	"encoding/binary"
+	"strings"
+
+	"github.com/stealthscan/stealthscan/host/internal/engine"
+	"github.com/stealthscan/stealthscan/host/internal/fault"
+)
+
+// keysKey is a recipient's meta-address and viewing key, as the caller pasted them. It must never be printed.
+type keysKey struct {
+	MetaAddress string
+	ViewingKey  string
+}
+
+// keysEncode returns the input of load_keys and add_keys. It allocates once, so the caller can wipe the only copy.
+func keysEncode(list []keysKey) []byte {
+	const lengthSize = 4
+	size := 0
+	for _, key := range list {
+		size += 2*lengthSize + len(key.MetaAddress) + len(key.ViewingKey)
+	}
+	encoded := make([]byte, 0, size)
+	for _, key := range list {
+		encoded = appendWithLength(encoded, key.MetaAddress)
+		encoded = appendWithLength(encoded, key.ViewingKey)
+	}
+	return encoded
+}
+
+func appendWithLength(encoded []byte, text string) []byte {
+	encoded = binary.LittleEndian.AppendUint32(encoded, uint32(len(text)))
+	return append(encoded, text...)
+}
+
+// keysLoad puts keys into an instance, if there are any. It returns their distinct
+// meta-addresses, each at the index that is its recipient's number in that instance.
+func keysLoad(core engine.Instance, list []keysKey) (metaAddresses []string, err error) {
+	if len(list) == 0 {
+		return nil, nil
+	}
+	encoded := keysEncode(list)
+	defer clear(encoded)
+	reply, err := core.Call("load_keys", 0, encoded)
+	if err != nil {
+		return nil, err
+	}
+	return strings.Split(string(reply), "\n"), nil
+}
+
+// keysCheck fails if the core would refuse one of the keys.
+func keysCheck(list []keysKey) error {
+	encoded := keysEncode(list)
+	defer clear(encoded)
+	_, err := callCore("load_keys", 0, encoded)
+	return err
+}
+
+func callCore(export string, arg uint32, parts ...[]byte) ([]byte, error) {
+	reply, err := engine.CallOnce(export, arg, parts...)
+	if err != nil {
+		return nil, fault.FromEngine(err)
+	}
+	return reply, nil
+}
