@@ -2,6 +2,8 @@ package host
 
 import (
 	"fmt"
+
+	"github.com/stealthscan/stealthscan/host/internal/keys"
 )
 
 // SigningMessage is what a wallet signs to derive an Identity.
@@ -13,16 +15,16 @@ const SigningMessage = "Sign this message to generate your Wraith stealth keys.\
 type Identity struct {
 	metaAddress string
 	// secrets is a function so that reflection, as in fmt and loggers, cannot reach them.
-	secrets func() keysSecrets
+	secrets func() keys.Secrets
 }
 
 // DeriveIdentity derives a recipient's keys from a wallet's 64-byte signature of SigningMessage.
 func DeriveIdentity(signature []byte) (*Identity, error) {
-	metaAddress, secrets, err := keysDerive(signature)
+	metaAddress, secrets, err := keys.Derive(signature)
 	if err != nil {
 		return nil, publicError(err, scanRemedies)
 	}
-	return &Identity{metaAddress: metaAddress, secrets: func() keysSecrets { return secrets }}, nil
+	return &Identity{metaAddress: metaAddress, secrets: func() keys.Secrets { return secrets }}, nil
 }
 
 // MetaAddress returns what the recipient publishes.
@@ -48,16 +50,16 @@ func (id *Identity) Sign(match Match, message []byte) ([]byte, error) {
 //
 // The released Wraith SDK, 1.4.5, does not find such a payment. It finds a NewLegacyPayment.
 func NewPayment(metaAddress string) (Announcement, error) {
-	return newPayment(metaAddress, keysPublicTag)
+	return newPayment(metaAddress, keys.PublicTag)
 }
 
 // NewLegacyPayment is NewPayment under scheme 1 with the legacy tag, which costs every scanner an X25519.
 func NewLegacyPayment(metaAddress string) (Announcement, error) {
-	return newPayment(metaAddress, keysLegacyTag)
+	return newPayment(metaAddress, keys.LegacyTag)
 }
 
-func newPayment(metaAddress string, tag keysTagKind) (Announcement, error) {
-	payment, err := keysSend(metaAddress, tag)
+func newPayment(metaAddress string, tag keys.TagKind) (Announcement, error) {
+	payment, err := keys.Send(metaAddress, tag)
 	if err != nil {
 		return Announcement{}, publicError(err, scanRemedies)
 	}

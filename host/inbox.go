@@ -2,12 +2,14 @@ package host
 
 import (
 	"context"
+
+	"github.com/stealthscan/stealthscan/host/internal/inbox"
 )
 
 // Inbox keeps some recipients' payments in a Store, and follows the chain until it is closed.
 // Its methods are safe for concurrent use, and may be called from a listener or from OnPayment.
 type Inbox struct {
-	inbox     *inboxInbox[InboxPayment]
+	inbox     *inbox.Inbox[InboxPayment]
 	snapshots *snapshots
 }
 
@@ -18,7 +20,7 @@ func (s *Scanner) OpenInbox(ctx context.Context, o InboxOptions) (*Inbox, error)
 		return nil, errNoStore()
 	}
 	words := inboxRemedies
-	opened, err := inboxOpen(ctx, s.runner, inboxOptions[InboxPayment]{
+	opened, err := inbox.Open(ctx, s.runner, inbox.Options[InboxPayment]{
 		Sources:   o.sources(),
 		Tags:      string(o.Tags),
 		Store:     internalStore{o.Store},
@@ -38,7 +40,7 @@ func (s *Scanner) ReadInbox(ctx context.Context, store Store) (*Snapshot, error)
 		return nil, errNoStore()
 	}
 	words := inboxRemedies
-	stored, err := inboxRead(ctx, s.runner, internalStore{store}, paymentForm{})
+	stored, err := inbox.Read(ctx, s.runner, internalStore{store}, paymentForm{})
 	if err != nil {
 		return nil, publicError(err, words)
 	}

@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/stealthscan/stealthscan/host/internal/driver"
+	"github.com/stealthscan/stealthscan/host/internal/inbox"
 	"github.com/stealthscan/stealthscan/host/internal/source"
 )
 
@@ -85,10 +87,10 @@ type AddOptions struct {
 	Matches []Match
 }
 
-func (o *AddOptions) history() (inboxHistory, error) {
-	history := inboxHistory{
+func (o *AddOptions) history() (inbox.History, error) {
+	history := inbox.History{
 		SinceLedger: o.SinceLedger,
-		SinceTime:   driverUnixTime(o.SinceTime),
+		SinceTime:   driver.UnixTime(o.SinceTime),
 		Checkpoint:  o.Checkpoint,
 	}
 	if o.Checkpoint != "" || len(o.Matches) > 0 {
@@ -97,7 +99,7 @@ func (o *AddOptions) history() (inboxHistory, error) {
 	}
 	switch {
 	case o.SinceNow && o.SinceEarliest:
-		return inboxHistory{}, invalidArgument("both SinceNow and SinceEarliest are set. Set one")
+		return inbox.History{}, invalidArgument("both SinceNow and SinceEarliest are set. Set one")
 	case o.SinceNow:
 		history.Since = "now"
 	case o.SinceEarliest:

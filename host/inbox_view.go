@@ -3,11 +3,13 @@ package host
 import (
 	"encoding/json"
 	"sync"
+
+	"github.com/stealthscan/stealthscan/host/internal/inbox/view"
 )
 
 // snapshots turns an inbox's view into the public types. It is safe for concurrent use.
 type snapshots struct {
-	view  *viewView[InboxPayment]
+	view  *view.View[InboxPayment]
 	words remedies
 
 	mu sync.Mutex
@@ -15,7 +17,7 @@ type snapshots struct {
 	last *Snapshot
 }
 
-func newSnapshots(v *viewView[InboxPayment], words remedies) *snapshots {
+func newSnapshots(v *view.View[InboxPayment], words remedies) *snapshots {
 	return &snapshots{view: v, words: words, last: &Snapshot{}}
 }
 
@@ -41,7 +43,7 @@ func (s *snapshots) latest() *Snapshot {
 }
 
 // fromStatus returns a snapshot with no recipients and no payments.
-func (s *snapshots) fromStatus(status viewStatus) *Snapshot {
+func (s *snapshots) fromStatus(status view.Status) *Snapshot {
 	snapshot := &Snapshot{
 		State:    InboxState(status.State),
 		Progress: status.Progress,
@@ -67,36 +69,36 @@ type numberedPayment struct {
 	InboxPayment
 }
 
-func (p *numberedPayment) internal() viewNumbered[InboxPayment] {
-	return viewNumbered[InboxPayment]{Recipient: p.Recipient, Payment: &p.InboxPayment}
+func (p *numberedPayment) internal() view.Numbered[InboxPayment] {
+	return view.Numbered[InboxPayment]{Recipient: p.Recipient, Payment: &p.InboxPayment}
 }
 
-func (paymentForm) DecodeUpdate(data []byte) (*viewUpdate[InboxPayment], error) {
+func (paymentForm) DecodeUpdate(data []byte) (*view.Update[InboxPayment], error) {
 	var decoded struct {
-		viewUpdate[InboxPayment]
+		view.Update[InboxPayment]
 		NumberedPayments []*numberedPayment `json:"payments"`
 	}
 	if err := json.Unmarshal(data, &decoded); err != nil {
 		return nil, err
 	}
-	update := decoded.viewUpdate
+	update := decoded.Update
 	for _, payment := range decoded.NumberedPayments {
 		update.Payments = append(update.Payments, payment.internal())
 	}
 	return &update, nil
 }
 
-func (paymentForm) DecodePayment(data []byte) (viewNumbered[InboxPayment], error) {
+func (paymentForm) DecodePayment(data []byte) (view.Numbered[InboxPayment], error) {
 	var payment numberedPayment
 	err := json.Unmarshal(data, &payment)
 	return payment.internal(), err
 }
 
-func (paymentForm) Identify(p *InboxPayment) viewIdentity {
-	return viewIdentity{MetaAddress: p.MetaAddress, StealthAddress: p.StealthAddress, Ledger: p.Ledger, ID: p.ID}
+func (paymentForm) Identify(p *InboxPayment) view.Identity {
+	return view.Identity{MetaAddress: p.MetaAddress, StealthAddress: p.StealthAddress, Ledger: p.Ledger, ID: p.ID}
 }
 
-func (paymentForm) SetLabel(p *InboxPayment, label viewLabel) {
+func (paymentForm) SetLabel(p *InboxPayment, label view.Label) {
 	p.MetaAddress = label.MetaAddress
 	p.Name = label.Name
 }

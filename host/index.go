@@ -5,9 +5,12 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/stealthscan/stealthscan/host/internal/driver"
 	"github.com/stealthscan/stealthscan/host/internal/fault"
 	"github.com/stealthscan/stealthscan/host/internal/index"
 	"github.com/stealthscan/stealthscan/host/internal/packdir"
+	"github.com/stealthscan/stealthscan/host/internal/progress"
+	"github.com/stealthscan/stealthscan/host/internal/scan"
 )
 
 // Index reads RPC or a lake, with no keys, and writes packs into a folder. It
@@ -25,7 +28,7 @@ func (s *Scanner) Index(ctx context.Context, dir string, o Options) error {
 		return err
 	}
 	words := indexRemedies
-	run, err := scanNew(o.settings(driverModeIndex), o.sources())
+	run, err := scan.New(o.settings(driver.ModeIndex), o.sources())
 	if err != nil {
 		return publicError(err, words)
 	}
@@ -52,9 +55,9 @@ func (s *Scanner) Index(ctx context.Context, dir string, o Options) error {
 		}
 	}
 	warn := warningHandler(o.OnWarning, words)
-	err = run.Run(ctx, s.runner, scanHandler{
+	err = run.Run(ctx, s.runner, scan.Handler{
 		Item:     sink.Take,
-		Counts:   func(p progressReport) error { return sink.SaveIfDue(p.Following && p.CompleteLedger >= p.ToLedger) },
+		Counts:   func(p progress.Report) error { return sink.SaveIfDue(p.Following && p.CompleteLedger >= p.ToLedger) },
 		Progress: progressHandler(o.OnProgress),
 		Warning: func(warning *fault.Error) {
 			// A stretch with no announcement is no cause for doubt once the folder shows that the contract has some.
@@ -75,7 +78,7 @@ func (s *Scanner) Index(ctx context.Context, dir string, o Options) error {
 }
 
 // describeFolder tells the core what a folder holds already.
-func describeFolder(s *driverSettings, manifest *packdir.Manifest) {
+func describeFolder(s *driver.Settings, manifest *packdir.Manifest) {
 	s.StoredNetwork = manifest.Network
 	s.StoredLedgers = manifest.Covered().Pairs()
 	s.StoredTimes = nil

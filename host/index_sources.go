@@ -11,9 +11,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/stealthscan/stealthscan/host/internal/driver"
 	"github.com/stealthscan/stealthscan/host/internal/fault"
 	"github.com/stealthscan/stealthscan/host/internal/index"
 	"github.com/stealthscan/stealthscan/host/internal/packdir"
+	"github.com/stealthscan/stealthscan/host/internal/progress"
+	"github.com/stealthscan/stealthscan/host/internal/scan"
 	"github.com/stealthscan/stealthscan/host/internal/source"
 	"github.com/stealthscan/stealthscan/internal/eventid"
 	"github.com/stealthscan/stealthscan/internal/mask"
@@ -101,7 +104,7 @@ func (w *witnesses) namedContracts() ([]string, error) {
 	if len(w.Settings.Contracts) == 0 {
 		return nil, nil
 	}
-	var settings driverSettings
+	var settings driver.Settings
 	settings.Sources = []source.Description{{Kind: "packs"}}
 	settings.Contracts = w.Settings.Contracts
 	contracts, err := settings.Check()
@@ -146,9 +149,9 @@ func (c *chainSource) Name() string { return c.name }
 // Holds stops a run as soon as it has settled its range.
 func (c *chainSource) Holds(ctx context.Context, wanted packdir.Ranges) (held packdir.Ranges, _ error) {
 	rest := wanted
-	err := c.runAroundGaps(ctx, driverSettings{Mode: driverModeIndex, FromEarliest: true}, &rest, scanHandler{
+	err := c.runAroundGaps(ctx, driver.Settings{Mode: driver.ModeIndex, FromEarliest: true}, &rest, scan.Handler{
 		Item: func([]byte) error { return nil },
-		Counts: func(p progressReport) error {
+		Counts: func(p progress.Report) error {
 			if p.FromLedger == 0 {
 				return nil
 			}
@@ -167,7 +170,7 @@ func (c *chainSource) Holds(ctx context.Context, wanted packdir.Ranges) (held pa
 
 func (c *chainSource) Read(ctx context.Context, wanted packdir.Ranges, take func(index.Part) error) error {
 	warn := warningHandler(c.onWarning, scanRemedies)
-	return c.runAroundGaps(ctx, driverSettings{Mode: driverModeIndex}, &wanted, scanHandler{
+	return c.runAroundGaps(ctx, driver.Settings{Mode: driver.ModeIndex}, &wanted, scan.Handler{
 		Progress: progressHandler(c.onProgress),
 		Warning: func(warning *fault.Error) {
 			if warning.Code != fault.NoAnnouncements {
@@ -186,7 +189,7 @@ func (c *chainSource) Read(ctx context.Context, wanted packdir.Ranges, take func
 }
 
 // runAroundGaps runs for some ledgers, and again without each stretch that the sources lack.
-func (c *chainSource) runAroundGaps(ctx context.Context, settings driverSettings, wanted *packdir.Ranges, handler scanHandler) error {
+func (c *chainSource) runAroundGaps(ctx context.Context, settings driver.Settings, wanted *packdir.Ranges, handler scan.Handler) error {
 	const maxGaps = 20
 	// lead outruns a window that slides on between one run and the next.
 	var oldest, lead uint32
@@ -194,7 +197,7 @@ func (c *chainSource) runAroundGaps(ctx context.Context, settings driverSettings
 		if !settings.FromEarliest {
 			settings.FromLedger, settings.ToLedger = (*wanted)[0].From, (*wanted)[len(*wanted)-1].To
 		}
-		run, err := scanNew(settings, c.options)
+		run, err := scan.New(settings, c.options)
 		if err != nil {
 			return publicError(err, scanRemedies)
 		}

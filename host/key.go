@@ -5,6 +5,7 @@ import (
 	"io"
 	"log/slog"
 
+	"github.com/stealthscan/stealthscan/host/internal/keys"
 	"github.com/stealthscan/stealthscan/internal/keytext"
 	"github.com/stealthscan/stealthscan/internal/usertext"
 )
@@ -56,14 +57,14 @@ func ReadKeyFile(file io.Reader) (keys []Key, names map[string]string, err error
 }
 
 func checkKeys(list []Key) error {
-	return publicError(keysCheck(internalKeys(list)), scanRemedies)
+	return publicError(keys.Check(internalKeys(list)), scanRemedies)
 }
 
 // internalKeys makes no copy of a key's text.
-func internalKeys(list []Key) []keysKey {
-	converted := make([]keysKey, len(list))
+func internalKeys(list []Key) []keys.Key {
+	converted := make([]keys.Key, len(list))
 	for i, key := range list {
-		converted[i] = keysKey(key)
+		converted[i] = keys.Key(key)
 	}
 	return converted
 }

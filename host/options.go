@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/stealthscan/stealthscan/host/internal/driver"
 	"github.com/stealthscan/stealthscan/host/internal/source"
 )
 
@@ -104,14 +105,14 @@ func (o *Options) sources() source.Options {
 }
 
 // settings returns the options that say which ledgers to read, and how to scan them.
-func (o *Options) settings(mode driverMode) driverSettings {
-	return driverSettings{
+func (o *Options) settings(mode driver.Mode) driver.Settings {
+	return driver.Settings{
 		Mode:         mode,
 		Tags:         string(o.Tags),
 		FromLedger:   o.FromLedger,
 		ToLedger:     o.ToLedger,
-		FromTime:     driverUnixTime(o.FromTime),
-		ToTime:       driverUnixTime(o.ToTime),
+		FromTime:     driver.UnixTime(o.FromTime),
+		ToTime:       driver.UnixTime(o.ToTime),
 		FromEarliest: o.FromEarliest,
 		Follow:       o.Follow,
 		Sequential:   o.Sequential,

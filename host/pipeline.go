@@ -2,6 +2,8 @@ package host
 
 import (
 	"iter"
+
+	"github.com/stealthscan/stealthscan/host/internal/pipeline"
 )
 
 // Pipeline yields the items of source, which it keeps pulling on another
@@ -11,5 +13,5 @@ import (
 // Leaving the loop stops source when it next yields. The loop waits briefly for
 // that, but does not hang on a source that is blocked: give such a source a context.
 func Pipeline[T any](source iter.Seq2[T, error], capacity int) iter.Seq2[T, error] {
-	return pipelineReadAhead(source, capacity)
+	return pipeline.ReadAhead(source, capacity)
 }

@@ -6,13 +6,16 @@ import (
 	"errors"
 	"iter"
 
+	"github.com/stealthscan/stealthscan/host/internal/driver"
 	"github.com/stealthscan/stealthscan/host/internal/fault"
+	"github.com/stealthscan/stealthscan/host/internal/progress"
+	"github.com/stealthscan/stealthscan/host/internal/scan"
 )
 
 // Scan finds the payments to o.Keys, in chain order. Nothing starts until the
 // loop does. Leaving the loop or cancelling ctx stops every request and goroutine.
 func (s *Scanner) Scan(ctx context.Context, o Options) iter.Seq2[Match, error] {
-	return scanItems[Match](ctx, s, driverModeScan, o)
+	return scanItems[Match](ctx, s, driver.ModeScan, o)
 }
 
 // Fetch yields every announcement in the range, in chain order, whatever its
@@ -20,19 +23,19 @@ func (s *Scanner) Scan(ctx context.Context, o Options) iter.Seq2[Match, error] {
 func (s *Scanner) Fetch(ctx context.Context, o Options) iter.Seq2[Announcement, error] {
 	o.Keys = nil
 	o.Tags = ""
-	return scanItems[Announcement](ctx, s, driverModeFetch, o)
+	return scanItems[Announcement](ctx, s, driver.ModeFetch, o)
 }
 
 // scanItems runs a scan in a mode that delivers items of type T, as JSON.
-func scanItems[T Match | Announcement](ctx context.Context, s *Scanner, mode driverMode, o Options) iter.Seq2[T, error] {
+func scanItems[T Match | Announcement](ctx context.Context, s *Scanner, mode driver.Mode, o Options) iter.Seq2[T, error] {
 	return iterate(func(emit func(T) error) error {
 		words := scanRemedies
-		run, err := scanNew(o.settings(mode), o.sources())
+		run, err := scan.New(o.settings(mode), o.sources())
 		if err != nil {
 			return publicError(err, words)
 		}
 		run.Keys = internalKeys(o.Keys)
-		err = run.Run(ctx, s.runner, scanHandler{
+		err = run.Run(ctx, s.runner, scan.Handler{
 			Item: func(data []byte) error {
 				var item T
 				if err := json.Unmarshal(data, &item); err != nil {
@@ -69,8 +72,8 @@ func iterate[T any](run func(emit func(T) error) error) iter.Seq2[T, error] {
 }
 
 // progressHandler passes reports to the caller's OnProgress, if there is one.
-func progressHandler(onProgress func(Progress)) func(progressReport) {
-	return func(report progressReport) {
+func progressHandler(onProgress func(Progress)) func(progress.Report) {
+	return func(report progress.Report) {
 		if onProgress != nil {
 			onProgress(Progress(report))
 		}

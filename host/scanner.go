@@ -8,6 +8,7 @@ import (
 
 	"github.com/stealthscan/stealthscan/host/internal/engine"
 	"github.com/stealthscan/stealthscan/host/internal/fault"
+	"github.com/stealthscan/stealthscan/host/internal/task"
 )
 
 // Engine says how the core runs. Both give the same results.
@@ -32,7 +33,7 @@ type Config struct {
 
 // Scanner runs scans and inboxes. It is safe for concurrent use.
 type Scanner struct {
-	runner *taskRunner
+	runner *task.Runner
 }
 
 // NewScanner returns a scanner. It contacts nothing.
@@ -45,7 +46,7 @@ func NewScanner(config Config) (*Scanner, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Scanner{runner: taskNewRunner(e, workers)}, nil
+	return &Scanner{runner: task.NewRunner(e, workers)}, nil
 }
 
 // Close ends every scan with ErrClosed, closes every inbox, and returns once their keys

@@ -3,6 +3,8 @@ package host
 import (
 	"context"
 	"errors"
+
+	"github.com/stealthscan/stealthscan/host/internal/inbox"
 )
 
 // Store keeps an inbox's records between runs. Package sqlite has one. The records are text
@@ -30,7 +32,7 @@ type internalStore struct{ store Store }
 
 func (s internalStore) Read(ctx context.Context) (map[string]string, error) { return s.store.Read(ctx) }
 
-func (s internalStore) Write(ctx context.Context, changes []inboxChange) error {
+func (s internalStore) Write(ctx context.Context, changes []inbox.Change) error {
 	public := make([]Change, len(changes))
 	for i, change := range changes {
 		public[i] = Change(change)

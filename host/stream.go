@@ -3,6 +3,8 @@ package host
 import (
 	"context"
 	"iter"
+
+	"github.com/stealthscan/stealthscan/host/internal/stream"
 )
 
 // ScanAnnouncements finds the payments among the caller's own announcements, in
@@ -21,20 +23,20 @@ func (s *Scanner) ScanAnnouncementsSequential(ctx context.Context, source iter.S
 	return s.scanStream(ctx, source, options)
 }
 
-func (s *Scanner) scanStream(ctx context.Context, source iter.Seq2[Announcement, error], o streamOptions[Announcement]) iter.Seq2[Match, error] {
+func (s *Scanner) scanStream(ctx context.Context, source iter.Seq2[Announcement, error], o stream.Options[Announcement]) iter.Seq2[Match, error] {
 	return iterate(func(emit func(Match) error) error {
 		// The iterator may be ranged over more than once, and each loop has an emit of its own.
 		options := o
 		options.OnMatch = func(a *Announcement, metaAddress string) error {
 			return emit(Match{Announcement: *a, MetaAddress: metaAddress})
 		}
-		err := streamScan(ctx, s.runner, source, options)
+		err := stream.Scan(ctx, s.runner, source, options)
 		return publicError(err, scanRemedies)
 	})
 }
 
-func (o *StreamOptions) internal() streamOptions[Announcement] {
-	return streamOptions[Announcement]{
+func (o *StreamOptions) internal() stream.Options[Announcement] {
+	return stream.Options[Announcement]{
 		Keys:       internalKeys(o.Keys),
 		Tags:       string(o.Tags),
 		Window:     o.Window,
@@ -43,8 +45,8 @@ func (o *StreamOptions) internal() streamOptions[Announcement] {
 	}
 }
 
-func announcementFields(a *Announcement) streamFields {
-	return streamFields{
+func announcementFields(a *Announcement) stream.Fields {
+	return stream.Fields{
 		ID:              a.ID,
 		TxHash:          a.TxHash,
 		SchemeID:        a.SchemeID,

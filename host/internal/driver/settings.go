@@ -1,0 +1,75 @@
+package driver
+
+import (
+	"encoding/json"
+	"strings"
+	"time"
+
+	"github.com/stealthscan/stealthscan/host/internal/engine"
+	"github.com/stealthscan/stealthscan/host/internal/fault"
+	"github.com/stealthscan/stealthscan/host/internal/source"
+)
+
+// Mode says what a run of the core delivers.
+type Mode string
+
+const (
+	// ModeScan delivers the matches of some keys.
+	ModeScan Mode = "scan"
+	// ModeFetch delivers every announcement.
+	ModeFetch Mode = "fetch"
+	// ModeIndex delivers pages, from which packs are made.
+	ModeIndex Mode = "index"
+	// ModeInbox delivers writes, updates and payments to hand over.
+	ModeInbox Mode = "inbox"
+)
+
+// Settings is the input of scan_start and inbox_open, which docs/interface.md describes. The core checks it.
+type Settings struct {
+	source.Settings
+
+	Mode Mode   `json:"mode"`
+	Tags string `json:"tags"`
+	// Jobs is how many jobs the workers accept at once. Driver.Encode sets it.
+	Jobs int `json:"jobs"`
+
+	// These are for a scan. Times are those of UnixTime.
+	FromLedger   uint32 `json:"fromLedger"`
+	ToLedger     uint32 `json:"toLedger"`
+	FromTime     int64  `json:"fromTime"`
+	ToTime       int64  `json:"toTime"`
+	FromEarliest bool   `json:"fromEarliest"`
+	Follow       bool   `json:"follow"`
+	Sequential   bool   `json:"sequential"`
+	Checkpoint   string `json:"checkpoint"`
+	Checkpoints  bool   `json:"checkpoints"`
+
+	// These say what a folder of packs already has: its network, its spans, and pairs of a ledger and its time.
+	StoredNetwork string      `json:"storedNetwork"`
+	StoredLedgers [][2]uint32 `json:"storedLedgers"`
+	StoredTimes   [][2]int64  `json:"storedTimes"`
+
+	// Handover is whether an inbox's caller acknowledges payments.
+	Handover bool `json:"handover,omitzero"`
+}
+
+// Check has the core check the settings, and starts nothing. It returns the distinct contracts, in the core's order.
+func (s *Settings) Check() (contracts []string, err error) {
+	encoded, err := json.Marshal(s)
+	if err != nil {
+		return nil, fault.FromEngine(err)
+	}
+	reply, err := engine.CallOnce("check_settings", 0, encoded)
+	if err != nil {
+		return nil, fault.FromEngine(err)
+	}
+	return strings.Split(string(reply), "\n"), nil
+}
+
+// UnixTime returns a time as the core takes it. Zero means no time, so a time at or before the epoch becomes 1.
+func UnixTime(t time.Time) int64 {
+	if t.IsZero() {
+		return 0
+	}
+	return max(t.Unix(), 1)
+}
