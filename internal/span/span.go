@@ -1,14 +1,20 @@
-// Package span is the arithmetic of ranges of ledgers.
+// Package span is the arithmetic of spans, which are unbroken runs of ledgers, and of sets of them.
 package span
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 )
 
-// Span is some ledgers, inclusive. Ledgers count from 1, so the zero value is empty, as is any with To below From.
-// No ledger is near the top of a uint32, so one more than any can be counted.
+// Span is the ledgers from From to To, both included.
+//
+// Ledgers count from 1, so the zero value is empty, as is any span whose To is below its From.
+// No ledger is near the top of a uint32, so adding 1 to a ledger never overflows.
 type Span struct{ From, To uint32 }
+
+// Of returns the span of one ledger.
+func Of(ledger uint32) Span { return Span{ledger, ledger} }
 
 // Empty reports whether the span has no ledger.
 func (s Span) Empty() bool { return s.To < s.From || s.To == 0 }
@@ -27,9 +33,14 @@ func (s Span) Has(ledger uint32) bool { return s.From <= ledger && ledger <= s.T
 // Within returns the ledgers that both spans have.
 func (s Span) Within(other Span) Span { return Span{max(s.From, other.From), min(s.To, other.To)} }
 
-// Around returns the ledgers before and after another span. Either may be empty.
+// Join returns the smallest span that has the ledgers of both. Neither may be empty.
+func (s Span) Join(other Span) Span { return Span{min(s.From, other.From), max(s.To, other.To)} }
+
+// Around returns the ledgers of s that lie before another span, and those that lie after it. Either may be empty.
 func (s Span) Around(other Span) (before, after Span) {
-	return Span{s.From, min(s.To, other.From-1)}, Span{max(s.From, other.To+1), s.To}
+	before = Span{s.From, min(s.To, other.From-1)}
+	after = Span{max(s.From, other.To+1), s.To}
+	return before, after
 }
 
 // String names the ledgers for a message.
@@ -42,7 +53,7 @@ func (s Span) String() string {
 
 func number(ledger uint32) string { return strconv.FormatInt(int64(ledger), 10) }
 
-// Order is the end of a span that comes first.
+// Order is the direction in which ledgers are read.
 type Order uint8
 
 const (
@@ -60,7 +71,8 @@ func (o Order) First(s Span) uint32 {
 
 // Take returns the first ledgers of a span, at most count of them.
 func (o Order) Take(s Span, count uint32) Span {
-	if count = min(count, s.Len()); count == 0 {
+	count = min(count, s.Len())
+	if count == 0 {
 		return Span{}
 	}
 	if o == NewestFirst {
@@ -69,7 +81,7 @@ func (o Order) Take(s Span, count uint32) Span {
 	return Span{s.From, s.From + count - 1}
 }
 
-// Rest returns what follows some first ledgers of a span.
+// Rest returns what is left of a span once its first ledgers have been taken.
 func (o Order) Rest(s, taken Span) Span {
 	before, after := s.Around(taken)
 	if o == NewestFirst {
@@ -78,7 +90,7 @@ func (o Order) Rest(s, taken Span) Span {
 	return after
 }
 
-// Rank is lower for the earlier of two spans that do not overlap.
+// Rank returns a key to sort by. Of two spans that do not overlap, the one that comes first has the lower rank.
 func (o Order) Rank(s Span) int64 {
 	if o == NewestFirst {
 		return -int64(s.To)
@@ -86,30 +98,62 @@ func (o Order) Rank(s Span) int64 {
 	return int64(s.From)
 }
 
-// Set is spans in rising order, none empty and no two touching. Its methods never change their receiver.
+// Set is any ledgers. Its spans are in rising order, none is empty, and no two overlap or touch.
+//
+// No method changes its receiver, so a result may share memory with an operand.
 type Set []Span
+
+// SetOf returns the ledgers of some spans, which may be empty, overlap, and come in any order.
+func SetOf(spans ...Span) Set {
+	sorted := slices.Clone(spans)
+	slices.SortFunc(sorted, func(a, b Span) int { return cmp.Compare(a.From, b.From) })
+	var set Set
+	for _, s := range sorted {
+		set = Append(set, s)
+	}
+	return set
+}
+
+// Append adds a span that starts no earlier than the set's last span does. It takes
+// constant time because it writes to the set's memory, which nothing else may share.
+func Append(set Set, added Span) Set {
+	if added.Empty() {
+		return set
+	}
+	last := len(set) - 1
+	if last < 0 || set[last].To+1 < added.From {
+		return append(set, added)
+	}
+	set[last].To = max(set[last].To, added.To)
+	return set
+}
 
 // With returns the set with some ledgers added.
 func (set Set) With(added Span) Set {
 	if added.Empty() {
 		return set
 	}
+	// The spans of set[start:end] overlap or touch the added one, and become one with it.
 	start := 0
 	for start < len(set) && set[start].To+1 < added.From {
 		start++
 	}
 	end := start
-	for ; end < len(set) && set[end].From <= added.To+1; end++ {
-		added = Span{min(added.From, set[end].From), max(added.To, set[end].To)}
+	for end < len(set) && set[end].From <= added.To+1 {
+		added = added.Join(set[end])
+		end++
 	}
-	return append(append(set[:start:start], added), set[end:]...)
+	// With no spare capacity, append must copy, and so leaves the receiver as it is.
+	joined := append(set[:start:start], added)
+	return append(joined, set[end:]...)
 }
 
 // Without returns the set with some ledgers removed.
-func (set Set) Without(removed Span) (rest Set) {
+func (set Set) Without(removed Span) Set {
 	if removed.Empty() {
 		return set
 	}
+	var rest Set
 	for _, s := range set {
 		before, after := s.Around(removed)
 		for _, part := range [...]Span{before, after} {
@@ -122,7 +166,8 @@ func (set Set) Without(removed Span) (rest Set) {
 }
 
 // Lacks returns the ledgers of a span that the set does not have.
-func (set Set) Lacks(wanted Span) (lacked Set) {
+func (set Set) Lacks(wanted Span) Set {
+	var lacked Set
 	for _, s := range set {
 		if s.From > wanted.To {
 			break
@@ -145,29 +190,30 @@ func (set Set) Covers(wanted Span) bool {
 }
 
 // Plus returns the ledgers that either set has.
-func (set Set) Plus(other Set) (sum Set) {
+func (set Set) Plus(other Set) Set {
 	if len(other) == 0 {
 		return set
 	}
-	for len(set)+len(other) > 0 {
-		if len(set) == 0 || len(other) > 0 && other[0].From < set[0].From {
-			set, other = other, set
+	var sum Set
+	for _, s := range set {
+		for len(other) > 0 && other[0].From < s.From {
+			sum = Append(sum, other[0])
+			other = other[1:]
 		}
-		if last := len(sum) - 1; last >= 0 && set[0].From <= sum[last].To+1 {
-			sum[last].To = max(sum[last].To, set[0].To)
-		} else {
-			sum = append(sum, set[0])
-		}
-		set = set[1:]
+		sum = Append(sum, s)
+	}
+	for _, s := range other {
+		sum = Append(sum, s)
 	}
 	return sum
 }
 
 // Minus returns the ledgers that another set does not have.
-func (set Set) Minus(other Set) (rest Set) {
+func (set Set) Minus(other Set) Set {
 	if len(other) == 0 {
 		return set
 	}
+	var rest Set
 	for _, s := range set {
 		for len(other) > 0 && other[0].To < s.From {
 			other = other[1:]
@@ -181,7 +227,8 @@ func (set Set) Minus(other Set) (rest Set) {
 func (set Set) Within(other Set) Set { return set.Minus(set.Minus(other)) }
 
 // Len returns the number of ledgers.
-func (set Set) Len() (count uint32) {
+func (set Set) Len() uint32 {
+	var count uint32
 	for _, s := range set {
 		count += s.Len()
 	}
@@ -194,4 +241,13 @@ func (set Set) Extent() Span {
 		return Span{}
 	}
 	return Span{set[0].From, set[len(set)-1].To}
+}
+
+// Pairs returns each span as its two ends, which is how the public interfaces and JSON give a set.
+func (set Set) Pairs() [][2]uint32 {
+	var pairs [][2]uint32
+	for _, s := range set {
+		pairs = append(pairs, [2]uint32{s.From, s.To})
+	}
+	return pairs
 }

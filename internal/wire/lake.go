@@ -16,16 +16,19 @@ const (
 	ReadObject
 )
 
-// LakeCall is the payload of a request to a lake.
+// LakeCall is the payload of a request to a lake. Each operation reads its own fields.
 type LakeCall struct {
-	Operation      LakeOperation
-	Ledger, Newest uint32
-	Contracts      [][32]byte
+	Operation LakeOperation
+	Ledger    uint32
+	Newest    uint32
+	Contracts [][32]byte
 }
 
 // Encode returns the call's bytes.
 func (c *LakeCall) Encode() []byte {
-	out := order.AppendUint32(order.AppendUint32([]byte{byte(c.Operation)}, c.Ledger), c.Newest)
+	out := []byte{byte(c.Operation)}
+	out = order.AppendUint32(out, c.Ledger)
+	out = order.AppendUint32(out, c.Newest)
 	for i := range c.Contracts {
 		out = append(out, c.Contracts[i][:]...)
 	}
@@ -34,18 +37,22 @@ func (c *LakeCall) Encode() []byte {
 
 // DecodeLakeCall is the inverse of Encode.
 func DecodeLakeCall(data []byte) (LakeCall, bool) {
-	r := reader{rest: data}
-	call := LakeCall{Operation: LakeOperation(r.fixed(1)[0]), Ledger: r.uint32(), Newest: r.uint32()}
-	for r.more() {
-		call.Contracts = append(call.Contracts, [32]byte(r.fixed(32)))
+	r := NewReader(data)
+	var call LakeCall
+	call.Operation = LakeOperation(r.Byte())
+	call.Ledger = r.Uint32()
+	call.Newest = r.Uint32()
+	for r.More() {
+		call.Contracts = append(call.Contracts, [32]byte(r.Fixed(32)))
 	}
-	return call, !r.failed
+	return call, r.OK()
 }
 
 // LakeResult is the body of a lake's response. Each operation sets its own fields.
 type LakeResult struct {
-	Passphrase               string
-	LedgersPerObject, Newest uint32
+	Passphrase       string
+	LedgersPerObject uint32
+	Newest           uint32
 	// Undecoded is a ledger of the object that could only be searched, or zero.
 	Undecoded uint32
 	Times     []Mark
@@ -67,32 +74,47 @@ type LakeEvent struct {
 
 // Encode returns the result's bytes.
 func (l *LakeResult) Encode() []byte {
-	out := appendBytes(nil, l.Passphrase)
-	for _, number := range [...]uint32{l.LedgersPerObject, l.Newest, l.Undecoded} {
-		out = order.AppendUint32(out, number)
-	}
-	out = appendMarks(out, l.Times)
+	out := AppendBytes(nil, l.Passphrase)
+	out = order.AppendUint32(out, l.LedgersPerObject)
+	out = order.AppendUint32(out, l.Newest)
+	out = order.AppendUint32(out, l.Undecoded)
+	out = AppendMarks(out, l.Times)
 	for i := range l.Events {
-		e := &l.Events[i]
-		out = order.AppendUint32(order.AppendUint64(out, e.ID.Operation), e.ID.Index)
-		out = append(order.AppendUint64(append(out, e.TxHash[:]...), uint64(e.ClosedAt)), e.Contract, 0)
-		if e.Unverified {
-			out[len(out)-1] = 1
-		}
-		out = appendBytes(out, e.Body)
+		out = l.Events[i].append(out)
 	}
 	return out
 }
 
+func (e *LakeEvent) append(out []byte) []byte {
+	var unverified byte
+	if e.Unverified {
+		unverified = 1
+	}
+	out = appendID(out, e.ID)
+	out = append(out, e.TxHash[:]...)
+	out = order.AppendUint64(out, uint64(e.ClosedAt))
+	out = append(out, e.Contract, unverified)
+	return AppendBytes(out, e.Body)
+}
+
 // DecodeLakeResult is the inverse of Encode. The events' bodies share data's memory.
 func DecodeLakeResult(data []byte) (LakeResult, bool) {
-	r := reader{rest: data}
-	l := LakeResult{Passphrase: string(r.bytes()), LedgersPerObject: r.uint32(), Newest: r.uint32(), Undecoded: r.uint32(), Times: r.marks()}
-	for r.more() {
-		l.Events = append(l.Events, LakeEvent{
-			ID: eventid.ID{Operation: r.uint64(), Index: r.uint32()}, TxHash: [32]byte(r.fixed(32)), ClosedAt: int64(r.uint64()),
-			Contract: r.fixed(1)[0], Unverified: r.fixed(1)[0] != 0, Body: r.bytes(),
-		})
+	r := NewReader(data)
+	var result LakeResult
+	result.Passphrase = string(r.Bytes())
+	result.LedgersPerObject = r.Uint32()
+	result.Newest = r.Uint32()
+	result.Undecoded = r.Uint32()
+	result.Times = r.Marks()
+	for r.More() {
+		var event LakeEvent
+		event.ID = r.id()
+		event.TxHash = [32]byte(r.Fixed(32))
+		event.ClosedAt = int64(r.Uint64())
+		event.Contract = r.Byte()
+		event.Unverified = r.Byte() != 0
+		event.Body = r.Bytes()
+		result.Events = append(result.Events, event)
 	}
-	return l, !r.failed
+	return result, r.OK()
 }

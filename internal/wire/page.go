@@ -4,21 +4,25 @@ import "github.com/stealthscan/stealthscan/internal/eventid"
 
 // Page is an IndexPage delivery: proved ledgers, and what a pack keeps of their announcements.
 type Page struct {
-	Network  string
+	Network string
+	// From and To are the ends of the page's span.
 	From, To uint32
 	// Times are close times in no order, some of them outside the page.
 	Times []Mark
 	Rows  []Row
 }
 
-// Row is an announcement that some scan could match.
+// Row is what a pack keeps of an announcement. Only one that some scan could match gets a row.
 type Row struct {
 	ID           eventid.ID
 	EphemeralKey [32]byte
 	// Address is the start of the stealth key.
-	Address     [8]byte
-	Tag, Scheme byte
-	// Contract is an index into the scan's contracts.
+	Address [8]byte
+	// Tag is the view tag, or zero if the row is Untagged.
+	Tag byte
+	// Scheme is 1 or 2.
+	Scheme byte
+	// Contract is an index into the contracts of the scan or the manifest that the row came from.
 	Contract uint8
 	Flags    RowFlags
 }
@@ -32,29 +36,51 @@ const (
 	Unverified                      // it was found by a byte search
 )
 
-const rowSize = 12 + 32 + 8 + 4
+// RowSize is the number of bytes that Row.Append adds.
+const RowSize = 12 + 32 + 8 + 4
 
 // AppendHead appends all but the rows, so that the core can add those with no copy between.
 func (p *Page) AppendHead(out []byte) []byte {
-	return appendMarks(order.AppendUint32(order.AppendUint32(appendBytes(out, p.Network), p.From), p.To), p.Times)
+	out = AppendBytes(out, p.Network)
+	out = order.AppendUint32(out, p.From)
+	out = order.AppendUint32(out, p.To)
+	return AppendMarks(out, p.Times)
 }
 
-// Append appends a row to a page's head, or to its earlier rows.
+// Append appends a row to a page's head, or to earlier rows.
 func (r *Row) Append(out []byte) []byte {
-	out = order.AppendUint32(order.AppendUint64(out, r.ID.Operation), r.ID.Index)
-	return append(append(append(out, r.EphemeralKey[:]...), r.Address[:]...), r.Tag, r.Scheme, r.Contract, byte(r.Flags))
+	out = order.AppendUint64(out, r.ID.Operation)
+	out = order.AppendUint32(out, r.ID.Index)
+	out = append(out, r.EphemeralKey[:]...)
+	out = append(out, r.Address[:]...)
+	return append(out, r.Tag, r.Scheme, r.Contract, byte(r.Flags))
 }
 
 // DecodePage reads a head and its rows.
 func DecodePage(data []byte) (Page, bool) {
-	r := reader{rest: data}
-	page := Page{Network: string(r.bytes()), From: r.uint32(), To: r.uint32(), Times: r.marks()}
-	page.Rows = make([]Row, 0, len(r.rest)/rowSize)
-	for r.more() {
-		row := Row{ID: eventid.ID{Operation: r.uint64(), Index: r.uint32()}, EphemeralKey: [32]byte(r.fixed(32)), Address: [8]byte(r.fixed(8))}
-		tail := r.fixed(4)
-		row.Tag, row.Scheme, row.Contract, row.Flags = tail[0], tail[1], tail[2], RowFlags(tail[3])
-		page.Rows = append(page.Rows, row)
+	r := NewReader(data)
+	var page Page
+	page.Network = string(r.Bytes())
+	page.From = r.Uint32()
+	page.To = r.Uint32()
+	page.Times = r.Marks()
+	page.Rows = r.Rows()
+	return page, r.OK()
+}
+
+// Rows reads rows up to the end of the data.
+func (r *Reader) Rows() []Row {
+	rows := make([]Row, 0, len(r.rest)/RowSize)
+	for r.More() {
+		var row Row
+		row.ID = r.id()
+		row.EphemeralKey = [32]byte(r.Fixed(32))
+		row.Address = [8]byte(r.Fixed(8))
+		row.Tag = r.Byte()
+		row.Scheme = r.Byte()
+		row.Contract = r.Byte()
+		row.Flags = RowFlags(r.Byte())
+		rows = append(rows, row)
 	}
-	return page, !r.failed
+	return rows
 }

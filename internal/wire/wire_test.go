@@ -54,7 +54,7 @@ func checkLayout[T any](t *testing.T, sample T, encode func(*T) []byte, decode f
 func TestLayoutsRoundTripAndRefuseHalfAnItem(t *testing.T) {
 	checkLayout(t, sampleCall, (*LakeCall).Encode, DecodeLakeCall, 9, 9+32, 9+64)
 	checkLayout(t, sampleResult, (*LakeResult).Encode, DecodeLakeResult, 47, 47+62, 47+62+58)
-	checkLayout(t, samplePage, encodePage, DecodePage, 31, 31+rowSize, 31+2*rowSize)
+	checkLayout(t, samplePage, encodePage, DecodePage, 31, 31+RowSize, 31+2*RowSize)
 }
 
 func FuzzWhatDecodesEncodesAgain(f *testing.F) {
