@@ -12,8 +12,8 @@ import (
 	"github.com/stellar/go-stellar-sdk/network"
 
 	"github.com/stealthscan/stealthscan/host"
-	"github.com/stealthscan/stealthscan/host/internal/packdir"
 	"github.com/stealthscan/stealthscan/internal/devnet"
+	"github.com/stealthscan/stealthscan/internal/span"
 )
 
 func TestAnInboxFollowsTheChainAsRecipientsComeAndGo(t *testing.T) {
@@ -60,7 +60,7 @@ func TestAReopenedInboxShowsPaymentsOnceItHasTheirKey(t *testing.T) {
 			t.Fatalf("Add returned with %d of the stored payments", got)
 		}
 		wantInbox(t, synced(t, inbox), host.InboxSynced, paidTo(bob, g.Payments))
-		wantAskedWithin(t, server, packdir.Range{From: packLast, To: packLast + 2})
+		wantAskedWithin(t, server, span.Span{From: packLast, To: packLast + 2})
 	})
 }
 
@@ -257,7 +257,7 @@ func TestAScanMovesIntoAnInboxWithNoRescan(t *testing.T) {
 		wantError(t, inbox.Add(t.Context(), o.Keys, misfiled), host.ErrInvalidArgument, "does not belong")
 		noError(t, inbox.Add(t.Context(), o.Keys, kept))
 		wantInbox(t, synced(t, inbox), host.InboxSynced, g.Payments)
-		wantAskedWithin(t, server, packdir.Range{From: 3000, To: packLast + 1})
+		wantAskedWithin(t, server, span.Span{From: 3000, To: packLast + 1})
 		snapshotWhen(t, inbox, owes(0))
 		handler.wantOnceEach(t, between(g.Payments, 3001, packLast))
 	})

@@ -11,6 +11,7 @@ import (
 	"github.com/stealthscan/stealthscan/host/internal/packdir"
 	"github.com/stealthscan/stealthscan/host/internal/progress"
 	"github.com/stealthscan/stealthscan/host/internal/scan"
+	"github.com/stealthscan/stealthscan/internal/packformat"
 )
 
 // Index reads RPC or a lake, with no keys, and writes packs into a folder. It
@@ -38,7 +39,7 @@ func (s *Scanner) Index(ctx context.Context, dir string, o Options) error {
 	if err != nil {
 		return publicError(err, scanRemedies)
 	}
-	folder, err := openOutput(dir, existing, &packdir.Manifest{Network: run.Settings.Passphrase, Contracts: contracts})
+	folder, err := openOutput(dir, existing, &packformat.Manifest{Network: run.Settings.Passphrase, Contracts: contracts})
 	if err != nil {
 		return err
 	}
@@ -78,11 +79,8 @@ func (s *Scanner) Index(ctx context.Context, dir string, o Options) error {
 }
 
 // describeFolder tells the core what a folder holds already.
-func describeFolder(s *driver.Settings, manifest *packdir.Manifest) {
+func describeFolder(s *driver.Settings, manifest *packformat.Manifest) {
 	s.StoredNetwork = manifest.Network
 	s.StoredLedgers = manifest.Covered().Pairs()
-	s.StoredTimes = nil
-	for _, mark := range manifest.Times {
-		s.StoredTimes = append(s.StoredTimes, [2]int64{int64(mark.Ledger), mark.Time})
-	}
+	s.StoredTimes = packdir.TimePairs(manifest.Times)
 }

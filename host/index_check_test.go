@@ -15,9 +15,10 @@ import (
 	protocol "github.com/stellar/go-stellar-sdk/protocols/rpc"
 
 	"github.com/stealthscan/stealthscan/host"
-	"github.com/stealthscan/stealthscan/host/internal/packdir"
 	"github.com/stealthscan/stealthscan/internal/devlake"
 	"github.com/stealthscan/stealthscan/internal/devnet"
+	"github.com/stealthscan/stealthscan/internal/packformat"
+	"github.com/stealthscan/stealthscan/internal/span"
 )
 
 // overwrite changes four bytes of a file, and not its size.
@@ -122,7 +123,7 @@ func TestVerifySaysWhatItCouldNotCompare(t *testing.T) {
 	noError(t, overwrite(lastPack))
 	wantVerified(t, scanner, dir, rpcOf(t, chain), "[3001] [[1000 1999] [2001 2999]] [[3001 3999]]")
 	wantVerified(t, scanner, packsOf(t, chain, 0, 0), host.Options{Packs: []string{dir}}, "[] [[1000 1999] [2001 2999]] [[2000 2000] [3000 3999]]")
-	noError(t, os.Remove(filepath.Join(dir, manifestOf(t, dir).Packs[0].Name())))
+	noError(t, os.Remove(filepath.Join(dir, manifestOf(t, dir).Entries[0].Name())))
 	for _, place := range []string{dir, serve(t, folderServer(dir))} {
 		if v := wantVerified(t, scanner, place, host.Options{}, "[1000 3001] [] []"); !strings.Contains(fmt.Sprint(v.Findings), "missing") {
 			t.Error(v.Findings)
@@ -152,9 +153,9 @@ func TestVerifyAsksOnlyForItsSample(t *testing.T) {
 	chain, _ := devnet.Generate(packSpec())
 	files, rpc := folderServer(packsOf(t, chain, 0, 0)), &spy{next: &devnet.Server{Chain: chain}}
 	v, err := newScanner(t, host.EngineNative).VerifyPacks(t.Context(), serve(t, files), 20, optionsFor(t, rpc))
-	var compared packdir.Ranges
+	var compared span.Set
 	for _, pair := range v.Compared {
-		compared.Add(packdir.Range{From: pair[0], To: pair[1]})
+		compared = span.Append(compared, span.Span{From: pair[0], To: pair[1]})
 	}
 	if err != nil || compared.Len() != 20 || len(v.Uncompared)+len(v.Findings) > 0 || len(files.sorted()) != 2 || len(pagesAsked(rpc)) > 40 {
 		t.Errorf("%+v, %v, after %v and %v", v, err, files.sorted(), pagesAsked(rpc))
@@ -190,7 +191,7 @@ func TestRepairBringsBackTheSameFiles(t *testing.T) {
 	t.Parallel()
 	chain, _ := devnet.Generate(packSpec())
 	sound, _, _ := threePacks(t)
-	packs, recent := manifestOf(t, sound).Packs, without(chain)
+	packs, recent := manifestOf(t, sound).Entries, without(chain)
 	recent.DropBefore(3500)
 	mixed := rpcOf(t, recent)
 	mixed.Packs = []string{serve(t, folderServer(packsOf(t, chain, 0, 3600)))}
@@ -212,7 +213,7 @@ func TestRepairDoesWhatItCanAndForgetsNothing(t *testing.T) {
 	scanner := newScanner(t, host.EngineNative)
 	chain, _ := devnet.Generate(packSpec())
 	dir, lastPack, payments := threePacks(t)
-	before, recent := manifestOf(t, dir).Packs, without(chain)
+	before, recent := manifestOf(t, dir).Entries, without(chain)
 	recent.DropBefore(1500)
 	noError(t, os.Remove(filepath.Join(dir, before[0].Name())))
 	noError(t, overwrite(lastPack))
@@ -220,13 +221,13 @@ func TestRepairDoesWhatItCanAndForgetsNothing(t *testing.T) {
 	wantError(t, err, host.ErrMissingLedgers, "ledgers 1000 to 1499", "--lake")
 	_, err = scanner.RepairPacks(t.Context(), dir, rpcOf(t, without(chain, payments[1].Ledger)))
 	wantError(t, err, host.ErrBadData, "fewer")
-	if !slices.Equal(rebuilt, []string{before[2].Name()}) || !slices.Equal(manifestOf(t, dir).Packs, before) {
-		t.Errorf("rebuilt %v, and the packs are %v", rebuilt, manifestOf(t, dir).Packs)
+	if !slices.Equal(rebuilt, []string{before[2].Name()}) || !slices.Equal(manifestOf(t, dir).Entries, before) {
+		t.Errorf("rebuilt %v, and the packs are %v", rebuilt, manifestOf(t, dir).Entries)
 	}
 
 	// A pack that had left a payment out gets it.
 	dir = packsOf(t, without(chain, payments[1].Ledger), 0, 0)
-	noError(t, os.Remove(filepath.Join(dir, manifestOf(t, dir).Packs[0].Name())))
+	noError(t, os.Remove(filepath.Join(dir, manifestOf(t, dir).Entries[0].Name())))
 	o, warnings := rpcOf(t, chain), ""
 	o.OnWarning = func(message string) { warnings += message }
 	if _, err := scanner.RepairPacks(t.Context(), dir, o); err != nil || !strings.Contains(warnings, "new name") {
@@ -243,9 +244,9 @@ func TestRepairRebuildsALostManifest(t *testing.T) {
 	noError(t, host.MergePacks(t.Context(), sound, packsOf(t, chain, 0, 0))) // the replaced pack is still there
 	spoilt := func(manifest string) string {
 		dir := copyOf(t, sound)
-		noError(t, os.Remove(filepath.Join(dir, packdir.ManifestName)))
+		noError(t, os.Remove(filepath.Join(dir, packformat.ManifestName)))
 		if manifest != "" {
-			noError(t, os.WriteFile(filepath.Join(dir, packdir.ManifestName), []byte(manifest), 0o644))
+			noError(t, os.WriteFile(filepath.Join(dir, packformat.ManifestName), []byte(manifest), 0o644))
 		}
 		return dir
 	}

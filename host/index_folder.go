@@ -11,6 +11,7 @@ import (
 
 	"github.com/stealthscan/stealthscan/host/internal/index"
 	"github.com/stealthscan/stealthscan/host/internal/packdir"
+	"github.com/stealthscan/stealthscan/internal/packformat"
 )
 
 // MergePacks adds the packs of some folders to the folder out, which may be new.
@@ -21,13 +22,13 @@ func MergePacks(ctx context.Context, out string, folders ...string) error {
 	if len(folders) == 0 {
 		return invalidArgument("no folder to merge was given")
 	}
-	manifests := make([]*packdir.Manifest, len(folders))
+	manifests := make([]*packformat.Manifest, len(folders))
 	for i, dir := range folders {
 		var err error
 		if manifests[i], err = readOutput(dir); err != nil {
 			return err
 		}
-		if manifests[i].Version == 0 {
+		if manifests[i].IsNew() {
 			return invalidArgument("folder %s has no manifest.json. Give a folder that index wrote", dir)
 		}
 		if err := checkFits(dir, manifests[i], manifests[0]); err != nil {
@@ -70,7 +71,7 @@ func mergeFolder(ctx context.Context, target *packdir.Folder, dir string) error 
 }
 
 // readOutput reads the manifest of a folder that index wrote, or is about to.
-func readOutput(dir string) (*packdir.Manifest, error) {
+func readOutput(dir string) (*packformat.Manifest, error) {
 	if info, err := os.Stat(dir); dir == "" || strings.Contains(dir, "://") || err == nil && !info.IsDir() {
 		return nil, invalidArgument("packs are written to and merged from folders on this machine. Give the path of one")
 	}
@@ -82,7 +83,7 @@ func readOutput(dir string) (*packdir.Manifest, error) {
 }
 
 // openOutput locks a folder for the wanted network and contracts. One that it refuses is left untouched.
-func openOutput(dir string, existing, wanted *packdir.Manifest) (*packdir.Folder, error) {
+func openOutput(dir string, existing, wanted *packformat.Manifest) (*packdir.Folder, error) {
 	if err := checkFits(dir, existing, wanted); err != nil {
 		return nil, err
 	}
@@ -95,7 +96,7 @@ func openOutput(dir string, existing, wanted *packdir.Manifest) (*packdir.Folder
 		folder.Close()
 		return nil, err
 	}
-	if folder.Version == 0 {
+	if folder.IsNew() {
 		folder.Network, folder.Contracts = wanted.Network, sorted(wanted.Contracts)
 	}
 	return folder, nil
@@ -113,9 +114,9 @@ func openingError(dir string, err error) error {
 
 func sorted(items []string) []string { return slices.Sorted(slices.Values(items)) }
 
-func checkFits(dir string, has, wanted *packdir.Manifest) error {
+func checkFits(dir string, has, wanted *packformat.Manifest) error {
 	switch {
-	case has.Version == 0:
+	case has.IsNew():
 	case wanted.Network != "" && has.Network != wanted.Network:
 		return &Error{Code: ErrWrongNetwork, Message: fmt.Sprintf(
 			"folder %s holds packs of the network %.100q, not of this one. Keep each network in a folder of its own", dir, has.Network)}

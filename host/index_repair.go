@@ -7,6 +7,7 @@ import (
 
 	"github.com/stealthscan/stealthscan/host/internal/index"
 	"github.com/stealthscan/stealthscan/host/internal/packdir"
+	"github.com/stealthscan/stealthscan/internal/packformat"
 )
 
 // RepairPacks rebuilds the damaged and missing packs of a folder from o.Packs, or else from RPC or the lake.
@@ -37,7 +38,7 @@ func (s *Scanner) RepairPacks(ctx context.Context, dir string, o Options) (rebui
 	switch {
 	case err != nil:
 	case !damage.Manifest && len(o.Contracts) > 0:
-		err = checkFits(dir, &folder.Manifest, &packdir.Manifest{Contracts: named})
+		err = checkFits(dir, &folder.Manifest, &packformat.Manifest{Contracts: named})
 	case !damage.Manifest:
 	case len(named) > 0:
 		folder.Contracts = sorted(named)

@@ -20,6 +20,8 @@ import (
 	"github.com/stealthscan/stealthscan/host/internal/source"
 	"github.com/stealthscan/stealthscan/internal/eventid"
 	"github.com/stealthscan/stealthscan/internal/mask"
+	"github.com/stealthscan/stealthscan/internal/packformat"
+	"github.com/stealthscan/stealthscan/internal/span"
 	"github.com/stealthscan/stealthscan/internal/wire"
 )
 
@@ -84,10 +86,10 @@ func filesOf(ctx context.Context, named source.Description, packs source.Packs, 
 	}
 	return label, packdir.Files{Prefix: label + "'s ", Read: func(name string) ([]byte, error) {
 		method := wire.Get
-		if name == packdir.ManifestName {
+		if name == packformat.ManifestName {
 			method = wire.GetFresh
 		}
-		data, err := packs.Download(ctx, method, name, packdir.MaxFileSize, patience)
+		data, err := packs.Download(ctx, method, name, packformat.MaxFileSize, patience)
 		switch failure := source.FailureOf(err); {
 		case err == nil || ctx.Err() != nil:
 			return data, ctx.Err()
@@ -147,7 +149,7 @@ type chainSource struct {
 func (c *chainSource) Name() string { return c.name }
 
 // Holds stops a run as soon as it has settled its range.
-func (c *chainSource) Holds(ctx context.Context, wanted packdir.Ranges) (held packdir.Ranges, _ error) {
+func (c *chainSource) Holds(ctx context.Context, wanted span.Set) (held span.Set, _ error) {
 	rest := wanted
 	err := c.runAroundGaps(ctx, driver.Settings{Mode: driver.ModeIndex, FromEarliest: true}, &rest, scan.Handler{
 		Item: func([]byte) error { return nil },
@@ -155,7 +157,7 @@ func (c *chainSource) Holds(ctx context.Context, wanted packdir.Ranges) (held pa
 			if p.FromLedger == 0 {
 				return nil
 			}
-			held = rest.Within(packdir.SetOf(packdir.Range{From: p.FromLedger, To: p.ToLedger}))
+			held = rest.Within(span.SetOf(span.Span{From: p.FromLedger, To: p.ToLedger}))
 			return errLeft
 		},
 	})
@@ -168,7 +170,7 @@ func (c *chainSource) Holds(ctx context.Context, wanted packdir.Ranges) (held pa
 	return nil, err
 }
 
-func (c *chainSource) Read(ctx context.Context, wanted packdir.Ranges, take func(index.Part) error) error {
+func (c *chainSource) Read(ctx context.Context, wanted span.Set, take func(index.Part) error) error {
 	warn := warningHandler(c.onWarning, scanRemedies)
 	return c.runAroundGaps(ctx, driver.Settings{Mode: driver.ModeIndex}, &wanted, scan.Handler{
 		Progress: progressHandler(c.onProgress),
@@ -182,14 +184,14 @@ func (c *chainSource) Read(ctx context.Context, wanted packdir.Ranges, take func
 			if err != nil {
 				return err
 			}
-			c.network, wanted = part.Network, wanted.Minus(packdir.Ranges{part.Range})
+			c.network, wanted = part.Network, wanted.Minus(span.Set{part.Ledgers})
 			return take(part)
 		},
 	})
 }
 
 // runAroundGaps runs for some ledgers, and again without each stretch that the sources lack.
-func (c *chainSource) runAroundGaps(ctx context.Context, settings driver.Settings, wanted *packdir.Ranges, handler scan.Handler) error {
+func (c *chainSource) runAroundGaps(ctx context.Context, settings driver.Settings, wanted *span.Set, handler scan.Handler) error {
 	const maxGaps = 20
 	// lead outruns a window that slides on between one run and the next.
 	var oldest, lead uint32
@@ -201,13 +203,13 @@ func (c *chainSource) runAroundGaps(ctx context.Context, settings driver.Setting
 		if err != nil {
 			return publicError(err, scanRemedies)
 		}
-		run.Settings.StoredNetwork, run.Settings.StoredLedgers = c.network, packdir.Ranges{{From: 1, To: eventid.MaxLedger}}.Minus(*wanted).Pairs()
+		run.Settings.StoredNetwork, run.Settings.StoredLedgers = c.network, span.Set{{From: 1, To: eventid.MaxLedger}}.Minus(*wanted).Pairs()
 		err = publicError(run.Run(ctx, c.scanner.runner, handler), scanRemedies)
 		lack, ok := errors.AsType[*Error](err)
 		if !ok || lack.MissingFrom == 0 || gaps == maxGaps {
 			return err
 		}
-		gap := packdir.Range{From: lack.MissingFrom, To: lack.MissingTo}
+		gap := span.Span{From: lack.MissingFrom, To: lack.MissingTo}
 		switch {
 		case lack.Code == ErrNotRetained:
 			if oldest != 0 && lack.OldestLedger > oldest {
@@ -220,7 +222,7 @@ func (c *chainSource) runAroundGaps(ctx context.Context, settings driver.Setting
 		case lack.Code != ErrMissingLedgers && lack.Code != ErrBadData:
 			return err
 		}
-		*wanted = wanted.Minus(packdir.Ranges{gap})
+		*wanted = wanted.Minus(span.Set{gap})
 	}
 	return nil
 }

@@ -20,9 +20,10 @@ import (
 	protocol "github.com/stellar/go-stellar-sdk/protocols/rpc"
 
 	"github.com/stealthscan/stealthscan/host"
-	"github.com/stealthscan/stealthscan/host/internal/packdir"
 	"github.com/stealthscan/stealthscan/internal/devlake"
 	"github.com/stealthscan/stealthscan/internal/devnet"
+	"github.com/stealthscan/stealthscan/internal/span"
+	"github.com/stealthscan/stealthscan/internal/wire"
 )
 
 func runIndex(t testing.TB, scanner *host.Scanner, dir string, o host.Options) (out outcome) {
@@ -69,7 +70,7 @@ func TestIndexFetchesOnlyWhatTheFolderLacks(t *testing.T) {
 		o.FromLedger = packFirst
 		out := runIndex(t, scanner, dir, o)
 		noError(t, out.err)
-		wantAskedWithin(t, rpc, packdir.Range{From: 1000, To: 1499}, packdir.Range{From: 2000, To: 2499}, packdir.Range{From: 3000, To: 3999})
+		wantAskedWithin(t, rpc, span.Span{From: 1000, To: 1499}, span.Span{From: 2000, To: 2499}, span.Span{From: 3000, To: 3999})
 		if p := out.progress; p.FromLedger != packFirst || p.ToLedger != packLast || p.CompleteLedger != packLast || p.Ledgers != 3000 || p.SkippedLedgers != 1000 {
 			t.Errorf("progress is %+v", p)
 		}
@@ -85,7 +86,7 @@ func TestIndexFetchesOnlyWhatTheFolderLacks(t *testing.T) {
 			t.Fatal(out.err, out.warnings)
 		}
 		wantCovered(t, dir, packFirst, packLast+10)
-		if packs := manifestOf(t, dir).Packs; len(packs) != 2 || packs[1].Announcements != 0 {
+		if packs := manifestOf(t, dir).Entries; len(packs) != 2 || packs[1].Announcements != 0 {
 			t.Errorf("the packs are %v", packs)
 		}
 
@@ -102,7 +103,7 @@ func TestIndexEndsPacksWithTheirLedgers(t *testing.T) {
 	t.Parallel()
 	chain, payments := devnet.Generate(devnet.Spec{Ledgers: 110, Announcements: 17_000, Payments: 9})
 	dir := packsOf(t, chain, 0, 0)
-	packs := manifestOf(t, dir).Packs
+	packs := manifestOf(t, dir).Entries
 	if len(packs) != 2 || packs[0].Announcements < 16_000 || packs[0].Announcements > 16_160 {
 		t.Errorf("the packs are %v", packs)
 	}
@@ -162,7 +163,7 @@ func TestIndexReadsALake(t *testing.T) {
 		dir, o := t.TempDir(), lakeOptions(&devlake.Lake{Chain: g.Chain, LedgersPerBatch: 8, Decoys: true}, 1024, 0)
 		noError(t, scanner.Index(t.Context(), dir, o))
 		// Ledgers with no announcement give close times too.
-		if times := manifestOf(t, dir).Times; len(times) < 4 || times[len(times)-1] != (packdir.Mark{Ledger: 1727, Time: g.Chain.CloseTime(1727).Unix()}) {
+		if times := manifestOf(t, dir).Times; len(times) < 4 || times[len(times)-1] != (wire.Mark{Ledger: 1727, Time: g.Chain.CloseTime(1727).Unix()}) {
 			t.Errorf("the close times are %v", times)
 		}
 		o.FromLedger = 0
@@ -264,7 +265,7 @@ func TestIndexSavesAsItCrossesEmptyLedgers(t *testing.T) {
 	if err := newScanner(t, host.EngineNative).Index(ctx, dir, o); !errors.Is(err, context.Canceled) {
 		t.Fatal(err)
 	}
-	if packs := manifestOf(t, dir).Packs; len(packs) != 1 {
+	if packs := manifestOf(t, dir).Entries; len(packs) != 1 {
 		t.Errorf("the packs are %v", packs)
 	}
 }
@@ -294,10 +295,10 @@ func TestAFolderThatDoesNotFitIsLeftAlone(t *testing.T) {
 		}},
 		"no manifest": {code: host.ErrBadData, word: "missing", spoil: func(dir string) error { return os.Remove(manifest(dir)) }},
 		"four bytes of a pack": {code: host.ErrBadData, word: "--repair", spoil: func(dir string) error {
-			return overwrite(filepath.Join(dir, manifestOf(t, dir).Packs[0].Name()))
+			return overwrite(filepath.Join(dir, manifestOf(t, dir).Entries[0].Name()))
 		}},
 		"no pack": {code: host.ErrBadData, word: ".pack", spoil: func(dir string) error {
-			return os.Remove(filepath.Join(dir, manifestOf(t, dir).Packs[0].Name()))
+			return os.Remove(filepath.Join(dir, manifestOf(t, dir).Entries[0].Name()))
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -350,7 +351,7 @@ func TestMergeCopesWithOverlaps(t *testing.T) {
 	parts := []string{packsOf(t, chain, 2000, 2500, a, b), packsOf(t, chain, 3000, 0, b, a), packsOf(t, chain, 0, 3200, a, b)}
 	out := filepath.Join(t.TempDir(), "new", "packs")
 	noError(t, host.MergePacks(t.Context(), out, parts...))
-	if got, want := manifestOf(t, out).Packs, manifestOf(t, packsOf(t, chain, 0, 0, a, b)).Packs; !slices.Equal(got, want) || len(filesIn(t, out)) != 3 {
+	if got, want := manifestOf(t, out).Entries, manifestOf(t, packsOf(t, chain, 0, 0, a, b)).Entries; !slices.Equal(got, want) || len(filesIn(t, out)) != 3 {
 		t.Errorf("the merge has %v in %d files, and one run has %v", got, len(filesIn(t, out)), want)
 	}
 	eachEngine(t, func(t *testing.T, scanner *host.Scanner) {
@@ -379,7 +380,7 @@ func TestNewAnnouncementsDoNotRewriteTheLastPack(t *testing.T) {
 		}
 		before = after
 	}
-	if packs := manifestOf(t, dir).Packs; written > 500_000 || len(packs) != 2 {
+	if packs := manifestOf(t, dir).Entries; written > 500_000 || len(packs) != 2 {
 		t.Errorf("%d bytes were written, and the packs are %v", written, packs)
 	}
 	runScan(t, scanner, fromPacks(dir)).wantPacked(t, g.Payments)

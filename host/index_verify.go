@@ -9,6 +9,7 @@ import (
 	"github.com/stealthscan/stealthscan/host/internal/index"
 	"github.com/stealthscan/stealthscan/host/internal/packdir"
 	"github.com/stealthscan/stealthscan/internal/eventid"
+	"github.com/stealthscan/stealthscan/internal/span"
 )
 
 // Verification is what VerifyPacks found. Its lists of ledgers are inclusive [from, to] pairs.
@@ -58,10 +59,10 @@ func (s *Scanner) VerifyPacks(ctx context.Context, place string, sample uint32, 
 		return Verification{}, err
 	}
 	// A bound beyond the packs leaves that ledger in the range, as a gap.
-	whole := packs.Between(o.FromTime, o.ToTime)
+	whole := packdir.Between(packs.Manifest, o.FromTime, o.ToTime)
 	whole.From = cmp.Or(o.FromLedger, min(whole.From, cmp.Or(o.ToLedger, whole.From)))
 	whole.To = cmp.Or(o.ToLedger, max(whole.To, o.FromLedger))
-	wanted := packdir.SetOf(whole)
+	wanted := span.SetOf(whole)
 	covered := wanted.Within(packs.Covered())
 
 	v := index.Verifier{Packs: packs, Sample: sample}

@@ -20,6 +20,8 @@ import (
 	"github.com/stealthscan/stealthscan/host/internal/packdir"
 	"github.com/stealthscan/stealthscan/internal/devlake"
 	"github.com/stealthscan/stealthscan/internal/devnet"
+	"github.com/stealthscan/stealthscan/internal/packformat"
+	"github.com/stealthscan/stealthscan/internal/span"
 )
 
 const packFirst, packLast = 1000, 3999
@@ -50,7 +52,7 @@ func fromPacks(places ...string) host.Options {
 	return host.Options{Keys: keysOf(alice), Contracts: []string{devnet.Contract}, Packs: places}
 }
 
-func manifestOf(t testing.TB, dir string) *packdir.Manifest {
+func manifestOf(t testing.TB, dir string) *packformat.Manifest {
 	t.Helper()
 	manifest, err := packdir.ReadManifest(dir)
 	noError(t, err)
@@ -106,25 +108,25 @@ func (l *pathLog) sorted() []string {
 func folderServer(dir string) *pathLog { return &pathLog{next: http.FileServer(http.Dir(dir))} }
 
 // pagesAsked returns the ranges of a spy's requests for announcements.
-func pagesAsked(s *spy) (ranges []packdir.Range) {
+func pagesAsked(s *spy) (ranges []span.Span) {
 	for _, body := range s.requests() {
 		var call struct{ Params protocol.GetEventsRequest }
 		if json.Unmarshal([]byte(body), &call) == nil && call.Params.EndLedger != 0 && len(call.Params.Filters) > 0 {
-			ranges = append(ranges, packdir.Range{From: call.Params.StartLedger, To: call.Params.EndLedger - 1})
+			ranges = append(ranges, span.Span{From: call.Params.StartLedger, To: call.Params.EndLedger - 1})
 		}
 	}
 	return ranges
 }
 
 // wantAskedWithin checks that some pages were asked for, and none outside these ranges.
-func wantAskedWithin(t testing.TB, s *spy, allowed ...packdir.Range) {
+func wantAskedWithin(t testing.TB, s *spy, allowed ...span.Span) {
 	t.Helper()
 	asked := pagesAsked(s)
 	if len(asked) == 0 {
 		t.Error("RPC was asked for no page")
 	}
 	for _, page := range asked {
-		if !slices.ContainsFunc(allowed, func(r packdir.Range) bool { return r.From <= page.From && page.To <= r.To }) {
+		if !slices.ContainsFunc(allowed, func(r span.Span) bool { return r.From <= page.From && page.To <= r.To }) {
 			t.Errorf("RPC was asked for %v, outside %v", page, allowed)
 		}
 	}
@@ -137,7 +139,7 @@ func threePacks(t *testing.T) (dir, lastPack string, payments []devnet.Payment) 
 	for _, part := range []string{packsOf(t, chain, packFirst, 1999), packsOf(t, chain, 2001, 2999)} {
 		noError(t, host.MergePacks(t.Context(), dir, part))
 	}
-	return dir, filepath.Join(dir, manifestOf(t, dir).Packs[2].Name()), payments
+	return dir, filepath.Join(dir, manifestOf(t, dir).Entries[2].Name()), payments
 }
 
 func TestPacksGiveTheMatchesOfTheirSource(t *testing.T) {
@@ -182,7 +184,7 @@ func TestPacksKeepOddAnnouncements(t *testing.T) {
 	event.Value = devnet.Vec(devnet.ContractAddress(toContract.StealthKey), devnet.Bytes(toContract.EphemeralPubKey[:]), devnet.Bytes(toContract.Metadata))
 	chain.Add(event)
 	dir := packsOf(t, chain, 0, 0)
-	if kept := manifestOf(t, dir).Packs[0].Announcements; kept != 5 {
+	if kept := manifestOf(t, dir).Entries[0].Announcements; kept != 5 {
 		t.Errorf("the pack has %d announcements", kept)
 	}
 	eachEngine(t, func(t *testing.T, scanner *host.Scanner) {
@@ -307,7 +309,7 @@ func TestEachLedgerComesFromTheCheapestSource(t *testing.T) {
 				t.Errorf("match %d is %+v", i, match)
 			}
 		}
-		wantAskedWithin(t, rpc, packdir.Range{From: 1200, To: 1299})
+		wantAskedWithin(t, rpc, span.Span{From: 1200, To: 1299})
 		want := []string{"/" + devlake.ConfigKey}
 		for ledger := uint32(1000); ledger < 1200; ledger++ {
 			if !inPacks(ledger) {
@@ -439,8 +441,8 @@ func TestReadersRaceTheWriter(t *testing.T) {
 			out := runScan(t, scanner, fromPacks(dir))
 			out.wantPacked(t, between(payments, 0, out.progress.ToLedger))
 		}
-		if noError(t, <-done); len(manifestOf(t, dir).Packs) > 4 {
-			t.Errorf("small steps left %v", manifestOf(t, dir).Packs)
+		if noError(t, <-done); len(manifestOf(t, dir).Entries) > 4 {
+			t.Errorf("small steps left %v", manifestOf(t, dir).Entries)
 		}
 	})
 }
@@ -461,7 +463,7 @@ func TestVersion1Sample(t *testing.T) {
 	o := optionsFor(t, &devnet.Server{Chain: chain})
 	o.Contracts = spec.Contracts
 	noError(t, newScanner(t, host.EngineNative).Index(t.Context(), written, o))
-	if got, want := manifestOf(t, written).Packs, manifestOf(t, sample).Packs; !slices.Equal(got, want) {
+	if got, want := manifestOf(t, written).Entries, manifestOf(t, sample).Entries; !slices.Equal(got, want) {
 		t.Errorf("the same chain now gives %v, not %v", got, want)
 	}
 }

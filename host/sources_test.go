@@ -89,7 +89,7 @@ func TestRPCStandsInForAHarmedPack(t *testing.T) {
 	} {
 		t.Run(word, func(t *testing.T) {
 			dir := packsOf(t, chain, packFirst, packLast)
-			noError(t, harm(filepath.Join(dir, manifestOf(t, dir).Packs[0].Name())))
+			noError(t, harm(filepath.Join(dir, manifestOf(t, dir).Entries[0].Name())))
 			eachEngine(t, func(t *testing.T, scanner *host.Scanner) {
 				for _, place := range []string{dir, serve(t, folderServer(dir))} {
 					o := optionsFor(t, &devnet.Server{Chain: chain})

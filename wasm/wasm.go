@@ -7,6 +7,7 @@ package wasm
 
 import (
 	_ "embed"
+	"maps"
 
 	"github.com/stealthscan/stealthscan/wasm/internal/abi"
 )
@@ -28,17 +29,24 @@ type Imports interface {
 	Random(out []byte)
 }
 
-// Core is a native instance of the core. It is for one goroutine.
+// Core is a native instance of the core. It is not safe for concurrent use.
 type Core struct{ core *abi.Core }
 
-var exports = abi.Exports()
+// calls has the module's exports, and the calls that only a native core answers.
+var calls = allCalls()
+
+func allCalls() map[string]abi.Export {
+	all := abi.Exports()
+	maps.Copy(all, abi.NativeCalls())
+	return all
+}
 
 // NewCore returns an instance.
 func NewCore(imports Imports) *Core { return &Core{abi.New(imports)} }
 
-// Call calls an export. The reply, which is an error's JSON unless ok, is valid until the next call.
+// Call calls an export. If ok is false, the reply is the JSON of an error. It is valid until the next call.
 func (c *Core) Call(export string, arg uint32, input []byte) (reply []byte, ok bool) {
-	reply, err := exports[export](c.core, arg, input)
+	reply, err := calls[export](c.core, arg, input)
 	if err != nil {
 		return err.JSON(), false
 	}

@@ -5,10 +5,12 @@ import (
 	"fmt"
 
 	"github.com/stealthscan/stealthscan/host/internal/packdir"
+	"github.com/stealthscan/stealthscan/internal/span"
 )
 
 // DisagreementError says that packs to be merged differ from what the folder has of the same ledgers.
 type DisagreementError struct {
+	// First is the first ledger that differs, and Count is how many do.
 	First uint32
 	Count int
 }
@@ -26,18 +28,21 @@ func Merge(ctx context.Context, folder *packdir.Folder, packs *packdir.Reader) e
 		return err
 	}
 	packs.Select(folder.Contracts)
-	own, differing := folder.Reader(), []packdir.Difference(nil)
+	own := folder.Reader()
+	var differences []packdir.Difference
 	err := packs.Walk(packs.Covered(), func(piece packdir.Piece) error {
 		if piece.Damage != nil {
 			return piece.Damage
 		}
-		gaps := folder.Lacks(piece.Range)
-		for _, overlap := range (packdir.Ranges{piece.Range}).Minus(gaps) {
-			rows, err := own.Rows(overlap)
+		gaps := folder.Lacks(piece.Ledgers)
+		overlaps := span.SetOf(piece.Ledgers).Minus(gaps)
+		for _, overlap := range overlaps {
+			ours, err := own.Rows(overlap)
 			if err != nil {
 				return err
 			}
-			differing = append(differing, packdir.Compare(rows, packdir.RowsIn(piece.Rows, overlap))...)
+			theirs := packdir.RowsIn(piece.Rows, overlap)
+			differences = append(differences, packdir.Compare(ours, theirs)...)
 		}
 		for _, gap := range gaps {
 			if err := folder.Put(gap, packdir.RowsIn(piece.Rows, gap)); err != nil {
@@ -46,8 +51,11 @@ func Merge(ctx context.Context, folder *packdir.Folder, packs *packdir.Reader) e
 		}
 		return ctx.Err()
 	})
-	if err == nil && len(differing) > 0 {
-		return &DisagreementError{differing[0].Ledger, len(differing)}
+	if err != nil {
+		return err
 	}
-	return err
+	if len(differences) > 0 {
+		return &DisagreementError{First: differences[0].Ledger, Count: len(differences)}
+	}
+	return nil
 }

@@ -8,9 +8,12 @@ import (
 	"slices"
 
 	"github.com/stealthscan/stealthscan/host/internal/packdir"
+	"github.com/stealthscan/stealthscan/internal/packformat"
+	"github.com/stealthscan/stealthscan/internal/span"
+	"github.com/stealthscan/stealthscan/internal/wire"
 )
 
-// The reasons why a pack cannot be rebuilt.
+// These are the reasons why one pack cannot be rebuilt, though others may be.
 var (
 	ErrUnavailable = errors.New("no source has")
 	ErrFewer       = errors.New("the sources give fewer announcements")
@@ -25,82 +28,102 @@ type Repairer struct {
 	Rebuilt []string
 }
 
-// Run rebuilds all that it can. The folder never claims less than it did, so a pack that stays damaged is not forgotten.
-func (r *Repairer) Run(ctx context.Context, damage packdir.Damage) (failure error) {
+// Run rebuilds all that it can. It returns the error of the first pack that stays damaged, and warns of the others.
+// The folder never claims less than it did, so such a pack is not forgotten.
+func (r *Repairer) Run(ctx context.Context, damage packdir.Damage) error {
 	if damage.Manifest {
 		return r.rebuildAll(ctx, damage.Packs)
 	}
+	var firstFailure error
 	for _, entry := range damage.Packs {
 		err := r.rebuild(ctx, entry)
-		if err != nil && !errors.Is(err, ErrUnavailable) && !errors.Is(err, ErrFewer) {
-			return err
+		if err == nil {
+			continue
 		}
-		if failure == nil {
-			failure = err
-		} else if err != nil {
+		concernsOnePack := errors.Is(err, ErrUnavailable) || errors.Is(err, ErrFewer)
+		switch {
+		case !concernsOnePack:
+			return err
+		case firstFailure == nil:
+			firstFailure = err
+		default:
 			r.Warn(err.Error())
 		}
 	}
-	return failure
+	return firstFailure
 }
 
-func (r *Repairer) rebuild(ctx context.Context, entry packdir.Entry) error {
-	rows, _, err := r.gather(ctx, entry, entry.Range())
+// rebuild replaces and publishes one pack.
+func (r *Repairer) rebuild(ctx context.Context, entry packformat.Entry) error {
+	part, err := r.gather(ctx, entry, entry.Span())
 	if err != nil {
 		return err
 	}
-	same, err := r.Folder.Restore(entry, rows)
-	if err == nil {
-		err = r.Folder.Commit()
-	}
+	same, err := r.Folder.Restore(entry, part.Rows)
 	if err != nil {
 		return err
 	}
-	if r.Rebuilt = append(r.Rebuilt, entry.Name()); !same {
-		r.Warn(fmt.Sprintf("the sources do not give what %s held, so it has a new name. It had %s, and has %d", entry.Name(), announcements(int(entry.Announcements)), len(rows)))
+	if err := r.Folder.Commit(); err != nil {
+		return err
+	}
+	r.Rebuilt = append(r.Rebuilt, entry.Name())
+	if !same {
+		r.Warn(fmt.Sprintf("the sources do not give what %s held, so it has a new name. It had %s, and has %d",
+			entry.Name(), announcements(entry.Announcements), len(part.Rows)))
 	}
 	return nil
 }
 
-// rebuildAll publishes all or nothing, since a manifest would have the packs that it left out swept away.
-func (r *Repairer) rebuildAll(ctx context.Context, found []packdir.Entry) error {
+// rebuildAll is for a folder whose manifest is lost. It publishes all or nothing,
+// since any pack that a new manifest left out would be swept away.
+func (r *Repairer) rebuildAll(ctx context.Context, found []packformat.Entry) error {
 	for _, entry := range found {
-		for _, gap := range r.Folder.Lacks(entry.Range()) {
-			rows, times, err := r.gather(ctx, entry, gap)
+		for _, gap := range r.Folder.Lacks(entry.Span()) {
+			part, err := r.gather(ctx, entry, gap)
 			if err != nil {
 				return err
 			}
-			if err := cmp.Or(r.Folder.AddTimes(times), r.Folder.Put(gap, rows)); err != nil {
+			if err := r.Folder.AddTimes(part.Times); err != nil {
+				return err
+			}
+			if err := r.Folder.Put(gap, part.Rows); err != nil {
 				return err
 			}
 		}
 	}
-	err := r.Folder.Commit()
-	if err == nil {
-		r.Rebuilt = append(r.Rebuilt, packdir.ManifestName)
+	if err := r.Folder.Commit(); err != nil {
+		return err
 	}
-	return err
+	r.Rebuilt = append(r.Rebuilt, packformat.ManifestName)
+	return nil
 }
 
-// gather reads some of the ledgers of a pack.
-func (r *Repairer) gather(ctx context.Context, entry packdir.Entry, wanted packdir.Range) (rows []packdir.Row, times []packdir.Mark, _ error) {
-	lacked := packdir.Ranges{wanted}
+// gather reads some or all of an entry's span from the sources, as one part.
+// A folder whose manifest is lost takes its network from the first source that answers.
+func (r *Repairer) gather(ctx context.Context, entry packformat.Entry, wanted span.Span) (Part, error) {
+	whole := Part{Ledgers: wanted}
+	lacked := span.SetOf(wanted)
 	for _, source := range r.Sources {
 		err := source.Read(ctx, lacked, func(part Part) error {
-			r.Folder.Network = cmp.Or(r.Folder.Network, part.Network)
-			rows, times, lacked = append(rows, part.Rows...), append(times, part.Times...), lacked.Minus(packdir.Ranges{part.Range})
-			return r.Folder.CheckTimes(part.Times)
+			if r.Folder.Network == "" {
+				r.Folder.Network = part.Network
+			}
+			whole.Rows = append(whole.Rows, part.Rows...)
+			whole.Times = append(whole.Times, part.Times...)
+			lacked = lacked.Without(part.Ledgers)
+			return packdir.CheckTimes(&r.Folder.Manifest, part.Times)
 		})
 		if err != nil {
-			return nil, nil, err
+			return Part{}, err
 		}
 	}
-	switch {
-	case len(lacked) > 0:
-		return nil, nil, fmt.Errorf("cannot rebuild %s: %w %s", entry.Name(), ErrUnavailable, lacked[0])
-	case wanted == entry.Range() && len(rows) < int(entry.Announcements):
-		return nil, nil, fmt.Errorf("cannot rebuild %s: %w, %d where it had %d", entry.Name(), ErrFewer, len(rows), entry.Announcements)
+	if len(lacked) > 0 {
+		return Part{}, fmt.Errorf("cannot rebuild %s: %w %s", entry.Name(), ErrUnavailable, lacked[0])
 	}
-	slices.SortStableFunc(rows, func(a, b packdir.Row) int { return cmp.Compare(a.Ledger, b.Ledger) })
-	return rows, times, nil
+	if wanted == entry.Span() && len(whole.Rows) < entry.Announcements {
+		return Part{}, fmt.Errorf("cannot rebuild %s: %w, %d where it had %d", entry.Name(), ErrFewer, len(whole.Rows), entry.Announcements)
+	}
+	// A later source may have filled a gap that an earlier one left.
+	slices.SortStableFunc(whole.Rows, func(a, b wire.Row) int { return cmp.Compare(a.ID.Ledger(), b.ID.Ledger()) })
+	return whole, nil
 }

@@ -1,106 +1,159 @@
-// Package index does an operator's work on packs: it writes the core's proved pages to a folder, and merges, verifies and repairs folders.
+// Package index does an operator's work on packs. It writes the core's proved pages
+// to a folder, and it merges, verifies and repairs folders.
 package index
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
 	"github.com/stealthscan/stealthscan/host/internal/packdir"
+	"github.com/stealthscan/stealthscan/internal/span"
+	"github.com/stealthscan/stealthscan/internal/wire"
 )
 
 // saveInterval is the most work that a kill can undo.
 const saveInterval = 2 * time.Second
 
-// Sink takes pages in chain order. After an error it writes nothing more.
+// phase is how far a run has come. It decides which short packs a save may join.
+type phase uint8
+
+const (
+	// catchingUp lasts until the run first reaches the tip. Each save joins the short packs that this run has written.
+	catchingUp phase = iota
+	// following comes after. Wallets may have every earlier pack, so a save joins only those that are small beside it.
+	following
+)
+
+// Sink takes pages in chain order, and saves them to a folder. After an error it writes nothing more.
 type Sink struct {
 	// LeftOut hears of a ledger whose announcements no pack can hold. The folder gets a gap there.
 	LeftOut func(ledger uint32, announcements int)
 
 	folder *packdir.Folder
-	// contracts gives the folder's number for each of the core's.
-	contracts []uint32
+	// contracts has the folder's number for each of the core's contracts.
+	contracts []uint8
 
-	// These are what has come since the last save.
-	ledgers packdir.Range
-	rows    []packdir.Row
-	times   []packdir.Mark
+	// unsaved is the ledgers that have come since the last save. If none has, it is empty and ends where the last page did.
+	unsaved span.Span
+	// rows are the announcements of the unsaved ledgers, with the folder's numbers for contracts.
+	rows []wire.Row
+	// times are the close times that the next save offers to the folder.
+	times []wire.Mark
 
-	following bool
-	savedAt   time.Time
-	err       error
+	phase   phase
+	savedAt time.Time
+	// err is the first error, which every later call returns.
+	err error
 }
 
 // NewSink returns a sink for a folder that has these contracts, which are in the core's order.
 func NewSink(folder *packdir.Folder, contracts []string) *Sink {
 	s := &Sink{folder: folder, savedAt: time.Now()}
 	for _, contract := range contracts {
-		s.contracts = append(s.contracts, uint32(slices.Index(folder.Contracts, contract)))
+		s.contracts = append(s.contracts, uint8(slices.Index(folder.Contracts, contract)))
 	}
 	return s
 }
 
 // Take takes an IndexPage delivery, and saves whenever a pack is full.
 func (s *Sink) Take(delivery []byte) error {
-	page, err := DecodePart(delivery)
-	if s.err = cmp.Or(s.err, err); s.err != nil {
-		return s.err
+	if s.err == nil {
+		s.err = s.take(delivery)
 	}
-	if s.ledgers.To == 0 || page.From != s.ledgers.To+1 { // the folder has any ledgers between
-		if err := s.Save(); err != nil {
-			return err
-		}
-		s.ledgers.From = page.From
-	}
-	s.folder.Network, s.times = page.Network, append(s.times, page.Times...)
-	for _, row := range page.Rows {
-		row.Contract = s.contracts[row.Contract]
-		s.rows = append(s.rows, row)
-	}
-	s.ledgers.To = page.To
-	for s.err == nil && len(s.rows) >= s.folder.Room(s.ledgers.From) {
-		s.saveThrough(s.rows[s.folder.Room(s.ledgers.From)-1].Ledger)
+	return s.err
+}
+
+// Save publishes all that has come.
+func (s *Sink) Save() error {
+	if s.err == nil {
+		s.err = s.saveAll()
 	}
 	return s.err
 }
 
 // SaveIfDue saves if the last save was long ago, or if nothing more will come for now.
 func (s *Sink) SaveIfDue(caughtUp bool) error {
-	if caughtUp || time.Since(s.savedAt) >= saveInterval {
-		s.saveThrough(s.ledgers.To)
+	if !caughtUp && time.Since(s.savedAt) < saveInterval {
+		return s.err
 	}
-	s.following = s.following || caughtUp
-	return s.err
+	err := s.Save()
+	if caughtUp {
+		s.phase = following
+	}
+	return err
 }
 
-// Save publishes all that has come.
-func (s *Sink) Save() error {
-	s.saveThrough(s.ledgers.To)
-	return s.err
+func (s *Sink) take(delivery []byte) error {
+	part, err := DecodePart(delivery)
+	if err != nil {
+		return err
+	}
+	// The core skips the ledgers that the folder has already, and a save must not claim those again.
+	if part.Ledgers.From != s.unsaved.To+1 || s.unsaved.Empty() {
+		if err := s.saveAll(); err != nil {
+			return err
+		}
+		s.unsaved.From = part.Ledgers.From
+	}
+	s.unsaved.To = part.Ledgers.To
+	s.folder.Network = part.Network
+	s.times = append(s.times, part.Times...)
+	for _, row := range part.Rows {
+		row.Contract = s.contracts[row.Contract]
+		s.rows = append(s.rows, row)
+	}
+	return s.saveFullPacks()
 }
 
-func (s *Sink) saveThrough(last uint32) {
-	if s.err != nil || last < max(s.ledgers.From, 1) {
-		return
+func (s *Sink) saveFullPacks() error {
+	for {
+		room := s.folder.Room(s.unsaved.From)
+		if len(s.rows) < room {
+			return nil
+		}
+		if err := s.saveThrough(s.rows[room-1].ID.Ledger()); err != nil {
+			return err
+		}
 	}
-	// What this run wrote while it caught up is joined up as it goes. Wallets may have all else.
-	if s.following || s.folder.JoinFrom == 0 {
-		s.folder.JoinFrom = s.ledgers.From
+}
+
+func (s *Sink) saveAll() error {
+	if s.unsaved.Empty() {
+		return nil
 	}
-	saved := packdir.Range{From: s.ledgers.From, To: last}
-	count := len(packdir.RowsIn(s.rows, saved))
-	// A ledger that is too large fills a pack, so it is the last of its save.
-	if rows := packdir.RowsIn(s.rows, packdir.Range{From: last, To: last}); !packdir.Fits(rows) {
-		s.LeftOut(last, len(rows))
+	return s.saveThrough(s.unsaved.To)
+}
+
+// saveThrough publishes the unsaved ledgers up to one of them.
+func (s *Sink) saveThrough(last uint32) error {
+	isFirstSave := s.folder.JoinFrom == 0
+	if isFirstSave || s.phase == following {
+		s.folder.JoinFrom = s.unsaved.From
+	}
+	taken := span.Span{From: s.unsaved.From, To: last}
+
+	// A ledger that is too large fills a pack, so it is always the last of its save.
+	saved := taken
+	if lastRows := packdir.RowsIn(s.rows, span.Of(last)); !packdir.Fits(lastRows) {
+		s.LeftOut(last, len(lastRows))
 		saved.To--
 	}
-	if s.err = s.folder.AddTimes(s.times); s.err == nil && saved.From <= saved.To {
-		s.err = s.folder.Put(saved, packdir.RowsIn(s.rows, saved))
+	if err := s.folder.AddTimes(s.times); err != nil {
+		return err
 	}
-	if s.err == nil {
-		s.err = s.folder.Commit()
+	if !saved.Empty() {
+		if err := s.folder.Put(saved, packdir.RowsIn(s.rows, saved)); err != nil {
+			return err
+		}
 	}
-	// The folder keeps few times beyond what it covers, so those are offered again.
-	s.times = slices.DeleteFunc(s.times, func(mark packdir.Mark) bool { return mark.Ledger <= last })
-	s.rows, s.ledgers.From, s.savedAt = s.rows[:copy(s.rows, s.rows[count:])], last+1, time.Now()
+	if err := s.folder.Commit(); err != nil {
+		return err
+	}
+
+	// The folder keeps few times beyond what it covers, so the later ones stay to be offered again.
+	s.times = slices.DeleteFunc(s.times, func(mark wire.Mark) bool { return mark.Ledger <= last })
+	s.rows = slices.Delete(s.rows, 0, len(packdir.RowsIn(s.rows, taken)))
+	s.unsaved.From = last + 1
+	s.savedAt = time.Now()
+	return nil
 }

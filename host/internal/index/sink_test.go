@@ -9,6 +9,8 @@ import (
 
 	"github.com/stealthscan/stealthscan/host/internal/packdir"
 	"github.com/stealthscan/stealthscan/internal/eventid"
+	"github.com/stealthscan/stealthscan/internal/packformat"
+	"github.com/stealthscan/stealthscan/internal/span"
 	"github.com/stealthscan/stealthscan/internal/wire"
 )
 
@@ -59,7 +61,7 @@ func rowsIn(ledger uint32, count int) []wire.Row {
 	return rows
 }
 
-func (s *script) published() *packdir.Manifest {
+func (s *script) published() *packformat.Manifest {
 	s.t.Helper()
 	manifest, err := packdir.ReadManifest(s.dir)
 	s.must(err)
@@ -69,7 +71,7 @@ func (s *script) published() *packdir.Manifest {
 func (s *script) expectPacks(want ...string) {
 	s.t.Helper()
 	var got []string
-	for _, entry := range s.published().Packs {
+	for _, entry := range s.published().Entries {
 		got = append(got, fmt.Sprintf("%d-%d: %d", entry.From, entry.To, entry.Announcements))
 	}
 	if !slices.Equal(got, want) {
@@ -86,10 +88,10 @@ func TestARowKeepsItsFields(t *testing.T) {
 	s.must(s.Save())
 	manifest, err := packdir.NewReader(packdir.InFolder(s.dir))
 	s.must(err)
-	got, err := manifest.Rows(packdir.Range{From: 1, To: 10})
-	if manifest.Network != "testnet" || !slices.Equal(got, []packdir.Row{
-		{Ledger: 5, Transaction: 6, Operation: 7, Index: 8, EphemeralKey: [32]byte{1}, Address: [8]byte{2}, Tag: 3, Scheme2: true, Contract: 1, TagOnly: true},
-		{Ledger: 9, Contract: 0, Untagged: true, Unverified: true},
+	got, err := manifest.Rows(span.Span{From: 1, To: 10})
+	if manifest.Network != "testnet" || !slices.Equal(got, []wire.Row{
+		{ID: eventid.New(5, 6, 7, 8), EphemeralKey: [32]byte{1}, Address: [8]byte{2}, Tag: 3, Scheme: 2, Contract: 1, Flags: wire.TagOnly},
+		{ID: eventid.New(9, 0, 0, 0), Scheme: 1, Contract: 0, Flags: wire.Untagged | wire.Unverified},
 	}) {
 		t.Errorf("%+v on %q, %v", got, manifest.Network, err)
 	}
@@ -133,7 +135,7 @@ func TestTimesAheadOfASaveAreKeptForTheNext(t *testing.T) {
 	s.must(s.Save())
 	s.take(11, 1000)
 	s.must(s.Save())
-	if got := s.published().Times; !slices.Equal(got, []packdir.Mark{{Ledger: 300, Time: 1500}, {Ledger: 600, Time: 3000}}) {
+	if got := s.published().Times; !slices.Equal(got, []wire.Mark{{Ledger: 300, Time: 1500}, {Ledger: 600, Time: 3000}}) {
 		t.Error(got)
 	}
 }

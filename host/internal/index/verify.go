@@ -9,11 +9,13 @@ import (
 	"strings"
 
 	"github.com/stealthscan/stealthscan/host/internal/packdir"
+	"github.com/stealthscan/stealthscan/internal/packformat"
+	"github.com/stealthscan/stealthscan/internal/span"
 )
 
 // Finding is a pack that cannot be used, or a ledger that differs.
 type Finding struct {
-	packdir.Range
+	span.Span
 	Message string
 }
 
@@ -25,26 +27,27 @@ type Verifier struct {
 
 	// Findings are in the order of their ledgers.
 	Findings []Finding
-	// Compared is the ledgers that some source was compared on. Uncompared is those that none could be.
-	Compared, Uncompared packdir.Ranges
+	// Compared is the ledgers that were compared with some source.
+	Compared span.Set
+	// Uncompared is the ledgers that could be compared with none. It leaves out those that a sample skipped.
+	Uncompared span.Set
 	// Files has each pack that was read.
-	Files map[packdir.Entry]bool
+	Files map[packformat.Entry]bool
 }
 
 // Run compares some ledgers that the packs have with each source, and checks their files.
-func (v *Verifier) Run(ctx context.Context, wanted packdir.Ranges, sources []Source) error {
-	v.Files = map[packdir.Entry]bool{}
-	defer func() {
-		slices.SortStableFunc(v.Findings, func(a, b Finding) int { return cmp.Compare(a.From, b.From) })
-	}()
-	var unsampled packdir.Ranges
+func (v *Verifier) Run(ctx context.Context, wanted span.Set, sources []Source) error {
+	v.Files = map[packformat.Entry]bool{}
+	defer v.sortFindings()
+
+	var unsampled span.Set
 	for _, source := range sources {
 		held, err := source.Holds(ctx, wanted)
 		if err != nil {
 			return err
 		}
 		chosen := sample(held, v.Sample, rand.Uint32N)
-		unsampled = packdir.SetOf(slices.Concat(unsampled, held.Minus(chosen))...)
+		unsampled = unsampled.Plus(held.Minus(chosen))
 		if err := v.compare(ctx, chosen, source); err != nil {
 			return err
 		}
@@ -52,54 +55,73 @@ func (v *Verifier) Run(ctx context.Context, wanted packdir.Ranges, sources []Sou
 	if len(sources) > 0 {
 		v.Uncompared = wanted.Minus(v.Compared).Minus(unsampled)
 	}
-	var read []packdir.Range
+	return v.checkUnreadFiles(ctx, wanted)
+}
+
+func (v *Verifier) sortFindings() {
+	slices.SortStableFunc(v.Findings, func(a, b Finding) int { return cmp.Compare(a.From, b.From) })
+}
+
+// checkUnreadFiles reads the packs that no comparison needed.
+func (v *Verifier) checkUnreadFiles(ctx context.Context, wanted span.Set) error {
+	var read []span.Span
 	for entry := range v.Files {
-		read = append(read, entry.Range())
+		read = append(read, entry.Span())
 	}
-	return v.Packs.Walk(wanted.Minus(packdir.SetOf(read...)), func(piece packdir.Piece) error {
-		v.note(piece)
+	return v.Packs.Walk(wanted.Minus(span.SetOf(read...)), func(piece packdir.Piece) error {
+		v.noteFile(piece)
 		return ctx.Err()
 	})
 }
 
-func (v *Verifier) note(piece packdir.Piece) {
-	if piece.Entry.Announcements == 0 || v.Files[piece.Entry] {
+// noteFile records a piece's pack, and any damage to it, the first time that the pack is read.
+func (v *Verifier) noteFile(piece packdir.Piece) {
+	if !piece.Entry.HasPack() || v.Files[piece.Entry] {
 		return
 	}
-	if v.Files[piece.Entry] = true; piece.Damage != nil {
-		v.Findings = append(v.Findings, Finding{piece.Entry.Range(), piece.Damage.Error()})
+	v.Files[piece.Entry] = true
+	if piece.Damage != nil {
+		v.Findings = append(v.Findings, Finding{Span: piece.Entry.Span(), Message: piece.Damage.Error()})
 	}
 }
 
-func (v *Verifier) compare(ctx context.Context, wanted packdir.Ranges, source Source) error {
-	var compared, damaged packdir.Ranges
-	defer func() { v.Compared = packdir.SetOf(slices.Concat(v.Compared, compared)...) }()
-	return source.Read(ctx, wanted, func(part Part) error {
+// compare compares some ledgers with one source.
+func (v *Verifier) compare(ctx context.Context, wanted span.Set, source Source) error {
+	var compared span.Set
+	// damaged keeps a pack that cannot be used from being fetched again for each part.
+	var damaged span.Set
+
+	err := source.Read(ctx, wanted, func(part Part) error {
 		// False times would make a scan from a date start too late.
-		if err := v.Packs.CheckTimes(part.Times); err != nil {
+		if err := packdir.CheckTimes(v.Packs.Manifest, part.Times); err != nil {
 			return fmt.Errorf("the packs and %s disagree: %w", source.Name(), err)
 		}
-		return v.Packs.Walk(packdir.Ranges{part.Range}.Minus(damaged), func(piece packdir.Piece) error {
-			if v.note(piece); piece.Damage != nil {
-				damaged.Add(piece.Entry.Range())
+		return v.Packs.Walk(damaged.Lacks(part.Ledgers), func(piece packdir.Piece) error {
+			v.noteFile(piece)
+			if piece.Damage != nil {
+				damaged = span.Append(damaged, piece.Entry.Span())
 				return ctx.Err()
 			}
-			for _, d := range packdir.Compare(piece.Rows, packdir.RowsIn(part.Rows, piece.Range)) {
-				v.Findings = append(v.Findings, Finding{packdir.Range{From: d.Ledger, To: d.Ledger}, describe(d, source.Name())})
+			theirs := packdir.RowsIn(part.Rows, piece.Ledgers)
+			for _, d := range packdir.Compare(piece.Rows, theirs) {
+				v.Findings = append(v.Findings, Finding{Span: span.Of(d.Ledger), Message: describe(d, source.Name())})
 			}
-			compared.Add(piece.Range)
+			compared = span.Append(compared, piece.Ledgers)
 			return nil
 		})
 	})
+	v.Compared = v.Compared.Plus(compared)
+	return err
 }
 
 func describe(d packdir.Difference, source string) string {
 	var clauses []string
 	if d.Lacked > 0 {
-		clauses = append(clauses, fmt.Sprintf("lack %s that %s has", announcements(d.Lacked), source))
-	}
-	if d.Doubtful {
-		clauses[0] += " (unverified, so perhaps of a failed transaction)"
+		clause := fmt.Sprintf("lack %s that %s has", announcements(d.Lacked), source)
+		if d.Doubtful {
+			clause += " (unverified, so perhaps of a failed transaction)"
+		}
+		clauses = append(clauses, clause)
 	}
 	if d.Extra > 0 {
 		clauses = append(clauses, fmt.Sprintf("have %s that %s lacks", announcements(d.Extra), source))
@@ -107,39 +129,10 @@ func describe(d packdir.Difference, source string) string {
 	return "the packs " + strings.Join(clauses, ", and ")
 }
 
+// announcements words a count of them for a message.
 func announcements(count int) string {
 	if count == 1 {
 		return "1 announcement"
 	}
 	return fmt.Sprintf("%d announcements", count)
-}
-
-// sample picks so many ledgers at random, or all for zero. They come in about a
-// hundred runs, since a source gives a run for the price of one request.
-func sample(set packdir.Ranges, count uint32, below func(uint32) uint32) packdir.Ranges {
-	const runs = 100
-	total := set.Len()
-	if count == 0 || count >= total {
-		return set
-	}
-	size, taken := (count+runs-1)/runs, map[uint32]bool{}
-	var picked []packdir.Range
-	for count > 0 {
-		skip := below((total+size-1)/size) * size
-		if taken[skip] {
-			continue
-		}
-		taken[skip] = true
-		left := min(size, count, total-skip)
-		count -= left
-		for _, r := range set {
-			length := r.To - r.From + 1
-			if skip < length && left > 0 {
-				n := min(left, length-skip)
-				picked, left = append(picked, packdir.Range{From: r.From + skip, To: r.From + skip + n - 1}), left-n
-			}
-			skip -= min(skip, length)
-		}
-	}
-	return packdir.SetOf(picked...)
 }

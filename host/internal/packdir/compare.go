@@ -3,6 +3,10 @@ package packdir
 import (
 	"math"
 	"slices"
+
+	"github.com/stealthscan/stealthscan/internal/eventid"
+	"github.com/stealthscan/stealthscan/internal/span"
+	"github.com/stealthscan/stealthscan/internal/wire"
 )
 
 // Difference is a ledger on which our announcements and another's disagree.
@@ -14,55 +18,80 @@ type Difference struct {
 	Doubtful bool
 }
 
-// Compare takes two lists of the same ledgers' announcements, in the order of their ledgers.
-func Compare(ours, theirs []Row) (differences []Difference) {
-	for len(ours)+len(theirs) > 0 {
+// Compare takes two lists of the same ledgers' announcements, each in the order of their ledgers.
+func Compare(ours, theirs []wire.Row) []Difference {
+	var differences []Difference
+	for len(ours) > 0 || len(theirs) > 0 {
 		ledger := min(firstLedger(ours), firstLedger(theirs))
-		a, b := takeLedger(&ours, ledger), takeLedger(&theirs, ledger)
-		if slices.Equal(a, b) {
+		ourRows := RowsIn(ours, span.Of(ledger))
+		theirRows := RowsIn(theirs, span.Of(ledger))
+		ours = ours[len(ourRows):]
+		theirs = theirs[len(theirRows):]
+		if slices.Equal(ourRows, theirRows) {
 			continue
 		}
-		// A search of an undecodable ledger also finds what is no announcement, which hides no payment.
-		lacked, extra := unmatched(b, a), slices.DeleteFunc(unmatched(a, b), isUnverified)
-		if len(lacked)+len(extra) > 0 {
-			doubtful := len(lacked) > 0 && !slices.ContainsFunc(lacked, func(row Row) bool { return !row.Unverified })
-			differences = append(differences, Difference{ledger, len(lacked), len(extra), doubtful})
+
+		lacked := rowsNotIn(theirRows, ourRows)
+		// The search of an undecodable ledger also finds what is no announcement. Such an extra row hides no payment.
+		extra := slices.DeleteFunc(rowsNotIn(ourRows, theirRows), isUnverified)
+		if len(lacked) == 0 && len(extra) == 0 {
+			continue
 		}
+		differences = append(differences, Difference{
+			Ledger:   ledger,
+			Lacked:   len(lacked),
+			Extra:    len(extra),
+			Doubtful: len(lacked) > 0 && !slices.ContainsFunc(lacked, isVerified),
+		})
 	}
 	return differences
 }
 
-func isUnverified(row Row) bool { return row.Unverified }
+func isUnverified(row wire.Row) bool { return row.Flags&wire.Unverified != 0 }
 
-func firstLedger(rows []Row) uint32 {
+func isVerified(row wire.Row) bool { return !isUnverified(row) }
+
+// firstLedger returns a number above every ledger if there is no row.
+func firstLedger(rows []wire.Row) uint32 {
 	if len(rows) == 0 {
 		return math.MaxUint32
 	}
-	return rows[0].Ledger
+	return rows[0].ID.Ledger()
 }
 
-func takeLedger(rows *[]Row, ledger uint32) []Row {
-	taken := RowsIn(*rows, Range{0, ledger})
-	*rows = (*rows)[len(taken):]
-	return taken
-}
-
-// unmatched returns the rows that the others lack. An unverified row has no place, so it stands for any with its content.
-func unmatched(rows, others []Row) (rest []Row) {
-	unplaced := func(row Row) Row {
-		row.Transaction, row.Operation, row.Index, row.Unverified = 0, 0, 0, true
-		return row
-	}
-	counts, contents := map[Row]int{}, map[Row]bool{}
-	for _, row := range others {
-		counts[row]++
-		contents[unplaced(row)] = contents[unplaced(row)] || row.Unverified
-	}
-	for _, row := range rows {
-		otherIsUnverified, known := contents[unplaced(row)]
-		if counts[row]--; counts[row] < 0 && !otherIsUnverified && (!known || !row.Unverified) {
-			rest = append(rest, row)
+// rowsNotIn returns the rows that the others lack. An unverified row has no place
+// in its ledger, so it stands for any number of rows that have its content.
+func rowsNotIn(rows, others []wire.Row) []wire.Row {
+	unpaired := map[wire.Row]int{}
+	contents := map[wire.Row]bool{}
+	unverifiedContents := map[wire.Row]bool{}
+	for _, other := range others {
+		unpaired[other]++
+		contents[contentOf(other)] = true
+		if isUnverified(other) {
+			unverifiedContents[contentOf(other)] = true
 		}
 	}
-	return rest
+
+	var lacked []wire.Row
+	for _, row := range rows {
+		switch {
+		case unpaired[row] > 0:
+			unpaired[row]--
+		case unverifiedContents[contentOf(row)]:
+			// One of the others stands for this row.
+		case isUnverified(row) && contents[contentOf(row)]:
+			// This row stands for one of the others.
+		default:
+			lacked = append(lacked, row)
+		}
+	}
+	return lacked
+}
+
+// contentOf returns a row as the search of its ledger would find it.
+func contentOf(row wire.Row) wire.Row {
+	row.ID = eventid.New(row.ID.Ledger(), 0, 0, 0)
+	row.Flags |= wire.Unverified
+	return row
 }

@@ -2,41 +2,50 @@ package packdir
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
-	"slices"
-	"time"
 
-	"github.com/stealthscan/stealthscan/internal/atomicfile"
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/stealthscan/stealthscan/internal/packformat"
+	"github.com/stealthscan/stealthscan/internal/wire"
 )
 
-const (
-	lockName = ".lock"
-	// Whatever the umask, a web server that runs as another user must be able to read them.
-	fileMode, folderMode = 0o644, 0o755
-	// Grace is how long a file outlives the last manifest that names it, for readers who hold that one.
-	Grace = 5 * time.Minute
-)
+// DamagedError says that a file of a folder cannot be used.
+type DamagedError struct {
+	Path  string
+	Cause error
+}
 
+func (e *DamagedError) Error() string { return fmt.Sprintf("cannot use %s: %s", e.Path, e.Cause) }
+
+func (e *DamagedError) Unwrap() error { return e.Cause }
+
+func isDamaged(err error) bool { return errors.As(err, new(*DamagedError)) }
+
+// These are causes of a DamagedError.
 var (
-	packName = regexp.MustCompile(`^\d+-\d+-[0-9a-f]{16}\.pack$`)
-	// oldTemporaryName matches the temporary files of the first release.
-	oldTemporaryName = regexp.MustCompile(`^\.part-\d+$`)
+	errMissing  = errors.New("it is missing")
+	errTooLarge = fmt.Errorf("it is over %d MiB", packformat.MaxFileSize>>20)
 )
 
-// ReadManifest reads and checks a folder's manifest. A new folder has the zero one.
-func ReadManifest(dir string) (*Manifest, error) {
-	// The folder is listed first because a writer makes its manifest first.
-	files, _ := os.ReadDir(dir)
-	m, err := load(InFolder(dir), ManifestName, parseManifest)
-	// To start afresh beside packs would sweep them away.
-	if errors.Is(err, errMissing) && !slices.ContainsFunc(files, func(file fs.DirEntry) bool { return packName.MatchString(file.Name()) }) {
-		return &Manifest{}, nil
+// Files is a place where a manifest and its packs can be read.
+type Files struct {
+	// Prefix goes before a file's name in messages.
+	Prefix string
+	// Read returns a file, cut off soon after packformat.MaxFileSize. If there is none, the error wraps fs.ErrNotExist.
+	Read func(name string) ([]byte, error)
+}
+
+// InFolder returns the files of a folder on this machine.
+func InFolder(dir string) Files {
+	return Files{
+		Prefix: filepath.Clean(dir) + string(filepath.Separator),
+		Read:   func(name string) ([]byte, error) { return readFile(filepath.Join(dir, name)) },
 	}
-	return m, err
 }
 
 func readFile(path string) ([]byte, error) {
@@ -45,43 +54,63 @@ func readFile(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, MaxFileSize+1))
+	return io.ReadAll(io.LimitReader(file, packformat.MaxFileSize+1))
 }
 
-func writeFile(dir, name string, data []byte) error {
-	return atomicfile.Write(filepath.Join(dir, name), data, fileMode)
+// load returns a whole file. One that is missing or too large is damaged, but one that fails to be read is not.
+func (f Files) load(name string) ([]byte, error) {
+	data, err := f.Read(name)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, f.damaged(name, errMissing)
+	case err != nil:
+		return nil, err
+	case len(data) > packformat.MaxFileSize:
+		return nil, f.damaged(name, errTooLarge)
+	}
+	return data, nil
 }
 
-func makeFolder(dir string) error {
-	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
+func (f Files) damaged(name string, cause error) error {
+	return &DamagedError{Path: f.Prefix + name, Cause: cause}
+}
+
+func (f Files) loadManifest() (*packformat.Manifest, error) {
+	text, err := f.load(packformat.ManifestName)
+	if err != nil {
+		return nil, err
+	}
+	manifest, err := decodeManifest(text)
+	if err != nil {
+		return nil, f.damaged(packformat.ManifestName, err)
+	}
+	return manifest, nil
+}
+
+// loadPack returns the rows of an entry that has a pack, and whose manifest has so many contracts.
+func (f Files) loadPack(entry packformat.Entry, contracts int) ([]wire.Row, error) {
+	pack, err := f.load(entry.Name())
+	if err != nil {
+		return nil, err
+	}
+	rows, err := decodePack(pack, entry, contracts)
+	if err != nil {
+		return nil, f.damaged(entry.Name(), err)
+	}
+	return rows, nil
+}
+
+// checkPack checks that an entry's pack, if it has one, is the file that the entry describes. It reads no row.
+func (f Files) checkPack(entry packformat.Entry) error {
+	if !entry.HasPack() {
+		return nil
+	}
+	pack, err := f.load(entry.Name())
+	if err != nil {
 		return err
 	}
-	if parent := filepath.Dir(filepath.Clean(dir)); parent != filepath.Clean(dir) {
-		if err := makeFolder(parent); err != nil {
-			return err
-		}
+	if err := entry.Check(pack, xxhash.Sum64(pack)); err != nil {
+		return f.damaged(entry.Name(), err)
 	}
-	if err := os.MkdirAll(dir, folderMode); err != nil {
-		return err
-	}
-	_ = os.Chmod(dir, folderMode)
 	return nil
-}
-
-// sweep removes the files of ours that are not named, and were last touched before the grace period.
-// What it cannot remove does no harm, and is tried again later.
-func sweep(dir string, named map[string]bool) {
-	files, _ := os.ReadDir(dir)
-	for _, file := range files {
-		if name := file.Name(); !named[name] && (packName.MatchString(name) || isTemporary(name)) {
-			if info, err := file.Info(); err == nil && time.Since(info.ModTime()) > Grace {
-				_ = os.Remove(filepath.Join(dir, name))
-			}
-		}
-	}
-}
-
-func isTemporary(name string) bool {
-	destination, _ := atomicfile.Destination(name)
-	return destination == ManifestName || packName.MatchString(destination) || oldTemporaryName.MatchString(name)
 }

@@ -1,3 +1,7 @@
+// Package packdir writes, reads and checks folders of packs. docs/pack-format.md specifies the formats.
+//
+// It has no reader of its own. The core reads each manifest and each pack for it,
+// so a file that passes here is one that a scan accepts.
 package packdir
 
 import (
@@ -9,25 +13,36 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/stealthscan/stealthscan/internal/packformat"
+	"github.com/stealthscan/stealthscan/internal/span"
+	"github.com/stealthscan/stealthscan/internal/wire"
 )
 
 // ErrLocked means that another writer has the folder.
 var ErrLocked = errors.New("the folder is locked")
 
+// sweepInterval is the least time between two sweeps by Commit.
+const sweepInterval = Grace / 10
+
 // Folder is a folder that this process alone may write, until Close. Readers see
 // none of its changes before Commit. After an error, only Close may be called.
 type Folder struct {
 	// Manifest is the one that Commit will write. Set a new folder's Network and Contracts before Put.
-	Manifest
+	packformat.Manifest
 	// JoinFrom is the ledger from which the short packs at the folder's end are joined whatever their size.
 	// Readers may have the earlier ones already, so those are joined only as what follows them grows.
 	JoinFrom uint32
 
 	dir  string
 	lock *flock.Flock
-	// published names the packs of the manifest on disk, and unpublished those written since.
-	published, unpublished map[string]bool
-	sweptAt                time.Time
+	// needsFirstManifest holds from the opening of a new folder until a manifest is written. It has no pack meanwhile.
+	needsFirstManifest bool
+	// published names the packs of the manifest on disk.
+	published map[string]bool
+	// unpublished names the other packs that have been written since. No reader knows of them.
+	unpublished map[string]bool
+	sweptAt     time.Time
 }
 
 // Open locks a folder, which it creates if need be, reads its manifest, and checks every pack.
@@ -36,11 +51,7 @@ func Open(dir string) (*Folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = f.readManifest()
-	for i := 0; err == nil && i < len(f.Packs); i++ {
-		err = f.check(f.Packs[i])
-	}
-	if err != nil {
+	if err := f.readAndCheck(); err != nil {
 		f.Close()
 		return nil, err
 	}
@@ -51,37 +62,54 @@ func lockFolder(dir string) (*Folder, error) {
 	if err := makeFolder(dir); err != nil {
 		return nil, err
 	}
-	// The system releases the lock if we are killed. Its file is never removed:
-	// two writers could then each lock a different file of that name.
+	// The system releases the lock if we are killed. Its file is never removed,
+	// since two writers could then each lock a different file of that name.
 	lock := flock.New(filepath.Join(dir, lockName), flock.SetPermissions(fileMode))
-	if locked, err := lock.TryLock(); err != nil {
+	locked, err := lock.TryLock()
+	if err != nil {
 		return nil, err
-	} else if !locked {
+	}
+	if !locked {
 		return nil, ErrLocked
 	}
 	return &Folder{dir: dir, lock: lock, unpublished: map[string]bool{}}, nil
 }
 
-func (f *Folder) readManifest() error {
-	manifest, err := ReadManifest(f.dir)
-	if err == nil {
-		f.Manifest, f.published = *manifest, manifest.names()
+func (f *Folder) readAndCheck() error {
+	if err := f.readManifest(); err != nil {
+		return err
 	}
-	return err
+	for _, entry := range f.Entries {
+		if err := InFolder(f.dir).checkPack(entry); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-// Reader returns a reader of what the folder has at each moment, committed or not.
-func (f *Folder) Reader() *Reader { return &Reader{Manifest: &f.Manifest, files: InFolder(f.dir)} }
+func (f *Folder) readManifest() error {
+	manifest, err := ReadManifest(f.dir)
+	if err != nil {
+		return err
+	}
+	f.Manifest = *manifest
+	f.needsFirstManifest = manifest.IsNew()
+	f.published = packNames(manifest.Entries)
+	return nil
+}
 
-func (m *Manifest) names() map[string]bool {
+func packNames(entries []packformat.Entry) map[string]bool {
 	names := map[string]bool{}
-	for _, entry := range m.Packs {
-		if entry.hasFile() {
+	for _, entry := range entries {
+		if entry.HasPack() {
 			names[entry.Name()] = true
 		}
 	}
 	return names
 }
+
+// Reader returns a reader of what the folder has at each moment, committed or not.
+func (f *Folder) Reader() *Reader { return &Reader{Manifest: &f.Manifest, files: InFolder(f.dir)} }
 
 // Close drops what was not committed, and releases the lock.
 func (f *Folder) Close() {
@@ -97,103 +125,112 @@ func (f *Folder) dropUnpublished() {
 }
 
 // AddTimes takes close times, in any order. Commit thins them.
-func (f *Folder) AddTimes(marks []Mark) (err error) {
-	f.Times, err = joinMarks(f.Times, marks)
-	return err
-}
-
-// Put adds a range that the folder lacks, with all its announcements. It joins the
-// range to short packs beside it, so that small steps leave few packs.
-func (f *Folder) Put(added Range, rows []Row) error {
-	outside := func(row Row) bool { return row.Ledger < added.From || row.Ledger > added.To }
-	if !slices.Equal(f.Lacks(added), Ranges{added}) || slices.ContainsFunc(rows, outside) {
-		return fmt.Errorf("%s do not fit the folder or their announcements", added)
-	}
-	n, whole := f.neighbours(added, len(rows)), added
-	if n.start < n.end {
-		whole = Range{min(added.From, f.Packs[n.start].From), max(added.To, f.Packs[n.end-1].To)}
-	}
-	joined, err := f.Reader().Rows(whole)
+func (f *Folder) AddTimes(marks []wire.Mark) error {
+	joined, err := joinMarks(f.Times, marks)
 	if err != nil {
 		return err
 	}
-	entries, err := f.writePacks(whole, slices.Insert(joined, countIn(f.Packs[n.start:n.at]), rows...))
-	if err == nil {
-		f.Packs = slices.Replace(f.Packs, n.start, n.end, entries...)
-	}
-	return err
+	f.Times = joined
+	return nil
 }
 
-func (f *Folder) writePacks(whole Range, rows []Row) (entries []Entry, err error) {
+// Put adds a span that the folder lacks, with all its announcements. It joins the
+// span to short packs beside it, so that small steps leave few packs.
+func (f *Folder) Put(added span.Span, rows []wire.Row) error {
+	isLacked := slices.Equal(f.Lacks(added), span.Set{added})
+	isOutside := func(row wire.Row) bool { return !added.Has(row.ID.Ledger()) }
+	if !isLacked || slices.ContainsFunc(rows, isOutside) {
+		return fmt.Errorf("%s do not fit the folder or their announcements", added)
+	}
+
+	n := f.neighboursToJoin(added, len(rows))
+	joined := added
+	for _, entry := range f.Entries[n.start:n.end] {
+		joined = joined.Join(entry.Span())
+	}
+	joinedRows, err := f.Reader().Rows(joined)
+	if err != nil {
+		return err
+	}
+	joinedRows = slices.Insert(joinedRows, countIn(f.Entries[n.start:n.at]), rows...)
+
+	written, err := f.writePacks(joined, joinedRows)
+	if err != nil {
+		return err
+	}
+	f.Entries = slices.Replace(f.Entries, n.start, n.end, written...)
+	return nil
+}
+
+// writePacks writes all the announcements of a span, and returns the entries that cover it. It may reorder the rows.
+func (f *Folder) writePacks(ledgers span.Span, rows []wire.Row) ([]packformat.Entry, error) {
 	if len(rows) == 0 {
-		return []Entry{{From: whole.From, To: whole.To}}, nil
+		return []packformat.Entry{{From: ledgers.From, To: ledgers.To}}, nil
 	}
 	// Only an unverified announcement, which has no transaction, can be out of place.
 	if !slices.IsSortedFunc(rows, compareRows) {
 		slices.SortStableFunc(rows, compareRows)
 	}
 	// A folder with packs and no manifest is refused, so a kill must not leave one.
-	if f.Version == 0 {
-		if err := f.writeManifest(Manifest{Network: f.Network, Contracts: f.Contracts}); err != nil {
+	if f.needsFirstManifest {
+		if err := f.writeManifest(&packformat.Manifest{Network: f.Network, Contracts: f.Contracts}); err != nil {
 			return nil, err
 		}
 	}
-	for from := whole.From; len(rows) > 0; {
-		entry, data := encodeFirstPack(Range{from, whole.To}, rows)
-		if len(data) > MaxFileSize {
-			return nil, fmt.Errorf("ledger %d holds more announcements than fit in a pack of %d MiB", rows[0].Ledger, MaxFileSize>>20)
+
+	var entries []packformat.Entry
+	for len(rows) > 0 {
+		entry, pack := encodeFirstPack(ledgers, rows)
+		if len(pack) > packformat.MaxFileSize {
+			return nil, fmt.Errorf("ledger %d holds more announcements than fit in a pack of %d MiB", rows[0].ID.Ledger(), packformat.MaxFileSize>>20)
 		}
-		if err := writeFile(f.dir, entry.Name(), data); err != nil {
+		if err := writeFile(f.dir, entry.Name(), pack); err != nil {
 			return nil, err
 		}
 		if !f.published[entry.Name()] {
 			f.unpublished[entry.Name()] = true
 		}
-		entries, rows, from = append(entries, entry), rows[entry.Announcements:], entry.To+1
+		entries = append(entries, entry)
+		rows = rows[entry.Announcements:]
+		ledgers.From = entry.To + 1
 	}
 	return entries, nil
 }
 
-// encodeFirstPack takes as many whole ledgers as fill a pack. One that would overflow it is left for the next.
-func encodeFirstPack(whole Range, rows []Row) (Entry, []byte) {
-	last := rows[min(PackSize, len(rows))-1].Ledger
-	taken, to := RowsIn(rows, Range{whole.From, last}), last
-	if len(taken) == len(rows) {
-		to = whole.To
+func (f *Folder) writeManifest(manifest *packformat.Manifest) error {
+	text, err := encodeManifest(manifest)
+	if err != nil {
+		return err
 	}
-	entry, data := encodePack(whole.From, to, taken)
-	if len(data) > MaxFileSize && rows[0].Ledger < last {
-		return encodePack(whole.From, last-1, RowsIn(rows, Range{whole.From, last - 1}))
+	if err := writeFile(f.dir, packformat.ManifestName, text); err != nil {
+		return err
 	}
-	return entry, data
+	f.needsFirstManifest = false
+	return nil
 }
 
-func (f *Folder) writeManifest(manifest Manifest) error {
-	data, err := manifest.encode()
-	if err == nil {
-		err = writeFile(f.dir, ManifestName, data)
-	}
-	f.Version = formatVersion
-	return err
-}
-
-// Commit replaces the manifest.
+// Commit replaces the manifest on disk, and so publishes every change since the last Commit.
 func (f *Folder) Commit() error {
 	f.Times = thinMarks(f.Times, f.Covered())
-	named, now := f.names(), time.Now()
+	named := packNames(f.Entries)
+	now := time.Now()
 	for name := range f.published {
-		if !named[name] { // its grace period starts now, and the file's time tells a later run so
+		if !named[name] {
+			// The pack's grace period starts now, and the file's time tells a later run so.
 			_ = os.Chtimes(filepath.Join(f.dir, name), now, now)
 		}
 	}
-	if err := f.writeManifest(f.Manifest); err != nil {
+	if err := f.writeManifest(&f.Manifest); err != nil {
 		return err
 	}
+
+	f.published = named
 	for name := range named {
 		delete(f.unpublished, name)
 	}
+	// What is left was replaced before any reader could know of it, so it needs no grace period.
 	f.dropUnpublished()
-	if f.published = named; now.Sub(f.sweptAt) > Grace/10 {
+	if now.Sub(f.sweptAt) > sweepInterval {
 		f.Sweep()
 	}
 	return nil

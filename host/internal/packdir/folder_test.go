@@ -10,7 +10,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/cespare/xxhash/v2"
+	"github.com/stealthscan/stealthscan/internal/eventid"
+	"github.com/stealthscan/stealthscan/internal/packformat"
+	"github.com/stealthscan/stealthscan/internal/span"
+	"github.com/stealthscan/stealthscan/internal/wire"
 )
 
 func check(t *testing.T, err error) {
@@ -29,21 +32,28 @@ func open(t *testing.T, dir string) *Folder {
 	return f
 }
 
-func randomRows(random *rand.Rand, ledger uint32, count int) (rows []Row) {
+func randomRows(random *rand.Rand, ledger uint32, count int) (rows []wire.Row) {
 	for i := range uint32(count) {
-		rows = append(rows, Row{
-			Ledger: ledger, Transaction: i + 1, Operation: random.Uint32N(2), Index: random.Uint32N(2) << 20, Contract: random.Uint32N(2),
-			EphemeralKey: [32]byte{byte(i), 31: 1}, Address: [8]byte{7: byte(i)}, Tag: byte(i), Scheme2: i%2 == 0, TagOnly: i%3 == 0, Unverified: i%5 == 0,
-		})
+		row := wire.Row{
+			ID: eventid.New(ledger, i+1, random.Uint32N(2), random.Uint32N(2)<<20), Contract: uint8(random.Uint32N(2)),
+			EphemeralKey: [32]byte{byte(i), 31: 1}, Address: [8]byte{7: byte(i)}, Tag: byte(i), Scheme: byte(2 - i%2),
+		}
+		if i%3 == 0 {
+			row.Flags |= wire.TagOnly
+		}
+		if i%5 == 0 {
+			row.Flags |= wire.Unverified
+		}
+		rows = append(rows, row)
 	}
 	return rows
 }
 
-func allRows(t *testing.T, dir string) []Row {
+func allRows(t *testing.T, dir string) []wire.Row {
 	t.Helper()
 	reader, err := NewReader(InFolder(dir))
 	check(t, err)
-	rows, err := reader.Rows(Range{1, reader.End()})
+	rows, err := reader.Rows(span.Span{From: 1, To: reader.End()})
 	check(t, err)
 	return rows
 }
@@ -51,25 +61,25 @@ func allRows(t *testing.T, dir string) []Row {
 func TestRangesPutInAnyOrderLeaveFewPacks(t *testing.T) {
 	for seed := range uint64(3) {
 		random, dir := rand.New(rand.NewPCG(seed, 0)), t.TempDir()
-		parts := make([][]Row, 30)
+		parts := make([][]wire.Row, 30)
 		for i := range parts {
 			parts[i] = randomRows(random, uint32(10*i+1+random.IntN(10)), []int{0, 0, 1, 40, 6000}[random.IntN(5)])
 		}
 		f := open(t, dir)
 		for _, i := range random.Perm(len(parts)) {
-			check(t, f.Put(Range{uint32(10*i + 1), uint32(10*i + 10)}, parts[i]))
+			check(t, f.Put(span.Span{From: uint32(10*i + 1), To: uint32(10*i + 10)}, parts[i]))
 		}
 		check(t, f.Commit())
-		if f.Put(Range{300, 301}, nil) == nil {
+		if f.Put(span.Span{From: 300, To: 301}, nil) == nil {
 			t.Error("an overlap was accepted")
 		}
 		manifest, err := ReadManifest(dir)
 		check(t, err)
 		got := allRows(t, dir)
 		files, _ := filepath.Glob(filepath.Join(dir, "*.pack"))
-		if !slices.Equal(got, slices.Concat(parts...)) || !slices.Equal(manifest.Covered(), []Range{{1, 300}}) ||
-			len(files) != len(manifest.names()) || len(files) > 2*len(got)/PackSize+1 {
-			t.Errorf("seed %d: %d rows in %d files: %v", seed, len(got), len(files), manifest.Packs)
+		if !slices.Equal(got, slices.Concat(parts...)) || !slices.Equal(manifest.Covered(), span.Set{{From: 1, To: 300}}) ||
+			len(files) != len(packNames(manifest.Entries)) || len(files) > 2*len(got)/PackSize+1 {
+			t.Errorf("seed %d: %d rows in %d files: %v", seed, len(got), len(files), manifest.Entries)
 		}
 	}
 }
@@ -85,21 +95,21 @@ func TestOnlyOurStaleFilesAreSwept(t *testing.T) {
 	exists := func(name string) bool { _, err := os.Stat(filepath.Join(dir, name)); return err == nil }
 	gone := func(name string) bool { return !exists(name) }
 	f := open(t, dir)
-	check(t, f.Put(Range{1, 1}, randomRows(random, 1, 1)))
+	check(t, f.Put(span.Span{From: 1, To: 1}, randomRows(random, 1, 1)))
 	check(t, f.Commit())
-	replaced := f.Packs[0].Name()
-	for name, mode := range map[string]os.FileMode{replaced: fileMode, ManifestName: fileMode, ".": folderMode} {
+	replaced := f.Entries[0].Name()
+	for name, mode := range map[string]os.FileMode{replaced: fileMode, packformat.ManifestName: fileMode, ".": folderMode} {
 		if info, _ := os.Stat(filepath.Join(dir, name)); info.Mode().Perm() != mode && runtime.GOOS != "windows" {
 			t.Errorf("%s has mode %v", name, info.Mode())
 		}
 	}
-	temporary := []string{".part-123", "." + ManifestName + "123", "." + replaced + "123"}
+	temporary := []string{".part-123", "." + packformat.ManifestName + "123", "." + replaced + "123"}
 	foreign := []string{"index.html", "notes.pack", ".notes.pack123"}
 	for _, name := range slices.Concat(temporary, foreign) {
 		check(t, os.WriteFile(filepath.Join(dir, name), nil, 0o600))
 	}
 	age()
-	check(t, f.Put(Range{2, 2}, randomRows(random, 2, 1)))
+	check(t, f.Put(span.Span{From: 2, To: 2}, randomRows(random, 2, 1)))
 	check(t, f.Commit())
 	if f.Sweep(); !exists(replaced) || slices.ContainsFunc(temporary, exists) {
 		t.Error("the grace period must start when a pack is replaced, and when a temporary file is written")
@@ -109,25 +119,25 @@ func TestOnlyOurStaleFilesAreSwept(t *testing.T) {
 	}
 	f.Close()
 	age()
-	if open(t, dir).Sweep(); exists(replaced) || !exists(f.Packs[0].Name()) || slices.ContainsFunc(foreign, gone) {
+	if open(t, dir).Sweep(); exists(replaced) || !exists(f.Entries[0].Name()) || slices.ContainsFunc(foreign, gone) {
 		t.Error("the wrong files were swept")
 	}
 }
 
 func TestALedgerTooLargeForAPackIsAnError(t *testing.T) {
-	if open(t, t.TempDir()).Put(Range{1, 1}, randomRows(rand.New(rand.NewPCG(1, 0)), 1, 200_000)) == nil {
+	if open(t, t.TempDir()).Put(span.Span{From: 1, To: 1}, randomRows(rand.New(rand.NewPCG(1, 0)), 1, 200_000)) == nil {
 		t.Error("a pack that no reader accepts was written")
 	}
 }
 
 func TestCloseTimesStayFewAndEvenOverYears(t *testing.T) {
 	const step, tenYears = 100_000, 63_000_000
-	var marks []Mark
+	var marks []wire.Mark
 	for end := uint32(step); end <= tenYears; end += step {
 		for ledger := end - step + 500; ledger <= end; ledger += 500 {
-			marks = append(marks, Mark{ledger, 5 * int64(ledger)})
+			marks = append(marks, wire.Mark{Ledger: ledger, Time: 5 * int64(ledger)})
 		}
-		marks = thinMarks(marks, []Range{{1, end}})
+		marks = thinMarks(marks, span.Set{{From: 1, To: end}})
 	}
 	if len(marks) > maxMarks+4 || marks[0].Ledger != 500 || marks[len(marks)-1].Ledger != tenYears {
 		t.Fatalf("%d marks, from %v to %v", len(marks), marks[0], marks[len(marks)-1])
@@ -139,44 +149,15 @@ func TestCloseTimesStayFewAndEvenOverYears(t *testing.T) {
 	}
 }
 
-func FuzzManifest(f *testing.F) {
-	sample, _ := Manifest{Network: "n", Contracts: []string{"A"}, Packs: []Entry{{1, 2, 1, 64, 7}}, Times: []Mark{{1, 5}}}.encode()
-	f.Add(sample)
-	f.Fuzz(func(t *testing.T, data []byte) {
-		if m, err := parseManifest(data); err == nil {
-			encoded, _ := m.encode()
-			if again, err := parseManifest(encoded); err != nil || again.Checksum != m.Checksum {
-				t.Fatalf("%s does not survive: %v", data, err)
-			}
-		}
-	})
-}
-
-func FuzzPack(f *testing.F) {
-	_, sample := encodePack(5, 900, randomRows(rand.New(rand.NewPCG(1, 0)), 7, 3))
-	f.Add(sample[20:], uint8(3))
-	f.Fuzz(func(t *testing.T, body []byte, count uint8) {
-		entry := Entry{From: 5, To: 900, Announcements: uint32(count)}
-		data := append(header(entry), body...)
-		entry.Bytes, entry.Checksum = uint32(len(data)), Checksum(xxhash.Sum64(data))
-		if rows, err := decodePack(data, entry, 2); err == nil {
-			entry, data = encodePack(5, 900, rows)
-			if again, err := decodePack(data, entry, 2); err != nil || !slices.Equal(again, rows) {
-				t.Fatalf("the rows do not survive: %v", err)
-			}
-		}
-	})
-}
-
 func TestCloseKeepsAPublishedPackThatWasWrittenAgain(t *testing.T) {
 	dir, random := t.TempDir(), rand.New(rand.NewPCG(1, 0))
 	f := open(t, dir)
-	check(t, f.Put(Range{2, 2}, randomRows(random, 2, 1)))
+	check(t, f.Put(span.Span{From: 2, To: 2}, randomRows(random, 2, 1)))
 	check(t, f.Commit())
 	// A full pack ends just before the short one, which is then cut exactly as it was.
-	check(t, f.Put(Range{1, 1}, randomRows(random, 1, PackSize)))
+	check(t, f.Put(span.Span{From: 1, To: 1}, randomRows(random, 1, PackSize)))
 	f.Close()
-	if packs := open(t, dir).Packs; len(packs) != 1 {
+	if packs := open(t, dir).Entries; len(packs) != 1 {
 		t.Errorf("the packs are %v", packs)
 	}
 }

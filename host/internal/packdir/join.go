@@ -1,74 +1,110 @@
 package packdir
 
-import "slices"
+import (
+	"github.com/stealthscan/stealthscan/internal/packformat"
+	"github.com/stealthscan/stealthscan/internal/span"
+)
 
-// PackSize is the count of announcements after which a pack ends with its ledger.
+// PackSize is the count of announcements after which a pack ends with its ledger. A pack with fewer is short.
 const PackSize = 16_000
 
 // tinyPack is the count up to which a pack costs less to write again than to keep apart.
 const tinyPack = 64
 
-// neighbours is the entries that a new range is to be written together with: those from start up to end.
+// neighbours picks out the entries around a span that the folder lacks.
+// Entries[start:at] come before the span, and Entries[at:end] after it. With the span, they leave no gap.
 type neighbours struct{ start, at, end int }
 
 // Room returns how many announcements from a ledger on would fill a pack.
 func (f *Folder) Room(from uint32) int {
-	n := f.shortNeighbours(Range{from, from})
-	return PackSize - countIn(f.Packs[n.start:n.at])
+	n := f.shortNeighbours(span.Of(from))
+	return PackSize - countIn(f.Entries[n.start:n.at])
 }
 
-func countIn(entries []Entry) (count int) {
+// countIn returns the announcements of some entries.
+func countIn(entries []packformat.Entry) int {
+	count := 0
 	for _, entry := range entries {
-		count += int(entry.Announcements)
+		count += entry.Announcements
 	}
 	return count
 }
 
-// shortNeighbours goes out from a range on each side, for as long as the entries touch and do not fill a pack.
-func (f *Folder) shortNeighbours(added Range) neighbours {
-	at := f.find(added.From)
-	n := neighbours{at, at, at}
-	for count := 0; n.start > 0 && f.Packs[n.start-1].To+1 == added.From; n.start-- {
-		if count += int(f.Packs[n.start-1].Announcements); count >= PackSize {
+// shortNeighbours goes out from a span on each side, for as long as the entries touch and together do not fill a pack.
+func (f *Folder) shortNeighbours(added span.Span) neighbours {
+	at := f.Find(added.From)
+	n := neighbours{start: at, at: at, end: at}
+	reached := added
+
+	countBefore := 0
+	for n.start > 0 {
+		entry := f.Entries[n.start-1]
+		countBefore += entry.Announcements
+		if entry.To+1 != reached.From || countBefore >= PackSize {
 			break
 		}
-		added.From = f.Packs[n.start-1].From
+		reached.From = entry.From
+		n.start--
 	}
-	for count := 0; n.end < len(f.Packs) && f.Packs[n.end].From == added.To+1; n.end++ {
-		if count += int(f.Packs[n.end].Announcements); count >= PackSize {
+
+	countAfter := 0
+	for n.end < len(f.Entries) {
+		entry := f.Entries[n.end]
+		countAfter += entry.Announcements
+		if entry.From != reached.To+1 || countAfter >= PackSize {
 			break
 		}
-		added.To = f.Packs[n.end].To
+		reached.To = entry.To
+		n.end++
 	}
 	return n
 }
 
-// neighbours picks the entries to join to a range with so many announcements.
-func (f *Folder) neighbours(added Range, count int) neighbours {
-	n := f.shortNeighbours(added)
-	before, after := countIn(f.Packs[n.start:n.at]), countIn(f.Packs[n.at:n.end])
+// neighboursToJoin picks the entries to write again together with a span that has so many announcements.
+func (f *Folder) neighboursToJoin(added span.Span, count int) neighbours {
+	short := f.shortNeighbours(added)
+	countBefore := countIn(f.Entries[short.start:short.at])
+	countAfter := countIn(f.Entries[short.at:short.end])
+	linksTwoPacks := countBefore > 0 && countAfter > 0
+	isAtTip := short.at == len(f.Entries)
 	switch {
-	case count == 0 && (before == 0 || after == 0):
+	case count == 0 && !linksTwoPacks:
 		// Empty ledgers alone do not rename a pack, which caches and followers would have to fetch again.
-		if i := slices.IndexFunc(f.Packs[n.at:n.end], Entry.hasFile); i >= 0 {
-			n.end = n.at + i
-		}
-		n.start = f.joinBack(n, func(entry Entry) bool { return !entry.hasFile() })
-	case n.at == len(f.Packs) && before+count < PackSize:
-		// Each pack at the tip stays over twice the size of the next. So there are
-		// at most nine, and an announcement is written again only now and then.
-		n.start = f.joinBack(n, func(entry Entry) bool {
-			joins := entry.To >= f.JoinFrom || int(entry.Announcements) <= max(2*count, tinyPack)
-			count += int(entry.Announcements)
-			return joins
-		})
+		return f.emptyNeighbours(short)
+	case isAtTip && countBefore+count < PackSize:
+		return f.neighboursAtTip(short, count)
+	default:
+		return short
+	}
+}
+
+// emptyNeighbours narrows some neighbours to those that are nearer than any pack.
+func (f *Folder) emptyNeighbours(short neighbours) neighbours {
+	n := neighbours{start: short.at, at: short.at, end: short.at}
+	for n.start > short.start && !f.Entries[n.start-1].HasPack() {
+		n.start--
+	}
+	for n.end < short.end && !f.Entries[n.end].HasPack() {
+		n.end++
 	}
 	return n
 }
 
-func (f *Folder) joinBack(n neighbours, joins func(Entry) bool) (start int) {
-	for start = n.at; start > n.start && joins(f.Packs[start-1]); {
-		start--
+// neighboursAtTip narrows the neighbours of a span that ends the folder and has so many announcements.
+//
+// Each pack at the tip stays over twice the size of the next. So there are
+// at most nine, and an announcement is written again only now and then.
+func (f *Folder) neighboursAtTip(short neighbours, count int) neighbours {
+	n := neighbours{start: short.at, at: short.at, end: short.at}
+	for n.start > short.start {
+		entry := f.Entries[n.start-1]
+		isRecent := entry.To >= f.JoinFrom
+		isSmall := entry.Announcements <= max(2*count, tinyPack)
+		if !isRecent && !isSmall {
+			break
+		}
+		count += entry.Announcements
+		n.start--
 	}
-	return start
+	return n
 }

@@ -2,154 +2,152 @@ package packdir
 
 import (
 	"errors"
-	"io/fs"
-	"path/filepath"
 	"slices"
-	"sort"
+
+	"github.com/stealthscan/stealthscan/internal/packformat"
+	"github.com/stealthscan/stealthscan/internal/span"
+	"github.com/stealthscan/stealthscan/internal/wire"
 )
 
-// Files is where some packs are.
-type Files struct {
-	// Prefix goes before a file's name in messages.
-	Prefix string
-	// Read returns a file, cut off soon after MaxFileSize. If there is none, the error wraps fs.ErrNotExist.
-	Read func(name string) ([]byte, error)
-}
-
-// InFolder returns the files of a folder on this machine.
-func InFolder(dir string) Files {
-	return Files{filepath.Clean(dir) + string(filepath.Separator), func(name string) ([]byte, error) { return readFile(filepath.Join(dir, name)) }}
-}
-
-func load[T any](files Files, name string, parse func([]byte) (T, error)) (parsed T, _ error) {
-	data, err := files.Read(name)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		err = errMissing
-	case err != nil:
-		return parsed, err
-	case len(data) > MaxFileSize:
-		err = errTooLarge
-	default:
-		if parsed, err = parse(data); err == nil {
-			return parsed, nil
-		}
-	}
-	return parsed, &DamagedError{files.Prefix + name, err}
-}
-
-// Reader reads ranges of ledgers from packs, and checks each file as it does.
+// Reader reads spans from packs, and checks each file as it does.
 type Reader struct {
-	*Manifest
+	*packformat.Manifest
 	files Files
-	// unlocked means that a writer may replace packs meanwhile.
+	// unlocked means that a writer may replace packs while they are read.
 	unlocked bool
-	// numbers gives the caller's number for each of the manifest's contracts, or -1. Nil keeps the manifest's.
+	// numbers has the caller's number for each of the manifest's contracts, or -1 for one that it does not want.
+	// While it is nil, rows keep the manifest's numbers.
 	numbers []int
+	// latest is kept because the next span is often in the same pack.
+	latest loadedPack
+}
 
-	// latest is the pack that was read last, since the next range is often in it too.
-	latest Entry
-	rows   []Row
+// loadedPack is the rows of an entry. Its zero value is of no entry that a manifest can have.
+type loadedPack struct {
+	entry packformat.Entry
+	rows  []wire.Row
 }
 
 // NewReader reads the manifest of packs that a writer may still be adding to.
 func NewReader(files Files) (*Reader, error) {
-	manifest, err := load(files, ManifestName, parseManifest)
+	manifest, err := files.loadManifest()
 	if err != nil {
 		return nil, err
 	}
 	return &Reader{Manifest: manifest, files: files, unlocked: true}, nil
 }
 
-// Select has rows numbered by these contracts, and those of any other left out.
+// Select makes the reader number rows by these contracts, and leave out the rows of any other.
 func (r *Reader) Select(contracts []string) {
-	r.numbers, r.latest = nil, Entry{}
-	for _, contract := range r.Contracts {
-		r.numbers = append(r.numbers, slices.Index(contracts, contract))
+	r.latest = loadedPack{}
+	r.numbers = make([]int, len(r.Contracts))
+	for i, contract := range r.Contracts {
+		r.numbers[i] = slices.Index(contracts, contract)
 	}
 }
 
-// Piece is the part of one entry that lies in some range.
+// Piece is the part of one entry that lies in a wanted span.
 type Piece struct {
-	Range
-	Entry Entry
+	Ledgers span.Span
+	Entry   packformat.Entry
 	// Rows must not be changed. There are none if the pack has Damage.
-	Rows   []Row
+	Rows   []wire.Row
 	Damage *DamagedError
 }
 
-// Walk passes on what the manifest has of some ledgers, in order.
-func (r *Reader) Walk(wanted Ranges, take func(Piece) error) error {
-	for _, rest := range wanted {
-		for at := r.find(rest.From); rest.From <= rest.To && at < len(r.Packs) && r.Packs[at].From <= rest.To; at = r.find(rest.From) {
-			entry := r.Packs[at]
-			err := r.load(entry)
-			if errors.Is(err, errMissing) && r.wasReplaced(entry) {
-				continue
-			}
-			piece := Piece{Range: Range{max(rest.From, entry.From), min(rest.To, entry.To)}, Entry: entry}
-			if err == nil {
-				piece.Rows = RowsIn(r.rows, piece.Range)
-			} else if !errors.As(err, &piece.Damage) {
-				return err
-			}
-			if err := take(piece); err != nil {
-				return err
-			}
-			rest.From = piece.To + 1
+// Walk passes on what the manifest has of some ledgers, in order. It goes on past a damaged pack.
+func (r *Reader) Walk(wanted span.Set, take func(Piece) error) error {
+	for _, ledgers := range wanted {
+		if err := r.walkSpan(ledgers, take); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// Rows returns the announcements of some ledgers that the manifest has.
-func (r *Reader) Rows(wanted Range) (rows []Row, err error) {
-	err = r.Walk(Ranges{wanted}, func(piece Piece) error {
-		if rows = append(rows, piece.Rows...); piece.Damage != nil {
+func (r *Reader) walkSpan(rest span.Span, take func(Piece) error) error {
+	for !rest.Empty() {
+		// The entry is looked up afresh each time, since the manifest may have been replaced.
+		at := r.Find(rest.From)
+		if at == len(r.Entries) || r.Entries[at].From > rest.To {
+			return nil
+		}
+		entry := r.Entries[at]
+		rows, err := r.rowsOf(entry)
+		if errors.Is(err, errMissing) && r.adoptManifestWithout(entry) {
+			continue
+		}
+		damage, isDamage := errors.AsType[*DamagedError](err)
+		if err != nil && !isDamage {
+			return err
+		}
+		ledgers := rest.Within(entry.Span())
+		if err := take(Piece{Ledgers: ledgers, Entry: entry, Rows: RowsIn(rows, ledgers), Damage: damage}); err != nil {
+			return err
+		}
+		rest.From = ledgers.To + 1
+	}
+	return nil
+}
+
+// Rows returns the announcements that the manifest has in a span. A damaged pack is an error.
+func (r *Reader) Rows(wanted span.Span) ([]wire.Row, error) {
+	var rows []wire.Row
+	err := r.walkSpan(wanted, func(piece Piece) error {
+		if piece.Damage != nil {
 			return piece.Damage
 		}
+		rows = append(rows, piece.Rows...)
 		return nil
 	})
 	return rows, err
 }
 
-func (r *Reader) load(entry Entry) (err error) {
-	if entry == r.latest {
-		return nil
+// rowsOf returns the rows that an entry has for the selected contracts.
+func (r *Reader) rowsOf(entry packformat.Entry) ([]wire.Row, error) {
+	if !entry.HasPack() {
+		return nil, nil
 	}
-	if r.latest, r.rows = (Entry{}), nil; entry.Announcements == 0 {
-		return nil
+	if entry == r.latest.entry {
+		return r.latest.rows, nil
 	}
-	rows, err := load(r.files, entry.Name(), func(data []byte) ([]Row, error) { return decodePack(data, entry, len(r.Contracts)) })
+	r.latest = loadedPack{}
+	rows, err := r.files.loadPack(entry, len(r.Contracts))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if r.numbers != nil {
-		rows = slices.DeleteFunc(rows, func(row Row) bool { return r.numbers[row.Contract] < 0 })
-		for i, row := range rows {
-			rows[i].Contract = uint32(r.numbers[row.Contract])
-		}
-	}
-	r.latest, r.rows = entry, rows
-	return nil
+	r.latest = loadedPack{entry: entry, rows: r.selectRows(rows)}
+	return r.latest.rows, nil
 }
 
-// wasReplaced takes up a newer manifest, if that has more than all that this one has, and no longer names a pack.
-func (r *Reader) wasReplaced(entry Entry) bool {
+// selectRows applies Select to rows, in place.
+func (r *Reader) selectRows(rows []wire.Row) []wire.Row {
+	if r.numbers == nil {
+		return rows
+	}
+	rows = slices.DeleteFunc(rows, func(row wire.Row) bool { return r.numbers[row.Contract] < 0 })
+	for i := range rows {
+		rows[i].Contract = uint8(r.numbers[rows[i].Contract])
+	}
+	return rows
+}
+
+// adoptManifestWithout is for an entry whose pack is missing, perhaps because a writer has joined it to another.
+// It takes up the current manifest if that bears this out, and reports whether it did.
+func (r *Reader) adoptManifestWithout(entry packformat.Entry) bool {
 	if !r.unlocked {
 		return false
 	}
-	newer, err := load(r.files, ManifestName, parseManifest)
-	if err != nil || newer.Covered().Len() <= r.Covered().Len() || slices.Contains(newer.Packs, entry) ||
-		newer.Network != r.Network || !slices.Equal(newer.Contracts, r.Contracts) || len(r.Covered().Minus(newer.Covered())) > 0 {
+	current, err := r.files.loadManifest()
+	if err != nil || slices.Contains(current.Entries, entry) {
 		return false
 	}
-	r.Manifest = newer
+	isSameFolder := current.Network == r.Network && slices.Equal(current.Contracts, r.Contracts)
+	lostLedgers := r.Covered().Minus(current.Covered())
+	hasGrown := len(lostLedgers) == 0 && current.Covered().Len() > r.Covered().Len()
+	if !isSameFolder || !hasGrown {
+		return false
+	}
+	r.Manifest = current
 	return true
-}
-
-// RowsIn returns the rows of a range, from some that are in the order of their ledgers.
-func RowsIn(rows []Row, r Range) []Row {
-	rows = rows[sort.Search(len(rows), func(i int) bool { return rows[i].Ledger >= r.From }):]
-	return rows[:sort.Search(len(rows), func(i int) bool { return rows[i].Ledger > r.To })]
 }

@@ -2,6 +2,7 @@ package abi
 
 import (
 	"encoding/binary"
+	"maps"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -97,7 +98,9 @@ func TestCallsOutOfTurnAreRefused(t *testing.T) {
 // In the module, a panic would end the instance.
 func TestEveryExportRepliesOrRefusesWhateverItIsGiven(t *testing.T) {
 	r := rand.NewChaCha8([32]byte{})
-	for name, export := range Exports() {
+	calls := Exports()
+	maps.Copy(calls, NativeCalls())
+	for name, export := range calls {
 		for _, i := range []instance{{t, New(idleHost{})}, withInbox(t)} {
 			for arg, size := range []int{0, 1, 4, 9, 32, 63, 64, 97, 300} {
 				input := make([]byte, size)

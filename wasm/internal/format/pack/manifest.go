@@ -1,13 +1,13 @@
-// Package pack reads packs and their manifest. docs/pack-format.md specifies both formats.
+// Package pack is the one reader of packs and their manifest. docs/pack-format.md specifies
+// both formats, and package packformat holds what the reader shares with the writer.
 package pack
 
 import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"sort"
 
-	"github.com/stealthscan/stealthscan/internal/eventid"
+	"github.com/stealthscan/stealthscan/internal/packformat"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/small/json"
 	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
@@ -16,113 +16,129 @@ import (
 
 const (
 	// ManifestName is the manifest's path below the root of the packs.
-	ManifestName = "manifest.json"
-	// MaxManifestSize and MaxPackSize bound what a reader will hold.
-	MaxManifestSize = 8 << 20
-	MaxPackSize     = 8 << 20
-
-	version = 1
-	// maxItems bounds a manifest's entries, and its close times.
-	maxItems, maxContracts = 100_000, 256
-	// maxStretches bounds its unbroken runs of ledgers, since an inbox does work for each with every page.
-	maxStretches = 1000
+	ManifestName = packformat.ManifestName
+	// MaxManifestSize bounds what a reader will hold of a manifest.
+	MaxManifestSize = packformat.MaxFileSize
 )
 
-// Entry is a range of ledgers and its pack. A range with no announcements has no file.
-type Entry struct {
-	From, To      uint32
-	Announcements int
-	Bytes         int
-	Checksum      uint64
-}
+// Entry is a span and its pack.
+type Entry = packformat.Entry
 
-// Name returns the pack's path below the root.
-func (e Entry) Name() string {
-	return text.Int(e.From) + "-" + text.Int(e.To) + "-" + hex64(e.Checksum) + ".pack"
-}
+// Manifest is a manifest that has been checked, and so can be trusted to read its packs.
+type Manifest struct{ packformat.Manifest }
 
-// Manifest lists what a folder of packs covers.
-type Manifest struct {
-	Network   string
-	Contracts []string
-	Entries   []Entry      // in order, with no overlap
-	Times     []event.Mark // in order
-}
+const byteOrderMark = "\uFEFF"
 
-// ParseManifest reads and checks a manifest. It stops at the first bad item.
+// ParseManifest reads and checks a manifest.
+// It stops at the first bad item of a list, so a hostile manifest costs little memory.
 func ParseManifest(data []byte) (*Manifest, error) {
-	var m Manifest
-	var written int64
-	var sum uint64
-	var covered, stretches uint32
-	j := &json.Reader{Data: bytes.TrimPrefix(data, []byte("\uFEFF"))}
-	for name := range j.Members() {
+	p := manifestParser{json: &json.Reader{Data: bytes.TrimPrefix(data, []byte(byteOrderMark))}}
+	p.readFields()
+	m := &p.manifest
+	switch {
+	case p.version > packformat.Version:
+		return nil, packformat.NewerError{Version: p.version}
+	case p.json.Status == json.Unfit:
+		return nil, errors.New("its ranges or sizes are impossible, or it lists too many")
+	case !p.json.Finish(), p.version != packformat.Version, m.Network == "":
+		return nil, errors.New("it is not a manifest of packs")
+	case p.checksum != xxh64.Sum(m.Checksummed()):
+		return nil, errors.New("its checksum is wrong")
+	case len(m.Contracts) == 0:
+		return nil, errors.New("it names no contract")
+	}
+	return m, nil
+}
+
+// manifestParser holds what has been read so far. A list that is repeated goes on from the earlier one.
+type manifestParser struct {
+	json     *json.Reader
+	manifest Manifest
+	// version and checksum are what the text claims.
+	version  int64
+	checksum uint64
+	// spans counts the spans that manifest.Covered would return.
+	spans int
+}
+
+func (p *manifestParser) readFields() {
+	for name := range p.json.Members() {
 		switch string(name) {
 		case "version":
-			written = j.Int()
+			p.version = p.json.Int()
 		case "network":
-			m.Network = j.Text()
+			p.manifest.Network = p.json.Text()
 		case "contracts":
-			for range j.Elements() {
-				m.Contracts = append(m.Contracts, j.Text())
-				j.Require(len(m.Contracts) <= maxContracts)
+			for range p.json.Elements() {
+				p.addContract(p.json.Text())
 			}
 		case "packs":
-			for range j.Elements() {
-				e := readEntry(j)
-				if covered == 0 || e.From != covered+1 {
-					stretches++
-				}
-				m.Entries = append(m.Entries, e)
-				j.Require(len(m.Entries) <= maxItems && stretches <= maxStretches && e.mayFollow(covered))
-				covered = e.To
+			for range p.json.Elements() {
+				p.addEntry(readEntry(p.json))
 			}
 		case "times":
-			for range j.Elements() {
-				mark := readMark(j)
-				m.Times = append(m.Times, mark)
-				j.Require(len(m.Times) <= maxItems && mark.Ledger != 0)
+			for range p.json.Elements() {
+				p.addMark(readMark(p.json))
 			}
 		case "checksum":
-			sum = readChecksum(j)
+			p.checksum = readChecksum(p.json)
 		default:
-			j.Skip()
+			p.json.Skip()
 		}
 	}
-	switch {
-	case written > version:
-		return nil, errors.New("it has format version " + text.Int(written) + ", which needs a newer stealthscan")
-	case j.Status == json.Unfit:
-		return nil, errors.New("its ranges or sizes are impossible, or it lists too many")
-	case !j.Finish() || written != version || m.Network == "":
-		return nil, errors.New("it is not a manifest of packs")
-	case sum != m.checksum():
-		return nil, errors.New("its checksum is wrong")
-	}
-	return &m, nil
 }
 
-func readEntry(j *json.Reader) (e Entry) {
+func (p *manifestParser) addContract(contract string) {
+	m := &p.manifest
+	p.json.Require(len(m.Contracts) < packformat.MaxContracts)
+	m.Contracts = append(m.Contracts, contract)
+}
+
+func (p *manifestParser) addEntry(entry Entry) {
+	m := &p.manifest
+	end := m.End()
+	if end == 0 || entry.From != end+1 {
+		p.spans++
+	}
+	withinLimits := len(m.Entries) < packformat.MaxEntries && p.spans <= packformat.MaxSpans
+	p.json.Require(withinLimits && entry.MayFollow(end))
+	m.Entries = append(m.Entries, entry)
+}
+
+func (p *manifestParser) addMark(mark event.Mark) {
+	m := &p.manifest
+	earliest := uint32(1)
+	if len(m.Times) > 0 {
+		earliest = m.Times[len(m.Times)-1].Ledger
+	}
+	p.json.Require(len(m.Times) < packformat.MaxTimes && mark.Ledger >= earliest)
+	m.Times = append(m.Times, mark)
+}
+
+func readEntry(j *json.Reader) Entry {
+	var entry Entry
 	for name := range j.Members() {
 		switch string(name) {
 		case "from":
-			e.From = j.Uint32()
+			entry.From = j.Uint32()
 		case "to":
-			e.To = j.Uint32()
+			entry.To = j.Uint32()
 		case "announcements":
-			e.Announcements = int(j.Uint32())
+			entry.Announcements = int(j.Uint32())
 		case "bytes":
-			e.Bytes = int(j.Uint32())
+			entry.Bytes = int(j.Uint32())
 		case "checksum":
-			e.Checksum = readChecksum(j)
+			entry.Checksum = readChecksum(j)
 		default:
 			j.Skip()
 		}
 	}
-	return e
+	return entry
 }
 
-func readMark(j *json.Reader) (mark event.Mark) {
+// readMark reads a pair of a ledger and its close time.
+func readMark(j *json.Reader) event.Mark {
+	var mark event.Mark
 	for i := range j.Elements() {
 		if i == 0 {
 			mark.Ledger = j.Uint32()
@@ -133,42 +149,9 @@ func readMark(j *json.Reader) (mark event.Mark) {
 	return mark
 }
 
-// readChecksum leaves bad digits to the comparison that follows.
+// readChecksum does not refuse bad digits itself. They give a number that the manifest's own checksum then has to match.
 func readChecksum(j *json.Reader) uint64 {
-	var sum [8]byte
-	text.DecodeHex(sum[:], j.Bytes())
-	return binary.BigEndian.Uint64(sum[:])
-}
-
-func hex64(n uint64) string {
-	return string(text.AppendHex(nil, binary.BigEndian.AppendUint64(nil, n)))
-}
-
-// checksum covers the values and not the text, so a proxy may reformat the JSON.
-func (m *Manifest) checksum() uint64 {
-	var lines []byte
-	add := func(values ...string) {
-		for _, value := range values {
-			lines = append(append(lines, value...), '\n')
-		}
-	}
-	add(text.Int(version), m.Network)
-	add(m.Contracts...)
-	for _, e := range m.Entries {
-		add(text.Int(e.From), text.Int(e.To), text.Int(e.Announcements), text.Int(e.Bytes), hex64(e.Checksum))
-	}
-	for _, mark := range m.Times {
-		add(text.Int(mark.Ledger), text.Int(mark.Time))
-	}
-	return xxh64.Sum(lines)
-}
-
-func (e Entry) mayFollow(covered uint32) bool {
-	return covered < e.From && e.From <= e.To && e.To <= eventid.MaxLedger &&
-		uint(e.Bytes) <= MaxPackSize && uint(e.Announcements) <= uint(e.Bytes/leastRowSize)
-}
-
-// Find returns the index of the entry that holds a ledger, or else of the next one, which may be past the last.
-func (m *Manifest) Find(ledger uint32) int {
-	return sort.Search(len(m.Entries), func(i int) bool { return m.Entries[i].To >= ledger })
+	var checksum [8]byte
+	text.DecodeHex(checksum[:], j.Bytes())
+	return binary.BigEndian.Uint64(checksum[:])
 }

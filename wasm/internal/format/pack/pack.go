@@ -7,91 +7,121 @@ import (
 	"slices"
 
 	"github.com/stealthscan/stealthscan/internal/eventid"
+	"github.com/stealthscan/stealthscan/internal/packformat"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/small/shape"
 	"github.com/stealthscan/stealthscan/wasm/internal/small/xxh64"
 )
 
-const (
-	magic        = "SSPK"
-	headerSize   = 20
-	fixedRowSize = 42
-	leastRowSize = fixedRowSize + 2
-)
-
-// The bits of a row's flags. The low three are event.TagOnly, event.Untagged and event.Unverified.
-const (
-	placeFlags   = event.TagOnly | event.Untagged | event.Unverified
-	scheme2      = 1 << 3
-	hasOperation = 1 << 4
-	hasIndex     = 1 << 5
-	hasContract  = 1 << 6
-	reserved     = 1 << 7
-)
+var errMalformedRow = errors.New("a row is malformed")
 
 // Read checks a pack against its entry, and adds the announcements that the
 // filter wants to batch. It returns how many ledgers hold one.
 func (m *Manifest) Read(data []byte, entry Entry, filter event.Filter, batch *event.Batch) (ledgers int, err error) {
-	switch {
-	case len(data) != entry.Bytes:
-		return 0, errors.New("its size is not the one in the manifest")
-	case xxh64.Sum(data) != entry.Checksum:
-		return 0, errors.New("its checksum is wrong")
-	case len(data) < headerSize || string(data[:headerSize]) != string(header(entry)):
-		return 0, errors.New("its header is not the one that the manifest describes")
-	}
-	wanted := make([]int, len(m.Contracts))
+	numbers := make([]int, len(m.Contracts))
 	for i, contract := range m.Contracts {
-		wanted[i] = slices.Index(filter.Contracts, contract)
+		numbers[i] = slices.Index(filter.Contracts, contract)
 	}
-	batch.Reserve(entry.Announcements)
-	return readRows(data[headerSize:], entry, filter, wanted, batch)
+	return readPack(data, entry, filter, numbers, batch)
 }
 
-var errMalformedRow = errors.New("a row is malformed")
+// ReadAll checks a pack whose manifest has so many contracts, and returns every
+// announcement in it. Their contracts keep the manifest's numbers.
+func ReadAll(data []byte, entry Entry, contracts int) (*event.Batch, error) {
+	numbers := make([]int, contracts)
+	for i := range numbers {
+		numbers[i] = i
+	}
+	batch := &event.Batch{Keep: event.KeepScannable}
+	_, err := readPack(data, entry, event.FilterFor(nil, entry.Span()), numbers, batch)
+	return batch, err
+}
 
-// readRows undoes the delta coding of ledgers and transactions. It makes no call for a usual row, since calls are slow in the module.
-func readRows(rest []byte, entry Entry, filter event.Filter, wanted []int, batch *event.Batch) (ledgers int, err error) {
-	var transaction uint64
-	ledger, counted := uint64(entry.From), uint64(0)
+// readPack takes the batch's number for each of the manifest's contracts. It is negative for one that is not wanted.
+func readPack(data []byte, entry Entry, filter event.Filter, numbers []int, batch *event.Batch) (ledgers int, err error) {
+	if err := entry.Check(data, xxh64.Sum(data)); err != nil {
+		return 0, err
+	}
+	batch.Reserve(entry.Announcements)
+	return readRows(data[packformat.HeaderSize:], entry, filter, numbers, batch)
+}
+
+// readRows checks every row, wanted or not, so whether a pack is damaged does not depend on who reads it.
+//
+// It is one long loop because calls are slow in the module. For a usual row, all that it calls is inlined.
+func readRows(rest []byte, entry Entry, filter event.Filter, numbers []int, batch *event.Batch) (ledgers int, err error) {
+	// A row gives its ledger and transaction as steps from those of the row before.
+	// They have 64 bits here, so that no step can overflow them.
+	ledger := uint64(entry.From)
+	transaction := uint64(0)
+	// lastCounted is the latest ledger that ledgers includes.
+	lastCounted := uint64(0)
+
 	for range entry.Announcements {
-		if len(rest) < leastRowSize {
+		if len(rest) < packformat.LeastRowSize {
 			return 0, errMalformedRow
 		}
-		row := (*[leastRowSize]byte)(rest)
-		bits, gap, later := row[41], uint64(row[42]), uint64(row[43])
+		row := (*[packformat.LeastRowSize]byte)(rest)
+		bits := row[packformat.FlagsAt]
+		ledgerStep := uint64(row[packformat.VarintsAt])
+		transactionStep := uint64(row[packformat.VarintsAt+1])
 		var operation, index, contract uint64
-		if gap|later < 0x80 && bits < hasOperation {
-			rest = rest[leastRowSize:]
+
+		// A usual row has steps of one byte each, and no flag from HasOperation up.
+		const continues = 0x80
+		if ledgerStep|transactionStep < continues && bits < packformat.HasOperation {
+			rest = rest[packformat.LeastRowSize:]
 		} else {
-			v := varints{rest: rest[fixedRowSize:]}
-			gap, later = v.next(true), v.next(true)
-			operation, index, contract = v.next(bits&hasOperation != 0), v.next(bits&hasIndex != 0), v.next(bits&hasContract != 0)
-			if rest = v.rest; v.failed || bits&reserved != 0 || operation > eventid.MaxOperation {
+			v := varints{rest: rest[packformat.VarintsAt:]}
+			ledgerStep = v.next()
+			transactionStep = v.next()
+			if bits&packformat.HasOperation != 0 {
+				operation = v.next()
+			}
+			if bits&packformat.HasIndex != 0 {
+				index = v.next()
+			}
+			if bits&packformat.HasContract != 0 {
+				contract = v.next()
+			}
+			if v.failed || bits&packformat.Reserved != 0 || operation > eventid.MaxOperation {
 				return 0, errMalformedRow
 			}
+			rest = v.rest
 		}
-		if gap > 0 {
-			ledger, transaction = ledger+gap, 0
+
+		if ledgerStep > 0 {
+			ledger += ledgerStep
+			transaction = 0
 		}
-		transaction += later
-		if ledger > uint64(entry.To) || transaction > eventid.MaxTransaction || contract >= uint64(len(wanted)) {
+		transaction += transactionStep
+		if ledger > uint64(entry.To) || transaction > eventid.MaxTransaction || contract >= uint64(len(numbers)) {
 			return 0, errMalformedRow
 		}
 
 		id := eventid.New(uint32(ledger), uint32(transaction), uint32(operation), uint32(index))
-		if wanted[contract] < 0 || !filter.Wants(id) {
+		if numbers[contract] < 0 || !filter.Wants(id) {
 			continue
 		}
-		if ledger != counted {
-			counted, ledgers = ledger, ledgers+1
+		if ledger != lastCounted {
+			lastCounted = ledger
+			ledgers++
 		}
-		if flags, scheme := event.Flags(bits)&placeFlags, 1+bits&scheme2/scheme2; batch.Admit(uint32(scheme), flags) {
-			record, place := batch.Extend()
-			shape.Copy32(&record.R, (*[32]byte)(row[:]))
-			record.Address, record.Tag, record.Scheme = [8]byte(row[32:]), row[40], scheme
-			place.Operation, place.Index, place.Contract, place.Flags = id.Operation, id.Index, uint8(wanted[contract]), flags
+
+		flags := event.Flags(bits & packformat.RowFlags)
+		scheme := 1 + (bits&packformat.Scheme2)/packformat.Scheme2
+		if !batch.Admit(uint32(scheme), flags) {
+			continue
 		}
+		record, place := batch.Extend()
+		shape.Copy32(&record.R, (*[32]byte)(row[:]))
+		record.Address = [8]byte(row[packformat.AddressAt:])
+		record.Tag = row[packformat.TagAt]
+		record.Scheme = scheme
+		place.Operation = id.Operation
+		place.Index = id.Index
+		place.Contract = uint8(numbers[contract])
+		place.Flags = flags
 	}
 	if len(rest) > 0 {
 		return 0, errors.New("it goes on after its last row")
@@ -99,25 +129,14 @@ func readRows(rest []byte, entry Entry, filter event.Filter, wanted []int, batch
 	return ledgers, nil
 }
 
-func header(entry Entry) []byte {
-	out := []byte(magic)
-	for _, word := range [...]uint32{version, entry.From, entry.To, uint32(entry.Announcements)} {
-		out = binary.LittleEndian.AppendUint32(out, word)
-	}
-	return out
-}
-
-// varints reads the numbers that end a row. Once it has failed, it stays failed.
+// varints reads the numbers that end a row.
 type varints struct {
-	rest   []byte
+	rest []byte
+	// failed is set by a number that is cut short or has over 32 bits, and stays set.
 	failed bool
 }
 
-// next returns 0 for a number that is not present.
-func (v *varints) next(present bool) uint64 {
-	if !present {
-		return 0
-	}
+func (v *varints) next() uint64 {
 	n, size := binary.Uvarint(v.rest)
 	if size <= 0 || n > math.MaxUint32 {
 		v.failed = true

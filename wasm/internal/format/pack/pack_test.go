@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/stealthscan/stealthscan/internal/eventid"
+	"github.com/stealthscan/stealthscan/internal/packformat"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/small/xxh64"
 )
@@ -95,15 +96,15 @@ func seal(text []byte) []byte {
 	if stdjson.Unmarshal(text, &plain) != nil || !isObject {
 		return text
 	}
-	m := Manifest{Network: plain.Network, Contracts: plain.Contracts}
+	m := packformat.Manifest{Network: plain.Network, Contracts: plain.Contracts}
 	for _, e := range plain.Packs {
 		sum, _ := strconv.ParseUint(e.Checksum, 16, 64)
-		m.Entries = append(m.Entries, Entry{e.From, e.To, e.Announcements, e.Bytes, sum})
+		m.Entries = append(m.Entries, Entry{From: e.From, To: e.To, Announcements: e.Announcements, Bytes: e.Bytes, Checksum: sum})
 	}
 	for _, mark := range plain.Times {
 		m.Times = append(m.Times, event.Mark{Ledger: uint32(mark[0]), Time: mark[1]})
 	}
-	return slices.Concat(body, []byte(`,"checksum":"`+hex64(m.checksum())+`"}`))
+	return slices.Concat(body, []byte(`,"checksum":"`+packformat.ChecksumText(xxh64.Sum(m.Checksummed()))+`"}`))
 }
 
 func FuzzManifest(f *testing.F) {
@@ -120,7 +121,7 @@ func FuzzManifest(f *testing.F) {
 		}
 		for _, e := range m.Entries {
 			first, last := m.Entries[m.Find(e.From)], m.Entries[m.Find(e.To)]
-			if first != e || last != e || e.From == 0 || e.Announcements*leastRowSize > MaxPackSize {
+			if first != e || last != e || e.From == 0 || e.Announcements*packformat.LeastRowSize > packformat.MaxFileSize {
 				t.Fatalf("accepted %+v", m.Entries)
 			}
 		}
@@ -129,11 +130,11 @@ func FuzzManifest(f *testing.F) {
 
 func FuzzPack(f *testing.F) {
 	m, _, pack := sample(f)
-	f.Add(pack[headerSize:], uint8(12))
-	f.Add(pack[headerSize:headerSize+leastRowSize+1], uint8(1))
+	f.Add(pack[packformat.HeaderSize:], uint8(12))
+	f.Add(pack[packformat.HeaderSize:packformat.HeaderSize+packformat.LeastRowSize+1], uint8(1))
 	f.Fuzz(func(t *testing.T, rows []byte, count uint8) {
 		entry := Entry{From: 100, To: 199, Announcements: int(count)}
-		data := append(header(entry), rows...)
+		data := append(entry.Header(), rows...)
 		entry.Bytes, entry.Checksum = len(data), xxh64.Sum(data)
 		batch, err := read(m, data, entry)
 		if err != nil {
@@ -168,7 +169,7 @@ func allocatedBy(run func()) uint64 {
 
 func TestAHostileManifestIsRefusedAtItsFirstBadItem(t *testing.T) {
 	var entries, gapped []byte
-	for ledger := 1; ledger <= 2*maxItems; ledger++ {
+	for ledger := 1; ledger <= 2*packformat.MaxEntries; ledger++ {
 		entries = fmt.Appendf(entries, `{"from":%d,"to":%[1]d},`, ledger)
 		gapped = fmt.Appendf(gapped, `{"from":%d,"to":%[1]d},`, 2*ledger)
 	}

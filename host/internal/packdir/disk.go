@@ -1,0 +1,89 @@
+package packdir
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/stealthscan/stealthscan/internal/atomicfile"
+	"github.com/stealthscan/stealthscan/internal/packformat"
+)
+
+const (
+	lockName = ".lock"
+	// Whatever the umask, a web server that runs as another user must be able to read the folder and its files.
+	fileMode   = 0o644
+	folderMode = 0o755
+	// Grace is how long a file outlives the last manifest that names it, for readers who hold that manifest.
+	Grace = 5 * time.Minute
+)
+
+// oldTemporaryName matches the temporary files of the first release.
+var oldTemporaryName = regexp.MustCompile(`^\.part-\d+$`)
+
+// ReadManifest reads and checks a folder's manifest. A new folder has the zero one.
+func ReadManifest(dir string) (*packformat.Manifest, error) {
+	// A writer makes its manifest before any pack. So if a pack is listed first, a manifest that is then missing was lost.
+	files, _ := os.ReadDir(dir)
+	hasPacks := slices.ContainsFunc(files, func(file fs.DirEntry) bool { return isPackName(file.Name()) })
+	manifest, err := InFolder(dir).loadManifest()
+	// A folder with packs is never taken for new, since to start afresh would sweep them away.
+	if errors.Is(err, errMissing) && !hasPacks {
+		return &packformat.Manifest{}, nil
+	}
+	return manifest, err
+}
+
+func writeFile(dir, name string, data []byte) error {
+	return atomicfile.Write(filepath.Join(dir, name), data, fileMode)
+}
+
+// makeFolder creates a folder and any parents that it lacks, each with folderMode.
+func makeFolder(dir string) error {
+	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	dir = filepath.Clean(dir)
+	if parent := filepath.Dir(dir); parent != dir {
+		if err := makeFolder(parent); err != nil {
+			return err
+		}
+	}
+	if err := os.MkdirAll(dir, folderMode); err != nil {
+		return err
+	}
+	// This undoes the umask, where the file system has modes at all.
+	_ = os.Chmod(dir, folderMode)
+	return nil
+}
+
+// sweep removes our packs and temporary files that are not in use, and were last touched before the grace period.
+// What it cannot remove does no harm, and is tried again later.
+func sweep(dir string, inUse map[string]bool) {
+	files, _ := os.ReadDir(dir)
+	for _, file := range files {
+		name := file.Name()
+		isOurs := isPackName(name) || isTemporaryName(name)
+		if !isOurs || inUse[name] {
+			continue
+		}
+		info, err := file.Info()
+		if err == nil && time.Since(info.ModTime()) > Grace {
+			_ = os.Remove(filepath.Join(dir, name))
+		}
+	}
+}
+
+func isPackName(name string) bool {
+	_, ok := packformat.ParseName(name)
+	return ok
+}
+
+func isTemporaryName(name string) bool {
+	destination, _ := atomicfile.Destination(name)
+	return destination == packformat.ManifestName || isPackName(destination) || oldTemporaryName.MatchString(name)
+}

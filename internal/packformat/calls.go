@@ -1,0 +1,78 @@
+package packformat
+
+import (
+	"encoding/binary"
+
+	"github.com/stealthscan/stealthscan/internal/wire"
+)
+
+// The Go host reaches the core's reader through these calls of the native core.
+// Their names and byte layouts are private to one release.
+const (
+	// ReadManifestCall takes the text of a manifest, and replies with Manifest.EncodeReply.
+	ReadManifestCall = "read_manifest"
+	// ReadPackCall takes EncodePackInput, with the count of the manifest's contracts as its argument.
+	// It replies with a wire.Row for each announcement.
+	ReadPackCall = "read_pack"
+
+	// NewerCode is the code of the error by which a call reports a NewerError.
+	NewerCode = "newer_format"
+)
+
+// EncodeReply returns the reply of ReadManifestCall.
+func (m *Manifest) EncodeReply() []byte {
+	out := wire.AppendBytes(nil, m.Network)
+	out = wire.AppendMarks(out, m.Times)
+	out = binary.LittleEndian.AppendUint32(out, uint32(len(m.Contracts)))
+	for _, contract := range m.Contracts {
+		out = wire.AppendBytes(out, contract)
+	}
+	for _, entry := range m.Entries {
+		out = appendEntry(out, entry)
+	}
+	return out
+}
+
+// DecodeManifestReply is the inverse of Manifest.EncodeReply.
+func DecodeManifestReply(reply []byte) (*Manifest, bool) {
+	r := wire.NewReader(reply)
+	m := new(Manifest)
+	m.Network = string(r.Bytes())
+	m.Times = r.Marks()
+	for count := r.Uint32(); count > 0 && r.OK(); count-- {
+		m.Contracts = append(m.Contracts, string(r.Bytes()))
+	}
+	for r.More() {
+		m.Entries = append(m.Entries, readEntry(&r))
+	}
+	return m, r.OK()
+}
+
+// EncodePackInput returns the input of ReadPackCall.
+func EncodePackInput(entry Entry, pack []byte) []byte {
+	return append(appendEntry(nil, entry), pack...)
+}
+
+// DecodePackInput is the inverse of EncodePackInput. The pack shares the input's memory.
+func DecodePackInput(input []byte) (entry Entry, pack []byte, ok bool) {
+	r := wire.NewReader(input)
+	entry = readEntry(&r)
+	return entry, r.Rest(), r.OK()
+}
+
+func appendEntry(out []byte, entry Entry) []byte {
+	for _, number := range [...]uint32{entry.From, entry.To, uint32(entry.Announcements), uint32(entry.Bytes)} {
+		out = binary.LittleEndian.AppendUint32(out, number)
+	}
+	return binary.LittleEndian.AppendUint64(out, entry.Checksum)
+}
+
+func readEntry(r *wire.Reader) Entry {
+	var entry Entry
+	entry.From = r.Uint32()
+	entry.To = r.Uint32()
+	entry.Announcements = int(r.Uint32())
+	entry.Bytes = int(r.Uint32())
+	entry.Checksum = r.Uint64()
+	return entry
+}
