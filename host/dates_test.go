@@ -32,7 +32,7 @@ func TestDatesRoundOutward(t *testing.T) {
 				}
 			}
 			o.FromTime, o.ToTime = start.Add(-time.Hour), time.Time{}
-			wantError(t, runScan(t, scanner, o).err, host.ErrNotRetained, "2025-02-28T23:00:00Z", "--lake")
+			wantError(t, runScan(t, scanner, o).err, host.ErrNotRetained, "2025-02-28T23:00:00Z", "(Lake, Packs)")
 			o.FromTime, o.ToTime = time.Time{}, start.AddDate(0, 1, 0)
 			runScan(t, scanner, o).wantAll(t, payments)
 			o.FromTime = o.ToTime

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/stealthscan/stealthscan/host/internal/fault"
+	"github.com/stealthscan/stealthscan/internal/remedy"
 )
 
 // Code is a kind of failure. Test for one with errors.Is, and get the details
@@ -79,14 +80,14 @@ func invalidArgument(format string, args ...any) *Error {
 
 // publicError turns a failure from one of the internal packages into an *Error. Every error from them
 // passes through here on its way to the caller. Any other error, such as the caller's own, stays as it is.
-func publicError(err error, words remedies) error {
+func publicError(err error, words remedy.Words) error {
 	failure, ok := errors.AsType[*fault.Error](err)
 	if !ok {
 		return err
 	}
 	return &Error{
 		Code:           Code(failure.Code),
-		Message:        withRemedy(failure, words),
+		Message:        words.Append(failure.Message, failure.Remedy),
 		CompleteLedger: failure.CompleteLedger,
 		MissingFrom:    failure.MissingFrom,
 		MissingTo:      failure.MissingTo,

@@ -164,7 +164,7 @@ func TestRetention(t *testing.T) {
 		o := optionsFor(t, &devnet.Server{Chain: chain})
 		for _, gone := range []uint32{1, 5000} {
 			o.FromLedger = oldest - gone
-			failure := wantError(t, runScan(t, scanner, o).err, host.ErrNotRetained, fmt.Sprint(oldest-gone), "--lake", "--packs")
+			failure := wantError(t, runScan(t, scanner, o).err, host.ErrNotRetained, fmt.Sprint(oldest-gone), "(Lake, Packs)", "FromEarliest")
 			if failure.MissingFrom != oldest-gone || failure.MissingTo != oldest-1 || failure.OldestLedger != oldest {
 				t.Fatalf("%#v", failure)
 			}

@@ -22,7 +22,7 @@ type Identity struct {
 func DeriveIdentity(signature []byte) (*Identity, error) {
 	metaAddress, secrets, err := keys.Derive(signature)
 	if err != nil {
-		return nil, publicError(err, scanRemedies)
+		return nil, publicError(err, defaultWords)
 	}
 	return &Identity{metaAddress: metaAddress, secrets: func() keys.Secrets { return secrets }}, nil
 }
@@ -42,7 +42,7 @@ func (id *Identity) Key() Key {
 // one of the identity's matches. The signature is ordinary ed25519.
 func (id *Identity) Sign(match Match, message []byte) ([]byte, error) {
 	signature, err := id.secrets().Sign(match.StealthAddress, match.EphemeralPubKey, message)
-	return signature, publicError(err, scanRemedies)
+	return signature, publicError(err, defaultWords)
 }
 
 // NewPayment derives a fresh stealth address for a meta-address, under scheme 2 with the public tag.
@@ -61,7 +61,7 @@ func NewLegacyPayment(metaAddress string) (Announcement, error) {
 func newPayment(metaAddress string, tag keys.TagKind) (Announcement, error) {
 	payment, err := keys.Send(metaAddress, tag)
 	if err != nil {
-		return Announcement{}, publicError(err, scanRemedies)
+		return Announcement{}, publicError(err, defaultWords)
 	}
 	return Announcement{
 		SchemeID:        payment.SchemeID,

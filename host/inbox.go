@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/stealthscan/stealthscan/host/internal/inbox"
+	"github.com/stealthscan/stealthscan/internal/remedy"
 )
 
 // Inbox keeps some recipients' payments in a Store, and follows the chain until it is closed.
@@ -11,6 +12,8 @@ import (
 type Inbox struct {
 	inbox     *inbox.Inbox[InboxPayment]
 	snapshots *snapshots
+	// words are those of the context that the inbox was opened with.
+	words remedy.Words
 }
 
 // OpenInbox reads a store and starts an inbox with no recipients. A store holds
@@ -19,7 +22,7 @@ func (s *Scanner) OpenInbox(ctx context.Context, o InboxOptions) (*Inbox, error)
 	if o.Store == nil {
 		return nil, errNoStore()
 	}
-	words := inboxRemedies
+	words := wordsFor(ctx, remedy.Syncing)
 	opened, err := inbox.Open(ctx, s.runner, inbox.Options[InboxPayment]{
 		Sources:   o.sources(),
 		Tags:      string(o.Tags),
@@ -30,7 +33,7 @@ func (s *Scanner) OpenInbox(ctx context.Context, o InboxOptions) (*Inbox, error)
 	if err != nil {
 		return nil, publicError(err, words)
 	}
-	return &Inbox{inbox: opened, snapshots: newSnapshots(opened.View(), words)}, nil
+	return &Inbox{inbox: opened, snapshots: newSnapshots(opened.View(), words), words: words}, nil
 }
 
 // ReadInbox returns every recipient and payment in a store. It needs no key, contacts nothing and writes
@@ -39,7 +42,7 @@ func (s *Scanner) ReadInbox(ctx context.Context, store Store) (*Snapshot, error)
 	if store == nil {
 		return nil, errNoStore()
 	}
-	words := inboxRemedies
+	words := wordsFor(ctx, remedy.Syncing)
 	stored, err := inbox.Read(ctx, s.runner, internalStore{store}, paymentForm{})
 	if err != nil {
 		return nil, publicError(err, words)
@@ -91,4 +94,4 @@ func (i *Inbox) Subscribe(listener func()) (unsubscribe func()) {
 // In that case, a payment that OnPayment has in hand is handed over again after the next opening.
 func (i *Inbox) Close() error { return i.publicError(i.inbox.Close()) }
 
-func (i *Inbox) publicError(err error) error { return publicError(err, i.snapshots.words) }
+func (i *Inbox) publicError(err error) error { return publicError(err, i.words) }

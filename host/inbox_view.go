@@ -5,19 +5,20 @@ import (
 	"sync"
 
 	"github.com/stealthscan/stealthscan/host/internal/inbox/view"
+	"github.com/stealthscan/stealthscan/internal/remedy"
 )
 
 // snapshots turns an inbox's view into the public types. It is safe for concurrent use.
 type snapshots struct {
 	view  *view.View[InboxPayment]
-	words remedies
+	words remedy.Words
 
 	mu sync.Mutex
 	// last has every change that has been taken from the view.
 	last *Snapshot
 }
 
-func newSnapshots(v *view.View[InboxPayment], words remedies) *snapshots {
+func newSnapshots(v *view.View[InboxPayment], words remedy.Words) *snapshots {
 	return &snapshots{view: v, words: words, last: &Snapshot{}}
 }
 
@@ -54,7 +55,7 @@ func (s *snapshots) fromStatus(status view.Status) *Snapshot {
 		snapshot.Err = publicError(status.Error, s.words)
 	}
 	for _, warning := range status.Warnings {
-		message := withRemedy(&warning, s.words)
+		message := s.words.Append(warning.Message, warning.Remedy)
 		snapshot.Warnings = append(snapshot.Warnings, Warning{Code: string(warning.Code), Message: message})
 	}
 	return snapshot

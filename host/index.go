@@ -12,6 +12,7 @@ import (
 	"github.com/stealthscan/stealthscan/host/internal/progress"
 	"github.com/stealthscan/stealthscan/host/internal/scan"
 	"github.com/stealthscan/stealthscan/internal/packformat"
+	"github.com/stealthscan/stealthscan/internal/remedy"
 )
 
 // Index reads RPC or a lake, with no keys, and writes packs into a folder. It
@@ -23,21 +24,25 @@ import (
 // It ignores o.Keys, o.Tags, o.Checkpoint and o.OnCheckpoint, and cannot read packs.
 // In its progress, SkippedLedgers counts the ledgers between gaps, which the folder had already.
 func (s *Scanner) Index(ctx context.Context, dir string, o Options) error {
+	words := wordsFor(ctx, remedy.Indexing)
+	return publicError(s.index(ctx, dir, o, words), words)
+}
+
+func (s *Scanner) index(ctx context.Context, dir string, o Options, words remedy.Words) error {
 	o.Keys, o.Tags, o.Checkpoint, o.OnCheckpoint = nil, "", "", nil
 	existing, err := readOutput(dir)
 	if err != nil {
 		return err
 	}
-	words := indexRemedies
 	run, err := scan.New(o.settings(driver.ModeIndex), o.sources())
 	if err != nil {
-		return publicError(err, words)
+		return err
 	}
 	// The options are checked before the folder is touched.
 	describeFolder(&run.Settings, existing)
 	contracts, err := run.Settings.Check()
 	if err != nil {
-		return publicError(err, scanRemedies)
+		return err
 	}
 	folder, err := openOutput(dir, existing, &packformat.Manifest{Network: run.Settings.Passphrase, Contracts: contracts})
 	if err != nil {
@@ -67,7 +72,6 @@ func (s *Scanner) Index(ctx context.Context, dir string, o Options) error {
 			}
 		},
 	})
-	err = publicError(err, words)
 	// What was not saved matters more than why the run ended.
 	if err = cmp.Or(sink.Save(), err); err != nil {
 		return folderError(err)

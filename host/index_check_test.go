@@ -218,7 +218,7 @@ func TestRepairDoesWhatItCanAndForgetsNothing(t *testing.T) {
 	noError(t, os.Remove(filepath.Join(dir, before[0].Name())))
 	noError(t, overwrite(lastPack))
 	rebuilt, err := scanner.RepairPacks(t.Context(), dir, rpcOf(t, recent))
-	wantError(t, err, host.ErrMissingLedgers, "ledgers 1000 to 1499", "--lake")
+	wantError(t, err, host.ErrMissingLedgers, "ledgers 1000 to 1499", "(Lake, Packs)")
 	_, err = scanner.RepairPacks(t.Context(), dir, rpcOf(t, without(chain, payments[1].Ledger)))
 	wantError(t, err, host.ErrBadData, "fewer")
 	if !slices.Equal(rebuilt, []string{before[2].Name()}) || !slices.Equal(manifestOf(t, dir).Entries, before) {
@@ -266,7 +266,7 @@ func TestRepairRebuildsALostManifest(t *testing.T) {
 		code     host.Code
 		word     string
 	}{
-		{"", rpcOf(t, chain), host.ErrInvalidArgument, "--contract"},
+		{"", rpcOf(t, chain), host.ErrInvalidArgument, "(Contracts)"},
 		{"", wrong, host.ErrBadData, "fewer"},
 		{`{"version":2}`, host.Options{Packs: []string{sound}}, host.ErrBadData, "newer"},
 	} {

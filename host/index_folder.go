@@ -9,9 +9,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stealthscan/stealthscan/host/internal/fault"
 	"github.com/stealthscan/stealthscan/host/internal/index"
 	"github.com/stealthscan/stealthscan/host/internal/packdir"
 	"github.com/stealthscan/stealthscan/internal/packformat"
+	"github.com/stealthscan/stealthscan/internal/remedy"
 )
 
 // MergePacks adds the packs of some folders to the folder out, which may be new.
@@ -19,6 +21,10 @@ import (
 // fails with ErrBadData if two folders disagree on a ledger that both have.
 // After an error, out covers what it did before.
 func MergePacks(ctx context.Context, out string, folders ...string) error {
+	return publicError(mergePacks(ctx, out, folders), wordsFor(ctx, remedy.Indexing))
+}
+
+func mergePacks(ctx context.Context, out string, folders []string) error {
 	if len(folders) == 0 {
 		return invalidArgument("no folder to merge was given")
 	}
@@ -133,7 +139,7 @@ func folderError(err error) error {
 	case errors.Is(err, packdir.ErrNewer):
 		return &Error{Code: ErrBadData, Message: err.Error()}
 	case errors.As(err, new(*packdir.DamagedError)):
-		return &Error{Code: ErrBadData, Message: err.Error() + ". Repair its folder (index --repair; in Go, RepairPacks)"}
+		return &fault.Error{Code: fault.BadData, Message: err.Error(), Remedy: remedy.RepairFolder}
 	case errors.Is(err, packdir.ErrContradiction):
 		return &Error{Code: ErrChainReset, Message: err.Error() + ". If the network was reset, index the new chain into a new folder"}
 	case errors.As(err, new(*fs.PathError)), errors.As(err, new(*os.LinkError)):

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"os"
 
+	"github.com/stealthscan/stealthscan/host/internal/fault"
 	"github.com/stealthscan/stealthscan/host/internal/index"
 	"github.com/stealthscan/stealthscan/host/internal/packdir"
 	"github.com/stealthscan/stealthscan/internal/packformat"
+	"github.com/stealthscan/stealthscan/internal/remedy"
 )
 
 // RepairPacks rebuilds the damaged and missing packs of a folder from o.Packs, or else from RPC or the lake.
@@ -16,6 +18,11 @@ import (
 // If the manifest is lost, it rebuilds every pack in the folder, all or nothing.
 // Only then does it need o.Contracts, and only if there are no o.Packs to name them.
 func (s *Scanner) RepairPacks(ctx context.Context, dir string, o Options) (rebuilt []string, _ error) {
+	rebuilt, err := s.repairPacks(ctx, dir, o)
+	return rebuilt, publicError(err, wordsFor(ctx, remedy.Indexing))
+}
+
+func (s *Scanner) repairPacks(ctx context.Context, dir string, o Options) (rebuilt []string, _ error) {
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		return nil, invalidArgument("there is no such folder to repair. Give one on this machine that index wrote")
 	}
@@ -45,7 +52,7 @@ func (s *Scanner) RepairPacks(ctx context.Context, dir string, o Options) (rebui
 	case len(w.copies) > 0:
 		folder.Contracts = w.copies[0].Packs.Contracts
 	default:
-		err = invalidArgument("the manifest of folder %s is lost, so name the contracts that it was for (--contract; in Go, Contracts)", dir)
+		err = &fault.Error{Code: fault.InvalidArgument, Message: "the manifest of folder " + dir + " is lost", Remedy: remedy.NameContracts}
 	}
 	if err != nil {
 		return nil, err
@@ -57,7 +64,7 @@ func (s *Scanner) RepairPacks(ctx context.Context, dir string, o Options) (rebui
 	r := index.Repairer{Folder: folder, Sources: sources, Warn: w.warn}
 	switch err = r.Run(ctx, damage); {
 	case errors.Is(err, index.ErrUnavailable):
-		err = &Error{Code: ErrMissingLedgers, Message: err.Error() + ". Add a lake or a copy of the packs (--lake, --packs; in Go, Lake and Packs)"}
+		err = &fault.Error{Code: fault.MissingLedgers, Message: err.Error(), Remedy: remedy.AddCopy}
 	case errors.Is(err, index.ErrFewer):
 		err = &Error{Code: ErrBadData, Message: err.Error() + ". Check the contracts, try another source, or index into a new folder"}
 	}

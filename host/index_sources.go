@@ -21,6 +21,7 @@ import (
 	"github.com/stealthscan/stealthscan/internal/eventid"
 	"github.com/stealthscan/stealthscan/internal/mask"
 	"github.com/stealthscan/stealthscan/internal/packformat"
+	"github.com/stealthscan/stealthscan/internal/remedy"
 	"github.com/stealthscan/stealthscan/internal/span"
 	"github.com/stealthscan/stealthscan/internal/wire"
 )
@@ -38,7 +39,7 @@ type witnesses struct {
 func (s *Scanner) openWitnesses(ctx context.Context, o Options) (*witnesses, error) {
 	given, err := o.sources().Open(nil)
 	if err != nil {
-		return nil, publicError(err, scanRemedies)
+		return nil, publicError(err, wordsFor(ctx, remedy.Scanning))
 	}
 	w := &witnesses{Set: given, warn: o.OnWarning}
 	if w.warn == nil {
@@ -110,7 +111,7 @@ func (w *witnesses) namedContracts() ([]string, error) {
 	settings.Sources = []source.Description{{Kind: "packs"}}
 	settings.Contracts = w.Settings.Contracts
 	contracts, err := settings.Check()
-	return contracts, publicError(err, scanRemedies)
+	return contracts, publicError(err, defaultWords)
 }
 
 // about returns the sources, once it has set them to some contracts on a network. An empty network is whichever they are on.
@@ -171,7 +172,7 @@ func (c *chainSource) Holds(ctx context.Context, wanted span.Set) (held span.Set
 }
 
 func (c *chainSource) Read(ctx context.Context, wanted span.Set, take func(index.Part) error) error {
-	warn := warningHandler(c.onWarning, scanRemedies)
+	warn := warningHandler(c.onWarning, wordsFor(ctx, remedy.Scanning))
 	return c.runAroundGaps(ctx, driver.Settings{Mode: driver.ModeIndex}, &wanted, scan.Handler{
 		Progress: progressHandler(c.onProgress),
 		Warning: func(warning *fault.Error) {
@@ -201,10 +202,10 @@ func (c *chainSource) runAroundGaps(ctx context.Context, settings driver.Setting
 		}
 		run, err := scan.New(settings, c.options)
 		if err != nil {
-			return publicError(err, scanRemedies)
+			return publicError(err, wordsFor(ctx, remedy.Scanning))
 		}
 		run.Settings.StoredNetwork, run.Settings.StoredLedgers = c.network, span.Set{{From: 1, To: eventid.MaxLedger}}.Minus(*wanted).Pairs()
-		err = publicError(run.Run(ctx, c.scanner.runner, handler), scanRemedies)
+		err = publicError(run.Run(ctx, c.scanner.runner, handler), wordsFor(ctx, remedy.Scanning))
 		lack, ok := errors.AsType[*Error](err)
 		if !ok || lack.MissingFrom == 0 || gaps == maxGaps {
 			return err

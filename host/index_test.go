@@ -294,7 +294,7 @@ func TestAFolderThatDoesNotFitIsLeftAlone(t *testing.T) {
 			return os.WriteFile(manifest(dir), []byte(`{"version":2,"packs":{}}`), 0o644)
 		}},
 		"no manifest": {code: host.ErrBadData, word: "missing", spoil: func(dir string) error { return os.Remove(manifest(dir)) }},
-		"four bytes of a pack": {code: host.ErrBadData, word: "--repair", spoil: func(dir string) error {
+		"four bytes of a pack": {code: host.ErrBadData, word: "RepairPacks", spoil: func(dir string) error {
 			return overwrite(filepath.Join(dir, manifestOf(t, dir).Entries[0].Name()))
 		}},
 		"no pack": {code: host.ErrBadData, word: ".pack", spoil: func(dir string) error {

@@ -57,7 +57,7 @@ func ReadKeyFile(file io.Reader) (keys []Key, names map[string]string, err error
 }
 
 func checkKeys(list []Key) error {
-	return publicError(keys.Check(internalKeys(list)), scanRemedies)
+	return publicError(keys.Check(internalKeys(list)), defaultWords)
 }
 
 // internalKeys makes no copy of a key's text.

@@ -10,6 +10,7 @@ import (
 	"github.com/stealthscan/stealthscan/host/internal/fault"
 	"github.com/stealthscan/stealthscan/host/internal/progress"
 	"github.com/stealthscan/stealthscan/host/internal/scan"
+	"github.com/stealthscan/stealthscan/internal/remedy"
 )
 
 // Scan finds the payments to o.Keys, in chain order. Nothing starts until the
@@ -29,7 +30,7 @@ func (s *Scanner) Fetch(ctx context.Context, o Options) iter.Seq2[Announcement, 
 // scanItems runs a scan in a mode that delivers items of type T, as JSON.
 func scanItems[T Match | Announcement](ctx context.Context, s *Scanner, mode driver.Mode, o Options) iter.Seq2[T, error] {
 	return iterate(func(emit func(T) error) error {
-		words := scanRemedies
+		words := wordsFor(ctx, remedy.Scanning)
 		run, err := scan.New(o.settings(mode), o.sources())
 		if err != nil {
 			return publicError(err, words)
@@ -81,10 +82,10 @@ func progressHandler(onProgress func(Progress)) func(progress.Report) {
 }
 
 // warningHandler words warnings for the caller's OnWarning, if there is one.
-func warningHandler(onWarning func(message string), words remedies) func(*fault.Error) {
+func warningHandler(onWarning func(message string), words remedy.Words) func(*fault.Error) {
 	return func(warning *fault.Error) {
 		if onWarning != nil {
-			onWarning(withRemedy(warning, words))
+			onWarning(words.Append(warning.Message, warning.Remedy))
 		}
 	}
 }

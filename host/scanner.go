@@ -54,7 +54,7 @@ func NewScanner(config Config) (*Scanner, error) {
 func (s *Scanner) Close() error {
 	var failures []error
 	for _, err := range s.runner.Close() {
-		failures = append(failures, publicError(err, inboxRemedies))
+		failures = append(failures, publicError(err, defaultWords))
 	}
 	return errors.Join(failures...)
 }
@@ -80,7 +80,7 @@ func (c Config) newEngine() (engine.Engine, error) {
 	case EngineWasm, "":
 		e, err := engine.Wazero(c.cacheDir())
 		if err != nil {
-			return nil, publicError(fault.FromEngine(err), scanRemedies)
+			return nil, publicError(fault.FromEngine(err), defaultWords)
 		}
 		return e, nil
 	}

@@ -5,6 +5,7 @@ import (
 	"iter"
 
 	"github.com/stealthscan/stealthscan/host/internal/stream"
+	"github.com/stealthscan/stealthscan/internal/remedy"
 )
 
 // ScanAnnouncements finds the payments among the caller's own announcements, in
@@ -31,7 +32,7 @@ func (s *Scanner) scanStream(ctx context.Context, source iter.Seq2[Announcement,
 			return emit(Match{Announcement: *a, MetaAddress: metaAddress})
 		}
 		err := stream.Scan(ctx, s.runner, source, options)
-		return publicError(err, scanRemedies)
+		return publicError(err, wordsFor(ctx, remedy.Scanning))
 	})
 }
 

@@ -19,8 +19,10 @@ import (
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/inboxcmd"
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/keyscmd"
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/packscmd"
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/remedies"
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/scancmd"
 	"github.com/stealthscan/stealthscan/internal/release"
+	"github.com/stealthscan/stealthscan/internal/remedy"
 )
 
 // interruptGrace is how long a command has to finish after Ctrl-C. Only one
@@ -43,7 +45,7 @@ func main() {
 func run(ctx context.Context, args []string, con *console.Console) int {
 	root := newRootCommand(con)
 	root.SetArgs(append([]string{}, args...))
-	err := root.ExecuteContext(ctx)
+	err := root.ExecuteContext(remedy.NewContext(ctx, remedies.Wording))
 	code := exit.Code(ctx, err)
 	if code != exit.OK && code != exit.Interrupted {
 		con.Say("stealthscan: %s", exit.Describe(err))

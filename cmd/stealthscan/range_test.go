@@ -15,7 +15,8 @@ func TestFromEarliestTakesPacksAndRPC(t *testing.T) {
 	stealthscan("index", "--engine", "native", "--contract", devnet.Contract, "--rpc", w.url, "--out", packs, "--from", "earliest", "--to", fmt.Sprint(retainedFrom)).
 		expect(t, exit.OK, fmt.Sprintf("Indexed ledgers %d to", oldest))
 	w.Chain.DropBefore(retainedFrom)
-	stealthscan(w.scan("--packs", packs, "--from", "2020-01-01")...).expect(t, exit.Failed, fmt.Sprint("any source has is ", oldest), "--from earliest")
+	stealthscan(w.scan("--packs", packs, "--from", "2020-01-01")...).expect(t, exit.Failed, fmt.Sprint("any source has is ", oldest), "(--from earliest)").
+		without(t, "FromEarliest")
 	out := stealthscan(w.scan("--packs", packs, "--from", " Earliest")...).expect(t, exit.OK, fmt.Sprintf("ledgers %d to %d", oldest, w.Chain.Latest()))
 	if found := parseMatches(t, out.stdout); len(found) != len(w.Payments) {
 		t.Errorf("found %d payments of %d", len(found), len(w.Payments))

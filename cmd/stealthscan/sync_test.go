@@ -100,7 +100,7 @@ func TestSyncNamesAGapAndFillsIt(t *testing.T) {
 	kept := s.CloseLedger(3, 1)
 	s.Chain.DropBefore(1121000)
 
-	stealthscan(s.sync()...).expect(t, exit.Failed, "1120960 to 1120999", "--packs").without(t, "Synced").listed(t, kept)
+	stealthscan(s.sync()...).expect(t, exit.Failed, "1120960 to 1120999", "(--packs, --lake)").without(t, "Synced").listed(t, kept)
 	s.payments().expect(t, exit.OK, "19 payments", "no source had ledgers 1120960 to 1120999", "--packs")
 	filled := stealthscan(s.sync("--packs", packs)...).expect(t, exit.OK)
 	if got := parseMatches(t, filled.stdout); len(got) != 1 || got[0].StealthAddress != missed[0].StealthAddress {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"github.com/stealthscan/stealthscan/host/internal/engine"
+	"github.com/stealthscan/stealthscan/internal/remedy"
 )
 
 // Code is a kind of failure or of warning. The core has more of them than are named here.
@@ -19,6 +20,8 @@ const (
 	InvalidKey      Code = "invalid_key"
 	InvalidStore    Code = "invalid_store"
 	StoreFailed     Code = "store_failed"
+	MissingLedgers  Code = "missing_ledgers"
+	BadData         Code = "bad_data"
 	Engine          Code = "engine"
 	Closed          Code = "closed"
 	NoAnnouncements Code = "no_announcements"
@@ -30,7 +33,7 @@ type Error struct {
 	// Message says what happened. It does not include the remedy.
 	Message string `json:"message"`
 	// Remedy names a way out that involves an option or a file, or is empty.
-	Remedy string `json:"remedy"`
+	Remedy remedy.Code `json:"remedy"`
 
 	// These ledgers are as in host.Error.
 	CompleteLedger uint32 `json:"completeLedger"`

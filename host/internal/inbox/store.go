@@ -9,6 +9,7 @@ import (
 
 	"github.com/stealthscan/stealthscan/host/internal/engine"
 	"github.com/stealthscan/stealthscan/host/internal/fault"
+	"github.com/stealthscan/stealthscan/internal/remedy"
 )
 
 // Store is host.Store, which documents Read and Write.
@@ -67,7 +68,7 @@ func appendRecord(text []byte, key, value string) ([]byte, error) {
 		return nil, &fault.Error{
 			Code:    fault.InvalidStore,
 			Message: "the store is damaged: a record is empty or has a line break",
-			Remedy:  "start_afresh",
+			Remedy:  remedy.StartAfresh,
 		}
 	}
 	text = append(text, key...)
