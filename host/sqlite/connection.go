@@ -21,9 +21,13 @@ const (
 	patience = time.Minute
 )
 
-var registerVFS = sync.OnceFunc(func() { vfs.Register(vfsName, privateVFS{vfs.Find("os").(vfs.VFSFilename)}) })
+var registerVFS = sync.OnceFunc(func() {
+	system := vfs.Find("os").(vfs.VFSFilename)
+	vfs.Register(vfsName, privateVFS{system})
+})
 
-// privateVFS creates journals with their mode. The library would set it a moment later, when another user may have the file open.
+// privateVFS creates a journal with its private mode from the start.
+// The library would set the mode a moment later, when another user may already have the file open.
 type privateVFS struct{ vfs.VFSFilename }
 
 func (p privateVFS) OpenFilename(name *vfs.Filename, flags vfs.OpenFlag) (vfs.File, vfs.OpenFlag, error) {
@@ -37,7 +41,11 @@ func (p privateVFS) OpenFilename(name *vfs.Filename, flags vfs.OpenFlag) (vfs.Fi
 
 // createPrivate creates a file, unless it exists.
 func createPrivate(path string) error {
-	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+	_, err := os.Stat(path)
+	if err == nil {
+		return nil
+	}
+	if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	file, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY, privateMode)
@@ -69,12 +77,14 @@ func connect(path string) (*sqlite3.Conn, error) {
 	return conn, nil
 }
 
+// inTransaction commits all that work changes, or none of it.
 func inTransaction(conn *sqlite3.Conn, work func() error) error {
 	transaction, err := conn.BeginImmediate()
 	if err != nil {
 		return err
 	}
-	if err = work(); err == nil {
+	err = work()
+	if err == nil {
 		err = transaction.Commit()
 	}
 	// SQLite rolls back by itself after some failures, such as a full disk.

@@ -18,10 +18,14 @@ const (
 	selectRecords = `SELECT key, value FROM records`
 )
 
-// checkHeader runs before SQLite sees the file, since that would replay another program's journal into it.
+// checkHeader runs before SQLite sees the file, since SQLite would replay another program's journal into it.
 // https://sqlite.org/fileformat.html#the_database_header
 func checkHeader(path string) error {
-	const magic, versionAt, applicationAt = "SQLite format 3\x00", 60, 68
+	const (
+		magic         = "SQLite format 3\x00"
+		versionAt     = 60
+		applicationAt = 68
+	)
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
@@ -40,8 +44,11 @@ func checkHeader(path string) error {
 	if _, err := file.ReadAt(header[:], 0); err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
-	switch version := binary.BigEndian.Uint32(header[versionAt:]); {
-	case string(header[:len(magic)]) != magic || binary.BigEndian.Uint32(header[applicationAt:]) != applicationID:
+	isSQLite := string(header[:len(magic)]) == magic
+	isOurs := binary.BigEndian.Uint32(header[applicationAt:]) == applicationID
+	version := binary.BigEndian.Uint32(header[versionAt:])
+	switch {
+	case !isSQLite || !isOurs:
 		return foreign
 	case version > schemaVersion:
 		return newer
@@ -60,9 +67,14 @@ func checkPages(conn *sqlite3.Conn) error {
 	if verdict != "ok" {
 		return damaged
 	}
-	if blank, err := isBlank(conn); blank || err != nil {
+	blank, err := isBlank(conn)
+	if err != nil {
 		return err
 	}
+	if blank {
+		return nil
+	}
+	// This reads no record, but it fails if the table is not ours.
 	return conn.Exec(selectRecords + ` LIMIT 0`)
 }
 
@@ -72,14 +84,24 @@ func isBlank(conn *sqlite3.Conn) (bool, error) {
 	return version == "0", err
 }
 
+func prepareToRead(conn *sqlite3.Conn) error { return conn.Exec(`PRAGMA query_only = ON`) }
+
 func prepareToWrite(conn *sqlite3.Conn) error {
 	// EXTRA makes a commit outlast a power cut. secure_delete leaves nothing of a removed recipient in the file.
 	if err := conn.Exec(`PRAGMA synchronous = EXTRA; PRAGMA secure_delete = ON`); err != nil {
 		return err
 	}
-	if blank, err := isBlank(conn); !blank || err != nil {
+	blank, err := isBlank(conn)
+	if err != nil {
 		return err
 	}
+	if blank {
+		return createSchema(conn)
+	}
+	return nil
+}
+
+func createSchema(conn *sqlite3.Conn) error {
 	// The empty file may be someone else's making, with a looser mode.
 	if err := os.Chmod(conn.Filename("main").String(), privateMode); err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"sync"
 
 	"github.com/ncruces/go-sqlite3"
@@ -20,8 +21,9 @@ import (
 type Store struct {
 	path string
 
-	mu   sync.Mutex
-	conn *sqlite3.Conn // nil once closed
+	mu sync.Mutex
+	// conn is nil once the store is closed.
+	conn *sqlite3.Conn
 }
 
 // Open opens a store, and creates it if the file is absent or empty. A file that is
@@ -36,7 +38,7 @@ func Open(path string) (*Store, error) {
 // OpenReadOnly is Open for a store that exists, and cannot be written through the result. It creates nothing.
 // If a writer was killed in the middle of a write, it undoes that write, as any opening must.
 func OpenReadOnly(path string) (*Store, error) {
-	return open(path, func(conn *sqlite3.Conn) error { return conn.Exec(`PRAGMA query_only = ON`) })
+	return open(path, prepareToRead)
 }
 
 func open(path string, prepare func(*sqlite3.Conn) error) (*Store, error) {
@@ -47,11 +49,15 @@ func open(path string, prepare func(*sqlite3.Conn) error) (*Store, error) {
 	if err != nil {
 		return nil, explain(path, err)
 	}
-	if err = checkPages(conn); err == nil {
-		err = prepare(conn)
+	abandon := func(cause error) error {
+		closeErr := conn.Close()
+		return errors.Join(explain(path, cause), closeErr)
 	}
-	if err != nil {
-		return nil, errors.Join(explain(path, err), conn.Close())
+	if err := checkPages(conn); err != nil {
+		return nil, abandon(err)
+	}
+	if err := prepare(conn); err != nil {
+		return nil, abandon(err)
 	}
 	return &Store{path: path, conn: conn}, nil
 }
@@ -60,8 +66,12 @@ func open(path string, prepare func(*sqlite3.Conn) error) (*Store, error) {
 func (s *Store) Read(ctx context.Context) (map[string]string, error) {
 	records := map[string]string{}
 	err := s.use(ctx, func(conn *sqlite3.Conn) error {
-		if blank, err := isBlank(conn); blank || err != nil {
+		blank, err := isBlank(conn)
+		if err != nil {
 			return err
+		}
+		if blank {
+			return nil
 		}
 		rows, _, err := conn.Prepare(selectRecords)
 		if err != nil {
@@ -119,6 +129,7 @@ func (s *Store) Close() error {
 	return explain(s.path, conn.Close())
 }
 
+// use runs work on the connection, which nothing else uses meanwhile. Cancelling ctx interrupts the work.
 func (s *Store) use(ctx context.Context, work func(*sqlite3.Conn) error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -128,7 +139,8 @@ func (s *Store) use(ctx context.Context, work func(*sqlite3.Conn) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	defer s.conn.SetInterrupt(s.conn.SetInterrupt(ctx))
+	previous := s.conn.SetInterrupt(ctx)
+	defer s.conn.SetInterrupt(previous)
 	err := work(s.conn)
 	if err != nil && ctx.Err() != nil {
 		return ctx.Err()
@@ -149,17 +161,24 @@ func (f flaw) Error() string { return string(f) }
 
 // explain is the one place where SQLite's errors become ours.
 func explain(path string, err error) error {
-	// Our statements are fixed, so a plain ERROR means that the schema is not ours.
-	for _, sign := range []error{sqlite3.CORRUPT, sqlite3.NOTADB, sqlite3.IOERR_DATA, sqlite3.ERROR} {
-		if errors.Is(err, sign) {
-			err = damaged
-		}
+	if err == nil {
+		return nil
+	}
+	if showsDamage(err) {
+		err = damaged
 	}
 	if why, flawed := errors.AsType[flaw](err); flawed {
 		return &host.Error{Code: host.ErrInvalidStore, Message: fmt.Sprintf("%s %s", path, why)}
 	}
-	if err == nil || errors.As(err, new(*fs.PathError)) {
+	if errors.As(err, new(*fs.PathError)) {
+		// Such an error names the path already.
 		return err
 	}
 	return fmt.Errorf("%s: %w", path, err)
+}
+
+func showsDamage(err error) bool {
+	// Our statements are fixed, so a plain ERROR means that the schema is not ours.
+	signs := []error{sqlite3.CORRUPT, sqlite3.NOTADB, sqlite3.IOERR_DATA, sqlite3.ERROR}
+	return slices.ContainsFunc(signs, func(sign error) bool { return errors.Is(err, sign) })
 }

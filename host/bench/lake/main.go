@@ -120,7 +120,8 @@ func compare() error {
 }
 
 func ourContenders(folder, url string, payments []devnet.Payment) ([]contender, error) {
-	program, keys := filepath.Join(folder, "stealthscan"), filepath.Join(folder, "keys.json")
+	program := filepath.Join(folder, "stealthscan")
+	keys := filepath.Join(folder, "keys.json")
 	build := exec.Command("go", "build", "-o", program, "./cmd/stealthscan")
 	build.Dir = "../../.."
 	if output, err := build.CombinedOutput(); err != nil {
@@ -131,12 +132,15 @@ func ourContenders(folder, url string, payments []devnet.Payment) ([]contender, 
 		return nil, err
 	}
 	scan := func(name string, inFlight uint, flags ...string) contender {
-		return contender{name, inFlight, func(last uint32) *exec.Cmd {
-			return exec.Command(program, append([]string{
+		command := func(last uint32) *exec.Cmd {
+			args := []string{
 				"scan", "--json", "--keys", keys, "--contract", devnet.Contract, "--lake", url + "/" + bucket,
 				"--from", strconv.Itoa(firstLedger), "--to", fmt.Sprint(last),
-			}, flags...)...)
-		}, func(last uint32, lines []string) error { return checkPayments(payments, last, lines) }}
+			}
+			return exec.Command(program, append(args, flags...)...)
+		}
+		check := func(last uint32, lines []string) error { return checkPayments(payments, last, lines) }
+		return contender{name: name, inFlight: inFlight, command: command, check: check}
 	}
 	all := []contender{scan("stealthscan, default", 0), scan("stealthscan --engine native", 0, "--engine", "native")}
 	for _, depth := range []uint{10, 64, 128, 256, 512, 1024} {
@@ -180,7 +184,8 @@ func (c contender) report() error {
 		if err != nil {
 			return err
 		}
-		results, peak = append(results, r), max(peak, r.peakBytes)
+		results = append(results, r)
+		peak = max(peak, r.peakBytes)
 	}
 	slices.SortFunc(results, func(a, b result) int { return cmp.Compare(a.elapsed, b.elapsed) })
 	median := results[len(results)/2]
@@ -198,13 +203,19 @@ func (c contender) run(count uint) (result, error) {
 	last := uint32(firstLedger + count - 1)
 	command := c.command(last)
 	var stdout, stderr bytes.Buffer
-	command.Stdout, command.Stderr = &stdout, &stderr
+	command.Stdout = &stdout
+	command.Stderr = &stderr
 	began := time.Now()
 	if err := command.Run(); err != nil {
 		return result{}, fmt.Errorf("%w\n%s", err, &stderr)
 	}
 	state := command.ProcessState
-	r := result{time.Since(began), state.UserTime() + state.SystemTime(), state.SysUsage().(*syscall.Rusage).Maxrss}
+	r := result{
+		elapsed:   time.Since(began),
+		cpu:       state.UserTime() + state.SystemTime(),
+		peakBytes: state.SysUsage().(*syscall.Rusage).Maxrss,
+	}
+	// Only macOS counts the peak in bytes.
 	if runtime.GOOS != "darwin" {
 		r.peakBytes *= 1024
 	}
@@ -233,6 +244,10 @@ func startServer() (url string, stop func(), err error) {
 	if err := server.Start(); err != nil {
 		return "", nil, err
 	}
-	url, err = bufio.NewReader(stdout).ReadString('\n')
-	return strings.TrimSpace(url), func() { stdin.Close(); _ = server.Wait() }, err
+	stop = func() {
+		stdin.Close()
+		_ = server.Wait()
+	}
+	firstLine, err := bufio.NewReader(stdout).ReadString('\n')
+	return strings.TrimSpace(firstLine), stop, err
 }

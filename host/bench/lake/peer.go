@@ -25,22 +25,15 @@ import (
 // peerContenders run Stellar's backend. They only list the announcements, and test no keys.
 func peerContenders(url string, chain *devnet.Chain) []contender {
 	peer := func(name, role string, workers uint) contender {
-		return contender{name, workers, func(last uint32) *exec.Cmd {
+		command := func(last uint32) *exec.Cmd {
 			command := child(role, url, fmt.Sprint(workers), fmt.Sprint(last))
 			// With made-up keys and no files, the AWS SDK looks nowhere for credentials.
 			command.Env = append(command.Env, "AWS_ACCESS_KEY_ID=none", "AWS_SECRET_ACCESS_KEY=none", "AWS_EC2_METADATA_DISABLED=true",
 				"AWS_CONFIG_FILE="+os.DevNull, "AWS_SHARED_CREDENTIALS_FILE="+os.DevNull)
 			return command
-		}, func(last uint32, lines []string) error {
-			var planted []string
-			for event := range chain.Events(firstLedger, last) {
-				planted = append(planted, event.ID()+"\n")
-			}
-			if !slices.Equal(lines, planted) {
-				return fmt.Errorf("its %d events are not the %d announcements", len(lines), len(planted))
-			}
-			return nil
-		}}
+		}
+		check := func(last uint32, lines []string) error { return checkAnnouncements(chain, last, lines) }
+		return contender{name: name, inFlight: workers, command: command, check: check}
 	}
 	return []contender{
 		peer("BufferedStorageBackend, default", "decoded", uint(ingest.DefaultBufferedStorageBackendConfig(uint32(*batch)).NumWorkers)),
@@ -48,6 +41,17 @@ func peerContenders(url string, chain *devnet.Chain) []contender {
 		peer("BufferedStorageBackend, 512 workers, raw stream and byte search", "raw", 512),
 		peer("BufferedStorageBackend, 1024 workers, raw stream and byte search", "raw", 1024),
 	}
+}
+
+func checkAnnouncements(chain *devnet.Chain, last uint32, lines []string) error {
+	var planted []string
+	for event := range chain.Events(firstLedger, last) {
+		planted = append(planted, event.ID()+"\n")
+	}
+	if !slices.Equal(lines, planted) {
+		return fmt.Errorf("its %d events are not the %d announcements", len(lines), len(planted))
+	}
+	return nil
 }
 
 var announcer = strkey.MustDecode(strkey.VersionByteContract, devnet.Contract)

@@ -17,6 +17,7 @@ import (
 	"github.com/stealthscan/stealthscan/host"
 )
 
+// spec says what to run, and on which chain.
 type spec struct {
 	Contender  string // scan, stream, command or index
 	Engine     host.Engine
@@ -38,6 +39,7 @@ type chain struct {
 	Payments                         []json.RawMessage
 }
 
+// pass is the outcome of one timed run of a contender.
 type pass struct {
 	Ms            float64      `json:"ms"`
 	Matches       []host.Match `json:"matches"`
@@ -47,17 +49,17 @@ type pass struct {
 	untimed func() error
 }
 
-// contender is the part of a turn that is timed.
+// contender is the part of a turn that is timed. It fills in a pass.
 type contender func(*pass) error
 
 func main() {
 	log.SetFlags(0)
-	if err := runTrial(); err != nil {
+	if err := runTurn(); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func runTrial() error {
+func runTurn() error {
 	var s spec
 	if err := json.NewDecoder(os.Stdin).Decode(&s); err != nil {
 		return fmt.Errorf("reading the spec, which js/bench/run.mjs writes: %w", err)
@@ -105,7 +107,8 @@ func (s *spec) scan(scanner *host.Scanner) contender {
 	options := host.Options{Keys: s.Chain.Keys, Contracts: s.Chain.Contracts, RPC: []string{s.Chain.RPC}}
 	switch s.Source {
 	case "packs":
-		options.RPC, options.Packs = nil, []string{s.Chain.Packs}
+		options.RPC = nil
+		options.Packs = []string{s.Chain.Packs}
 	case "memory":
 		options.HTTPClient = memoryClient(&s.Chain)
 	}

@@ -7,21 +7,26 @@ import (
 	"reflect"
 	"runtime"
 	"sync"
+
+	"github.com/stealthscan/stealthscan/host/internal/mailbox"
 )
 
 // Group is the callbacks of one owner. It is safe for concurrent use.
 type Group struct {
+	// ctx is cancelled by Stop, and by nothing else.
 	ctx    context.Context
 	cancel context.CancelFunc
 
+	// mu is held both to cancel ctx and to start a goroutine, so that none starts after Stop.
 	mu         sync.Mutex
 	goroutines sync.WaitGroup
-	listeners  map[chan struct{}]struct{}
+	// listeners has a signal for each listener that is subscribed.
+	listeners map[mailbox.Signal]struct{}
 }
 
 // NewGroup returns a group whose callbacks get the values of ctx.
 func NewGroup(ctx context.Context) *Group {
-	g := &Group{listeners: map[chan struct{}]struct{}{}}
+	g := &Group{listeners: map[mailbox.Signal]struct{}{}}
 	g.ctx, g.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	return g
 }
@@ -35,9 +40,9 @@ func (g *Group) Go(callback func(context.Context)) {
 	}
 }
 
-// Subscribe calls listener after each Notify, one call at a time. Those that come during a call become one.
+// Subscribe calls listener after each Notify, one call at a time. Notices that come during a call become one.
 func (g *Group) Subscribe(listener func()) (unsubscribe func()) {
-	notified := make(chan struct{}, 1)
+	notified := mailbox.NewSignal()
 	subscribed, cancel := context.WithCancel(g.ctx)
 	g.mu.Lock()
 	g.listeners[notified] = struct{}{}
@@ -67,10 +72,7 @@ func (g *Group) Notify() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for notified := range g.listeners {
-		select {
-		case notified <- struct{}{}:
-		default:
-		}
+		notified.Raise()
 	}
 }
 
@@ -83,25 +85,36 @@ func (g *Group) Stop() {
 	g.mu.Lock()
 	g.cancel()
 	g.mu.Unlock()
-	if !entered() {
+	if !insideCallback() {
 		g.goroutines.Wait()
 	}
 }
 
-// enter marks a goroutine's stack as a callback's. Go has no other way to tell: Close takes no context.
+// enter leaves a frame on the stack of a callback's goroutine, for insideCallback to find.
+// Go has no other way to tell, since an inbox's Close takes no context.
 func enter(ctx context.Context, callback func(context.Context)) { callback(ctx) }
 
-func entered() bool {
-	stack := make([]uintptr, 64)
-	for runtime.Callers(0, stack) == len(stack) {
-		stack = make([]uintptr, 2*len(stack))
-	}
+// insideCallback reports whether the calling goroutine is a callback's, of any group.
+func insideCallback() bool {
 	marker := runtime.FuncForPC(reflect.ValueOf(enter).Pointer()).Name()
-	frames := runtime.CallersFrames(stack[:runtime.Callers(0, stack)])
+	frames := runtime.CallersFrames(wholeStack())
 	for {
 		frame, more := frames.Next()
-		if frame.Function == marker || !more {
-			return frame.Function == marker
+		if frame.Function == marker {
+			return true
+		}
+		if !more {
+			return false
+		}
+	}
+}
+
+func wholeStack() []uintptr {
+	for size := 64; ; size *= 2 {
+		stack := make([]uintptr, size)
+		depth := runtime.Callers(0, stack)
+		if depth < size {
+			return stack[:depth]
 		}
 	}
 }

@@ -10,8 +10,9 @@ import (
 	"github.com/cespare/xxhash/v2"
 )
 
-// A cacheFolder is where wazero keeps one module's machine code. It checks only part of an entry, runs
-// the rest as it finds it, and never replaces one that it refuses. So each gets a checksum beside it.
+// A cacheFolder is where wazero keeps one module's machine code. Wazero checks only part of an entry,
+// runs the rest as it finds it, and never replaces an entry that it refuses.
+// So each entry gets a seal, which is a file beside it that holds its checksum.
 type cacheFolder string
 
 const sealSuffix = ".xxh64"
@@ -22,8 +23,9 @@ func cacheFor(root string, module []byte) cacheFolder {
 
 func checksum(data []byte) string { return fmt.Sprintf("%016x", xxhash.Sum64(data)) }
 
-// entries have no extension, unlike seals and the files that wazero is still writing.
-func (f cacheFolder) entries() (paths []string) {
+// entries returns the paths of the entries. They have no extension, unlike seals and the files that wazero is still writing.
+func (f cacheFolder) entries() []string {
+	var paths []string
 	names, _ := fs.Glob(os.DirFS(string(f)), "wazero-*/*")
 	for _, name := range names {
 		if filepath.Ext(name) == "" {
@@ -33,18 +35,29 @@ func (f cacheFolder) entries() (paths []string) {
 	return paths
 }
 
-// dropDamaged removes the entries that lack their checksum. After an error the folder must not be used.
-func (f cacheFolder) dropDamaged() (err error) {
+// dropDamaged removes the entries that do not match their seal. After an error the folder must not be used.
+func (f cacheFolder) dropDamaged() error {
+	var failures []error
 	for _, path := range f.entries() {
-		entry, unreadable := os.ReadFile(path)
-		if seal, _ := os.ReadFile(path + sealSuffix); unreadable != nil || string(seal) != checksum(entry) {
-			err = errors.Join(err, os.RemoveAll(path+sealSuffix), os.RemoveAll(path))
+		if matchesSeal(path) {
+			continue
 		}
+		failures = append(failures, os.RemoveAll(path+sealSuffix))
+		failures = append(failures, os.RemoveAll(path))
 	}
-	return err
+	return errors.Join(failures...)
 }
 
-// seal gives each new entry its checksum. If that fails, the next run compiles again.
+func matchesSeal(path string) bool {
+	entry, err := os.ReadFile(path)
+	if err != nil {
+		return false
+	}
+	seal, err := os.ReadFile(path + sealSuffix)
+	return err == nil && string(seal) == checksum(entry)
+}
+
+// seal gives each new entry its seal. If that fails, the next run compiles again.
 func (f cacheFolder) seal() {
 	for _, path := range f.entries() {
 		if _, err := os.Stat(path + sealSuffix); err == nil {

@@ -15,9 +15,11 @@ import (
 // compiled is the module as machine code, which the collector cannot free. Engines and instances share it.
 type compiled struct {
 	cacheDir string
-	users    int
+	// users counts the engines and instances that have acquired the code and not released it. inUseMu guards it.
+	users int
 
-	cache   wazero.CompilationCache // or nil
+	// cache is nil if the code was compiled without a cache folder.
+	cache   wazero.CompilationCache
 	runtime wazero.Runtime
 	module  wazero.CompiledModule
 }
@@ -34,11 +36,8 @@ func acquire(cacheDir string) (*compiled, error) {
 	c := inUse[cacheDir]
 	if c == nil {
 		c = &compiled{cacheDir: cacheDir}
-		module := wasm.Module()
-		if cacheDir == "" || c.compileCached(module) != nil {
-			if err := c.compile(module, wazero.NewRuntimeConfig()); err != nil {
-				return nil, err
-			}
+		if err := c.load(wasm.Module()); err != nil {
+			return nil, err
 		}
 		inUse[cacheDir] = c
 	}
@@ -49,7 +48,8 @@ func acquire(cacheDir string) (*compiled, error) {
 func (c *compiled) release() {
 	inUseMu.Lock()
 	defer inUseMu.Unlock()
-	if c.users--; c.users == 0 {
+	c.users--
+	if c.users == 0 {
 		delete(inUse, c.cacheDir)
 		c.free()
 	}
@@ -64,14 +64,26 @@ func (c *compiled) free() {
 	}
 }
 
-func (c *compiled) compileCached(module []byte) (err error) {
+// load compiles the module through the cache if it can. A cache that cannot be used only makes that slower.
+func (c *compiled) load(module []byte) error {
+	if c.cacheDir != "" {
+		if err := c.compileCached(module); err == nil {
+			return nil
+		}
+	}
+	return c.compile(module, wazero.NewRuntimeConfig())
+}
+
+func (c *compiled) compileCached(module []byte) error {
 	folder := cacheFor(c.cacheDir, module)
 	if err := folder.dropDamaged(); err != nil {
 		return err
 	}
-	if c.cache, err = wazero.NewCompilationCacheWithDir(string(folder)); err != nil {
+	cache, err := wazero.NewCompilationCacheWithDir(string(folder))
+	if err != nil {
 		return err
 	}
+	c.cache = cache
 	if err := c.compile(module, wazero.NewRuntimeConfig().WithCompilationCache(c.cache)); err != nil {
 		return err
 	}
@@ -79,18 +91,25 @@ func (c *compiled) compileCached(module []byte) (err error) {
 	return nil
 }
 
+// compile frees the runtime and the cache if it fails.
 func (c *compiled) compile(module []byte, config wazero.RuntimeConfig) error {
 	ctx := experimental.WithCompilationWorkers(context.Background(), runtime.GOMAXPROCS(0))
 	c.runtime = wazero.NewRuntimeWithConfig(ctx, config.WithDebugInfoEnabled(false))
-	_, err := wasi_snapshot_preview1.Instantiate(ctx, c.runtime)
-	if err == nil {
-		err = instantiateImports(ctx, c.runtime)
-	}
-	if err == nil {
-		c.module, err = c.runtime.CompileModule(ctx, module)
-	}
+	code, err := compileWithImports(ctx, c.runtime, module)
 	if err != nil {
 		c.free()
+		return err
 	}
-	return err
+	c.module = code
+	return nil
+}
+
+func compileWithImports(ctx context.Context, r wazero.Runtime, module []byte) (wazero.CompiledModule, error) {
+	if _, err := wasi_snapshot_preview1.Instantiate(ctx, r); err != nil {
+		return nil, err
+	}
+	if err := instantiateImports(ctx, r); err != nil {
+		return nil, err
+	}
+	return r.CompileModule(ctx, module)
 }

@@ -24,10 +24,11 @@ func newNativeInstance(imports wasm.Imports) nativeInstance {
 }
 
 func (n nativeInstance) Call(export string, arg uint32, input []byte) (reply []byte, err error) {
-	// Like a trap, a panic fails one scan. A stack trace could print words of a key.
+	// A panic fails one scan, as a trap does. It must not end the process, whose stack trace could print words of a key.
 	defer func() {
 		if cause := recover(); cause != nil {
-			reply, err = nil, fmt.Errorf("the core panicked in %s: %v", export, cause)
+			reply = nil
+			err = fmt.Errorf("the core panicked in %s: %v", export, cause)
 		}
 	}()
 	reply, ok := n.core.Call(export, arg, input)

@@ -40,16 +40,20 @@ type Packs struct{ Files Files }
 
 // Do implements Source.
 func (p Packs) Do(ctx context.Context, method uint32, path []byte, response Response) error {
-	var file io.ReadCloser
-	var err error
-	if site, ok := p.Files.(*Site); ok && method == wire.GetFresh {
-		file, err = site.get(ctx, string(path), http.Header{"Cache-Control": {"no-cache"}})
-	} else {
-		file, err = p.Files.ReadObject(ctx, string(path))
-	}
+	file, err := p.open(ctx, method, string(path))
 	if err != nil {
-		return reportStatus(err, response)
+		reportStatus(err, response)
+		return err
 	}
 	defer file.Close()
 	return response.Body(file)
+}
+
+func (p Packs) open(ctx context.Context, method uint32, path string) (io.ReadCloser, error) {
+	// Only a site can have a cache in front of it.
+	site, isSite := p.Files.(*Site)
+	if isSite && method == wire.GetFresh {
+		return site.get(ctx, path, http.Header{"Cache-Control": {"no-cache"}})
+	}
+	return p.Files.ReadObject(ctx, path)
 }

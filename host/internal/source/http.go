@@ -35,9 +35,12 @@ func newClient(given *http.Client) *http.Client {
 	}}
 }
 
+// stayAtOrigin follows a few redirects that keep the origin and the method. Any other is returned as the response.
 func stayAtOrigin(next *http.Request, via []*http.Request) error {
 	const maxRedirects = 5
-	if first := via[0]; len(via) > maxRedirects || next.Method != first.Method || originOf(next.URL) != originOf(first.URL) {
+	first := via[0]
+	isSameRequest := next.Method == first.Method && originOf(next.URL) == originOf(first.URL)
+	if !isSameRequest || len(via) > maxRedirects {
 		return http.ErrUseLastResponse
 	}
 	return nil
@@ -59,6 +62,7 @@ type Endpoint struct {
 	Client *http.Client
 }
 
+// send makes one request. The endpoint's own headers replace the extra ones. An error never quotes the URL.
 func (e *Endpoint) send(ctx context.Context, method string, to *url.URL, body io.Reader, extra http.Header) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, method, to.String(), body)
 	if err != nil {
@@ -71,7 +75,7 @@ func (e *Endpoint) send(ctx context.Context, method string, to *url.URL, body io
 	}
 	response, err := e.Client.Do(request)
 	if failed, ok := errors.AsType[*url.Error](err); ok {
-		err = failed.Err // without the URL
+		return nil, failed.Err
 	}
 	return response, err
 }
@@ -98,6 +102,7 @@ func (s *Site) ReadObject(ctx context.Context, key string) (io.ReadCloser, error
 	return s.get(ctx, key, nil)
 }
 
+// get returns a file's content, or a *statusError if the server answers with anything but 200.
 func (s *Site) get(ctx context.Context, key string, header http.Header) (io.ReadCloser, error) {
 	reply, err := s.send(ctx, http.MethodGet, s.URL.JoinPath(key), nil, header)
 	if err != nil {
@@ -109,5 +114,5 @@ func (s *Site) get(ctx context.Context, key string, header http.Header) (io.Read
 	// Reading a short error page to its end keeps the connection.
 	_, _ = io.CopyN(io.Discard, reply.Body, 4<<10)
 	_ = reply.Body.Close()
-	return nil, &statusError{reply.StatusCode, reply.Header.Get("Retry-After")}
+	return nil, &statusError{status: reply.StatusCode, retryAfter: reply.Header.Get("Retry-After")}
 }

@@ -21,6 +21,7 @@ type Lake struct {
 	// MaxProbes bounds the requests in flight of one search, if it is above zero.
 	MaxProbes int
 
+	// store is nil until the lake has been opened, which is the core's first call.
 	store atomic.Pointer[lake.Store]
 }
 
@@ -33,34 +34,53 @@ func (l *Lake) Do(ctx context.Context, _ uint32, payload []byte, response Respon
 	pulse := newPulse(response, l.MaxProbes)
 	result, err := l.answer(pulse.attach(ctx), call)
 	if err != nil {
-		return reportStatus(err, response)
+		reportStatus(err, response)
+		return err
 	}
 	pulse.flush()
 	return response.Body(bytes.NewReader(result.Encode()))
 }
 
-func (l *Lake) answer(ctx context.Context, call wire.LakeCall) (result wire.LakeResult, err error) {
-	store := l.store.Load()
+func (l *Lake) answer(ctx context.Context, call wire.LakeCall) (wire.LakeResult, error) {
 	switch call.Operation {
 	case wire.OpenLake:
-		if store, err = lake.Open(ctx, withPulse(l.Files), call.Contracts); err == nil {
-			l.store.Store(store)
-			result.Passphrase, result.LedgersPerObject = store.Passphrase, store.LedgersPerBatch
-		}
+		return l.open(ctx, call)
 	case wire.FindNewest:
-		if result.Newest, err = store.Newest(ctx, call.Ledger); errors.Is(err, fs.ErrNotExist) {
-			err = nil
-		}
+		return l.findNewest(ctx, call)
 	case wire.ReadTimes:
-		result.Times, err = store.TimesFrom(ctx, call.Ledger, call.Newest)
+		times, err := l.store.Load().TimesFrom(ctx, call.Ledger, call.Newest)
+		return wire.LakeResult{Times: times}, err
 	case wire.ReadObject:
-		var object lake.Object
-		if object, err = store.Read(ctx, call.Ledger); err == nil {
-			l.Observe(&object)
-			result = resultOf(&object)
-		}
+		return l.readObject(ctx, call)
 	}
-	return result, err
+	return wire.LakeResult{}, nil
+}
+
+func (l *Lake) open(ctx context.Context, call wire.LakeCall) (wire.LakeResult, error) {
+	store, err := lake.Open(ctx, withPulse(l.Files), call.Contracts)
+	if err != nil {
+		return wire.LakeResult{}, err
+	}
+	l.store.Store(store)
+	return wire.LakeResult{Passphrase: store.Passphrase, LedgersPerObject: store.LedgersPerBatch}, nil
+}
+
+func (l *Lake) findNewest(ctx context.Context, call wire.LakeCall) (wire.LakeResult, error) {
+	newest, err := l.store.Load().Newest(ctx, call.Ledger)
+	// A search that finds no object has still answered the call.
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return wire.LakeResult{}, err
+	}
+	return wire.LakeResult{Newest: newest}, nil
+}
+
+func (l *Lake) readObject(ctx context.Context, call wire.LakeCall) (wire.LakeResult, error) {
+	object, err := l.store.Load().Read(ctx, call.Ledger)
+	if err != nil {
+		return wire.LakeResult{}, err
+	}
+	l.Observe(&object)
+	return resultOf(&object), nil
 }
 
 func resultOf(object *lake.Object) wire.LakeResult {
@@ -70,7 +90,12 @@ func resultOf(object *lake.Object) wire.LakeResult {
 	}
 	for _, e := range object.Events {
 		result.Events = append(result.Events, wire.LakeEvent{
-			ID: eventid.New(e.Ledger, e.Tx, e.Op, e.Index), TxHash: e.TxHash, ClosedAt: e.ClosedAt, Contract: uint8(e.Contract), Unverified: e.Unverified, Body: e.Body,
+			ID:         eventid.New(e.Ledger, e.Tx, e.Op, e.Index),
+			TxHash:     e.TxHash,
+			ClosedAt:   e.ClosedAt,
+			Contract:   uint8(e.Contract),
+			Unverified: e.Unverified,
+			Body:       e.Body,
 		})
 	}
 	return result

@@ -16,9 +16,12 @@ import (
 // pulse tells the core that a call of many reads, or one long one, has not hung, and how much it has downloaded.
 type pulse struct {
 	response Response
-	slots    *semaphore.Weighted // bounds the call's reads, or is nil
-	// sentAt is in Unix nanoseconds.
-	sentAt, unsent atomic.Int64
+	// slots bounds how many of the call's reads are in flight. It is nil if there is no bound.
+	slots *semaphore.Weighted
+	// sentAt is when the last pulse was sent, in Unix nanoseconds.
+	sentAt atomic.Int64
+	// unsent counts the bytes that have been downloaded since then.
+	unsent atomic.Int64
 }
 
 func newPulse(response Response, maxReads int) *pulse {
@@ -37,24 +40,34 @@ func (p *pulse) attach(ctx context.Context) context.Context {
 	return context.WithValue(ctx, pulseKey{}, p)
 }
 
+// beat counts some more bytes, and sends a pulse if one is due. Any of the call's goroutines may call it.
 func (p *pulse) beat(bytes int) {
 	const interval = int64(250 * time.Millisecond)
 	p.unsent.Add(int64(bytes))
-	if last, now := p.sentAt.Load(), time.Now().UnixNano(); now-last >= interval && p.sentAt.CompareAndSwap(last, now) {
+	last := p.sentAt.Load()
+	now := time.Now().UnixNano()
+	if now-last < interval {
+		return
+	}
+	// Of the goroutines that find a pulse due, only one sends it.
+	if p.sentAt.CompareAndSwap(last, now) {
 		p.flush()
 	}
 }
 
 func (p *pulse) flush() { p.response.Pulse(uint32(p.unsent.Swap(0))) }
 
+// withPulse returns files whose reads beat the pulse in their context. The result can list its objects if the files can.
 func withPulse(files Files) lake.Objects {
 	if lister, ok := files.(lake.Lister); ok {
-		return struct {
-			pulsingFiles
-			lake.Lister
-		}{pulsingFiles{files}, lister}
+		return listablePulsingFiles{pulsingFiles: pulsingFiles{files}, Lister: lister}
 	}
 	return pulsingFiles{files}
+}
+
+type listablePulsingFiles struct {
+	pulsingFiles
+	lake.Lister
 }
 
 type pulsingFiles struct{ files Files }
@@ -68,13 +81,15 @@ func (f pulsingFiles) ReadObject(ctx context.Context, key string) (io.ReadCloser
 		defer p.slots.Release(1)
 	}
 	file, err := f.files.ReadObject(ctx, key)
-	if err == nil || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
+	// A server that says it has no such object is alive too.
+	answered := err == nil || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission)
+	if answered {
 		p.beat(0)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return pulsingFile{file, p}, nil
+	return pulsingFile{ReadCloser: file, pulse: p}, nil
 }
 
 type pulsingFile struct {

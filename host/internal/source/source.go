@@ -1,5 +1,7 @@
 // Package source carries the core's requests to RPC servers, packs and lakes.
-// It alone knows their URLs, and it decides nothing: the core reads every reply.
+// It decides nothing: the core reads every reply.
+//
+// Options is the one home of the options that name sources. Its Open checks them and returns a Set.
 package source
 
 import (
@@ -40,17 +42,23 @@ type statusError struct {
 
 func (e *statusError) Error() string { return fmt.Sprintf("HTTP %d", e.status) }
 
+// Is lets a missing or forbidden object look the same over HTTP as it does in a folder.
 func (e *statusError) Is(target error) bool {
-	return target == fs.ErrNotExist && e.status == http.StatusNotFound ||
-		target == fs.ErrPermission && e.status == http.StatusForbidden
+	switch e.status {
+	case http.StatusNotFound:
+		return target == fs.ErrNotExist
+	case http.StatusForbidden:
+		return target == fs.ErrPermission
+	}
+	return false
 }
 
 // reportStatus passes on the HTTP status behind a failure to read a file, if it says more than that the file cannot be had.
-func reportStatus(err error, response Response) error {
-	if answer, ok := errors.AsType[*statusError](err); ok && FailureOf(err) == wire.Broken {
+func reportStatus(err error, response Response) {
+	answer, hasStatus := errors.AsType[*statusError](err)
+	if hasStatus && FailureOf(err) == wire.Broken {
 		response.Head(answer.status, answer.retryAfter)
 	}
-	return err
 }
 
 // FailureOf says what kind of failure an error from Do is.
@@ -60,7 +68,8 @@ func FailureOf(err error) wire.Failure {
 		return wire.Untrusted
 	case errors.Is(err, lake.ErrDamaged):
 		return wire.Damaged
-	case errors.As(err, new(*net.OpError)): // a firewall's refusal says nothing of the file
+	case errors.As(err, new(*net.OpError)):
+		// A firewall's refusal is a permission error too, but it says nothing about the file.
 		return wire.Broken
 	case errors.Is(err, fs.ErrNotExist):
 		return wire.Absent
