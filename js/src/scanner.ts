@@ -1,7 +1,7 @@
 import { loadModule } from './engine/load.js';
 import { SharedInstance } from './engine/shared-instance.js';
 import { ClosedError } from './errors.js';
-import { Session } from './inbox/session.js';
+import { OpenInbox } from './inbox/open-inbox.js';
 import { readKeyFile } from './key-file.js';
 import { encodeKeys } from './keys.js';
 import { checkOptions, rules, wholeNumber } from './options.js';
@@ -22,7 +22,7 @@ export async function createScanner(options: ScannerOptions = {}): Promise<Scann
   const { module, pool } = await startEngine(options);
   const shared = new SharedInstance(module);
   const scans = new Set<Scan>();
-  const inboxes = new Set<Session>();
+  const inboxes = new Set<OpenInbox>();
   let closing: Promise<void> | undefined;
 
   function requireOpen(): void {
@@ -48,7 +48,7 @@ export async function createScanner(options: ScannerOptions = {}): Promise<Scann
       }),
     async openInbox(inboxOptions) {
       requireOpen();
-      const session = new Session(inboxOptions, () => inboxes.delete(session));
+      const session = new OpenInbox(inboxOptions, () => inboxes.delete(session));
       inboxes.add(session);
       return session.open(module, pool);
     },

@@ -3,8 +3,8 @@ import { checkOptions } from '../options.js';
 import * as protocol from '../protocol.js';
 import type { PaymentOptions } from '../types.js';
 import { shared } from './init.js';
-import { BAD_POINT, withKeyWords } from './key-words.js';
 import { scalarToBytes, takeScalar } from './scalars.js';
+import { BAD_POINT, withSdkWords } from './sdk-words.js';
 import type { GeneratedStealthAddress, StealthAddressCheck, StealthKeys, StealthMetaAddress } from './types.js';
 
 export const META_ADDRESS_PREFIX = 'st:xlm:';
@@ -14,7 +14,7 @@ export const SCHEME_ID = 1;
 
 /** Derives a recipient's keys from a wallet's 64-byte signature of `STEALTH_SIGNING_MESSAGE`. */
 export function deriveStealthKeys(signature: Uint8Array): StealthKeys {
-  const keys = withKeyWords('Expected 64-byte ed25519 signature', () => protocol.deriveKeys(shared().get(), signature));
+  const keys = withSdkWords('Expected 64-byte ed25519 signature', () => protocol.deriveKeys(shared().get(), signature));
   return { ...keys, spendingScalar: takeScalar(keys.spendingScalar), viewingScalar: takeScalar(keys.viewingScalar) };
 }
 
@@ -22,14 +22,14 @@ export function deriveStealthKeys(signature: Uint8Array): StealthKeys {
 export function encodeStealthMetaAddress(spendingPubKey: Uint8Array, viewingPubKey: Uint8Array): string {
   const fits = (key: unknown) => isBytes(key) && key.length === 32;
   const misfit = `${fits(spendingPubKey) ? 'Viewing' : 'Spending'} public key must be 32 bytes`;
-  return withKeyWords(fits(spendingPubKey) && fits(viewingPubKey) ? BAD_POINT : misfit, () =>
+  return withSdkWords(fits(spendingPubKey) && fits(viewingPubKey) ? BAD_POINT : misfit, () =>
     protocol.encodeMetaAddress(shared().get(), spendingPubKey, viewingPubKey),
   );
 }
 
 /** Reads a meta-address, and throws unless both of its keys are curve points. */
 export function decodeStealthMetaAddress(metaAddress: string): StealthMetaAddress {
-  const keys = withKeyWords(keyWordsFor(metaAddress), () => protocol.decodeMetaAddress(shared().get(), metaAddress));
+  const keys = withSdkWords(keyWordsFor(metaAddress), () => protocol.decodeMetaAddress(shared().get(), metaAddress));
   return { prefix: META_ADDRESS_PREFIX, ...keys };
 }
 

@@ -4,7 +4,7 @@ import { InvalidArgumentError, InvalidKeyError } from '../errors.js';
 export const BAD_POINT = 'Invalid ed25519 public key';
 
 /** Puts the SDK's words for bad input in front of this package's own. */
-export function withKeyWords<T>(words: string, action: () => T): T {
+export function withSdkWords<T>(words: string, action: () => T): T {
   try {
     return action();
   } catch (error) {

@@ -30,7 +30,7 @@ type Loaded = Label & { number: number };
 
 const json = (value: unknown): Uint8Array => utf8(JSON.stringify(value));
 
-export class Session {
+export class OpenInbox {
   readonly #driver: Driver;
   readonly #replica: Replica;
   readonly #tabs: Tabs | undefined;
