@@ -1,5 +1,6 @@
 /** Parks one task until another has news for it. */
 export class Wakeup {
+  /** Set while a task waits. At most one task waits at a time. */
   #resolve: (() => void) | undefined;
 
   wait(): Promise<void> {
@@ -17,7 +18,9 @@ export class Wakeup {
 
 /** A first-in, first-out queue. `Array.shift` copies the whole array once it is large. */
 export class Queue<T> {
+  /** The oldest items, in reverse, so that the next to leave is the last. */
   #front: T[] = [];
+  /** The newer items, in the order that they came. */
   #back: T[] = [];
 
   get length(): number {
@@ -35,15 +38,16 @@ export class Queue<T> {
 
   /** Removes every item, and returns them in order. */
   drain(): T[] {
-    const items = this.#front.length ? this.#front.reverse().concat(this.#back) : this.#back;
+    const items = this.#front.length > 0 ? this.#front.reverse().concat(this.#back) : this.#back;
     this.#front = [];
     this.#back = [];
     return items;
   }
 }
 
-/** Runs tasks one at a time, in order. One that fails does not stop the next. */
+/** Runs tasks one at a time, in order. A task that fails does not stop the next. */
 export class Serial {
+  /** Resolves once the newest task has ended. It never rejects. */
   #last: Promise<unknown> = Promise.resolve();
 
   run<T>(task: () => T | Promise<T>): Promise<T> {
@@ -59,7 +63,10 @@ function ignore(): void {}
 export function abortable(task: () => Promise<void>, signal: AbortSignal | undefined): Promise<void> {
   return new Promise((resolve, reject) => {
     const abort = () => reject(signal?.reason);
-    if (signal?.aborted) return abort();
+    if (signal?.aborted) {
+      abort();
+      return;
+    }
     signal?.addEventListener('abort', abort);
     task()
       .finally(() => signal?.removeEventListener('abort', abort))

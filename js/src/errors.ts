@@ -149,63 +149,12 @@ export class NotInitializedError extends StealthscanError {
   readonly code = 'not_initialized';
 }
 
-const classes: Partial<Record<string, new (message: string, details: ErrorDetails) => StealthscanError>> = {
-  invalid_argument: InvalidArgumentError,
-  invalid_key: InvalidKeyError,
-  invalid_checkpoint: InvalidCheckpointError,
-  invalid_store: InvalidStoreError,
-  store_failed: StoreFailedError,
-  wrong_network: WrongNetworkError,
-  chain_reset: ChainResetError,
-  not_retained: NotRetainedError,
-  missing_ledgers: MissingLedgersError,
-  refused: RefusedError,
-  stalled: StalledError,
-  bad_data: BadDataError,
-  closed: ClosedError,
-};
-
-/** The module's JSON for an error or a warning. */
-export type Report = ErrorDetails & { code: string; message: string; remedy?: string };
-
-/** The ways out that the module names and leaves to the host, since they involve an option. */
-type Remedies = Partial<Record<string, string>>;
-
-const scanRemedies: Remedies = {
-  add_history:
-    'For older ledgers, give `packs`. To take whatever the sources hold, give `fromEarliest` in place of the start',
-  write_date: 'If that was meant as a date, give it as a Date, in `fromTime` or `toTime`',
-  allow_longer: 'A longer `timeoutMs` may help',
-  trust_issuer: 'To trust a private issuer, name its certificate in NODE_EXTRA_CA_CERTS',
-  start_afresh: 'To start afresh, scan with no `checkpoint`',
-};
-
-const inboxRemedies: Remedies = {
-  ...scanRemedies,
-  add_history: 'For those ledgers, give `packs`. If `since` was a mistake, remove the recipient and add it again',
-  write_date: 'If that was meant as a date, give `since` a Date',
-  start_afresh: 'To start afresh, use a new store, and keep the old one',
-  match_networks: 'Use a source for that network, or another store',
-};
-
-function withRemedy({ message, remedy = '' }: Report, remedies: Remedies): string {
-  return remedies[remedy] ? `${message}. ${remedies[remedy]}` : message;
-}
-
-export const scanMessage = (report: Report): string => withRemedy(report, scanRemedies);
-export const inboxMessage = (report: Report): string => withRemedy(report, inboxRemedies);
-
-const errorOf = (report: Report, message: string): StealthscanError =>
-  new (classes[report.code] ?? EngineError)(message, report);
-
-export const scanError = (report: Report): StealthscanError => errorOf(report, scanMessage(report));
-export const inboxError = (report: Report): StealthscanError => errorOf(report, inboxMessage(report));
-
 /** Describes anything that was thrown. Node's fetch keeps the useful part in `cause`. */
 export function describe(thrown: unknown): string {
   if (!(thrown instanceof Error)) return String(thrown);
-  // A DOMException's code is a number, which says less than its name.
   const { code } = thrown as { code?: unknown };
-  const text = thrown.message || (typeof code === 'string' && code) || thrown.name;
+  // A DOMException's code is a number, which says less than its name.
+  const textualCode = typeof code === 'string' ? code : '';
+  const text = thrown.message || textualCode || thrown.name;
   return thrown.cause instanceof Error ? `${text}: ${describe(thrown.cause)}` : text;
 }

@@ -7,6 +7,7 @@ import type { Key } from './types.js';
 
 const MAX_KEY_FILE_SIZE = 8 << 20;
 
+/** A recovery kit that is encrypted under a passphrase. Its bytes are hex. */
 interface SealedKit {
   sealed: 'kit';
   iterations: number;
@@ -15,6 +16,7 @@ interface SealedKit {
   ciphertext: string;
 }
 
+/** One entry of the reply of `read_key_file`. */
 type Entry = (Key & { sealed?: undefined }) | SealedKit | { sealed: 'file' };
 
 /** Returns the keys of a file that is not sealed. */
@@ -22,16 +24,21 @@ export function readPlainKeyFile(module: WebAssembly.Module, file: string | Uint
   return readEntries(module, file).map(requirePlain);
 }
 
+/** Returns the keys of a file, and opens any sealed kit in it with the passphrase. */
 export async function readKeyFile(module: WebAssembly.Module, file: unknown, passphrase: unknown): Promise<Key[]> {
   if (typeof file !== 'string' && !isBytes(file)) {
     throw new InvalidArgumentError("readKeyFile takes a file's text or bytes");
   }
-  const keys: Entry[][] = [];
+  const groups: Entry[][] = [];
   for (const entry of readEntries(module, file)) {
-    const opens = entry.sealed === 'kit' && typeof passphrase === 'string';
-    keys.push(opens ? readEntries(module, await decrypt(entry, passphrase), true) : [entry]);
+    if (entry.sealed === 'kit' && typeof passphrase === 'string') {
+      const plaintext = await decrypt(entry, passphrase);
+      groups.push(readEntries(module, plaintext, { decrypted: true }));
+    } else {
+      groups.push([entry]);
+    }
   }
-  return keys.flat().map(requirePlain);
+  return groups.flat().map(requirePlain);
 }
 
 function requirePlain(entry: Entry): Key {
@@ -43,7 +50,8 @@ function requirePlain(entry: Entry): Key {
   );
 }
 
-function readEntries(module: WebAssembly.Module, file: string | Uint8Array, unsealed = false): Entry[] {
+/** Has the module parse a file. `decrypted` says that the bytes came out of a seal, and are to be wiped afterwards. */
+function readEntries(module: WebAssembly.Module, file: string | Uint8Array, { decrypted = false } = {}): Entry[] {
   if (file.length > MAX_KEY_FILE_SIZE) {
     throw new InvalidKeyError(`the key file is over the limit of ${MAX_KEY_FILE_SIZE >> 20} MiB`);
   }
@@ -53,11 +61,11 @@ function readEntries(module: WebAssembly.Module, file: string | Uint8Array, unse
       'the key file looks like UTF-16 that was read as UTF-8. Pass its bytes in place of its text',
     );
   }
-  // An instance of its own, since a kit may hold a spending key.
+  // A kit may hold a spending key, so the file gets an instance of its own, which is wiped at once.
   const instance = new Instance(module);
   const input = utf8(text);
   try {
-    return JSON.parse(textOf(instance.call('read_key_file', Number(unsealed), input)));
+    return JSON.parse(textOf(instance.call('read_key_file', Number(decrypted), input)));
   } catch (thrown) {
     if (!(thrown instanceof InvalidKeyError)) throw thrown;
     const advice = text.includes('{') ? '' : '. For a file on disk, pass its contents';
@@ -65,24 +73,26 @@ function readEntries(module: WebAssembly.Module, file: string | Uint8Array, unse
   } finally {
     input.fill(0);
     instance.wipe();
-    if (unsealed && isBytes(file)) file.fill(0);
+    if (decrypted && isBytes(file)) file.fill(0);
   }
 }
 
 /** A key file starts with an ASCII character, so UTF-16 shows in the first two bytes, with or without its mark. */
 function encodingOf([first, second]: Uint8Array): string {
   if (first === 0xff || second === 0) return 'utf-16le';
-  return first === 0xfe || first === 0 ? 'utf-16be' : 'utf-8';
+  if (first === 0xfe || first === 0) return 'utf-16be';
+  return 'utf-8';
 }
 
 async function decrypt(kit: SealedKit, passphrase: string): Promise<Uint8Array> {
   const subtle = (node?.getBuiltinModule('node:crypto') as Crypto | undefined)?.subtle ?? globalThis.crypto?.subtle;
-  if (!subtle)
+  if (!subtle) {
     throw new UnsupportedError('a sealed kit needs WebCrypto, which a browser gives only to a page served over HTTPS');
-  // The wallet that seals them does not normalise a passphrase.
+  }
+  // The passphrase is not normalised, because the wallet that seals kits does not normalise it.
   const secret = await subtle.importKey('raw', Uint8Array.from(utf8(passphrase)), 'PBKDF2', false, ['deriveKey']);
-  const stretch = { name: 'PBKDF2', hash: 'SHA-256', salt: fromHex(kit.salt), iterations: kit.iterations };
-  const key = await subtle.deriveKey(stretch, secret, { name: 'AES-GCM', length: 256 }, false, ['decrypt']);
+  const derivation = { name: 'PBKDF2', hash: 'SHA-256', salt: fromHex(kit.salt), iterations: kit.iterations };
+  const key = await subtle.deriveKey(derivation, secret, { name: 'AES-GCM', length: 256 }, false, ['decrypt']);
   try {
     return new Uint8Array(await subtle.decrypt({ name: 'AES-GCM', iv: fromHex(kit.iv) }, key, fromHex(kit.ciphertext)));
   } catch {

@@ -1,9 +1,10 @@
 // Where the package's other files are. Bundlers find them by these exact `new URL(…, import.meta.url)` forms.
+import type { Worker as NodeWorker } from 'node:worker_threads';
 
 /** The files themselves, where a bundler builds for Node. js/scripts/build-variants.js sets them. */
 export const embedded: { moduleBase64?: string; workerScript?: string } = {};
 
-const bundledModuleUrl = () => new URL('../../wasm/stealthscan.wasm', import.meta.url);
+const bundledModuleUrl = (): URL => new URL('../../wasm/stealthscan.wasm', import.meta.url);
 
 /**
  * Before version 8, Vite's dev server moves this code to node_modules/.vite/deps and leaves
@@ -25,7 +26,7 @@ export function newWebWorker(): Worker {
   return new Worker(new URL('./worker.js', import.meta.url), { type: 'module' });
 }
 
-export function newNodeWorker(process: NodeJS.Process) {
+export function newNodeWorker(process: NodeJS.Process): NodeWorker {
   const threads = process.getBuiltinModule('node:worker_threads');
   // Some of the parent's flags, such as --input-type, would stop a worker from starting.
   const options = { execArgv: [], eval: Boolean(embedded.workerScript) };

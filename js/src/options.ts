@@ -1,15 +1,25 @@
+// Checks the options that callers pass to the public functions.
+import { typeNameOf } from './bytes.js';
 import { InvalidArgumentError } from './errors.js';
 
 /** What an option must be: in words, and as a test. */
 export type Rule = readonly [description: string, accepts: (value: unknown) => boolean];
 
-export const isRecord = (value: unknown): value is Record<string, unknown> =>
-  Object.prototype.toString.call(value) === '[object Object]';
+/** The largest ledger or count that the module takes. */
+const MAX_INT32 = 2 ** 31 - 1;
 
-const isLocation = (value: unknown) => typeof value === 'string' || value instanceof URL;
-const oneOrMany = (accepts: Rule[1]) => (value: unknown) => [value].flat().every(accepts);
+export const isRecord = (value: unknown): value is Record<string, unknown> => typeNameOf(value) === 'Object';
 
-export const wholeNumber = (most: number, least = 0): Rule => [
+export const isDate = (value: unknown): boolean => typeNameOf(value) === 'Date' && !Number.isNaN(Number(value));
+
+export const isLocation = (value: unknown): value is string | URL => typeof value === 'string' || value instanceof URL;
+
+/** Widens a test of one value so that it also accepts an array of such values. */
+function oneOrMany(accepts: (value: unknown) => boolean): (value: unknown) => boolean {
+  return (value) => [value].flat().every(accepts);
+}
+
+export const wholeNumber = (least: number, most: number): Rule => [
   `a whole number from ${least} to ${most}`,
   (value) => Number.isInteger(value) && (value as number) >= least && (value as number) <= most,
 ];
@@ -24,13 +34,10 @@ export const rules = {
   any: ['anything', () => true],
   boolean: ['true or false', (value) => typeof value === 'boolean'],
   callback: ['a function', (value) => typeof value === 'function'],
-  count: wholeNumber(2 ** 31 - 1),
-  date: [
-    'a valid Date',
-    (value) => Object.prototype.toString.call(value) === '[object Date]' && !Number.isNaN(Number(value)),
-  ],
-  /** The module reads 0 as no bound, which would cut short a scan "from the beginning". */
-  ledger: wholeNumber(2 ** 31 - 1, 1),
+  count: wholeNumber(0, MAX_INT32),
+  date: ['a valid Date', isDate],
+  /** Ledger 0 is refused. The module would read it as no bound, and so cut short a scan "from the beginning". */
+  ledger: wholeNumber(1, MAX_INT32),
   signal: ['an AbortSignal', (value) => typeof (value as AbortSignal).addEventListener === 'function'],
   text: ['a string', (value) => typeof value === 'string'],
   texts: ['a string, or an array of them', oneOrMany((value) => typeof value === 'string')],
@@ -58,6 +65,8 @@ export function checkOptions<Options extends object>(
   }
 }
 
+/** Returns an option that takes one value or several as a list, which is empty if the option is absent. */
 export function listOf<T>(value: T | readonly T[] | null | undefined): readonly T[] {
-  return Array.isArray(value) ? value : value === undefined || value === null ? [] : [value as T];
+  if (value === undefined || value === null) return [];
+  return Array.isArray(value) ? value : [value as T];
 }

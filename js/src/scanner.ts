@@ -1,3 +1,4 @@
+import type { Instance } from './engine/instance.js';
 import { loadModule } from './engine/load.js';
 import { SharedInstance } from './engine/shared-instance.js';
 import { ClosedError } from './errors.js';
@@ -9,18 +10,25 @@ import { node } from './platform.js';
 import { planScan } from './scan/plan.js';
 import { Scan } from './scan/scan.js';
 import { stream } from './scan/stream.js';
-import type { Match, Scanner, ScannerOptions } from './types.js';
+import type { Match, Scanner, ScannerOptions, ScanOptions } from './types.js';
 import * as wallet from './wallet.js';
 import { WorkerPool } from './workers/pool.js';
 
 const MAX_WORKERS = 64;
 const MAX_DEFAULT_WORKERS = 4;
 
+interface Engine {
+  module: WebAssembly.Module;
+  /** Absent if matching runs on this thread. */
+  pool?: WorkerPool;
+}
+
 /** Loads the module and starts the workers. Make one scanner, and keep it for every scan. */
 export async function createScanner(options: ScannerOptions = {}): Promise<Scanner> {
-  checkOptions('createScanner', options, { workers: wholeNumber(MAX_WORKERS), module: rules.any });
+  checkOptions('createScanner', options, { workers: wholeNumber(0, MAX_WORKERS), module: rules.any });
   const { module, pool } = await startEngine(options);
   const shared = new SharedInstance(module);
+  // These hold the scans and inboxes that have not ended. Each removes itself as it ends.
   const scans = new Set<Scan>();
   const inboxes = new Set<OpenInbox>();
   let closing: Promise<void> | undefined;
@@ -29,28 +37,29 @@ export async function createScanner(options: ScannerOptions = {}): Promise<Scann
     if (closing) throw new ClosedError('the scanner is closed. Make another with createScanner()');
   }
 
-  function instance() {
+  function instance(): Instance {
     requireOpen();
     return shared.get();
   }
 
+  function startScan(scanOptions: ScanOptions): Scan {
+    requireOpen();
+    const plan = planScan(scanOptions);
+    const scan = new Scan(module, plan, () => scans.delete(scan));
+    const keys = encodeKeys(module, scanOptions.keys);
+    scans.add(scan);
+    scan.start(keys, pool);
+    return scan;
+  }
+
   return {
     workers: pool?.size ?? 0,
-    scan: (scanOptions) =>
-      stream<Match>(() => {
-        requireOpen();
-        const plan = planScan(scanOptions);
-        const scan = new Scan(module, plan, () => scans.delete(scan));
-        const keys = encodeKeys(module, scanOptions.keys);
-        scans.add(scan);
-        scan.start(keys, pool);
-        return scan;
-      }),
+    scan: (scanOptions) => stream<Match>(() => startScan(scanOptions)),
     async openInbox(inboxOptions) {
       requireOpen();
-      const session = new OpenInbox(inboxOptions, () => inboxes.delete(session));
-      inboxes.add(session);
-      return session.open(module, pool);
+      const inbox = new OpenInbox(inboxOptions, () => inboxes.delete(inbox));
+      inboxes.add(inbox);
+      return inbox.open(module, pool);
     },
     async readKeyFile(file, fileOptions = {}) {
       requireOpen();
@@ -59,9 +68,11 @@ export async function createScanner(options: ScannerOptions = {}): Promise<Scann
       return wallet.checkedKeys(instance(), keys);
     },
     deriveIdentity: (signature) => wallet.deriveIdentity(instance(), signature),
-    // `addresses.map(scanner.createPayment)` passes an index in second place.
-    createPayment: (metaAddress, paymentOptions) =>
-      wallet.createPayment(instance(), metaAddress, typeof paymentOptions === 'number' ? {} : (paymentOptions ?? {})),
+    createPayment(metaAddress, paymentOptions) {
+      // `addresses.map(scanner.createPayment)` passes an index in place of the options.
+      if (typeof paymentOptions === 'number') return wallet.createPayment(instance(), metaAddress, {});
+      return wallet.createPayment(instance(), metaAddress, paymentOptions ?? {});
+    },
     sign: (identity, match, message) => wallet.sign(instance(), identity, match, message),
     close() {
       for (const scan of scans) scan.abort(new ClosedError('the scanner was closed during this scan'));
@@ -72,7 +83,7 @@ export async function createScanner(options: ScannerOptions = {}): Promise<Scann
   };
 }
 
-async function startEngine(options: ScannerOptions): Promise<{ module: WebAssembly.Module; pool?: WorkerPool }> {
+async function startEngine(options: ScannerOptions): Promise<Engine> {
   const workers = options.workers ?? defaultWorkers();
   // The workers boot while the module loads.
   const loading = loadModule(options.module);
@@ -84,7 +95,8 @@ async function startEngine(options: ScannerOptions): Promise<{ module: WebAssemb
     return { module, pool };
   } catch (thrown) {
     await pool.close();
-    if (workers === options.workers) throw thrown;
+    const callerChoseWorkers = workers === options.workers;
+    if (callerChoseWorkers) throw thrown;
     // Nobody asked for workers, and some pages cannot have them: one that imports from a CDN, say.
     return { module: await loading };
   }

@@ -1,16 +1,16 @@
 // Deriving keys, sending and signing, in the forms that a scan takes and gives.
-import { fromHex32, textOf, toHex } from './bytes.js';
+import { fromHex32, toHex } from './bytes.js';
 import type { Instance } from './engine/instance.js';
 import { matchList } from './engine/match-list.js';
 import { InvalidKeyError } from './errors.js';
-import { encodeKeyRange } from './keys.js';
+import { encodeKeyRange, parseAddedKeys } from './keys.js';
 import { checkOptions } from './options.js';
 import * as protocol from './protocol.js';
 import { signatureBytes } from './signature.js';
 import type { Identity, Key, Match, Payment, PaymentOptions, Signature } from './types.js';
 import { unprinted } from './unprinted.js';
 
-/** Either known scheme serves a match that ignores tags. */
+/** Matching that ignores tags needs a known scheme, and gives the same answer under either. */
 const ANY_SCHEME = 2;
 
 export function deriveIdentity(instance: Instance, signature: Signature): Identity {
@@ -22,7 +22,7 @@ export function deriveIdentity(instance: Instance, signature: Signature): Identi
     viewingKey: toHex(keys.viewingKey),
     spendingScalar: toHex(keys.spendingScalar),
   };
-  for (const bytes of Object.values(keys)) bytes.fill(0);
+  for (const key of Object.values(keys)) key.fill(0);
   return unprinted(identity);
 }
 
@@ -30,8 +30,8 @@ export function deriveIdentity(instance: Instance, signature: Signature): Identi
 export function checkedKeys(instance: Instance, keys: readonly Key[]): Key[] {
   const input = encodeKeyRange(keys, 0, keys.length);
   try {
-    const lines = textOf(instance.call('add_keys', 0, input)).split('\n');
-    return keys.map((key, index) => unprinted({ ...key, metaAddress: lines[index]?.split(' ')[1] ?? '' }));
+    const added = parseAddedKeys(instance.call('add_keys', 0, input));
+    return keys.map((key, index) => unprinted({ ...key, metaAddress: added[index]?.metaAddress ?? '' }));
   } finally {
     input.fill(0);
   }
@@ -50,30 +50,31 @@ export function sign(
   match: Pick<Match, 'stealthAddress' | 'ephemeralPubKey'>,
   message: Uint8Array,
 ): Uint8Array {
-  if (!identity?.spendingScalar)
+  if (!identity?.spendingScalar) {
     throw new InvalidKeyError('a view-only key cannot sign. Pass what deriveIdentity returned');
+  }
   const ephemeralPubKey = fromHex32('match.ephemeralPubKey', match?.ephemeralPubKey);
   const secrets: Uint8Array[] = [];
-  const secret = (bytes: Uint8Array) => {
+  const wipeLater = (bytes: Uint8Array): Uint8Array => {
     secrets.push(bytes);
     return bytes;
   };
   try {
     // Matching again gives the account's public key, and proves that these keys own it.
-    instance.call('load_keys', 0, secret(encodeKeyRange([identity], 0, 1)));
-    const [hit] = matchList(instance, 'ignore', [
-      {
-        schemeId: ANY_SCHEME,
-        stealthAddress: match.stealthAddress,
-        ephemeralPubKey: toHex(ephemeralPubKey),
-        metadata: '',
-      },
-    ]);
-    if (!hit) throw new InvalidKeyError('this stealth address does not belong to these keys');
-    const spendingScalar = secret(fromHex32('identity.spendingScalar', identity.spendingScalar));
-    const viewingKey = secret(fromHex32('identity.viewingKey', identity.viewingKey));
-    const scalar = secret(protocol.privateScalar(instance, spendingScalar, viewingKey, ephemeralPubKey));
-    return protocol.sign(instance, scalar, hit.stealthKey, message);
+    instance.call('load_keys', 0, wipeLater(encodeKeyRange([identity], 0, 1)));
+    const announcement = {
+      schemeId: ANY_SCHEME,
+      stealthAddress: match.stealthAddress,
+      ephemeralPubKey: toHex(ephemeralPubKey),
+      metadata: '',
+    };
+    const [confirmed] = matchList(instance, 'ignore', [announcement]);
+    if (!confirmed) throw new InvalidKeyError('this stealth address does not belong to these keys');
+
+    const spendingScalar = wipeLater(fromHex32('identity.spendingScalar', identity.spendingScalar));
+    const viewingKey = wipeLater(fromHex32('identity.viewingKey', identity.viewingKey));
+    const scalar = wipeLater(protocol.privateScalar(instance, spendingScalar, viewingKey, ephemeralPubKey));
+    return protocol.sign(instance, scalar, confirmed.stealthKey, message);
   } finally {
     for (const bytes of secrets) bytes.fill(0);
   }

@@ -5,7 +5,9 @@ import { node } from './platform.js';
 import type { FromWorker, ToWorker } from './workers/messages.js';
 
 const parent = node?.getBuiltinModule('node:worker_threads').parentPort;
+/** The instance of each open session. */
 const instances = new Map<number, Instance>();
+/** Set by `load`, which is always the first message. */
 let compiled: WebAssembly.Module;
 
 function post(message: FromWorker): void {
@@ -50,6 +52,7 @@ function handle(message: ToWorker): void {
   }
 }
 
+/** Handles a message. An error ends only the message's session, or the whole worker if it has none. */
 function receive(message: ToWorker): void {
   try {
     handle(message);

@@ -2,31 +2,19 @@
 import { Queue } from '../async.js';
 import { NO_BYTES, u32, utf8 } from '../bytes.js';
 import { type Effects, type ExportName, Instance, type KeyCall } from '../engine/instance.js';
-import { scanError } from '../errors.js';
 import type { Source } from '../http/sources.js';
 import { type Cancel, type Receiver, startRequest } from '../http/transport.js';
 import { keepAlive } from '../platform.js';
+import { type ErrorMaker, scanError } from '../reports.js';
 import type { Span } from '../types.js';
 import type { WorkerPool } from '../workers/pool.js';
 import { type JobListener, LocalMatcher, type Matcher } from './matcher.js';
 import type { Setup } from './setup.js';
 import { Stopwatch } from './stopwatch.js';
 
-export const Kind = {
-  match: 0,
-  announcement: 1,
-  checkpoint: 2,
-  progress: 3,
-  warning: 4,
-  done: 5,
-  failed: 6,
-  write: 8,
-  update: 9,
-  handover: 10,
-} as const;
-
 /** The scan or inbox that a driver works for. It is never called from inside the module. */
 export interface Owner {
+  /** Takes a delivery, whose kind is one of `DeliveryKind`. */
   deliver(kind: number, text: string): void;
   /** The host could not go on, as after a trap or a worker's death. The driver has stopped. */
   failed(reason: unknown): void;
@@ -38,13 +26,17 @@ export class Driver {
 
   readonly #setup: Setup;
   readonly #owner: Owner;
-  readonly #errorOf: typeof scanError;
+  readonly #errorOf: ErrorMaker;
+  /** The requests in flight, by the module's number for each. */
   readonly #requests = new Map<number, Cancel>();
-  /** What the module asked for in the current call. Doing it there could re-enter the module. */
+  /** What the module has asked for. Each waits for the call to return, so that it cannot re-enter the module. */
   readonly #actions = new Queue<() => void>();
+  /** The instance and the matcher are set from `open` until `stop`. Without an instance, the driver does nothing. */
   #instance: Instance | undefined;
   #matcher: Matcher | undefined;
+  /** The module's one timer. Each `set_timer` replaces it. */
   #timer: ReturnType<typeof setTimeout> | undefined;
+  /** Whether that timer, and each that replaces it, keeps a Node script alive. */
   #keepsAlive = false;
 
   constructor(setup: Setup, owner: Owner, errorOf = scanError) {
@@ -70,7 +62,7 @@ export class Driver {
     }
   }
 
-  /** As `tell`, but it returns the reply and throws the error. A refusal leaves the driver running. */
+  /** Like `tell`, but it returns the reply and throws any error. Only a trap stops the driver. */
   ask(name: ExportName, arg = 0, ...parts: Uint8Array[]): Uint8Array {
     const instance = this.#instance;
     if (!instance) return NO_BYTES;
@@ -84,19 +76,19 @@ export class Driver {
       if (name === 'response_body' || name === 'response_end') {
         this.stopwatch.decodingMs += this.stopwatch.now() - start;
       }
-      this.#act();
+      this.#runActions();
       this.stopwatch.end();
     }
   }
 
-  /** As `ask`, and the workers then make the same call. It keeps no reference to the input. */
+  /** Like `ask`, and then has the workers make the same call. It keeps no reference to the input. */
   changeKeys(name: KeyCall, arg: number, input: Uint8Array = NO_BYTES): Uint8Array {
     const reply = this.ask(name, arg, input);
     this.#matcher?.changeKeys?.(name, arg, input);
     return reply;
   }
 
-  /** Says whether the module's timer keeps a Node script alive. */
+  /** Sets whether the module's timer keeps a Node script alive. */
   keepAlive(alive: boolean): void {
     this.#keepsAlive = alive;
     keepAlive(this.#timer, alive);
@@ -121,7 +113,7 @@ export class Driver {
     this.#owner.failed(reason);
   }
 
-  #act(): void {
+  #runActions(): void {
     try {
       while (this.#actions.length > 0) this.#actions.shift()?.();
     } catch (thrown) {
@@ -134,7 +126,7 @@ export class Driver {
     return {
       fetch: (request, source, method, payload) =>
         later(() => this.#fetch(request, this.#setup.sources[source] as Source, method, payload)),
-      cancel: (request) => later(() => this.#forget(request)?.()),
+      cancel: (request) => later(() => this.#cancel(request)),
       setTimer: (ms) => {
         clearTimeout(this.#timer);
         this.#timer = setTimeout(() => this.tell('tick'), ms);
@@ -142,6 +134,7 @@ export class Driver {
       },
       runJob: (job, payload) =>
         later(() => {
+          // The job listener ends this activity.
           this.stopwatch.begin();
           this.#matcher?.run(job, payload);
         }),
@@ -152,12 +145,17 @@ export class Driver {
   #fetch(request: number, source: Source, method: number, payload: string): void {
     const startMs = this.stopwatch.now();
     const receiver: Receiver = {
-      head: (status, header) => this.tell('response_head', request, u32(status), utf8(header('retry-after') ?? '')),
+      head: (status, header) => {
+        const retryAfter = header('retry-after') ?? '';
+        this.tell('response_head', request, u32(status), utf8(retryAfter));
+      },
       body: (chunk) => this.tell('response_body', request, chunk),
       end: (failure) => {
-        if (!this.#forget(request)) return;
+        const wasInFlight = this.#requests.delete(request);
+        if (!wasInFlight) return;
         this.#span('request', startMs, this.stopwatch.now());
-        this.tell('response_end', request, ...(failure ? [Uint8Array.of(failure.kind), utf8(failure.account)] : []));
+        if (failure) this.tell('response_end', request, Uint8Array.of(failure.kind), utf8(failure.account));
+        else this.tell('response_end', request);
       },
     };
     const cancel = startRequest(source.request(method, payload), receiver, this.#setup.fetch);
@@ -166,10 +164,10 @@ export class Driver {
     else cancel();
   }
 
-  #forget(request: number): Cancel | undefined {
+  #cancel(request: number): void {
     const cancel = this.#requests.get(request);
     this.#requests.delete(request);
-    return cancel;
+    cancel?.();
   }
 
   #jobListener(): JobListener {

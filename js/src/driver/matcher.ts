@@ -6,7 +6,7 @@ import { nextTurn, turnIsSpent } from '../turns.js';
 export interface Matcher {
   /** How many jobs it accepts at once. */
   readonly capacity: number;
-  /** Takes over the payload. The listener hears of the result in a later turn. */
+  /** Starts a job. The caller must not use the payload again. The listener hears of the result in a later turn. */
   run(job: number, payload: Uint8Array<ArrayBuffer>): void;
   /** Repeats a call on its instances, if it has any of its own. */
   changeKeys?(name: KeyCall, arg: number, input: Uint8Array): void;
@@ -18,12 +18,18 @@ export interface JobListener {
   failed(error: unknown): void;
 }
 
+interface Job {
+  job: number;
+  payload: Uint8Array;
+}
+
 /** Matches on this thread, on the driver's own instance. */
 export class LocalMatcher implements Matcher {
   readonly capacity = 4;
-  readonly #jobs = new Queue<[number, Uint8Array]>();
+  readonly #jobs = new Queue<Job>();
   readonly #instance: Instance;
   readonly #listener: JobListener;
+  /** Set while `#work` runs. It stays set after a failure, so that no job starts again. */
   #running = false;
 
   constructor(instance: Instance, listener: JobListener) {
@@ -32,7 +38,7 @@ export class LocalMatcher implements Matcher {
   }
 
   run(job: number, payload: Uint8Array): void {
-    this.#jobs.push([job, payload]);
+    this.#jobs.push({ job, payload });
     if (!this.#running) void this.#work();
   }
 
@@ -50,11 +56,13 @@ export class LocalMatcher implements Matcher {
       if (!next) break;
       try {
         const start = performance.now();
-        const result = this.#instance.call('match_job', 0, next[1]);
-        this.#listener.done(next[0], result, performance.now() - start);
+        const result = this.#instance.call('match_job', 0, next.payload);
+        this.#listener.done(next.job, result, performance.now() - start);
       } catch (thrown) {
-        // At once, or a reply could reach the wiped instance first, and its error would hide this one.
-        return this.#listener.failed(thrown);
+        // The listener must hear at once. Otherwise a reply could reach the wiped instance first,
+        // and its error would hide this one.
+        this.#listener.failed(thrown);
+        return;
       }
     }
     this.#running = false;

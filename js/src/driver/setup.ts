@@ -22,7 +22,7 @@ export const sourceRules: Record<keyof SourceOptions, Rule> = {
   contracts: rules.texts,
   rpc: rules.urls,
   network: oneOf('testnet'),
-  // The module reads an empty one as any network.
+  // The module would read an empty passphrase as any network.
   passphrase: ['a string that is not empty', (value) => typeof value === 'string' && value !== ''],
   packs: rules.urls,
   headers: ['a plain object', isRecord],
@@ -33,7 +33,7 @@ export const sourceRules: Record<keyof SourceOptions, Rule> = {
   timeoutMs: rules.count,
 };
 
-/** Takes options that have passed `sourceRules`. `owner` is the function that was given them. */
+/** Makes the setup from options that have passed `sourceRules`. Errors name `owner`, the function that got them. */
 export function makeSetup(
   owner: string,
   options: SourceOptions,
@@ -45,15 +45,16 @@ export function makeSetup(
   if (network && passphrase !== network.passphrase) {
     throw new InvalidArgumentError(`${owner}: passphrase is not that of network "${options.network}". Give only one`);
   }
-  const orDefault = <T>(given: readonly T[], fallback: T | undefined) => (given.length ? given : listOf(fallback));
-  const [rpc, packs] = [orDefault(listOf(options.rpc), network?.rpc), listOf(options.packs)];
+  const rpc = listOrDefault(options.rpc, network?.rpc);
+  const packs = listOf(options.packs);
   const sources = makeSources({ rpc, packs, balances: listOf(balances) }, options.headers);
-  if (rpc.length + packs.length === 0)
+  if (rpc.length + packs.length === 0) {
     throw new InvalidArgumentError(`${owner} needs a source: give rpc, packs or network`);
+  }
 
   const settings = {
     sources: sources.map((source) => source.settings),
-    contracts: orDefault(listOf(options.contracts), network?.announcer),
+    contracts: listOrDefault(options.contracts, network?.announcer),
     passphrase,
     tags: options.tags,
     concurrency: options.concurrency,
@@ -64,7 +65,13 @@ export function makeSetup(
   return { settings, sources, fetch: options.fetch };
 }
 
-/** Never returns zero, which the module reads as no date. */
+/** Returns an option as a list, or its default if the option is absent or empty. */
+function listOrDefault<T>(option: T | readonly T[] | undefined, fallback: T | undefined): readonly T[] {
+  const given = listOf(option);
+  return given.length > 0 ? given : listOf(fallback);
+}
+
+/** Returns a date as the module takes it. It is never zero, which the module reads as no date. */
 export function unixSeconds(date: Date | undefined): number | undefined {
   return date ? Math.max(1, Math.floor(date.getTime() / 1000)) : undefined;
 }

@@ -5,8 +5,11 @@ export class Stopwatch {
   decodingMs = 0;
   matchingMs = 0;
   handlingMs = 0;
+  /** The length of the waits that have ended. */
   #waitingMs = 0;
+  /** How many activities have begun and not ended. */
   #activities = 0;
+  /** When the last activity ended. While `#activities` is 0, that is when the open wait began. */
   #idleSince = 0;
   readonly #origin = performance.now();
 
@@ -18,7 +21,8 @@ export class Stopwatch {
   /** Starts an activity, and returns the time. */
   begin(): number {
     const now = this.now();
-    if (this.#activities++ === 0) this.#waitingMs += now - this.#idleSince;
+    if (this.#activities === 0) this.#waitingMs += now - this.#idleSince;
+    this.#activities++;
     return now;
   }
 

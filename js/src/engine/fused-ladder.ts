@@ -6,6 +6,7 @@ interface SideExports {
   is_fused(anyNumber: number): number;
 }
 
+/** Each module's side module, or null if this engine cannot compile it. */
 const sideModules = new WeakMap<WebAssembly.Module, WebAssembly.Module | null>();
 
 /** Returns the ladder, unless this engine lacks relaxed SIMD, or rounds a multiply-add twice, as it may. */
@@ -21,7 +22,7 @@ function compileSideModule(module: WebAssembly.Module): WebAssembly.Module | nul
   try {
     return new WebAssembly.Module(WebAssembly.Module.customSections(module, 'fused')[0] as ArrayBuffer);
   } catch {
-    // Besides the engine, a tool that strips custom sections ends here.
+    // Either the engine lacks relaxed SIMD, or a tool has stripped the custom section.
     return null;
   }
 }
@@ -31,16 +32,23 @@ const race = new LadderRace();
 
 /** The imports through which one instance runs its ladders. */
 export function ladderImports(module: WebAssembly.Module, memory: () => WebAssembly.Memory): WebAssembly.ModuleImports {
+  // Linking is tried once, when the race first wants the fused ladder. If it fails, `ladder` stays undefined.
+  let triedLinking = false;
   let ladder: SideExports['ladder'] | undefined;
-  let linked = false;
-  let running = 0;
-  let start = 0;
+  // These describe the batch of ladders that is running.
+  let batchSize = 0;
+  let batchStartMs = 0;
   return {
-    /** `count` ladders start, or with 0 they have ended. Returns whether they are for `fused_ladder`. */
+    /** The module calls this as `count` ladders start, and with 0 as they end. True sends them to `fused_ladder`. */
     ladders(count: number): boolean {
-      if (count === 0) race.record(running, performance.now() - start);
-      else if (race.useFused && !linked) [ladder, linked] = [linkFusedLadder(module, memory()), true];
-      [running, start] = [count, performance.now()];
+      if (count === 0) {
+        race.record(batchSize, performance.now() - batchStartMs);
+      } else if (race.useFused && !triedLinking) {
+        ladder = linkFusedLadder(module, memory());
+        triedLinking = true;
+      }
+      batchSize = count;
+      batchStartMs = performance.now();
       return race.useFused && ladder !== undefined;
     },
     fused_ladder: (address: number) => ladder?.(address),

@@ -1,8 +1,12 @@
 // One instance of the module. docs/interface.md describes its imports and exports.
 import { NO_BYTES, textOf } from '../bytes.js';
-import { describe, EngineError, scanError } from '../errors.js';
+import { describe, EngineError } from '../errors.js';
+import { type ErrorMaker, scanError } from '../reports.js';
 import { ladderImports } from './fused-ladder.js';
 import { fillRandom, wasiImports } from './wasi.js';
+
+/** How much of the module's output is kept. It is enough for the first line of a panic. */
+const MAX_PRINTED = 300;
 
 /** The exports that change an instance's keys. A worker's instance must get the same calls. */
 export type KeyCall = 'load_keys' | 'add_keys' | 'drop_key';
@@ -57,11 +61,18 @@ export interface Effects {
   deliver(kind: number, text: string): void;
 }
 
+/** WebAssembly passes an address as a signed number, which is negative from 2 GiB on. */
+const unsigned = (address: number): number => address >>> 0;
+
 export class Instance {
-  readonly #errorOf: typeof scanError;
+  readonly #errorOf: ErrorMaker;
+  /** Undefined once the instance is wiped. */
   #exports: Exports | undefined;
+  /** A view of the whole memory. It is empty before its first use, and again whenever the memory has grown. */
   #memory = new Uint8Array(0);
+  /** The reply of the call in progress. It is empty between calls. */
   #reply = NO_BYTES;
+  /** The start of what the module has printed, which it does only when it panics. */
   #printed = '';
 
   constructor(module: WebAssembly.Module, effects?: Effects, errorOf = scanError) {
@@ -70,7 +81,8 @@ export class Instance {
       this.#exports = new WebAssembly.Instance(module, this.#imports(module, effects)).exports as Exports;
       this.#exports._initialize();
     } catch (thrown) {
-      if (this.#exports || !(thrown instanceof RangeError)) throw this.#trapped(thrown);
+      const outOfMemory = !this.#exports && thrown instanceof RangeError;
+      if (!outOfMemory) throw this.#trapped(thrown);
       throw new EngineError(
         'there is no memory for another instance of the module. Give one scan or inbox all the keys, or use fewer workers',
       );
@@ -92,7 +104,7 @@ export class Instance {
     for (const part of parts) size += part.length;
     let failed: number;
     try {
-      let address = size && exports.input(size) >>> 0;
+      let address = size > 0 ? unsigned(exports.input(size)) : 0;
       for (const part of parts) {
         this.#bytes().set(part, address);
         address += part.length;
@@ -126,12 +138,14 @@ export class Instance {
   }
 
   #view(address: number, size: number): Uint8Array<ArrayBuffer> {
-    return this.#bytes().subarray(address >>> 0, (address >>> 0) + size);
+    const start = unsigned(address);
+    return this.#bytes().subarray(start, start + size);
   }
 
+  /** Wipes the instance after a trap, and returns the error to throw. */
   #trapped(thrown: unknown): EngineError {
     this.wipe();
-    // Only a panic's first line: the traceback shows arguments, which may be parts of a key.
+    // The error quotes only a panic's first line, because the traceback shows arguments, which may be parts of a key.
     const cause = this.#printed.trim().split('\n', 1)[0] || describe(thrown);
     return new EngineError(`the WebAssembly module failed: ${cause}`);
   }
@@ -142,7 +156,7 @@ export class Instance {
       wasi_snapshot_preview1: wasiImports(
         () => this.#bytes().buffer,
         (output) => {
-          this.#printed = (this.#printed + output).slice(0, 300);
+          this.#printed = (this.#printed + output).slice(0, MAX_PRINTED);
         },
       ),
       stealthscan: {

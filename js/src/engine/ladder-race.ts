@@ -9,24 +9,35 @@ const HEAT_SIZE = 200;
 export class LadderRace {
   /** Which ladder runs this heat. A short scan ends within the first, and so never compiles the fused one. */
   useFused = false;
-  #best = { fused: Infinity, integer: Infinity };
+  /** The least time that one ladder of each kind has taken, as the mean of a heat. */
+  readonly #bestMs = { fused: Infinity, integer: Infinity };
+  /** The number of this heat, from 1. */
   #heat = 1;
+  /** The next heat that the loser runs. It is a power of two, and greater than `#heat`. */
   #nextRematch = 2;
-  #ladders = 0;
-  #ms = 0;
+  /** How many ladders have run in this heat, and how long they took together. */
+  #heatLadders = 0;
+  #heatMs = 0;
 
+  /** Notes that some ladders have run, and ends the heat if it is full. */
   record(ladders: number, ms: number): void {
-    this.#ladders += ladders;
-    this.#ms += ms;
-    if (this.#ladders < HEAT_SIZE) return;
-    const best = this.#best;
-    const runner = this.useFused ? 'fused' : 'integer';
-    best[runner] = Math.min(best[runner], this.#ms / this.#ladders);
-    this.#ladders = this.#ms = 0;
+    this.#heatLadders += ladders;
+    this.#heatMs += ms;
+    if (this.#heatLadders < HEAT_SIZE) return;
 
-    const isRematch = ++this.#heat === this.#nextRematch;
-    if (isRematch) this.#nextRematch *= 2;
-    const fusedLeads = best.fused <= best.integer;
-    this.useFused = fusedLeads !== isRematch;
+    const bestMs = this.#bestMs;
+    const runner = this.useFused ? 'fused' : 'integer';
+    bestMs[runner] = Math.min(bestMs[runner], this.#heatMs / this.#heatLadders);
+    this.#heatLadders = 0;
+    this.#heatMs = 0;
+    this.#heat++;
+
+    const fusedLeads = bestMs.fused <= bestMs.integer;
+    if (this.#heat === this.#nextRematch) {
+      this.#nextRematch *= 2;
+      this.useFused = !fusedLeads;
+    } else {
+      this.useFused = fusedLeads;
+    }
   }
 }

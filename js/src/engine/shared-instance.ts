@@ -10,6 +10,7 @@ const LIFETIME_MS = 100;
 export class SharedInstance {
   readonly module: WebAssembly.Module;
   #instance: Instance | undefined;
+  /** Wipes `#instance`, LIFETIME_MS after it was made. */
   #timer: ReturnType<typeof setTimeout> | undefined;
 
   constructor(module: WebAssembly.Module) {

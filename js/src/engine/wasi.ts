@@ -4,7 +4,10 @@ import { textOf } from '../bytes.js';
 const ERRNO_BADF = 8;
 const ERRNO_NOSYS = 52;
 const CLOCK_REALTIME = 0;
+/** The most that one call of `getRandomValues` fills. */
 const MAX_RANDOM_BYTES = 65536;
+/** A vector of `fd_write` is an address and then a size, each a u32. */
+const VECTOR_SIZE = 8;
 
 export function fillRandom(bytes: Uint8Array<ArrayBuffer>): void {
   for (let at = 0; at < bytes.length; at += MAX_RANDOM_BYTES) {
@@ -14,9 +17,10 @@ export function fillRandom(bytes: Uint8Array<ArrayBuffer>): void {
 
 export function wasiImports(memory: () => ArrayBuffer, print: (text: string) => void): WebAssembly.ModuleImports {
   const view = () => new DataView(memory());
-  const noStrings = (count: number, size: number) => {
-    view().setUint32(count, 0);
-    view().setUint32(size, 0);
+  // Each function returns an errno, which is 0 for success, and writes its results to the addresses that it is given.
+  const noStrings = (countAddress: number, sizeAddress: number): number => {
+    view().setUint32(countAddress, 0);
+    view().setUint32(sizeAddress, 0);
     return 0;
   };
   const functions: WebAssembly.ModuleImports = {
@@ -42,9 +46,10 @@ export function wasiImports(memory: () => ArrayBuffer, print: (text: string) => 
     },
     fd_write(_fd: number, vectors: number, count: number, written: number) {
       let total = 0;
-      for (let at = vectors; at < vectors + 8 * count; at += 8) {
+      for (let at = vectors; at < vectors + VECTOR_SIZE * count; at += VECTOR_SIZE) {
+        const address = view().getUint32(at, true);
         const size = view().getUint32(at + 4, true);
-        print(textOf(new Uint8Array(memory(), view().getUint32(at, true), size)));
+        print(textOf(new Uint8Array(memory(), address, size)));
         total += size;
       }
       view().setUint32(written, total, true);
@@ -54,5 +59,6 @@ export function wasiImports(memory: () => ArrayBuffer, print: (text: string) => 
       throw new Error(`it exited with status ${status}`);
     },
   };
+  // Any other import links too, and answers that it is not implemented.
   return new Proxy(functions, { get: (_, name: string) => functions[name] ?? (() => ERRNO_NOSYS) });
 }

@@ -15,6 +15,7 @@ const UNTRUSTED = /^(UNABLE_TO_(GET_ISSUER|VERIFY_LEAF)|CERT_|ERR_TLS_CERT_ALTNA
 export function failureOf(thrown: unknown): Failure {
   // Node's fetch keeps the code in the cause.
   const { code, cause }: { code?: unknown; cause?: { code?: unknown } } = Object(thrown);
-  const kind = UNTRUSTED.test(String(cause?.code ?? code)) ? FailureKind.untrusted : FailureKind.broken;
+  const isUntrusted = UNTRUSTED.test(String(cause?.code ?? code));
+  const kind = isUntrusted ? FailureKind.untrusted : FailureKind.broken;
   return { kind, account: describe(thrown) };
 }

@@ -1,3 +1,4 @@
+// Makes a request with `fetch`: the platform's, or the caller's own.
 import { describe } from '../errors.js';
 import { node } from '../platform.js';
 import { nextTurn, turnIsSpent } from '../turns.js';
@@ -20,7 +21,7 @@ interface Reader {
 /** Reads a browser's network stream into one reused buffer, which saves an allocation for each chunk. */
 function readerOf({ body, type }: Response): Reader | undefined {
   if (!body?.getReader) return undefined;
-  // These already hold their bytes in chunks, so a buffer would only add a copy.
+  // Node's responses, and those that a script made, already hold their bytes in chunks. A buffer would add a copy.
   if (node || type === 'default') return body.getReader();
   try {
     const reader = body.getReader({ mode: 'byob' });
@@ -46,9 +47,24 @@ function opaque(thrown: unknown): Failure {
   return { kind: FailureKind.opaque, account: `${describe(thrown)} (${causes})` };
 }
 
+function initOf({ body, headers, fresh }: HttpRequest, signal: AbortSignal): RequestInit {
+  const init: RequestInit = {
+    method: body === undefined ? 'GET' : 'POST',
+    headers: { ...headers },
+    credentials: 'omit',
+    redirect: 'manual',
+    referrerPolicy: 'no-referrer',
+    signal,
+  };
+  if (body !== undefined) init.body = body;
+  if (fresh) init.cache = 'no-cache';
+  return init;
+}
+
 export function requestWithFetch(fetcher: Fetch, request: HttpRequest, receiver: Receiver): Cancel {
   const controller = new AbortController();
   const { signal } = controller;
+  /** Set once a response with a stream has arrived. */
   let reader: Reader | undefined;
   // Aborting is enough for the platform's fetch, but the caller's own may ignore the signal.
   const cancelBody = () => void reader?.cancel().catch(() => {});
@@ -62,31 +78,29 @@ export function requestWithFetch(fetcher: Fetch, request: HttpRequest, receiver:
   }
 
   async function exchange(): Promise<void> {
-    const response = await fetcher(request.url.href, {
-      method: request.body === undefined ? 'GET' : 'POST',
-      headers: { ...request.headers },
-      ...(request.body !== undefined && { body: request.body }),
-      ...(request.fresh && { cache: 'no-cache' }),
-      credentials: 'omit',
-      redirect: 'manual',
-      referrerPolicy: 'no-referrer',
-      signal,
-    });
+    const response = await fetcher(request.url.href, initOf(request, signal));
     reader = readerOf(response);
-    if (signal.aborted) return cancelBody();
-    receiver.head(response.type === 'opaqueredirect' ? STATUS_FOUND : response.status, (name) =>
-      response.headers.get(name),
-    );
+    if (signal.aborted) {
+      cancelBody();
+      return;
+    }
+    const status = response.type === 'opaqueredirect' ? STATUS_FOUND : response.status;
+    receiver.head(status, (name) => response.headers.get(name));
     // Some polyfills give no stream.
     if (!reader) return feed(new Uint8Array(await response.arrayBuffer()));
-    for (let next = await reader.read(); !next.done && !signal.aborted; next = await reader.read()) {
+    for (;;) {
+      const next = await reader.read();
+      if (next.done || signal.aborted) return;
       await feed(next.value);
     }
   }
 
   exchange().then(
     () => receiver.end(),
-    (thrown) => receiver.end(node || reader ? failureOf(thrown) : opaque(thrown)),
+    (thrown) => {
+      const browserHidesReason = !node && !reader;
+      receiver.end(browserHidesReason ? opaque(thrown) : failureOf(thrown));
+    },
   );
   return () => {
     controller.abort();

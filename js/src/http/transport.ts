@@ -1,3 +1,4 @@
+// Starts a request on the client that suits it, and follows its redirects.
 import { node } from '../platform.js';
 import type { SourceOptions } from '../types.js';
 import type { Failure } from './failure.js';
@@ -24,6 +25,12 @@ export interface Receiver {
 export type Cancel = () => void;
 
 const MAX_REDIRECTS = 5;
+const GET_REDIRECTS = [301, 302, 303, 307, 308];
+/** The other statuses would turn a POST into a GET. */
+const POST_REDIRECTS = [307, 308];
+
+/** The classes of the dispatcher that Node's fetch has by default. It has none before its first use. */
+const DEFAULT_DISPATCHERS = [undefined, 'Agent', 'Dispatcher1Wrapper'];
 
 /** Starts a request. It sends no cookie or referrer, and outside a browser follows the redirects that the Go host does. */
 export function startRequest(
@@ -32,15 +39,19 @@ export function startRequest(
   ownFetch: SourceOptions['fetch'],
   redirects = 0,
 ): Cancel {
+  /** Set if the response is a redirect to follow. The receiver then hears nothing of it, unless it fails. */
   let target: URL | undefined;
+  /** Set once this request has ended or was cancelled. */
   let over = false;
   let cancel = send(request, ownFetch, {
     head(status, header) {
       if (redirects < MAX_REDIRECTS) target = redirectTarget(request, status, header('location'));
       if (!target) receiver.head(status, header);
     },
-    // Reading a redirect to its end keeps the connection.
-    body: (chunk) => target ?? receiver.body(chunk),
+    body(chunk) {
+      // A redirect's body is read and dropped, so that its connection can be used again.
+      if (!target) receiver.body(chunk);
+    },
     end(failure) {
       if (over) return;
       over = true;
@@ -56,11 +67,14 @@ export function startRequest(
 
 /** Returns where a redirect leads, if it keeps the origin and the method. A browser shows no location. */
 function redirectTarget({ url, body }: HttpRequest, status: number, location?: string | null): URL | undefined {
-  if (!location || !(body === undefined ? [301, 302, 303, 307, 308] : [307, 308]).includes(status)) return undefined;
+  const followed = body === undefined ? GET_REDIRECTS : POST_REDIRECTS;
+  if (!location || !followed.includes(status)) return undefined;
   try {
     const target = new URL(location, url);
-    target.username = target.password = '';
-    return target.protocol === url.protocol && target.host === url.host ? target : undefined;
+    target.username = '';
+    target.password = '';
+    const keepsOrigin = target.protocol === url.protocol && target.host === url.host;
+    return keepsOrigin ? target : undefined;
   } catch {
     return undefined;
   }
@@ -79,11 +93,9 @@ function send(request: HttpRequest, ownFetch: SourceOptions['fetch'], receiver: 
 function fetchIsNodesOwn(): boolean {
   if (typeof fetch !== 'function') return true;
   // undici 8 keeps its dispatcher under 2, and a wrapper of that under 1. An older undici may still set 1.
-  const kinds = [1, 2].map(
+  const dispatchers = [1, 2].map(
     (slot) => Reflect.get(globalThis, Symbol.for(`undici.globalDispatcher.${slot}`))?.constructor.name,
   );
-  return (
-    /internal\/deps\/undici|lazyUndici/.test(String(fetch)) &&
-    kinds.every((kind) => [undefined, 'Agent', 'Dispatcher1Wrapper'].includes(kind))
-  );
+  const isBuiltIn = /internal\/deps\/undici|lazyUndici/.test(String(fetch));
+  return isBuiltIn && dispatchers.every((name) => DEFAULT_DISPATCHERS.includes(name));
 }

@@ -2,8 +2,9 @@ import { InvalidArgumentError } from '../errors.js';
 
 /** Tells subscribers of changes, never from inside the code that made one. */
 export class Listeners {
-  /** Wrapped, so that a function that subscribes twice has two subscriptions. */
+  /** Each listener is wrapped, so that a function that subscribes twice has two subscriptions. */
   readonly #subscriptions = new Set<{ listener: () => unknown }>();
+  /** Set while a notification is queued. Further changes meanwhile share it. */
   #due = false;
 
   subscribe(listener: () => unknown): () => void {
@@ -18,6 +19,7 @@ export class Listeners {
     this.#due = true;
     queueMicrotask(() => {
       this.#due = false;
+      // A listener may subscribe or unsubscribe others. Only those that were there before, and still are, get the call.
       for (const subscription of [...this.#subscriptions]) {
         if (this.#subscriptions.has(subscription)) void callSafely(subscription.listener);
       }

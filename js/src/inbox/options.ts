@@ -1,7 +1,7 @@
 // Checks an inbox's options, and puts them in the module's terms.
 import { makeSetup, type Setup, sourceRules, unixSeconds } from '../driver/setup.js';
 import { InvalidArgumentError } from '../errors.js';
-import { checkOptions, isRecord, listOf, type Rule, rules } from '../options.js';
+import { checkOptions, isDate, isRecord, listOf, type Rule, rules } from '../options.js';
 import type { AddOptions, BalanceOptions, InboxOptions, Store } from './types.js';
 
 const inboxRules: Record<keyof InboxOptions, Rule> = {
@@ -13,8 +13,7 @@ const inboxRules: Record<keyof InboxOptions, Rule> = {
 
 const balanceRules: Record<keyof BalanceOptions, Rule> = { rpc: rules.url, assets: rules.texts };
 
-const isLedger = rules.ledger[1];
-const isDate = rules.date[1];
+const [, isLedger] = rules.ledger;
 
 const addRules: Record<keyof AddOptions, Rule> = {
   since: [
@@ -36,10 +35,11 @@ export function inboxSetup(options: InboxOptions): Setup {
   const { balances } = options;
   if (balances) {
     checkOptions('balances', balances, balanceRules);
-    if (!balances.rpc)
+    if (!balances.rpc) {
       throw new InvalidArgumentError(
         'balances needs an rpc URL of its own, for a server that may learn your addresses',
       );
+    }
   }
   const settings = { mode: 'inbox', handover: Boolean(options.onPayment), assets: listOf(balances?.assets) };
   return makeSetup('openInbox', options, settings, balances?.rpc);
@@ -54,6 +54,7 @@ export function addSettings(options: AddOptions): Record<string, unknown> {
     sinceLedger: typeof since === 'number' ? since : undefined,
     sinceTime: typeof since === 'object' ? unixSeconds(since) : undefined,
     checkpoint: options.checkpoint || undefined,
+    // The list is copied, because the caller may change it before the module gets it.
     matches: options.matches?.slice(),
   };
 }

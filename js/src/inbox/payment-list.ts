@@ -1,6 +1,9 @@
 import type { InboxPayment } from './types.js';
 
-const descending = (a: string, b: string): number => (a === b ? 0 : a < b ? 1 : -1);
+function descending(a: string, b: string): number {
+  if (a === b) return 0;
+  return a < b ? 1 : -1;
+}
 
 function newestFirst(a: InboxPayment, b: InboxPayment): number {
   return b.ledger - a.ledger || descending(a.id ?? '', b.id ?? '') || descending(a.stealthAddress, b.stealthAddress);
@@ -8,8 +11,11 @@ function newestFirst(a: InboxPayment, b: InboxPayment): number {
 
 /** Payments, newest first. Changes wait until the list is read, and then cost one pass together. */
 export class PaymentList {
+  /** The list as it was last read. It is frozen, since snapshots share it. */
   #sorted: readonly InboxPayment[] = Object.freeze([]);
+  /** The payments that are not in `#sorted` yet. */
   readonly #added = new Set<InboxPayment>();
+  /** The payments of `#sorted` that are to leave it. */
   readonly #deleted = new Set<InboxPayment>();
 
   add(payment: InboxPayment): void {
@@ -17,7 +23,8 @@ export class PaymentList {
   }
 
   delete(payment: InboxPayment): void {
-    if (!this.#added.delete(payment)) this.#deleted.add(payment);
+    const wasUnread = this.#added.delete(payment);
+    if (!wasUnread) this.#deleted.add(payment);
   }
 
   /** Returns the same array until there is a change. */
@@ -35,11 +42,15 @@ export class PaymentList {
 /** Merges two sorted lists. It searches `many`, so that most of that is copied and never compared. */
 function merge(many: InboxPayment[], few: InboxPayment[]): InboxPayment[] {
   const merged = many.concat(few);
+  // `merged` is filled from its back. The first `end` payments of `many` have not been moved yet.
   let end = many.length;
   for (let index = few.length - 1; index >= 0; index--) {
     const payment = few[index] as InboxPayment;
     const place = placeOf(payment, many, end);
-    for (; end > place; end--) merged[end + index] = many[end - 1] as InboxPayment;
+    while (end > place) {
+      merged[end + index] = many[end - 1] as InboxPayment;
+      end--;
+    }
     merged[place + index] = payment;
   }
   return merged;
@@ -47,7 +58,8 @@ function merge(many: InboxPayment[], few: InboxPayment[]): InboxPayment[] {
 
 /** Returns how many of the first `end` payments come before this one. */
 function placeOf(payment: InboxPayment, sorted: InboxPayment[], end: number): number {
-  let [low, high] = [0, end];
+  let low = 0;
+  let high = end;
   while (low < high) {
     const middle = (low + high) >>> 1;
     if (newestFirst(sorted[middle] as InboxPayment, payment) <= 0) low = middle + 1;

@@ -28,9 +28,14 @@ export function* chunksOf(records: Iterable<unknown>): Generator<string> {
   if (chunk) yield chunk;
 }
 
+/** Turns the module's records into the changes that a store takes. */
 export function changesOf(records: string): Changes {
   const lines = records.split('\n');
   const changes: Changes = [];
-  for (let at = 0; at + 1 < lines.length; at += 2) changes.push([lines[at] as string, lines[at + 1] || null]);
+  for (let at = 0; at + 1 < lines.length; at += 2) {
+    const key = lines[at] as string;
+    const value = lines[at + 1] || null;
+    changes.push([key, value]);
+  }
   return changes;
 }

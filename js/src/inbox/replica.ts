@@ -8,15 +8,16 @@ import { changesOf, chunksOf } from './records.js';
 import type { Store } from './types.js';
 
 /** Tells `inbox_merge` that the whole store has been read. */
-const LAST = 1;
+const WHOLE_STORE_MERGED = 1;
 
 export class Replica {
   readonly #driver: Driver;
   readonly #store: Store;
   /** Merges keep their order, though each takes many turns. */
   readonly #merges = new Serial();
+  /** Set while a reread is queued and has not begun. */
   #nextReread: Promise<void> | undefined;
-  /** Set once the store is known to hold a record. Its first is never deleted. */
+  /** Set once the store is known to hold a record. An inbox never deletes its first, so a store never empties. */
   #hasRecords = false;
 
   constructor(driver: Driver, store: Store) {
@@ -37,7 +38,8 @@ export class Replica {
   merge(records: string): Promise<void> {
     return this.#merges.run(async () => {
       this.#hasRecords = true;
-      if (textOf(this.#driver.ask('inbox_merge', 0, utf8(records))) === 'reread') await this.#mergeStore();
+      const reply = textOf(this.#driver.ask('inbox_merge', 0, utf8(records)));
+      if (reply === 'reread') await this.#mergeStore();
     });
   }
 
@@ -68,15 +70,20 @@ export class Replica {
 
   async #mergeStore(): Promise<void> {
     try {
-      let emptied = this.#hasRecords;
-      for (const chunk of chunksOf(await this.#store.read())) {
-        [emptied, this.#hasRecords] = [false, true];
+      const hadRecords = this.#hasRecords;
+      const records = await this.#store.read();
+      let isEmpty = true;
+      for (const chunk of chunksOf(records)) {
+        isEmpty = false;
+        this.#hasRecords = true;
         await shareThread();
         this.#driver.ask('inbox_merge', 0, utf8(chunk));
       }
-      // Later changes would be half a store, which could never be opened.
-      if (emptied) throw new StoreFailedError('the store was deleted while it was in use. Open the inbox again');
-      this.#driver.ask('inbox_merge', LAST);
+      // If the inbox went on, its later changes would make half a store, which could never be opened.
+      if (hadRecords && isEmpty) {
+        throw new StoreFailedError('the store was deleted while it was in use. Open the inbox again');
+      }
+      this.#driver.ask('inbox_merge', WHOLE_STORE_MERGED);
     } catch (thrown) {
       if (thrown instanceof StealthscanError) throw thrown;
       throw new StoreFailedError(`the store could not be read: ${describe(thrown)}`);

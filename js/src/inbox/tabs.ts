@@ -1,4 +1,5 @@
 // Shares a store with other tabs. Only records pass between them, and those hold no key.
+import type { AddedKey } from '../keys.js';
 import { shareThread } from '../turns.js';
 import type { Store } from './types.js';
 
@@ -21,10 +22,13 @@ export class Tabs {
   readonly #name: string;
   readonly #listener: TabListener;
   readonly #locks: LockManager | undefined = globalThis.navigator?.locks;
-  /** By recipient. Aborting one releases its lock, or stops waiting for it. */
+  /** The claim on each recipient's lock, by its number. Aborting a claim releases the lock, or ends the wait. */
   readonly #claims = new Map<number, AbortController>();
+  /** Undefined once closed, and where the platform has no BroadcastChannel. */
   #channel: BroadcastChannel | undefined;
+  /** The recipients whose locks came from another tab, and that the listener has not heard of. */
   readonly #takenOver: number[] = [];
+  /** Reports `#takenOver` once no lock has come for TAKEOVER_PAUSE_MS. */
   #takeover: ReturnType<typeof setTimeout> | undefined;
 
   constructor(name: string, listener: TabListener) {
@@ -32,7 +36,9 @@ export class Tabs {
     this.#listener = listener;
     if (typeof BroadcastChannel !== 'function') return;
     this.#channel = new BroadcastChannel(name);
-    this.#channel.onmessage = ({ data }) => typeof data === 'string' && listener.wrote(data);
+    this.#channel.onmessage = ({ data }) => {
+      if (typeof data === 'string') listener.wrote(data);
+    };
   }
 
   /** Without locks, every tab fetches for itself. */
@@ -40,12 +46,13 @@ export class Tabs {
     return Boolean(this.#locks);
   }
 
-  announce(records: string): void {
+  /** Tells the other tabs of records that this one has stored. */
+  broadcast(records: string): void {
     this.#channel?.postMessage(records);
   }
 
   /** Asks for the locks that it has not asked for yet. Those that are free are granted together, to share one pass. */
-  async claim(recipients: Iterable<{ number: number; metaAddress: string }>): Promise<void> {
+  async claim(recipients: Iterable<AddedKey>): Promise<void> {
     if (!this.#locks) return;
     const granted: number[] = [];
     const answers: Promise<unknown>[] = [];
@@ -54,7 +61,10 @@ export class Tabs {
         const claim = new AbortController();
         this.#claims.set(number, claim);
         const answer = this.#hold(this.#locks, `${this.#name}:${metaAddress}`, number, claim.signal);
-        answers.push(answer.then((isOurs) => isOurs && granted.push(number)));
+        const noteAnswer = (isOurs: boolean): void => {
+          if (isOurs) granted.push(number);
+        };
+        answers.push(answer.then(noteAnswer));
       }
       await shareThread();
     }
@@ -80,15 +90,21 @@ export class Tabs {
 
   /** Resolves to whether this tab is to fetch from now on. If another has the lock, it queues for it. */
   #hold(locks: LockManager, name: string, number: number, signal: AbortSignal): Promise<boolean> {
-    const untilReleased = () => signal.aborted || new Promise((resolve) => signal.addEventListener('abort', resolve));
-    const takeOver = () => {
+    // A lock is held until the promise that its callback returned has settled.
+    const untilReleased = (): Promise<unknown> | undefined => {
+      if (signal.aborted) return undefined;
+      return new Promise((resolve) => signal.addEventListener('abort', resolve));
+    };
+    const takeOver = (): Promise<unknown> | undefined => {
       if (!signal.aborted) this.#noteTakeover(number);
       return untilReleased();
     };
     return new Promise((resolve) => {
-      const onAnswer = (lock: Lock | null) => {
+      const onAnswer = (lock: Lock | null): Promise<unknown> | undefined => {
         resolve(lock !== null);
-        return lock ? untilReleased() : locks.request(name, { signal }, takeOver).catch(takeOver);
+        if (lock) return untilReleased();
+        // If the wait fails and the claim still stands, this tab fetches without the lock.
+        return locks.request(name, { signal }, takeOver).catch(takeOver);
       };
       // Some pages are denied locks, and fetching twice is better than never.
       locks.request(name, { ifAvailable: true }, onAnswer).catch(() => resolve(true));
@@ -98,6 +114,9 @@ export class Tabs {
   #noteTakeover(number: number): void {
     this.#takenOver.push(number);
     clearTimeout(this.#takeover);
-    this.#takeover = setTimeout(() => this.#listener.lead(this.#takenOver.splice(0), true), TAKEOVER_PAUSE_MS);
+    this.#takeover = setTimeout(() => {
+      const numbers = this.#takenOver.splice(0);
+      this.#listener.lead(numbers, true);
+    }, TAKEOVER_PAUSE_MS);
   }
 }

@@ -1,15 +1,18 @@
 /** The promises that wait for the module to settle a numbered request. */
 export class Tickets {
+  /** Settles the promise of each ticket that is still open. */
   readonly #open = new Map<number, (error: Error | undefined) => void>();
+  /** The newest ticket. No number is issued twice. */
   #last = 0;
 
   /** Passes a new ticket to `submit`, and throws at once if that does. */
   issue(submit: (ticket: number) => void): Promise<void> {
-    const ticket = ++this.#last;
+    this.#last++;
+    const ticket = this.#last;
     const settled = new Promise<void>((resolve, reject) => {
       this.#open.set(ticket, (error) => (error ? reject(error) : resolve()));
     });
-    // It may fail before its holder gets to await it.
+    // The ticket may fail before its holder awaits it, which must not count as an unhandled rejection.
     settled.catch(() => {});
     try {
       submit(ticket);

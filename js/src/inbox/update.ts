@@ -1,5 +1,5 @@
 // The JSON of the module's updates. docs/interface.md describes it.
-import type { Report } from '../errors.js';
+import type { Report } from '../reports.js';
 import type { InboxPayment, Recipient, Snapshot } from './types.js';
 
 export type PaymentUpdate = Omit<InboxPayment, 'metaAddress' | 'name'> & { recipient: number };

@@ -1,34 +1,44 @@
 // Folds the module's updates into snapshots.
-import { inboxError, inboxMessage, type StealthscanError } from '../errors.js';
+import type { StealthscanError } from '../errors.js';
+import { inboxError, inboxMessage } from '../reports.js';
 import { deepFreeze, reuse } from './frozen.js';
 import { PaymentList } from './payment-list.js';
 import type { InboxPayment, Recipient, Snapshot } from './types.js';
 import type { PaymentUpdate, RecipientUpdate, Update } from './update.js';
 
-/** What each of a recipient's payments says of it. */
+/** The fields that name a recipient. Each of its payments carries them too. */
 export type Label = Pick<Recipient, 'metaAddress' | 'name'>;
 
 type Status = Omit<Snapshot, 'error' | 'recipients' | 'payments'>;
 
+/** All that the view holds of one recipient. */
 interface Entry {
   label: Label;
-  /** Absent until an update has it. */
+  /** Absent from when its key is loaded until an update lists the recipient. */
   recipient?: Recipient;
-  /** By stealth address. */
+  /** Its payments, by stealth address. */
   payments: Map<string, InboxPayment>;
 }
 
 export const labelOf = (metaAddress: string, name?: string): Label => (name ? { metaAddress, name } : { metaAddress });
 
+function statusOf({ state, tip, progress = 0, owed = 0, warnings: reports }: Update): Status {
+  const warnings = (reports ?? []).map((report) => ({ code: report.code, message: inboxMessage(report) }));
+  return { state, progress, ...(tip && { tip }), owed, warnings };
+}
+
 export class View {
-  /** By the number of the recipient's key. */
+  /** An entry for each key that the module holds, by the key's number. */
   readonly #entries = new Map<number, Entry>();
+  /** The payments of all the entries. */
   readonly #payments = new PaymentList();
   #status: Status = deepFreeze({ state: 'syncing', progress: 0, owed: 0, warnings: [] });
+  /** Why the inbox has failed. It stays the same object while its message is the same. */
   #error: StealthscanError | undefined;
-  /** These two are dropped at a change, and built again when they are read. */
+  /** These two are caches. A change drops them, and `snapshot` builds them again. */
   #recipients: readonly Recipient[] | undefined;
   #snapshot: Snapshot | undefined;
+  /** Whether anything has changed since the latest `apply` began. */
   #changed = false;
 
   get failed(): boolean {
@@ -58,30 +68,35 @@ export class View {
   forget(number: number): void {
     const entry = this.#entries.get(number);
     this.#entries.delete(number);
-    if (!entry?.recipient && !entry?.payments.size) return;
+    if (!entry) return;
+    const wasShown = entry.recipient || entry.payments.size > 0;
+    if (!wasShown) return;
     for (const payment of entry.payments.values()) this.#payments.delete(payment);
     this.#recipients = undefined;
     this.#touch();
   }
 
-  /** Returns whether the snapshot changed. */
+  /** Applies an update, and returns whether the snapshot changed. */
   apply(update: Update): boolean {
     this.#changed = false;
     for (const number of update.removed ?? []) this.forget(number);
     for (const recipient of update.recipients ?? []) this.#putRecipient(recipient);
-    for (const payment of update.payments ?? [])
+    for (const payment of update.payments ?? []) {
       this.#putPayment(this.#entry(payment.recipient), this.labelled(payment));
-    const { state, tip, progress = 0, owed = 0 } = update;
-    const warnings = (update.warnings ?? []).map((report) => ({ code: report.code, message: inboxMessage(report) }));
-    this.#setStatus({ state, progress, ...(tip && { tip }), owed, warnings }, update.error && inboxError(update.error));
+    }
+    const error = update.error ? inboxError(update.error) : undefined;
+    this.#setStatus(statusOf(update), error);
     return this.#changed;
   }
 
   /** Shows a failure that the module could not report. */
   fail(error: StealthscanError): void {
-    this.#setStatus({ ...JSON.parse(JSON.stringify(this.#status)), state: 'failed' }, error);
+    // `reuse` writes to the status that it is given, so it needs a copy with no frozen part.
+    const thawed: Status = JSON.parse(JSON.stringify(this.#status));
+    this.#setStatus({ ...thawed, state: 'failed' }, error);
   }
 
+  /** Returns a payment with its recipient's label in place of the recipient's number. */
   labelled({ recipient, ...fields }: PaymentUpdate): InboxPayment {
     return Object.assign(fields, this.#entry(recipient).label);
   }
@@ -117,6 +132,7 @@ export class View {
   #rename(entry: Entry, name: string | undefined): void {
     entry.label = labelOf(entry.label.metaAddress, name);
     for (const { name: _, announcements, ...fields } of entry.payments.values()) {
+      // `reuse` writes to the payment that it is given, so the frozen list is copied.
       this.#putPayment(entry, { ...fields, announcements: [...announcements], ...entry.label });
     }
   }

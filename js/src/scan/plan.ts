@@ -25,6 +25,7 @@ const scanRules: Record<keyof ScanOptions, Rule> = {
   onSpan: rules.callback,
 };
 
+/** Checks a scan's options, and plans it. The plan leaves out the keys, because it lives as long as the scan. */
 export function planScan(all: ScanOptions): Plan {
   checkOptions('scan', all, scanRules);
   const { keys: _, ...options } = all;

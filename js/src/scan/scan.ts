@@ -1,6 +1,7 @@
 // One scan: it queues the module's deliveries for the caller.
 import { Queue, Wakeup } from '../async.js';
-import { Driver, Kind } from '../driver/driver.js';
+import { type Delivery, DeliveryKind } from '../driver/delivery.js';
+import { Driver } from '../driver/driver.js';
 import type { Stopwatch } from '../driver/stopwatch.js';
 import { node } from '../platform.js';
 import { nextTurn } from '../turns.js';
@@ -8,14 +9,10 @@ import type { WorkerPool } from '../workers/pool.js';
 import { leavePlace, noteStep, type Place, takePlace } from './place.js';
 import type { Plan } from './plan.js';
 
-interface Delivery {
-  kind: number;
-  text: string;
-}
-
 export class Scan {
   readonly options: Plan['options'];
   readonly stopwatch: Stopwatch;
+  /** What the caller has yet to take. The caller reads no further than the first `done` or `failed`. */
   readonly deliveries = new Queue<Delivery>();
   /** Set if the host ended the scan, and not the module. The caller gets it after the queued deliveries. */
   failure: { reason: unknown } | undefined;
@@ -25,9 +22,13 @@ export class Scan {
   readonly #module: WebAssembly.Module;
   readonly #driver: Driver;
   readonly #onClose: (() => void) | undefined;
+  /** Wakes the caller when a delivery is queued. */
   readonly #news = new Wakeup();
+  /** The encoded keys. They are zeroed once the module has them, or when the scan ends before that. */
   #keys: Uint8Array | undefined;
+  /** Set if the scan had to queue for its instances. */
   #place: Place | undefined;
+  /** Ends the latest wait of `awaitCallback`. */
   #interrupt: ((value: undefined) => void) | undefined;
 
   constructor(module: WebAssembly.Module, plan: Plan, onClose?: () => void) {
@@ -63,7 +64,7 @@ export class Scan {
     try {
       const settings = this.#driver.open(this.#module, pool);
       if (this.#keys) this.#driver.changeKeys('load_keys', 0, this.#keys);
-      // An engine compiles each function at its first call, so a cold start is too long for one task.
+      // An engine compiles each function at its first call. That is too slow for one task, so the start has its own.
       void nextTurn().then(() => this.#driver.tell('scan_start', 0, settings));
     } catch (thrown) {
       this.#fail(thrown);
@@ -79,7 +80,7 @@ export class Scan {
   }
 
   /** Waits for a callback's result, but not past the scan's end. */
-  settled(result: unknown): Promise<unknown> {
+  awaitCallback(result: unknown): Promise<unknown> {
     return new Promise((resolve, reject) => {
       this.#interrupt = resolve;
       Promise.resolve(result).then(resolve, reject);
@@ -102,7 +103,7 @@ export class Scan {
   close(): void {
     this.deliveries.drain();
     this.options.signal?.removeEventListener('abort', this.#onAbort);
-    this.#deliver(this.failure ? Kind.failed : Kind.done, '');
+    this.#deliver(this.failure ? DeliveryKind.failed : DeliveryKind.done, '');
     this.#interrupt?.(undefined);
     if (this.#place) leavePlace(this.#place);
     this.#onClose?.();
@@ -112,12 +113,12 @@ export class Scan {
 
   #fail(reason: unknown): void {
     this.failure ??= { reason };
-    this.#deliver(Kind.failed, '');
+    this.#deliver(DeliveryKind.failed, '');
   }
 
   #deliver(kind: number, text: string): void {
     this.deliveries.push({ kind, text });
-    if (kind === Kind.done || kind === Kind.failed) {
+    if (kind === DeliveryKind.done || kind === DeliveryKind.failed) {
       this.#driver.stop();
       this.#keys?.fill(0);
     }

@@ -7,23 +7,27 @@ import { builtin } from '../platform.js';
 
 /** A claim this old is dead, even if its process cannot be seen from here or its id has been reused. */
 const LEASE_MS = 30_000;
+/** How long a writer tries for the lock. It outlasts the claim of any dead writer. */
 const PATIENCE_MS = 2 * LEASE_MS;
+/** Writers that collide each pause for a random time up to this, so that one of them gets ahead. */
 const MAX_PAUSE_MS = 20;
 
 export const codeOf = (thrown: unknown): string | undefined => (thrown as NodeJS.ErrnoException).code;
 
-/** Runs a task under the lock. Its claim is an empty file of mode 0600, which is gone if the lock was lost. */
+/** Runs a task under the lock. The task gets the claim's path: an empty file of mode 0600, gone if the lock is lost. */
 export async function withLock(path: string, task: (claim: string) => Promise<void>): Promise<void> {
   const fs = builtin('node:fs/promises');
   const folder = `${path}.lock`;
   const deadline = performance.now() + PATIENCE_MS;
   do {
     const name = `${processSpace()}.${builtin('node:process').pid}.${builtin('node:crypto').randomUUID()}`;
+    const claim = `${folder}/${name}`;
     try {
-      if (await stake(folder, name)) return await task(`${folder}/${name}`);
+      const hasLock = await stake(folder, name);
+      if (hasLock) return await task(claim);
     } finally {
-      // What cannot be cleared now is cleared as dead later, and must not fail a write that was made.
-      await fs.unlink(`${folder}/${name}`).catch(() => {});
+      // Errors here must not fail a write that was made. A claim that stays behind is cleared as dead later.
+      await fs.unlink(claim).catch(() => {});
       await fs.rmdir(folder).catch(() => {});
     }
     await builtin('node:timers/promises').setTimeout(Math.random() * MAX_PAUSE_MS);
@@ -46,18 +50,21 @@ async function stake(folder: string, name: string): Promise<boolean> {
     }
     return true;
   } catch (thrown) {
-    // Another writer has just left.
+    // Another writer has just removed its claim or the folder, so this one tries again.
     if (codeOf(thrown) === 'ENOENT') return false;
     throw thrown;
   }
 }
 
+/** Says whether a claim's writer may still be at work. A claim is named SPACE.PID.RANDOM. */
 async function isLive(folder: string, name: string): Promise<boolean> {
   const { mtimeMs } = await builtin('node:fs/promises').stat(`${folder}/${name}`);
   if (Math.abs(Date.now() - mtimeMs) > LEASE_MS) return false;
   const [space, pid] = name.split('.');
+  // A process on another machine or in another container cannot be seen, so only its lease can end its claim.
   if (space !== processSpace()) return true;
   try {
+    // Signal 0 sends nothing, and only tests that the process exists.
     return builtin('node:process').kill(Number(pid), 0);
   } catch (thrown) {
     return codeOf(thrown) !== 'ESRCH';

@@ -12,7 +12,8 @@ import { applyChanges } from './memory.js';
 /** Makes a store in a file of mode 0600, in Node. The first write creates the file, in a folder that must exist. */
 export function fileStore(path: string | URL): Store {
   if (!node) throw new UnsupportedError('fileStore needs Node. In a browser, use indexedDbStore(name)');
-  const text = path instanceof URL && path.protocol === 'file:' ? builtin('node:url').fileURLToPath(path) : path;
+  const isFileUrl = path instanceof URL && path.protocol === 'file:';
+  const text = isFileUrl ? builtin('node:url').fileURLToPath(path) : path;
   if (typeof text !== 'string' || text === '') throw new InvalidArgumentError('fileStore takes a path or a file: URL');
   const file = new StoreFile(builtin('node:path').resolve(text));
   const operations = new Serial();
@@ -22,6 +23,7 @@ export function fileStore(path: string | URL): Store {
   };
 }
 
+/** The file behind a store. Its reads and writes must not overlap. */
 class StoreFile {
   readonly #path: string;
   /** The file as it was last seen. */
@@ -43,7 +45,7 @@ class StoreFile {
       const journal = await this.#catchUp(path);
       if (!journal) return this.#rewrite(path, claim, changes);
       await journal.append(changes, (line) => append(path, claim, line));
-      // The changes are safe already, and a disk with no room for a second copy may still have room for them.
+      // The changes are stored already, so a failed rewrite, as on a disk with no room for a copy, is no failed write.
       if (journal.isWasteful) await this.#rewrite(path, claim, []).catch(() => {});
     });
   }
@@ -52,19 +54,18 @@ class StoreFile {
     return new Map(this.#journal?.records);
   }
 
-  /** Reads what was written since it last looked. Returns the journal if the file ends where a line can follow. */
+  /** Reads what was written since the last look. Returns the journal, or nothing if a write must replace the file. */
   async #catchUp(path: string): Promise<Journal | undefined> {
     try {
       return await withFile(path, 'r', async (file) => {
         const { size } = await file.stat();
         if (size === 0) return undefined;
         const start = (await readRange(file, 0, MAX_HEADER_SIZE)).toString('latin1');
-        const known = this.#journal;
-        const journal =
-          known && start.startsWith(known.header) && size >= known.size ? known : new Journal(path, start);
+        const journal = this.#journal?.isPrefixOf(start, size) ? this.#journal : new Journal(path, start);
         await journal.replay(path, await readRange(file, journal.size, size));
         this.#journal = journal;
-        return journal.size === size && journal.endsInNewline ? journal : undefined;
+        const canAppend = journal.size === size && journal.endsInNewline;
+        return canAppend ? journal : undefined;
       });
     } catch (thrown) {
       if (codeOf(thrown) === 'ENOENT') return undefined;
@@ -72,7 +73,10 @@ class StoreFile {
     }
   }
 
-  /** Builds the new file in the claim, so that a crash's leftovers go with it, and a lost lock replaces nothing. */
+  /**
+   * Replaces the file with one that holds its records and these changes. The new text is written into the lock's claim,
+   * which is then renamed. So a crash's leftovers are cleared with the claim, and a writer that lost the lock fails.
+   */
   async #rewrite(path: string, claim: string, changes: Changes): Promise<void> {
     const records = this.#records();
     applyChanges(records, changes);
@@ -106,10 +110,13 @@ async function realPath(path: string): Promise<string> {
     return await realpath(path);
   } catch (thrown) {
     if (codeOf(thrown) !== 'ENOENT') throw thrown;
+    // The file does not exist yet, though its name may be a link to where it will be.
     const folder = await realpath(dirname(path)).catch((cause) => {
-      throw codeOf(cause) === 'ENOENT' ? new Error("the file's folder does not exist", { cause }) : cause;
+      if (codeOf(cause) === 'ENOENT') throw new Error("the file's folder does not exist", { cause });
+      throw cause;
     });
-    return resolve(folder, await readlink(path).catch(() => basename(path)));
+    const target = await readlink(path).catch(() => basename(path));
+    return resolve(folder, target);
   }
 }
 

@@ -5,8 +5,8 @@ import type { Store } from '../inbox/types.js';
 
 const VERSION = 1;
 const RECORDS = 'records';
-/** A page of records arrives in one task. */
-const PAGE_SIZE = 4096;
+/** How many records one request reads. They all arrive in one task. */
+const RECORDS_PER_READ = 4096;
 /** Asking for this many changes holds the thread for a few milliseconds. */
 const CHANGES_PER_TASK = 256;
 
@@ -18,12 +18,15 @@ export function indexedDbStore(name: string): Store {
   const store: SharedStore = {
     [SHARED_NAME]: databaseName,
     async read() {
-      const records = await withDatabase(databaseName, true, readAll);
+      const records = await withDatabase(databaseName, 'create', readAll);
       wasRead = true;
       return records;
     },
-    // Changes to a database that has since been deleted would be half a store.
-    write: (changes) => withDatabase(databaseName, !wasRead, (database) => writeAll(database, changes)),
+    write(changes) {
+      // If a database is missing after a read, it was deleted. A new one with only these changes would be half a store.
+      const ifMissing = wasRead ? 'fail' : 'create';
+      return withDatabase(databaseName, ifMissing, (database) => writeAll(database, changes));
+    },
   };
   return store;
 }
@@ -36,16 +39,24 @@ function resultOf<T>(request: IDBRequest<T>): Promise<T> {
 }
 
 /** Connects for one task alone, since a store is never closed, and browsers drop idle connections. */
-async function withDatabase<T>(name: string, create: boolean, task: (database: IDBDatabase) => Promise<T>): Promise<T> {
+async function withDatabase<T>(
+  name: string,
+  ifMissing: 'create' | 'fail',
+  task: (database: IDBDatabase) => Promise<T>,
+): Promise<T> {
   if (!globalThis.indexedDB) {
     throw new UnsupportedError('there is no IndexedDB here. Use fileStore(path) in Node, or memoryStore()');
   }
   const request = indexedDB.open(name, VERSION);
   let deleted = false;
+  // There is only one version, so an upgrade means that the database is missing.
   request.onupgradeneeded = () => {
-    deleted = !create;
-    if (create) request.result.createObjectStore(RECORDS);
-    else request.transaction?.abort();
+    if (ifMissing === 'create') {
+      request.result.createObjectStore(RECORDS);
+    } else {
+      deleted = true;
+      request.transaction?.abort();
+    }
   };
   const database = await resultOf(request).catch((error: DOMException) => {
     if (deleted) throw new StoreFailedError(`the database ${name} was deleted while it was in use`);
@@ -65,13 +76,15 @@ async function withDatabase<T>(name: string, create: boolean, task: (database: I
 async function readAll(database: IDBDatabase): Promise<[string, string][]> {
   const table = database.transaction(RECORDS).objectStore(RECORDS);
   const records: [string, string][] = [];
-  for (let rest: IDBKeyRange | undefined; ; ) {
+  /** The keys that are still to be read. At first it is undefined, which means all. */
+  let rest: IDBKeyRange | undefined;
+  for (;;) {
     const [keys, values] = await Promise.all([
-      resultOf(table.getAllKeys(rest, PAGE_SIZE)),
-      resultOf(table.getAll(rest, PAGE_SIZE)),
+      resultOf(table.getAllKeys(rest, RECORDS_PER_READ)),
+      resultOf(table.getAll(rest, RECORDS_PER_READ)),
     ]);
     for (const [index, key] of keys.entries()) records.push([key as string, values[index]]);
-    if (keys.length < PAGE_SIZE) return records;
+    if (keys.length < RECORDS_PER_READ) return records;
     rest = IDBKeyRange.lowerBound(keys.at(-1), true);
   }
 }
@@ -92,8 +105,8 @@ function writeAll(database: IDBDatabase, changes: Changes): Promise<void> {
         // A transaction takes more requests only in the callback of an earlier one.
         if (end < changes.length) requests[0]?.addEventListener('success', () => writeFrom(end));
       } catch (thrown) {
-        // The changes before it would otherwise commit.
         reject(thrown);
+        // Without the abort, the changes before the one that failed would commit.
         transaction.abort();
       }
     };

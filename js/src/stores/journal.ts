@@ -15,32 +15,41 @@ import { applyChanges } from './memory.js';
 const VERSION = 1;
 const CHECKSUM_SIZE = 16;
 const NEWLINE = 10;
+/** Tab, newline, carriage return and space. */
 const WHITE_SPACE = [9, NEWLINE, 13, 32];
 /** About the size of a rewritten file's lines, so that no one line holds the thread. */
 const LINE_WEIGHT = 256 << 10;
 /** About what a record's punctuation and checksum take. */
 const RECORD_OVERHEAD = 24;
-/** So that a small file is not rewritten every few writes. */
+/** The waste that any file may hold, so that a small one is not rewritten every few writes. */
 const SPARE_WEIGHT = 64 << 10;
 
 export const MAX_HEADER_SIZE = 128;
 
+/** Estimates how many bytes a change takes in the file. */
 const weightOf = (key: string, value: string | null): number => key.length + (value?.length ?? 0) + RECORD_OVERHEAD;
 
 export class Journal {
+  /** The records, after every line that has been applied. */
   readonly records = new Map<string, string>();
+  /** The first line, exactly as the file has it. */
   readonly header: string;
-  /** The bytes of the header and of the whole lines. */
+  /** How many bytes of the file are accounted for: the header and the sound lines. */
   size: number;
-  /** Whether those end in a newline, so that a line can follow. */
+  /** Whether those bytes end in a newline, so that a line can follow. */
   endsInNewline = true;
+  /** What the next line's checksum also covers: the last line's checksum, or at first the header. */
   #checksum: string;
+  /** How many lines have been applied. */
   #lines = 0;
+  /** The weight of `records`. It never exceeds `#totalWeight`. */
   #liveWeight = 0;
+  /** The weight of every change in the file. */
   #totalWeight = 0;
+  /** How many lines were written with the header. A file with fewer is damaged. */
   readonly #baseLines: number;
 
-  /** Takes the start of a file. */
+  /** Reads the header from the start of a file. `replay` reads the rest. */
   constructor(path: string, start: string) {
     const version = /^stealthscan inbox (\d+)\s/.exec(start)?.[1];
     if (!version) throw new InvalidStoreError(`${path} is not a file that fileStore wrote. Use another path`);
@@ -73,28 +82,38 @@ export class Journal {
     return journal;
   }
 
-  /** Whether most of it is records that were since replaced or deleted. */
+  /** Says whether a file with this start and size is the one that was read, with perhaps more lines at its end. */
+  isPrefixOf(start: string, size: number): boolean {
+    return start.startsWith(this.header) && size >= this.size;
+  }
+
+  /** Whether most of the file is records that were since replaced or deleted. */
   get isWasteful(): boolean {
     return this.#totalWeight > 2 * this.#liveWeight + SPARE_WEIGHT;
   }
 
-  /** Takes the file's bytes from `size` on. */
+  /** Applies the lines in `bytes`, which are the file's from `size` on. */
   async replay(path: string, bytes: Buffer): Promise<void> {
-    for (let at = 0, next = 0; at < bytes.length; at = next) {
-      next = bytes.indexOf(NEWLINE, at) + 1 || bytes.length;
-      const endsInNewline = bytes[next - 1] === NEWLINE;
-      if (!this.#take(trimEnd(bytes.subarray(at, next)))) {
+    let start = 0;
+    while (start < bytes.length) {
+      const newline = bytes.indexOf(NEWLINE, start);
+      const endsInNewline = newline >= 0;
+      const end = endsInNewline ? newline + 1 : bytes.length;
+      const isSound = this.#applyLine(trimEnd(bytes.subarray(start, end)));
+      if (!isSound) {
         if (endsInNewline) throw damaged(path);
+        // A crash cut the last write short, so that write does not count.
         break;
       }
-      this.size += next - at;
+      this.size += end - start;
       this.endsInNewline = endsInNewline;
+      start = end;
       await shareThread();
     }
     if (this.#lines < this.#baseLines) throw damaged(path);
   }
 
-  /** Passes a line to `write`, and takes the changes if that succeeds. */
+  /** Passes a line to `write`, and applies the changes if that succeeds. */
   async append(changes: Changes, write: (text: string) => Promise<void>): Promise<void> {
     const body = JSON.stringify(changes);
     const checksum = this.#checksumOf(body);
@@ -104,8 +123,8 @@ export class Journal {
     this.size += builtin('node:buffer').Buffer.byteLength(line);
   }
 
-  /** Applies a line, and returns whether it is sound. */
-  #take(line: Buffer): boolean {
+  /** Applies a line if it is sound, and returns whether it was. */
+  #applyLine(line: Buffer): boolean {
     if (line.length === 0) return true;
     const body = line.subarray(CHECKSUM_SIZE + 1);
     const checksum = this.#checksumOf(body);

@@ -9,6 +9,7 @@ const JOBS_PER_WORKER = 4;
 /** How long `close` waits for a worker to wipe its memory. */
 const EXIT_GRACE_MS = 1000;
 
+/** One scan's or inbox's use of the workers. */
 interface Session {
   listener: JobListener;
   /** The workers that hold its keys, with how many of its jobs each has. */
@@ -17,9 +18,13 @@ interface Session {
 
 export class WorkerPool {
   readonly size: number;
+  /** The open sessions, by number. */
   readonly #sessions = new Map<number, Session>();
+  /** There are always `size` of them. A dead one stays until the next session opens. */
   #threads: Thread[];
+  /** Set by `ready`, and kept for the workers that replace dead ones. */
   #module: WebAssembly.Module | undefined;
+  /** No number is used twice, so a late result cannot reach a newer session. */
   #nextSession = 0;
 
   constructor(size: number) {
@@ -72,7 +77,8 @@ export class WorkerPool {
       for (const thread of this.#threads) thread.terminate('the scanner was closed');
     };
     const timer = setTimeout(terminate, EXIT_GRACE_MS);
-    if (this.#nextSession > 0) await Promise.all(this.#threads.map((thread) => thread.ask({ type: 'exit' }, 'exited')));
+    const mayHoldKeys = this.#nextSession > 0;
+    if (mayHoldKeys) await Promise.all(this.#threads.map((thread) => thread.ask({ type: 'exit' }, 'exited')));
     clearTimeout(timer);
     terminate();
   }
@@ -87,14 +93,17 @@ export class WorkerPool {
   #spawn(): Thread {
     const thread: Thread = new Thread(
       (message) => this.#receive(thread, message),
-      (reason) => {
-        for (const { listener, jobs } of this.#sessions.values()) {
-          if (jobs.has(thread))
-            listener.failed(new EngineError(`a worker died: ${reason}. The next scan or inbox replaces it`));
-        }
-      },
+      (reason) => this.#failSessionsOf(thread, reason),
     );
     return thread;
+  }
+
+  #failSessionsOf(thread: Thread, reason: string): void {
+    for (const { listener, jobs } of this.#sessions.values()) {
+      if (jobs.has(thread)) {
+        listener.failed(new EngineError(`a worker died: ${reason}. The next scan or inbox replaces it`));
+      }
+    }
   }
 
   #respawn(): Thread {
@@ -104,7 +113,8 @@ export class WorkerPool {
   }
 
   #receive(thread: Thread, message: FromWorker): void {
-    const session = 'session' in message && this.#sessions.get(message.session);
+    if (!('session' in message)) return;
+    const session = this.#sessions.get(message.session);
     if (!session) return;
     if (message.type === 'failed') {
       session.listener.failed(new EngineError(message.message));
@@ -115,6 +125,7 @@ export class WorkerPool {
   }
 }
 
+/** Changes how many jobs a worker holds, both in one session's count and in the worker's total. */
 function countJobs(jobs: Session['jobs'], thread: Thread, change: number): void {
   jobs.set(thread, (jobs.get(thread) ?? 0) + change);
   thread.jobs += change;

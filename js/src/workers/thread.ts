@@ -1,4 +1,4 @@
-// One worker, behind the same face in a browser and in Node.
+// One worker, with the same interface in a browser and in Node.
 import { describe } from '../errors.js';
 import { newNodeWorker, newWebWorker } from '../locations.js';
 import { node } from '../platform.js';
@@ -13,16 +13,20 @@ interface Port {
 }
 
 export class Thread {
-  /** The jobs that it holds. */
+  /** How many jobs it holds, over all sessions. Whoever changes this must then call `watch`. */
   jobs = 0;
   /** Why it died, once it has. */
   death: string | undefined;
 
   readonly #onMessage: (message: FromWorker) => void;
   readonly #onDeath: (reason: string) => void;
+  /** Resolves each `ask` that is still open, by the type of its answer. */
   readonly #waiters = new Map<FromWorker['type'], () => void>();
+  /** Set while the worker lives, which is exactly while `death` is not. */
   #port: Port | undefined;
+  /** Ticks once a second while the worker owes an answer. */
   #watchdog: ReturnType<typeof setInterval> | undefined;
+  /** The watchdog's ticks since the worker's last message. */
   #silentSeconds = 0;
 
   constructor(onMessage: (message: FromWorker) => void, onDeath: (reason: string) => void) {
@@ -57,9 +61,11 @@ export class Thread {
    * worker does not. It counts ticks and reads no clock, so a machine that slept does not look like a death.
    */
   watch(): void {
-    if (this.#port && (this.jobs > 0 || this.#waiters.size > 0)) {
+    const owesAnswer = this.jobs > 0 || this.#waiters.size > 0;
+    if (this.#port && owesAnswer) {
       this.#watchdog ??= setInterval(() => {
-        if (++this.#silentSeconds >= SILENCE_LIMIT) this.terminate(`it gave no answer for ${SILENCE_LIMIT} s`);
+        this.#silentSeconds++;
+        if (this.#silentSeconds >= SILENCE_LIMIT) this.terminate(`it gave no answer for ${SILENCE_LIMIT} s`);
       }, 1000);
     } else {
       clearInterval(this.#watchdog);
