@@ -1,5 +1,5 @@
-import { NotRetainedError } from '../errors.js';
-import { checkOptions, type Rule, rules } from '../options.js';
+import { NotRetainedError, type StealthscanError } from '../errors.js';
+import { checkOptions, isLocation, type Rule, rules } from '../options.js';
 import { plan } from '../scan/plan.js';
 import { Scan } from '../scan/scan.js';
 import { stream } from '../scan/stream.js';
@@ -44,8 +44,9 @@ export class RetentionExceededError extends NotRetainedError {
   readonly oldestAvailableLedger: number;
 
   constructor(requestedLedger: number, oldestAvailableLedger: number) {
+    const start = requestedLedger ? `ledger ${requestedLedger}` : 'the start';
     super(
-      `${requestedLedger ? `ledger ${requestedLedger}` : 'the start'} is older than this node retains: its oldest ledger is ${oldestAvailableLedger}. Start there, or scan packs for earlier payments`,
+      `${start} is older than this node retains: its oldest ledger is ${oldestAvailableLedger}. Start there, or scan packs for earlier payments`,
       { missingFrom: requestedLedger, missingTo: oldestAvailableLedger - 1, oldestLedger: oldestAvailableLedger },
     );
     this.requestedLedger = requestedLedger;
@@ -76,17 +77,25 @@ export function fetchAnnouncementsStream(
   urlOrOptions?: string | FetchAnnouncementsOptions,
   moreOptions?: FetchAnnouncementsOptions,
 ): AsyncGenerator<Announcement, void, undefined> {
-  const options: FetchAnnouncementsOptions =
-    typeof urlOrOptions === 'string' || urlOrOptions instanceof URL
-      ? { ...moreOptions, sorobanUrl: String(urlOrOptions) || moreOptions?.sorobanUrl }
-      : { ...urlOrOptions, ...moreOptions };
+  const options = mergeOptions(urlOrOptions, moreOptions);
   return stream<Delivered, Announcement>(() => start(chain, options), {
     select: (announcement) => select(announcement, options),
-    translate: (error) =>
-      error instanceof NotRetainedError
-        ? new RetentionExceededError(error.missingFrom ?? 0, error.oldestLedger ?? 0)
-        : error,
+    translate,
   });
+}
+
+function mergeOptions(
+  urlOrOptions: string | FetchAnnouncementsOptions | undefined,
+  moreOptions: FetchAnnouncementsOptions | undefined,
+): FetchAnnouncementsOptions {
+  if (isLocation(urlOrOptions)) return { ...moreOptions, sorobanUrl: String(urlOrOptions) || moreOptions?.sorobanUrl };
+  return { ...urlOrOptions, ...moreOptions };
+}
+
+/** Returns the SDK's own error, where it has one. */
+function translate(error: StealthscanError): StealthscanError {
+  if (!(error instanceof NotRetainedError)) return error;
+  return new RetentionExceededError(error.missingFrom ?? 0, error.oldestLedger ?? 0);
 }
 
 /** Collects what `fetchAnnouncementsStream` yields. */
@@ -98,13 +107,17 @@ export async function fetchAnnouncements(
   return announcements;
 }
 
+/** Starts the fetch, or returns nothing if its range is empty. */
 function start(chain: string, options: FetchAnnouncementsOptions): Scan | undefined {
   const { module } = shared();
   const deployment = getDeployment(chain);
   checkOptions('fetchAnnouncementsStream', options, fetchRules);
   const { cursor, toLedger, toTimestamp } = options;
-  const { fromLedger, fromTimestamp } = cursor ? ({} as FetchAnnouncementsOptions) : options;
-  if (typeof toLedger === 'number' && toLedger <= (fromLedger || 1)) return undefined;
+  // A cursor overrides any other start.
+  const fromLedger = cursor ? undefined : options.fromLedger;
+  const fromTimestamp = cursor ? undefined : options.fromTimestamp;
+  const isEmpty = typeof toLedger === 'number' && toLedger <= (fromLedger || 1);
+  if (isEmpty) return undefined;
 
   const fetchPlan = plan(
     {
@@ -113,8 +126,10 @@ function start(chain: string, options: FetchAnnouncementsOptions): Scan | undefi
       concurrency: options.parallelism,
       signal: options.signal,
       onWarning: options.onWarning,
+      // The module would read 0 as no bound. The SDK means the chain's first ledger.
       fromLedger: fromLedger === 0 ? 1 : fromLedger,
-      toLedger: toLedger && toLedger - 1,
+      // The SDK stops before `toLedger`, and the module includes it.
+      toLedger: toLedger ? toLedger - 1 : undefined,
       fromTime: fromTimestamp,
       toTime: toTimestamp,
     },
@@ -125,13 +140,19 @@ function start(chain: string, options: FetchAnnouncementsOptions): Scan | undefi
   return scan;
 }
 
+/** Applies the dates exactly, as the SDK does. The module rounds them outward to ledgers. */
+function isOutsideDates({ ledgerClosedAt }: Delivered, options: FetchAnnouncementsOptions): boolean {
+  const { cursor, fromTimestamp, toTimestamp } = options;
+  if (fromTimestamp && !cursor && Date.parse(ledgerClosedAt) < fromTimestamp.getTime()) return true;
+  if (toTimestamp && Date.parse(ledgerClosedAt) >= toTimestamp.getTime()) return true;
+  return false;
+}
+
+/** Returns an announcement in the SDK's form, or nothing if the options leave it out. */
 function select(delivered: Delivered, options: FetchAnnouncementsOptions): Announcement | undefined {
-  if ((delivered.layout === 1 ? options.includeV1 : options.includeV2) === false) return undefined;
-  // The module rounds dates outward, and the SDK's are exact.
-  const { fromTimestamp, toTimestamp } = options;
-  if (fromTimestamp && !options.cursor && Date.parse(delivered.ledgerClosedAt) < fromTimestamp.getTime())
-    return undefined;
-  if (toTimestamp && Date.parse(delivered.ledgerClosedAt) >= toTimestamp.getTime()) return undefined;
+  const includeLayout = delivered.layout === 1 ? options.includeV1 : options.includeV2;
+  if (includeLayout === false) return undefined;
+  if (isOutsideDates(delivered, options)) return undefined;
   if (options.seenEventIds) {
     const identity = eventIdentity(delivered);
     if (options.seenEventIds.has(identity)) return undefined;

@@ -10,7 +10,9 @@ export interface InitOptions {
   module?: ModuleSource | undefined;
 }
 
+/** The load that is in progress or has succeeded. A failure clears it, so that `init` can try again. */
 let loading: Promise<void> | undefined;
+/** Set once a load has succeeded. */
 let loaded: SharedInstance | undefined;
 
 /** Loads the module. Later calls share the first one that succeeds. */
@@ -34,6 +36,7 @@ export function initFromDisk(): void {
   loading ??= Promise.resolve();
 }
 
+/** Returns the loaded module with its shared instance. It throws before `init` has finished. */
 export function shared(): SharedInstance {
   if (!loaded) throw new NotInitializedError("call `await init()` before using 'stealthscan/wraith'");
   return loaded;

@@ -9,6 +9,9 @@ import type { GeneratedStealthAddress, StealthAddressCheck, StealthKeys, Stealth
 
 export const META_ADDRESS_PREFIX = 'st:xlm:';
 
+/** A meta-address has two public keys in hex after its prefix. */
+const META_ADDRESS_LENGTH = META_ADDRESS_PREFIX.length + 2 * 64;
+
 /** The scheme of SDK 1.4.5. This package finds either tag under it. */
 export const SCHEME_ID = 1;
 
@@ -20,23 +23,31 @@ export function deriveStealthKeys(signature: Uint8Array): StealthKeys {
 
 /** Returns the `st:xlm:…` address that a recipient publishes. */
 export function encodeStealthMetaAddress(spendingPubKey: Uint8Array, viewingPubKey: Uint8Array): string {
-  const fits = (key: unknown) => isBytes(key) && key.length === 32;
-  const misfit = `${fits(spendingPubKey) ? 'Viewing' : 'Spending'} public key must be 32 bytes`;
-  return withSdkWords(fits(spendingPubKey) && fits(viewingPubKey) ? BAD_POINT : misfit, () =>
+  return withSdkWords(sdkWordsForKeys(spendingPubKey, viewingPubKey), () =>
     protocol.encodeMetaAddress(shared().get(), spendingPubKey, viewingPubKey),
   );
 }
 
+/** Returns how the SDK would name the fault of two public keys, supposing that they have one. */
+function sdkWordsForKeys(spendingPubKey: unknown, viewingPubKey: unknown): string {
+  const hasKeySize = (key: unknown): boolean => isBytes(key) && key.length === 32;
+  if (!hasKeySize(spendingPubKey)) return 'Spending public key must be 32 bytes';
+  if (!hasKeySize(viewingPubKey)) return 'Viewing public key must be 32 bytes';
+  return BAD_POINT;
+}
+
 /** Reads a meta-address, and throws unless both of its keys are curve points. */
 export function decodeStealthMetaAddress(metaAddress: string): StealthMetaAddress {
-  const keys = withSdkWords(keyWordsFor(metaAddress), () => protocol.decodeMetaAddress(shared().get(), metaAddress));
+  const keys = withSdkWords(sdkWordsForMetaAddress(metaAddress), () =>
+    protocol.decodeMetaAddress(shared().get(), metaAddress),
+  );
   return { prefix: META_ADDRESS_PREFIX, ...keys };
 }
 
-/** How the SDK would name the fault of a meta-address, if it has one. */
-function keyWordsFor(text: unknown): string {
+/** Returns how the SDK would name the fault of a meta-address, supposing that it has one. */
+function sdkWordsForMetaAddress(text: unknown): string {
   if (typeof text !== 'string' || !text.startsWith(META_ADDRESS_PREFIX)) return 'Invalid stealth meta-address prefix';
-  if (text.length !== META_ADDRESS_PREFIX.length + 128) return 'Invalid stealth meta-address length';
+  if (text.length !== META_ADDRESS_LENGTH) return 'Invalid stealth meta-address length';
   return `${BAD_POINT} in meta-address`;
 }
 

@@ -1,7 +1,9 @@
 // The SDK's scalars are bigints. The module's are 32 little-endian bytes.
 import { InvalidArgumentError } from '../errors.js';
 
+/** Returns a scalar's bytes, for the caller to wipe. */
 export function scalarToBytes(name: string, scalar: bigint): Uint8Array {
+  // The shift gives -1 for a negative number, so this test refuses those too.
   if (typeof scalar !== 'bigint' || scalar >> 256n !== 0n) {
     throw new InvalidArgumentError(`${name} must be a bigint from 0 to 2^256 - 1`);
   }

@@ -8,7 +8,7 @@ import { scansAreWaiting } from '../scan/place.js';
 import { nextTurn, turnIsSpent } from '../turns.js';
 import type { Tags } from '../types.js';
 import { shared } from './init.js';
-import { ReadAhead, type Source, wholeSize } from './pipeline.js';
+import { type Items, type Pace, ReadAhead, wholeSize } from './read-ahead.js';
 import { scalarToBytes, takeScalar } from './scalars.js';
 import type { Announcement, MatchedAnnouncement } from './types.js';
 
@@ -20,6 +20,7 @@ export interface StreamOptions {
 }
 
 type Keys = [viewingKey: Uint8Array, spendingPubKey: Uint8Array, spendingScalar: bigint];
+type BatchScanner = (batch: readonly Announcement[]) => MatchedAnnouncement[];
 type Matches = AsyncGenerator<MatchedAnnouncement, void, undefined>;
 
 /** Returns the recipient's announcements, whichever known tag their senders used. */
@@ -44,28 +45,32 @@ export function scanAnnouncementsLegacySharedSecretTag(
 
 /** Yields the recipient's announcements, and reads up to `window` ahead while it scans. */
 export function scanAnnouncementsStream(
-  source: Source<Announcement>,
+  source: Items<Announcement>,
   viewingKey: Uint8Array,
   spendingPubKey: Uint8Array,
   spendingScalar: bigint,
   options?: StreamOptions,
 ): Matches {
-  return scanStream(source, [viewingKey, spendingPubKey, spendingScalar], options, true);
+  return scanStream(source, [viewingKey, spendingPubKey, spendingScalar], options, 'eager');
 }
 
 /** The same, but it reads a window, scans it, and only then reads on. It is for benchmarks. */
 export function scanAnnouncementsStreamSequential(
-  source: Source<Announcement>,
+  source: Items<Announcement>,
   viewingKey: Uint8Array,
   spendingPubKey: Uint8Array,
   spendingScalar: bigint,
   options?: StreamOptions,
 ): Matches {
-  return scanStream(source, [viewingKey, spendingPubKey, spendingScalar], options, false);
+  return scanStream(source, [viewingKey, spendingPubKey, spendingScalar], options, 'sequential');
 }
 
 /** Loads the keys into the instance, and returns a function that scans one batch. */
-function batchScanner(instance: Instance, [viewingKey, spendingPubKey, spendingScalar]: Keys, tags: Tags) {
+function batchScanner(
+  instance: Instance,
+  [viewingKey, spendingPubKey, spendingScalar]: Keys,
+  tags: Tags,
+): BatchScanner {
   // A bad scalar is refused now, and not at the first match.
   scalarToBytes('spendingScalar', spendingScalar).fill(0);
   loadRawKey(instance, spendingPubKey, viewingKey);
@@ -91,24 +96,19 @@ function scanList(announcements: readonly Announcement[], keys: Keys, tags: Tags
   return matches;
 }
 
-function scanStream(
-  source: Source<Announcement>,
-  keys: Keys,
-  options: StreamOptions | undefined,
-  eager: boolean,
-): Matches {
+function scanStream(source: Items<Announcement>, keys: Keys, options: StreamOptions | undefined, pace: Pace): Matches {
   let running: ReadAhead<Announcement> | undefined;
 
   async function* matches(): Matches {
     const { module } = shared();
     const window = wholeSize('window', options?.window ?? DEFAULT_WINDOW);
-    const buffer = new ReadAhead(source, window, eager);
+    const buffer = new ReadAhead(source, window, pace);
     running = buffer;
     let instance: Instance | undefined;
     try {
       // The source's first read starts in this turn, and hides the cost of making an instance.
       await nextTurn();
-      // Its source may be a scan in the queue, and an instance made now would take that scan's room.
+      // The source may be a scan that is waiting for its place, and an instance made now would take that scan's room.
       if (scansAreWaiting()) await buffer.filled();
       instance = new Instance(module);
       const scanBatch = batchScanner(instance, keys, 'auto');

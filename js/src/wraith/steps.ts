@@ -20,7 +20,9 @@ export function computeSharedSecret(privateKey: Uint8Array, publicKey: Uint8Arra
 
 function fromSecret(sharedSecret: Uint8Array): { hashScalar: bigint; legacyTag: number } {
   const reply = step(shared().get(), 'fromSecret', requireBytes('sharedSecret', sharedSecret, 32));
-  return { legacyTag: reply[32] as number, hashScalar: takeScalar(reply) };
+  // The tag follows the scalar. It is read first, because `takeScalar` wipes the whole reply.
+  const legacyTag = reply[32] as number;
+  return { legacyTag, hashScalar: takeScalar(reply) };
 }
 
 /** Returns the legacy tag. */
