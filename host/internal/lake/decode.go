@@ -6,7 +6,10 @@ import (
 	"github.com/stellar/go-stellar-sdk/xdr"
 )
 
-var errUnknownHeader = errors.New("unknown ledger header")
+var (
+	errUnknownHeader = errors.New("unknown ledger header")
+	errCutShort      = errors.New("the ledger is cut short")
+)
 
 // transaction is one entry of a ledger's txProcessing. Its number counts from 1.
 type transaction struct {
@@ -33,20 +36,14 @@ func walkLedger(data []byte, h header, matters func(part []byte) bool, visit fun
 	} else {
 		next[xdr.GeneralizedTransactionSetView](w)
 	}
-	for i, count := uint32(0), w.uint32(); i < count && !w.failed; i++ {
-		if h.metaVersion == 2 {
-			next[xdr.ExtensionPointView](w)
+	transactions := w.uint32()
+	for i := range transactions {
+		tx := w.nextTransaction(i+1, h.metaVersion)
+		if w.failed {
+			break
 		}
-		// The result says whether events count, so an unknown code must not pass for a failure.
-		result := next[xdr.TransactionResultPairView](w)
-		w.check(result.ValidateFull())
-		next[xdr.LedgerEntryChangesView](w)
-		meta := next[xdr.TransactionMetaView](w)
-		if h.metaVersion == 2 {
-			next[xdr.LedgerEntryChangesView](w)
-		}
-		if visit != nil && !w.failed {
-			w.check(xdr.TryVoid(func() { visit(transaction{i + 1, result, meta}) }))
+		if visit != nil {
+			w.check(xdr.TryVoid(func() { visit(tx) }))
 		}
 	}
 	next[xdr.LedgerCloseMetaV1UpgradesProcessingView](w)
@@ -59,23 +56,45 @@ func walkLedger(data []byte, h header, matters func(part []byte) bool, visit fun
 		next[xdr.LedgerCloseMetaV1UnusedView](w)
 	}
 	if w.failed && w.err == nil {
-		w.err = errors.New("the ledger is cut short")
+		return w.offset, errCutShort
 	}
 	return w.offset, w.err
 }
 
+// walker steps over the fields of a ledger. Once its cursor has failed, it stays where it is.
 type walker struct {
 	cursor
+	// matters picks the fields to validate. If it is nil, all are.
 	matters func(part []byte) bool
-	err     error
+	// err is the SDK's error, if that is why the cursor failed.
+	err error
 }
 
+// check fails the walker on an error, unless it has failed already.
 func (w *walker) check(err error) {
 	if err != nil && !w.failed {
-		w.failed, w.err = true, err
+		w.failed = true
+		w.err = err
 	}
 }
 
+// nextTransaction steps over one entry of txProcessing.
+func (w *walker) nextTransaction(number, metaVersion uint32) transaction {
+	if metaVersion == 2 {
+		next[xdr.ExtensionPointView](w)
+	}
+	result := next[xdr.TransactionResultPairView](w)
+	// The result says whether events count, so an unknown code must not pass for a failure.
+	w.check(result.ValidateFull())
+	next[xdr.LedgerEntryChangesView](w) // the fees
+	meta := next[xdr.TransactionMetaView](w)
+	if metaVersion == 2 {
+		next[xdr.LedgerEntryChangesView](w) // the refund of fees
+	}
+	return transaction{number: number, result: result, meta: meta}
+}
+
+// view is one of the SDK's types that read XDR in place.
 type view interface {
 	~[]byte
 	ValidateFull() error
@@ -88,7 +107,11 @@ func next[V view](w *walker) V {
 		return nil
 	}
 	raw, err := V(w.data[w.offset:]).Raw()
-	if w.check(err); err == nil && (w.matters == nil || w.matters(raw)) {
+	if err != nil {
+		w.check(err)
+		return nil
+	}
+	if w.matters == nil || w.matters(raw) {
 		w.check(V(raw).ValidateFull())
 	}
 	return V(w.skip(len(raw)))
@@ -139,13 +162,15 @@ type decoder struct {
 	contracts map[[32]byte]int
 	header    header
 	sequence  uint32
-	events    []Event
+
+	events []Event
 	// understood has the parts of the ledger whose hits are either in events or known not to count.
 	understood [][]byte
 }
 
 func (d *decoder) hasHit(part []byte) bool { return countHits(part, d.contracts) > 0 }
 
+// transaction collects the announcements of one transaction. It has to run under xdr.TryVoid.
 func (d *decoder) transaction(tx transaction) {
 	if !d.hasHit(tx.meta) {
 		return
@@ -156,18 +181,35 @@ func (d *decoder) transaction(tx transaction) {
 	}
 	tx.events(func(op, index uint32, event xdr.ContractEventView) {
 		d.understood = append(d.understood, event)
-		// The event's own hit, if it has one, follows its extension point and the flag of its optional id.
-		const body = 4 + 4 + hitPrefixSize
-		for hit := range searchBytes(event[:min(len(event), body+4+len(announceTopic))], d.contracts) {
-			if hit.body == body && event[7] == 1 {
-				d.events = append(d.events, Event{
-					Ledger: d.sequence, Tx: tx.number, Op: op, Index: index, TxHash: [32]byte(tx.result),
-					ClosedAt: d.header.closedAt, Contract: hit.contract, Body: event[body:],
-				})
-			}
+		found, ok := d.ownHit(event)
+		if !ok {
+			return
 		}
+		d.events = append(d.events, Event{
+			Ledger: d.sequence,
+			Tx:     tx.number,
+			Op:     op,
+			Index:  index,
+			// A result pair starts with the transaction's hash.
+			TxHash:   [32]byte(tx.result),
+			ClosedAt: d.header.closedAt,
+			Contract: found.contract,
+			Body:     event[found.bodyAt:],
+		})
 	})
 	d.understood = append(d.understood, tx.diagnostics())
+}
+
+// ownHit reports whether an event is itself an announcement. A hit elsewhere in it is only data that it carries.
+func (d *decoder) ownHit(event xdr.ContractEventView) (hit, bool) {
+	c := cursor{data: event}
+	c.skip(4) // the extension point
+	hasContract := c.uint32() == 1
+	bodyAt := c.offset + hitPrefixSize
+	if !hasContract || bodyAt > len(event) {
+		return hit{}, false
+	}
+	return hitAt(event, bodyAt, d.contracts)
 }
 
 // explains reports whether the decoder accounted for all of a ledger's hits. A newer

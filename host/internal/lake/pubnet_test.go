@@ -81,7 +81,7 @@ func TestRealStore(t *testing.T) {
 	}
 	for _, l := range realLedgers(t) {
 		object, err := store.Read(t.Context(), l.Ledger)
-		if err != nil || object.First != l.Ledger || object.Last != l.Ledger || object.Events != nil || object.Undecoded != nil {
+		if err != nil || object.Ledgers.From != l.Ledger || object.Ledgers.To != l.Ledger || object.Events != nil || object.Undecoded != nil {
 			t.Errorf("ledger %d: %+v, %v", l.Ledger, object, err)
 		}
 	}

@@ -18,6 +18,7 @@ import (
 
 	"github.com/stealthscan/stealthscan/internal/devlake"
 	"github.com/stealthscan/stealthscan/internal/devnet"
+	"github.com/stealthscan/stealthscan/internal/span"
 )
 
 func TestKeys(t *testing.T) {
@@ -77,12 +78,12 @@ func TestEveryFormatGivesTheChainsEvents(t *testing.T) {
 				last = 63
 			}
 			var got Object
-			for got.Last < last {
-				object := must(store.Read(t.Context(), got.Last+1))
-				if object.First != got.Last+1 {
-					t.Fatalf("%d follows %d", object.First, got.Last)
+			for got.Ledgers.To < last {
+				object := must(store.Read(t.Context(), got.Ledgers.To+1))
+				if object.Ledgers.From != got.Ledgers.To+1 {
+					t.Fatalf("%d follows %d", object.Ledgers.From, got.Ledgers.To)
 				}
-				got.Last, got.Events, got.Undecoded = object.Last, append(got.Events, object.Events...), append(got.Undecoded, object.Undecoded...)
+				got.Ledgers.To, got.Events, got.Undecoded = object.Ledgers.To, append(got.Events, object.Events...), append(got.Undecoded, object.Undecoded...)
 			}
 			want := chainEvents(chain, 2, last, lake.Undecodable)
 			sameEvents(t, got.Events, want)
@@ -353,7 +354,7 @@ func FuzzBatch(f *testing.F) {
 	buffer := make([]byte, windowSize)
 	f.Fuzz(func(t *testing.T, raw []byte) {
 		w := &window{ctx: t.Context(), source: bytes.NewReader(raw), limit: windowSize - 1, buffer: buffer}
-		b := batch{Object: Object{First: 8, Last: 9}, contracts: map[[32]byte]int{announcer: 0}}
+		b := batch{Object: Object{Ledgers: span.Span{From: 8, To: 9}}, contracts: map[[32]byte]int{announcer: 0}}
 		if err := b.read(w); err != nil && !errors.Is(err, ErrDamaged) {
 			t.Fatal(err)
 		}
@@ -382,7 +383,7 @@ func FuzzStore(f *testing.F) {
 			store.unpackers = shared
 			object, err = store.Read(t.Context(), 8)
 		}
-		if err != nil && !errors.Is(err, ErrDamaged) || err == nil && (object.First > 8 || object.Last < 8) {
+		if err != nil && !errors.Is(err, ErrDamaged) || err == nil && (object.Ledgers.From > 8 || object.Ledgers.To < 8) {
 			t.Fatal(object, err)
 		}
 	})

@@ -5,9 +5,7 @@
 package lake
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/stealthscan/stealthscan/internal/span"
 	"github.com/stealthscan/stealthscan/internal/wire"
 )
 
@@ -38,8 +37,9 @@ type Store struct {
 	Passphrase      string
 	LedgersPerBatch uint32
 
-	objects   Objects
-	layout    layout
+	objects Objects
+	layout  layout
+	// contracts has the caller's number for each wanted contract.
 	contracts map[[32]byte]int
 	// suffix is the one that the last object found had, or nil before the first.
 	suffix atomic.Pointer[string]
@@ -51,13 +51,14 @@ type Store struct {
 
 // Object is what one object of the store holds.
 type Object struct {
-	First, Last uint32
+	Ledgers span.Span
 	// Events are the announcements, in chain order.
 	Events []Event
 	// Undecoded lists the ledgers whose Events come from the byte search.
 	Undecoded []uint32
 	// Times has the close time of each ledger whose header could be read.
-	Times               []wire.Mark
+	Times []wire.Mark
+	// Unpacking and Decoding are how long the reading spent on each.
 	Unpacking, Decoding time.Duration
 }
 
@@ -77,136 +78,119 @@ type Event struct {
 	Unverified bool
 }
 
-const (
-	configKey      = ".config.json"
-	maxConfigBytes = 64 << 10
-	// firstLedger is the first that any store holds: the genesis ledger has no meta.
-	firstLedger = 2
-)
+// firstLedger is the first that any store holds, since the genesis ledger has no meta.
+const firstLedger = 2
 
 // Open reads the store's description.
 func Open(ctx context.Context, objects Objects, contracts [][32]byte) (*Store, error) {
-	text, err := readConfig(ctx, objects)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("no %s: give the root of a SEP-54 ledger store: %w", configKey, err)
-	} else if err != nil {
-		return nil, fmt.Errorf("reading %s: %w", configKey, err)
-	}
-	passphrase, layout, err := parseConfig(text)
-	if err != nil {
-		return nil, fmt.Errorf("%s is %w: %w", configKey, ErrDamaged, err)
-	}
-	s := &Store{
-		Passphrase:      passphrase,
-		LedgersPerBatch: layout.ledgersPerBatch,
-		objects:         objects,
-		layout:          layout,
-		contracts:       make(map[[32]byte]int, len(contracts)),
-		downloads:       newDownloads(downloadBudget, layout.ledgersPerBatch),
-		unpackers:       newUnpackers(),
-		search:          newSearch(),
-	}
-	for i := len(contracts) - 1; i >= 0; i-- {
-		s.contracts[contracts[i]] = i
-	}
-	return s, nil
-}
-
-func readConfig(ctx context.Context, objects Objects) ([]byte, error) {
-	body, err := objects.ReadObject(ctx, configKey)
+	c, err := readConfig(ctx, objects)
 	if err != nil {
 		return nil, err
 	}
-	defer body.Close()
-	return io.ReadAll(io.LimitReader(body, maxConfigBytes+1))
-}
-
-func parseConfig(text []byte) (passphrase string, l layout, err error) {
-	if len(text) > maxConfigBytes {
-		return "", l, fmt.Errorf("it is over %d KiB", maxConfigBytes>>10)
+	numbers := make(map[[32]byte]int, len(contracts))
+	for i, contract := range contracts {
+		if _, isRepeated := numbers[contract]; !isRepeated {
+			numbers[contract] = i
+		}
 	}
-	var config struct {
-		NetworkPassphrase   string `json:"networkPassphrase"`
-		Compression         string `json:"compression"`
-		LedgersPerBatch     uint32 `json:"ledgersPerBatch"`
-		BatchesPerPartition uint32 `json:"batchesPerPartition"`
-	}
-	if err := json.Unmarshal(bytes.TrimPrefix(text, []byte("\uFEFF")), &config); err != nil {
-		return "", l, fmt.Errorf("it is not the JSON of a SEP-54 store: %w", err)
-	}
-	switch {
-	case config.NetworkPassphrase == "":
-		return "", l, errors.New("it has no networkPassphrase")
-	case config.LedgersPerBatch == 0:
-		return "", l, errors.New("ledgersPerBatch must be at least 1")
-	case config.Compression != "" && config.Compression != "zstd" && config.Compression != "zst":
-		return "", l, fmt.Errorf("its compression is %.20q, and only zstd can be read", config.Compression)
-	}
-	return config.NetworkPassphrase, layout{config.LedgersPerBatch, config.BatchesPerPartition}, nil
+	return &Store{
+		Passphrase:      c.NetworkPassphrase,
+		LedgersPerBatch: c.LedgersPerBatch,
+		objects:         objects,
+		layout:          layout{ledgersPerBatch: c.LedgersPerBatch, batchesPerPartition: c.BatchesPerPartition},
+		contracts:       numbers,
+		downloads:       newDownloads(downloadBudget, c.LedgersPerBatch),
+		unpackers:       newUnpackers(),
+		search:          newSearch(),
+	}, nil
 }
 
 // Read returns the object that holds a ledger. Errors from Objects are passed on, wrapped.
 func (s *Store) Read(ctx context.Context, ledger uint32) (Object, error) {
-	batch, err := s.read(ctx, ledger)
-	if _, last := s.layout.span(s.layout.index(ledger)); last < firstLedger && isAbsent(err) {
-		return Object{First: ledger, Last: last}, nil
-	} else if err != nil {
-		return Object{}, err
+	object, err := s.read(ctx, ledger)
+	last := s.layout.ledgers(s.layout.index(ledger)).To
+	if isAbsent(err) && last < firstLedger {
+		// No store has an object for the genesis ledger alone, and that ledger has no announcement.
+		return Object{Ledgers: span.Span{From: ledger, To: last}}, nil
 	}
-	return batch.Object, nil
+	return object, err
 }
 
-func (s *Store) read(ctx context.Context, ledger uint32) (*batch, error) {
+// read is Read with no exception for the genesis ledger.
+func (s *Store) read(ctx context.Context, ledger uint32) (Object, error) {
 	index := s.layout.index(ledger)
-	body, key, err := s.open(ctx, index, true)
-	var b *batch
-	if err == nil {
-		b, err = s.unpack(ctx, index, body)
-	}
+	body, key, err := s.open(ctx, index, eitherSuffix)
 	if err != nil {
-		return nil, fmt.Errorf("ledger %d (%s): %w", ledger, key, err)
+		return Object{}, fmt.Errorf("ledger %d (%s): %w", ledger, key, err)
 	}
-	return b, nil
+	object, err := s.readBody(ctx, index, body)
+	if err != nil {
+		return Object{}, fmt.Errorf("ledger %d (%s): %w", ledger, key, err)
+	}
+	return object, nil
 }
 
-func (s *Store) unpack(ctx context.Context, index int64, body io.ReadCloser) (*batch, error) {
+// readBody downloads, unpacks and decodes an object. It closes the body.
+func (s *Store) readBody(ctx context.Context, index int64, body io.ReadCloser) (Object, error) {
 	packed, err := s.downloads.read(ctx, body)
 	body.Close()
 	if err != nil {
-		return nil, err
+		return Object{}, err
 	}
 	defer packed.release()
 
-	b := &batch{contracts: s.contracts}
-	b.First, b.Last = s.layout.span(index)
+	b := batch{Object: Object{Ledgers: s.layout.ledgers(index)}, contracts: s.contracts}
 	err = s.unpackers.with(ctx, packed, maxUnpacked(s.LedgersPerBatch), func(w *window) error {
 		began := time.Now()
 		err := b.read(w)
-		b.Unpacking, b.Decoding = w.unpacking, time.Since(began)-w.unpacking
+		b.Unpacking = w.unpacking
+		b.Decoding = time.Since(began) - w.unpacking
 		return err
 	})
-	return b, err
+	return b.Object, err
 }
 
-// open opens an object under the suffix that the store was last seen to use. It
-// tries the other too if asked to, or while the suffix is unknown.
-func (s *Store) open(ctx context.Context, index int64, eitherSuffix bool) (io.ReadCloser, string, error) {
-	usual, other := ".zst", ".zstd"
-	seen := s.suffix.Load()
-	if seen != nil && *seen != usual {
-		usual, other = other, usual
-	}
+// suffixChoice says which suffixes to try for an object.
+type suffixChoice uint8
+
+const (
+	// knownSuffix tries the one that the last object found had. Before any is found, it tries both.
+	knownSuffix suffixChoice = iota
+	// eitherSuffix then tries the other too, since a store may change its suffix.
+	eitherSuffix
+)
+
+// open opens an object. It also returns the key that its result is about, for messages.
+func (s *Store) open(ctx context.Context, index int64, choice suffixChoice) (body io.ReadCloser, key string, err error) {
 	stem := s.layout.stem(index)
-	body, err := s.objects.ReadObject(ctx, stem+usual)
-	if isAbsent(err) && (eitherSuffix || seen == nil) {
-		if otherBody, otherErr := s.objects.ReadObject(ctx, stem+other); !isAbsent(otherErr) {
-			body, err, usual = otherBody, otherErr, other
+	suffixes := s.suffixesToTry(choice)
+	var firstAbsence error
+	for _, suffix := range suffixes {
+		body, err := s.objects.ReadObject(ctx, stem+suffix)
+		if err == nil {
+			s.suffix.Store(&suffix)
+		}
+		if !isAbsent(err) {
+			return body, stem + suffix, err
+		}
+		if firstAbsence == nil {
+			firstAbsence = err
 		}
 	}
-	if err == nil {
-		s.suffix.Store(&usual)
+	return nil, stem + suffixes[0], firstAbsence
+}
+
+// suffixesToTry returns one suffix or both, with the likelier first.
+func (s *Store) suffixesToTry(choice suffixChoice) []string {
+	known := s.suffix.Load()
+	switch {
+	case known != nil && choice == knownSuffix:
+		return []string{*known}
+	case known != nil && *known == oldSuffix:
+		return []string{oldSuffix, usualSuffix}
+	default:
+		return []string{usualSuffix, oldSuffix}
 	}
-	return body, stem + usual, err
 }
 
 // isAbsent includes a refusal, which is what S3 answers for an absent key when listing is not allowed.
