@@ -1,4 +1,24 @@
 // Command stealthscan finds stealth payments on Stellar. docs/command-line.md is its manual.
+//
+// This package holds only the process and the root command. Each group of commands has a package in internal:
+//
+//	scancmd     scan
+//	inboxcmd    sync and payments
+//	packscmd    index and verify
+//	keyscmd     keys and address
+//	devnetcmd   devnet and demo
+//
+// No group imports another. They share the other packages there:
+//
+//	chainflags  the flags for announcers, sources, ranges and tuning
+//	keyring     the flags for keys, and the files and passphrases behind them
+//	keyfile     the form of a key file, and its encryption
+//	cli         kinds of flag, and refusals that repeat no argument
+//	exit        exit codes, and the words of an error
+//	report      tables, progress, summaries and metrics
+//	console     stdout, stderr and prompts
+//	filelock    one process at a time for a state file or an inbox
+//	listen      HTTP servers in the background
 package main
 
 import (
@@ -6,7 +26,6 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
-	"slices"
 	"syscall"
 	"time"
 
@@ -29,9 +48,12 @@ import (
 // that is blocked, as on a pipe that nobody reads, takes that long.
 const interruptGrace = 3 * time.Second
 
+// suggestionDistance is how many letters of a command may be mistyped for it still to be suggested.
+const suggestionDistance = 2
+
 func main() {
 	// A closed pipe must be a write error, and not the end of the process, so that the checkpoint is saved.
-	// The signal is caught, since a program that we run would inherit its being ignored.
+	// The signal is caught and not ignored, because the --exec program would inherit an ignored signal.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, func() {
@@ -44,6 +66,7 @@ func main() {
 // run carries out a command line and returns the exit code.
 func run(ctx context.Context, args []string, con *console.Console) int {
 	root := newRootCommand(con)
+	// Cobra reads os.Args if it is given nil.
 	root.SetArgs(append([]string{}, args...))
 	err := root.ExecuteContext(remedy.NewContext(ctx, remedies.Wording))
 	code := exit.Code(ctx, err)
@@ -68,26 +91,42 @@ Exit codes: 0 the whole range was scanned or synced, 1 it was not,
 		RunE:                       showHelp,
 		SilenceErrors:              true,
 		SilenceUsage:               true,
-		SuggestionsMinimumDistance: 2,
+		SuggestionsMinimumDistance: suggestionDistance,
 	}
 	root.SetIn(con.In)
 	root.SetOut(con.Out)
 	root.SetErr(con.Err)
 	root.SetFlagErrorFunc(cli.ExplainFlagError)
-	root.AddCommand(scancmd.NewScanCommand(con), inboxcmd.NewSyncCommand(con), inboxcmd.NewPaymentsCommand(con), packscmd.NewIndexCommand(con), packscmd.NewVerifyCommand(con),
-		keyscmd.NewKeysCommand(con), keyscmd.NewAddressCommand(con), devnetcmd.NewDevnetCommand(con), devnetcmd.NewDemoCommand(con))
+	root.AddCommand(
+		scancmd.NewScanCommand(con),
+		inboxcmd.NewSyncCommand(con),
+		inboxcmd.NewPaymentsCommand(con),
+		packscmd.NewIndexCommand(con),
+		packscmd.NewVerifyCommand(con),
+		keyscmd.NewKeysCommand(con),
+		keyscmd.NewAddressCommand(con),
+		devnetcmd.NewDevnetCommand(con),
+		devnetcmd.NewDemoCommand(con),
+	)
+	addCompletionCommand(root)
+	return root
+}
 
-	// Cobra's completion commands would repeat a stray argument, which may be a secret.
+// addCompletionCommand adds cobra's command for shell completion, with this program's checks of arguments.
+// Cobra's own checks would repeat a stray argument, which may be a secret.
+func addCompletionCommand(root *cobra.Command) {
 	root.InitDefaultCompletionCmd()
 	for _, command := range root.Commands() {
-		if command.HasSubCommands() {
-			command.Args, command.RunE, command.SuggestionsMinimumDistance = cli.RejectUnknownCommand, showHelp, 2
-			for _, shell := range command.Commands() {
-				shell.Args = cli.RejectArguments
-			}
+		if command.Name() != "completion" {
+			continue
+		}
+		command.Args = cli.RejectUnknownCommand
+		command.RunE = showHelp
+		command.SuggestionsMinimumDistance = suggestionDistance
+		for _, shell := range command.Commands() {
+			shell.Args = cli.RejectArguments
 		}
 	}
-	return root
 }
 
 func showHelp(command *cobra.Command, _ []string) error { return command.Help() }
@@ -95,8 +134,14 @@ func showHelp(command *cobra.Command, _ []string) error { return command.Help() 
 // version names the release, and then the commit if the go command recorded one that is not the release's.
 func version() string {
 	name := "v" + release.Name(release.Number)
-	if info, ok := debug.ReadBuildInfo(); ok && !slices.Contains([]string{"", "(devel)", name}, info.Main.Version) {
+	info, ok := debug.ReadBuildInfo()
+	if !ok {
+		return name
+	}
+	switch info.Main.Version {
+	case "", "(devel)", name:
+		return name
+	default:
 		return name + " (built from " + info.Main.Version + ")"
 	}
-	return name
 }

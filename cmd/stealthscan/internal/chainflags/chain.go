@@ -1,3 +1,5 @@
+// Package chainflags holds the flags of the commands that read the chain: announcers, sources, ranges and tuning.
+// It turns them into the host's options.
 package chainflags
 
 import (
@@ -16,86 +18,106 @@ import (
 	"github.com/stealthscan/stealthscan/internal/usertext"
 )
 
-// Chain is what scan, index, verify and sync share: whose announcements to read, from where, and how hard.
+// Chain is the flags that scan, sync, index and verify share: whose announcements to read, from where, and how hard.
 type Chain struct {
-	Options   host.Options
-	contracts []string
-	Engine    string
-	metrics   string
-	// contractsOptional is for a command that can take them from a manifest.
+	// Options is filled in as the flags are parsed. It is whole once Complete has succeeded.
+	Options host.Options
+	Engine  host.Engine
+	// ContractsOptional is set by a command that can take the announcers from a manifest.
 	ContractsOptional bool
+
+	// contractLists holds each --contract as it was typed, which may be several ids between commas.
+	contractLists []string
+	// metricsAddress is empty if no metrics are to be served.
+	metricsAddress string
 }
 
-func (f *Chain) AddSources(command *cobra.Command) *Sources {
+// AddSources adds the flags that name announcers, sources and the network.
+func (c *Chain) AddSources(command *cobra.Command) *Sources {
 	flags := command.Flags()
-	flags.StringArrayVar(&f.contracts, "contract", nil, "read the announcer with this contract `ID`; may be repeated")
-	sources := addSourceFlags(flags, &f.Options)
-	cli.AddPath(flags, &f.Options.Network, "network", "use the public RPC server and announcer of `testnet`, unless others are given")
-	cli.Offer(command, "network", "testnet")
-	flags.Func("passphrase", "refuse sources on any network but the one with this public `NAME`; never a key file's secret", f.setNetworkPassphrase)
-	cli.Offer(command, "passphrase")
+	flags.StringArrayVar(&c.contractLists, "contract", nil, "read the announcer with this contract `ID`; may be repeated")
+	sources := addSourceFlags(flags, &c.Options)
+	cli.AddPath(flags, &c.Options.Network, "network", "use the public RPC server and announcer of `testnet`, unless others are given")
+	cli.OfferCompletions(command, "network", "testnet")
+	flags.Func("passphrase", "refuse sources on any network but the one with this public `NAME`; never a key file's secret", c.setNetworkPassphrase)
+	cli.OfferCompletions(command, "passphrase")
 	return sources
 }
 
-func (f *Chain) setNetworkPassphrase(text string) error {
-	if f.Options.Passphrase = strings.TrimSpace(usertext.Plain(text)); f.Options.Passphrase == "" {
+func (c *Chain) setNetworkPassphrase(text string) error {
+	passphrase := strings.TrimSpace(usertext.Plain(text))
+	if passphrase == "" {
 		return cli.ErrEmptyValue
 	}
+	c.Options.Passphrase = passphrase
 	return nil
 }
 
-func (f *Chain) AddTuning(command *cobra.Command, timeoutUsage string) {
+// AddTuning adds the flags for speed, patience and metrics. Each command says what its --timeout waits for.
+func (c *Chain) AddTuning(command *cobra.Command, timeoutUsage string) {
 	flags := command.Flags()
-	flags.IntVar(&f.Options.Concurrency, "concurrency", 8, "keep up to `N` requests to an RPC server in flight")
-	flags.IntVar(&f.Options.Prefetch, "prefetch", 0, "keep up to `N` lake objects or packs in flight (default: as the source and the link allow)")
-	flags.DurationVar(&f.Options.Timeout, "timeout", 30*time.Second, timeoutUsage)
-	AddEngineFlag(command, &f.Engine)
-	cli.AddPath(flags, &f.metrics, "metrics", "serve Prometheus metrics at this `HOST:PORT`")
+	flags.IntVar(&c.Options.Concurrency, "concurrency", 8, "keep up to `N` requests to an RPC server in flight")
+	flags.IntVar(&c.Options.Prefetch, "prefetch", 0, "keep up to `N` lake objects or packs in flight (default: as the source and the link allow)")
+	flags.DurationVar(&c.Options.Timeout, "timeout", 30*time.Second, timeoutUsage)
+	AddEngine(command, &c.Engine)
+	cli.AddPath(flags, &c.metricsAddress, "metrics", "serve Prometheus metrics at this `HOST:PORT`")
 }
 
-func (f *Chain) HasSource() bool {
-	o := &f.Options
-	return len(o.RPC)+len(o.Packs) > 0 || o.Lake != "" || o.Network != ""
+// AddEngine adds --engine, which the commands that name no source have too.
+func AddEngine(command *cobra.Command, engine *host.Engine) {
+	cli.AddChoice(command, engine, "engine", "run the core as WebAssembly or as native code", host.EngineWasm, host.EngineNative)
 }
 
-// complete checks the flags and moves them into the options. The host checks the rest.
-func (f *Chain) Complete(con *console.Console) error {
-	o := &f.Options
-	for _, list := range f.contracts {
-		o.Contracts = append(o.Contracts, strings.Split(strings.Trim(list, ", "), ",")...)
+// HasSource reports whether any source was given.
+func (c *Chain) HasSource() bool {
+	return c.HasPrimarySource() || len(c.Options.Packs) > 0
+}
+
+// HasPrimarySource reports whether a source other than packs was given: an RPC server or a lake.
+func (c *Chain) HasPrimarySource() bool {
+	hasRPC := len(c.Options.RPC) > 0 || c.Options.Network != ""
+	return hasRPC || c.Options.Lake != ""
+}
+
+// Complete checks the flags and moves them into the options. The host checks the rest.
+func (c *Chain) Complete(con *console.Console) error {
+	options := &c.Options
+	for _, list := range c.contractLists {
+		contracts := strings.Split(strings.Trim(list, ", "), ",")
+		options.Contracts = append(options.Contracts, contracts...)
 	}
+	// A named network brings its own announcer.
+	hasAnnouncer := len(options.Contracts) > 0 || options.Network != ""
+	passphraseIsSecret := options.Passphrase != "" && options.Passphrase == con.Getenv(keyring.PassphraseVariable)
 	switch {
-	case o.Passphrase != "" && o.Passphrase == con.Getenv(keyring.PassphraseVariable):
+	case passphraseIsSecret:
 		return exit.BadInputf("--passphrase is a network's public name, but it has the value of %s, which is a key file's secret", keyring.PassphraseVariable)
-	case len(o.Contracts) == 0 && o.Network == "" && !f.ContractsOptional:
+	case !hasAnnouncer && !c.ContractsOptional:
 		return exit.BadInputf("--contract is missing: give the announcer's C… id")
-	case o.Concurrency < 1:
+	case options.Concurrency < 1:
 		return exit.BadInputf("--concurrency must be at least 1")
-	case o.Prefetch < 0:
+	case options.Prefetch < 0:
 		return exit.BadInputf("--prefetch cannot be negative")
-	case o.Timeout <= 0:
+	case options.Timeout <= 0:
 		return exit.BadInputf("--timeout must be more than 0")
 	}
 	return nil
 }
 
-func (f *Chain) NewScanner() (*host.Scanner, error) {
-	return host.NewScanner(host.Config{Engine: host.Engine(f.Engine)})
+// NewScanner returns a scanner on the chosen engine.
+func (c *Chain) NewScanner() (*host.Scanner, error) {
+	return host.NewScanner(host.Config{Engine: c.Engine})
 }
 
-// serveMetrics does nothing without --metrics.
-func (f *Chain) ServeMetrics(con *console.Console, handler http.Handler) (stop func(), err error) {
-	if f.metrics == "" {
+// ServeMetrics serves a handler at the address of --metrics until stop is called. Without that flag it does nothing.
+func (c *Chain) ServeMetrics(con *console.Console, handler http.Handler) (stop func(), err error) {
+	if c.metricsAddress == "" {
 		return func() {}, nil
 	}
-	url, stop, err := listen.HTTP(f.metrics, handler)
+	server, err := listen.HTTP(c.metricsAddress, handler)
 	if err != nil {
 		return nil, exit.BadInputf("--metrics needs a free HOST:PORT, such as 127.0.0.1:9464: %w", err)
 	}
-	con.Say("Serving metrics at %s/metrics", url)
-	return stop, nil
-}
-
-func AddEngineFlag(command *cobra.Command, engine *string) {
-	cli.AddChoice(command, engine, "engine", "run the core as WebAssembly or as native code", string(host.EngineWasm), string(host.EngineNative))
+	con.Say("Serving metrics at %s/metrics", server.URL)
+	return server.Close, nil
 }

@@ -19,89 +19,110 @@ const maxHeaderFileSize = 64 << 10
 // often an API key, so it goes to the source just before it and to no other.
 type Sources struct {
 	options *host.Options
-	last    string
+	// lastPlace is the URL or folder that was named last, to which a --header belongs. It is empty before the first.
+	lastPlace string
 }
 
 func addSourceFlags(flags *pflag.FlagSet, options *host.Options) *Sources {
 	s := &Sources{options: options}
-	flags.Func("rpc", "read from the Stellar RPC server at this `URL`; repeat it for failover", s.list(&options.RPC))
-	flags.Func("header", "send `'Name: value'`, or each line of @FILE, to the source before it", s.header)
-	flags.Func("packs", "read the packs at this `URL|DIR`; may be repeated", s.list(&options.Packs))
-	flags.Func("lake", "read the SEP-54 ledger store at this `URL|DIR`", func(place string) error {
-		if options.Lake != "" {
-			return exit.BadInputf("a scan reads one lake")
-		}
-		err := s.name(place)
-		options.Lake = s.last
-		return err
-	})
+	flags.Func("rpc", "read from the Stellar RPC server at this `URL`; repeat it for failover", s.appendTo(&options.RPC))
+	flags.Func("header", "send `'Name: value'`, or each line of @FILE, to the source before it", s.addHeaders)
+	flags.Func("packs", "read the packs at this `URL|DIR`; may be repeated", s.appendTo(&options.Packs))
+	flags.Func("lake", "read the SEP-54 ledger store at this `URL|DIR`", s.setOnce(&options.Lake, "a scan reads one lake"))
 	return s
 }
 
-// addBalances adds the flags for balances, whose server may have headers too.
+// AddBalances adds the flags for balances. They belong here because that server may have headers too.
 func (s *Sources) AddBalances(flags *pflag.FlagSet, balances *host.BalanceOptions) {
-	flags.Func("balances", "look up what each payment holds at this RPC `URL`, which so learns your addresses", func(place string) error {
-		if balances.RPC != "" {
-			return exit.BadInputf("balances come from one server")
-		}
-		err := s.name(place)
-		balances.RPC = s.last
-		return err
-	})
+	flags.Func("balances", "look up what each payment holds at this RPC `URL`, which so learns your addresses",
+		s.setOnce(&balances.RPC, "balances come from one server"))
 	flags.StringSliceVar(&balances.Assets, "asset", nil, "look up this `CODE:ISSUER` beside XLM; may be repeated")
 }
 
-func (s *Sources) name(place string) error {
-	if s.last = strings.TrimSpace(place); s.last == "" {
+// appendTo returns the parser of a flag that may be repeated.
+func (s *Sources) appendTo(places *[]string) func(string) error {
+	return func(text string) error {
+		if err := s.setLastPlace(text); err != nil {
+			return err
+		}
+		*places = append(*places, s.lastPlace)
+		return nil
+	}
+}
+
+// setOnce returns the parser of a flag that may not be repeated, for the reason given.
+func (s *Sources) setOnce(place *string, reason string) func(string) error {
+	return func(text string) error {
+		if *place != "" {
+			return exit.BadInputf("%s", reason)
+		}
+		if err := s.setLastPlace(text); err != nil {
+			return err
+		}
+		*place = s.lastPlace
+		return nil
+	}
+}
+
+func (s *Sources) setLastPlace(text string) error {
+	s.lastPlace = strings.TrimSpace(text)
+	if s.lastPlace == "" {
 		return cli.ErrEmptyValue
 	}
 	return nil
 }
 
-func (s *Sources) list(places *[]string) func(string) error {
-	return func(place string) error {
-		err := s.name(place)
-		*places = append(*places, s.last)
-		return err
-	}
-}
-
-func (s *Sources) header(text string) error {
-	if s.last == "" {
+// addHeaders gives the value of a --header to the source that was named last.
+func (s *Sources) addHeaders(text string) error {
+	if s.lastPlace == "" {
 		return exit.BadInputf("put it after the --rpc that it is for")
 	}
-	lines := []string{text}
-	if path, isFile := strings.CutPrefix(text, "@"); isFile {
-		content, err := usertext.ReadFile(path, maxHeaderFileSize)
-		if err != nil {
-			return exit.BadInputf("cannot read the file: %w", err)
-		}
-		lines = strings.FieldsFunc(strings.TrimSpace(content), func(char rune) bool { return char == '\r' || char == '\n' })
-	}
-	if len(lines) == 0 {
-		return exit.BadInputf("the file is empty")
+	lines, err := headerLines(text)
+	if err != nil {
+		return err
 	}
 	if s.options.Headers == nil {
 		s.options.Headers = map[string]http.Header{}
 	}
-	if s.options.Headers[s.last] == nil {
-		s.options.Headers[s.last] = http.Header{}
+	if s.options.Headers[s.lastPlace] == nil {
+		s.options.Headers[s.lastPlace] = http.Header{}
 	}
 	for _, line := range lines {
 		name, value, err := parseHeader(line)
 		if err != nil {
 			return err
 		}
-		s.options.Headers[s.last].Add(name, value)
+		s.options.Headers[s.lastPlace].Add(name, value)
 	}
 	return nil
 }
 
+// headerLines returns the value of a --header itself, or the lines of the file that it names as @FILE.
+func headerLines(text string) ([]string, error) {
+	path, isFile := strings.CutPrefix(text, "@")
+	if !isFile {
+		return []string{text}, nil
+	}
+	content, err := usertext.ReadFile(path, maxHeaderFileSize)
+	if err != nil {
+		return nil, exit.BadInputf("cannot read the file: %w", err)
+	}
+	endsLine := func(char rune) bool { return char == '\r' || char == '\n' }
+	lines := strings.FieldsFunc(strings.TrimSpace(content), endsLine)
+	if len(lines) == 0 {
+		return nil, exit.BadInputf("the file is empty")
+	}
+	return lines, nil
+}
+
 func parseHeader(line string) (name, value string, err error) {
 	name, value, _ = strings.Cut(usertext.Plain(line), ":")
-	name, value = strings.TrimSpace(name), strings.TrimSpace(value)
+	name = strings.TrimSpace(name)
+	value = strings.TrimSpace(value)
+	wellFormed := httpguts.ValidHeaderFieldName(name) && httpguts.ValidHeaderFieldValue(value)
+	// A URL would otherwise pass for a header that is named "https".
 	isURL := strings.HasPrefix(value, "//")
-	if !httpguts.ValidHeaderFieldName(name) || value == "" || isURL || !httpguts.ValidHeaderFieldValue(value) {
+	if !wellFormed || value == "" || isURL {
 		return "", "", exit.BadInputf("write each header as 'Name: value', in quotes and on one line")
 	}
 	return name, value, nil

@@ -2,6 +2,7 @@
 package console
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -11,11 +12,12 @@ import (
 )
 
 // Console is what a command has of its process. Results go to Out, and all else to Err.
-// It is for one goroutine at a time.
+// Only one goroutine may use it at a time.
 type Console struct {
-	In       io.Reader
-	Out, Err io.Writer
-	Getenv   func(name string) string
+	In     io.Reader
+	Out    io.Writer
+	Err    io.Writer
+	Getenv func(name string) string
 	// TerminalPath is where to prompt when In is not a terminal. Empty means nowhere.
 	TerminalPath string
 
@@ -47,18 +49,30 @@ func (c *Console) Print(line string) error {
 	return nil
 }
 
+// PrintJSON writes a value to Out as one line of JSON.
+func (c *Console) PrintJSON(value any) error {
+	line, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return c.Print(string(line))
+}
+
 // SyncOut puts what was printed on the disk, if Out is a file. It is safe for concurrent use.
 func (c *Console) SyncOut() error {
-	if file, ok := c.Out.(*os.File); ok {
-		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-			return file.Sync()
-		}
+	file, ok := c.Out.(*os.File)
+	if !ok {
+		return nil
+	}
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+		return file.Sync()
 	}
 	return nil
 }
 
-// OutMayBeClosed reports whether Out looks as a stdout does that was closed from the start.
-// Go's runtime opens the null device in its place for reading too, which a shell's redirection does not.
+// OutMayBeClosed reports whether the process seems to have been started with its stdout closed.
+// Go's runtime then opens the null device in its place, for reading as well as writing.
+// A shell that redirects to the null device opens it for writing alone, so a read tells the two apart.
 func (c *Console) OutMayBeClosed() bool {
 	if !c.OutIsDiscarded() {
 		return false
@@ -73,9 +87,12 @@ func (c *Console) OutIsDiscarded() bool {
 	if !ok || runtime.GOOS == "windows" {
 		return false
 	}
-	out, outErr := file.Stat()
-	null, nullErr := os.Stat(os.DevNull)
-	return outErr == nil && nullErr == nil && os.SameFile(out, null)
+	out, err := file.Stat()
+	if err != nil {
+		return false
+	}
+	null, err := os.Stat(os.DevNull)
+	return err == nil && os.SameFile(out, null)
 }
 
 // Interactive reports whether Err is a terminal that can redraw a line.
@@ -83,19 +100,24 @@ func (c *Console) Interactive() bool {
 	return asTerminal(c.Err) != nil && c.Getenv("TERM") != "dumb"
 }
 
-// Width is the number of columns of an interactive console.
+// Width returns the number of columns of an interactive console.
 func (c *Console) Width() int {
-	if terminal := asTerminal(c.Err); terminal != nil {
-		if width, _, err := term.GetSize(int(terminal.Fd())); err == nil && width > 0 {
-			return width
-		}
+	const usualWidth = 80
+	terminal := asTerminal(c.Err)
+	if terminal == nil {
+		return usualWidth
 	}
-	return 80
+	width, _, err := term.GetSize(int(terminal.Fd()))
+	if err != nil || width <= 0 {
+		return usualWidth
+	}
+	return width
 }
 
 // ShowStatus draws a line on an interactive console, which the next output replaces.
 func (c *Console) ShowStatus(line string) {
 	if c.Interactive() {
+		// The line is cut or padded to one column short of the width, so that the cursor never wraps.
 		room := c.Width() - 1
 		fmt.Fprintf(c.Err, "\r%-*.*s\r", room, room, line)
 		c.statusShown = true
@@ -110,6 +132,7 @@ func (c *Console) ClearStatus() {
 	}
 }
 
+// asTerminal returns nil if the stream is not a terminal.
 func asTerminal(stream any) *os.File {
 	if file, ok := stream.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
 		return file

@@ -31,7 +31,7 @@ func (c *Console) AskSecret(ctx context.Context, prompt string) (string, error) 
 	if err != nil {
 		return "", ErrNoTerminal
 	}
-	// After Ctrl-C the read is still waiting, with the echo off.
+	// After Ctrl-C the abandoned read is still waiting with the echo off, so it cannot restore the terminal itself.
 	defer func() { _ = term.Restore(fd, before) }()
 	fmt.Fprint(c.Err, Printable(prompt))
 	defer fmt.Fprintln(c.Err)
@@ -41,17 +41,20 @@ func (c *Console) AskSecret(ctx context.Context, prompt string) (string, error) 
 
 // Await runs a call that cannot be cancelled, and abandons it if ctx ends first.
 func Await[T any](ctx context.Context, call func() (T, error)) (T, error) {
-	var result, none T
-	done := make(chan error, 1)
+	type outcome struct {
+		value T
+		err   error
+	}
+	done := make(chan outcome, 1)
 	go func() {
-		var err error
-		result, err = call()
-		done <- err
+		value, err := call()
+		done <- outcome{value, err}
 	}()
 	select {
-	case err := <-done:
-		return result, err
+	case result := <-done:
+		return result.value, result.err
 	case <-ctx.Done():
+		var none T
 		return none, ctx.Err()
 	}
 }

@@ -25,8 +25,9 @@ const (
 	demoScheme1Share  = 0.25
 )
 
+// NewDemoCommand returns the command demo.
 func NewDemoCommand(con *console.Console) *cobra.Command {
-	var engine string
+	var engine host.Engine
 	command := &cobra.Command{
 		Use:   "demo",
 		Short: "Scan a week of a synthetic chain, with no network and no keys",
@@ -35,24 +36,29 @@ twice: pipelined, as every scan is, and then one page at a time. It prints the
 payments' addresses and compares the times.`,
 		Args: cli.RejectArguments,
 		RunE: func(command *cobra.Command, _ []string) error {
-			return runDemo(command.Context(), con, host.Engine(engine))
+			return runDemo(command.Context(), con, engine)
 		},
 	}
-	chainflags.AddEngineFlag(command, &engine)
+	chainflags.AddEngine(command, &engine)
 	return command
 }
 
 func runDemo(ctx context.Context, con *console.Console, engine host.Engine) error {
-	chain, payments := devnet.Generate(endingAt(time.Now(), devnet.Spec{
-		Seed: 1, Ledgers: devnet.Week, Announcements: demoAnnouncements, Scheme1Share: demoScheme1Share, Payments: len(devnet.Senders),
-	}))
-	url, stop, err := listen.HTTP("127.0.0.1:0", &devnet.Server{Chain: chain, Latency: demoLatency, PageLimit: demoPageLimit})
+	spec := devnet.Spec{
+		Seed:          1,
+		Ledgers:       devnet.Week,
+		Announcements: demoAnnouncements,
+		Scheme1Share:  demoScheme1Share,
+		Payments:      len(devnet.Senders),
+	}
+	chain, payments := devnet.Generate(endingAt(time.Now(), spec))
+	server, err := listen.HTTP("127.0.0.1:0", &devnet.Server{Chain: chain, Latency: demoLatency, PageLimit: demoPageLimit})
 	if err != nil {
 		return err
 	}
-	defer stop()
+	defer server.Close()
 	con.Say("The chain is synthetic: a week with %s, and %s planted.",
-		report.Count(demoAnnouncements, "announcement"), report.Count(int64(len(payments)), "payment"))
+		report.Count(demoAnnouncements, "announcement"), report.Count(len(payments), "payment"))
 	con.Say("Its server is on this machine, takes %s a request and gives %d events a page.", report.Duration(demoLatency), demoPageLimit)
 
 	scanner, err := host.NewScanner(host.Config{Engine: engine})
@@ -60,18 +66,25 @@ func runDemo(ctx context.Context, con *console.Console, engine host.Engine) erro
 		return err
 	}
 	defer scanner.Close()
-	demo := demoScan{con, scanner, payments, host.Options{
-		Keys: []host.Key{host.Key(devnet.DemoRecipient(0))}, Contracts: []string{devnet.Contract}, RPC: []string{url},
-	}}
+	demo := demoScan{
+		con:     con,
+		scanner: scanner,
+		planted: payments,
+		options: host.Options{
+			Keys:      []host.Key{host.Key(devnet.DemoRecipient(0))},
+			Contracts: []string{devnet.Contract},
+			RPC:       []string{server.URL},
+		},
+	}
 
 	// The pipelined scan goes first, so that any warming up counts against it.
-	pipelined, err := demo.time(ctx, con.Print)
+	pipelined, err := demo.run(ctx, con.Print)
 	if err != nil {
 		return err
 	}
 	con.Say("pipelined   %s", report.Duration(pipelined))
 	demo.options.Sequential = true
-	sequential, err := demo.time(ctx, func(string) error { return nil })
+	sequential, err := demo.run(ctx, func(string) error { return nil })
 	if err != nil {
 		return err
 	}
@@ -87,24 +100,28 @@ type demoScan struct {
 	options host.Options
 }
 
-// time scans the chain, and fails unless it finds exactly what was planted.
-func (d demoScan) time(ctx context.Context, onAddress func(string) error) (time.Duration, error) {
+// run scans the chain, and returns how long that took. It fails unless it finds exactly what was planted.
+func (d demoScan) run(ctx context.Context, onAddress func(string) error) (time.Duration, error) {
 	defer d.con.ClearStatus()
-	d.options.OnProgress = func(p host.Progress) { report.ShowProgress(d.con, p) }
+	d.options.OnProgress = func(progress host.Progress) { report.ShowProgress(d.con, progress) }
 	var found []host.Match
 	start := time.Now()
 	for match, err := range d.scanner.Scan(ctx, d.options) {
-		if err == nil {
-			err = onAddress(match.StealthAddress)
-		}
 		if err != nil {
+			return 0, err
+		}
+		if err := onAddress(match.StealthAddress); err != nil {
 			return 0, err
 		}
 		found = append(found, match)
 	}
 	elapsed := time.Since(start)
-	if !slices.EqualFunc(found, d.planted, func(m host.Match, p devnet.Payment) bool { return m.ID == p.ID && m.StealthAddress == p.StealthAddress }) {
+	if !slices.EqualFunc(found, d.planted, isMatchOf) {
 		return 0, fmt.Errorf("the scan's %d matches are not the %d planted payments: please report this bug", len(found), len(d.planted))
 	}
 	return elapsed, nil
+}
+
+func isMatchOf(match host.Match, planted devnet.Payment) bool {
+	return match.ID == planted.ID && match.StealthAddress == planted.StealthAddress
 }

@@ -22,10 +22,12 @@ func (f bandwidthFlag) String() string {
 	return fmt.Sprintf("%dbit", *f.value)
 }
 
-func (f bandwidthFlag) Set(text string) (err error) {
-	if *f.value, err = devnet.ParseBandwidth(text); err != nil {
+func (f bandwidthFlag) Set(text string) error {
+	bandwidth, err := devnet.ParseBandwidth(text)
+	if err != nil {
 		return exit.InputError{Err: err}
 	}
+	*f.value = bandwidth
 	return nil
 }
 
@@ -49,7 +51,8 @@ func (f delaysFlag) Set(text string) error {
 	if err != nil || delay < 0 {
 		return exit.BadInputf("give one method and a time with its unit, such as getEvents=7s. --latency delays every reply")
 	}
-	i := slices.IndexFunc(devnet.Methods, func(method string) bool { return strings.EqualFold(method, strings.TrimSpace(name)) })
+	name = strings.TrimSpace(name)
+	i := slices.IndexFunc(devnet.Methods, func(method string) bool { return strings.EqualFold(method, name) })
 	if i < 0 {
 		return exit.BadInputf("the method must be one of %s", strings.Join(devnet.Methods, ", "))
 	}

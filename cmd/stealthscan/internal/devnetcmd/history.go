@@ -14,30 +14,39 @@ import (
 	"github.com/stealthscan/stealthscan/internal/devnet"
 )
 
-const lakePath, packsPath = "/lake", "/packs"
+const (
+	lakePath  = "/lake"
+	packsPath = "/packs"
+)
 
 // withHistory serves a chain's lake and packs, and leaves every other path to RPC.
 func withHistory(rpc http.Handler, chain *devnet.Chain, packs http.Handler, latency time.Duration) http.Handler {
-	trees := map[string]http.Handler{lakePath: &devlake.Lake{Chain: chain}, packsPath: packs}
+	lake := http.StripPrefix(lakePath, &devlake.Lake{Chain: chain})
+	packs = http.StripPrefix(packsPath, packs)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		for root, tree := range trees {
-			if !strings.HasPrefix(r.URL.Path, root+"/") {
-				continue
-			}
-			w.Header().Set("Access-Control-Allow-Origin", "*")
-			if r.Method == http.MethodOptions {
-				w.Header().Set("Access-Control-Allow-Headers", "*, Authorization")
-				return
-			}
-			select {
-			case <-time.After(latency):
-				http.StripPrefix(root, tree).ServeHTTP(w, r)
-			case <-r.Context().Done():
-			}
-			return
+		switch {
+		case strings.HasPrefix(r.URL.Path, lakePath+"/"):
+			serveFiles(w, r, lake, latency)
+		case strings.HasPrefix(r.URL.Path, packsPath+"/"):
+			serveFiles(w, r, packs, latency)
+		default:
+			rpc.ServeHTTP(w, r)
 		}
-		rpc.ServeHTTP(w, r)
 	})
+}
+
+// serveFiles answers as a public file server would: to a page of any origin, and after some latency.
+func serveFiles(w http.ResponseWriter, r *http.Request, files http.Handler, latency time.Duration) {
+	w.Header().Set("Access-Control-Allow-Origin", "*")
+	if r.Method == http.MethodOptions {
+		w.Header().Set("Access-Control-Allow-Headers", "*, Authorization")
+		return
+	}
+	select {
+	case <-time.After(latency):
+		files.ServeHTTP(w, r)
+	case <-r.Context().Done():
+	}
 }
 
 // lazyPacks indexes a chain when its manifest is asked for, so packs that nobody reads cost nothing.
@@ -48,14 +57,15 @@ type lazyPacks struct {
 	chain  *devnet.Chain
 	folder string
 
-	mu      sync.Mutex
+	// mu is held for as long as an index runs.
+	mu sync.Mutex
+	// indexed is the last ledger in the folder. It is 0 before the first index, and after close.
 	indexed uint32
 }
 
 func newLazyPacks(ctx context.Context, chain *devnet.Chain, folder string) *lazyPacks {
-	p := &lazyPacks{chain: chain, folder: folder}
-	p.ctx, p.cancel = context.WithCancel(ctx)
-	return p
+	ctx, cancel := context.WithCancel(ctx)
+	return &lazyPacks{ctx: ctx, cancel: cancel, chain: chain, folder: folder}
 }
 
 // close returns once nothing more will be written to the folder.
@@ -67,41 +77,53 @@ func (p *lazyPacks) close() {
 }
 
 func (p *lazyPacks) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	files := http.FileServer(http.Dir(p.folder))
 	if path.Ext(r.URL.Path) == ".pack" {
 		w.Header().Set("Cache-Control", "max-age=31536000, immutable")
-	} else if err := p.update(); err != nil {
+		files.ServeHTTP(w, r)
+		return
+	}
+	if err := p.update(); err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return
-	} else {
-		w.Header().Set("Cache-Control", "no-cache")
-		r.Header.Del("If-Modified-Since") // the manifest can change twice in a second
 	}
-	http.FileServer(http.Dir(p.folder)).ServeHTTP(w, r)
+	w.Header().Set("Cache-Control", "no-cache")
+	// The manifest can change twice in a second, which this header cannot tell.
+	r.Header.Del("If-Modified-Since")
+	files.ServeHTTP(w, r)
 }
 
+// update indexes the chain up to its latest ledger.
 func (p *lazyPacks) update() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if err := p.ctx.Err(); err != nil {
+		return err
+	}
 	latest := p.chain.Latest()
-	if latest == p.indexed || p.ctx.Err() != nil {
-		return p.ctx.Err()
+	if latest == p.indexed {
+		return nil
 	}
 	// The index has a node of its own, with the whole chain, no latency and no faults.
-	url, stop, err := listen.HTTP("127.0.0.1:0", &devnet.Server{Chain: p.chain})
+	node, err := listen.HTTP("127.0.0.1:0", &devnet.Server{Chain: p.chain})
 	if err != nil {
 		return err
 	}
-	defer stop()
+	defer node.Close()
 	scanner, err := host.NewScanner(host.Config{Engine: host.EngineNative})
 	if err != nil {
 		return err
 	}
 	defer scanner.Close()
-	err = scanner.Index(p.ctx, p.folder, host.Options{
-		Contracts: []string{devnet.Contract}, RPC: []string{url}, FromLedger: p.chain.Oldest(), ToLedger: latest,
-	})
-	if err == nil {
-		p.indexed = latest
+	options := host.Options{
+		Contracts:  []string{devnet.Contract},
+		RPC:        []string{node.URL},
+		FromLedger: p.chain.Oldest(),
+		ToLedger:   latest,
 	}
-	return err
+	if err := scanner.Index(p.ctx, p.folder, options); err != nil {
+		return err
+	}
+	p.indexed = latest
+	return nil
 }

@@ -14,21 +14,26 @@ import (
 	"github.com/stealthscan/stealthscan/internal/devnet"
 )
 
-const devnetStateVersion = 1
+const stateVersion = 1
 
-// devnetState is what a devnet needs to build its chain again. With no path, it keeps nothing.
-type devnetState struct {
-	Version int           `json:"devnet"`
-	Flags   string        `json:"flags"`
-	Started time.Time     `json:"started"`
-	Steps   []devnet.Step `json:"steps"`
+// state is what a devnet needs to build its chain again. The file of --state holds it as JSON.
+type state struct {
+	Version int `json:"devnet"`
+	// Flags and Started decide the chain that is generated.
+	Flags   string    `json:"flags"`
+	Started time.Time `json:"started"`
+	// Steps is all that has happened to that chain since, in order.
+	Steps []devnet.Step `json:"steps"`
 
-	path    string
+	// path is empty if nothing is to be kept.
+	path string
+	// resumed is set if the state came from an earlier run.
 	resumed bool
 }
 
-func readDevnetState(path, flags string) (*devnetState, error) {
-	fresh := &devnetState{Version: devnetStateVersion, Flags: flags, Started: time.Now(), path: path}
+// readState returns the state in a file, if that is for the chain of these flags. No file, or an empty one, starts a new chain.
+func readState(path, flags string) (*state, error) {
+	fresh := &state{Version: stateVersion, Flags: flags, Started: time.Now(), path: path}
 	if path == "" {
 		return fresh, nil
 	}
@@ -36,22 +41,26 @@ func readDevnetState(path, flags string) (*devnetState, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, exit.BadInputf("--state: %w", err)
 	}
-	if text = bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\ufeff"))); len(text) == 0 {
+	const byteOrderMark = "\ufeff"
+	text = bytes.TrimSpace(bytes.TrimPrefix(text, []byte(byteOrderMark)))
+	if len(text) == 0 {
 		return fresh, nil
 	}
-	state := &devnetState{path: path, resumed: true}
+	stored := &state{path: path, resumed: true}
+	err = json.Unmarshal(text, stored)
 	switch {
-	case json.Unmarshal(text, state) != nil || state.Version == 0:
+	case err != nil || stored.Version == 0:
 		return nil, exit.BadInputf("--state: %s is not a devnet's state. Name another file", path)
-	case state.Version != devnetStateVersion:
+	case stored.Version != stateVersion:
 		return nil, exit.BadInputf("--state: %s is from a later release. Upgrade, or name another file", path)
-	case state.Flags != flags:
-		return nil, exit.BadInputf("--state: %s holds the chain of %q. Give those flags, or delete the file to start a new chain", path, state.Flags)
+	case stored.Flags != flags:
+		return nil, exit.BadInputf("--state: %s holds the chain of %q. Give those flags, or delete the file to start a new chain", path, stored.Flags)
 	}
-	return state, nil
+	return stored, nil
 }
 
-func (s *devnetState) replay(validator *devnet.Validator) error {
+// replay repeats the stored steps on a chain that has just been generated.
+func (s *state) replay(validator *devnet.Validator) error {
 	for _, step := range s.Steps {
 		if err := validator.Replay(step); err != nil {
 			return exit.BadInputf("--state: %s is damaged: %w. Delete it to start a new chain", s.path, err)
@@ -60,22 +69,37 @@ func (s *devnetState) replay(validator *devnet.Validator) error {
 	return nil
 }
 
-func (s *devnetState) record(step devnet.Step) error {
+// record adds a step, and saves the file. It saves after an empty step too, which is how a new chain gets its file.
+func (s *state) record(step devnet.Step) error {
 	if s.path == "" {
 		return nil
 	}
-	// Runs of planted ledgers are joined, so that the file grows only with transactions and restarts.
-	if last := len(s.Steps) - 1; last >= 0 && step.Planted != 0 && s.Steps[last].Planted != 0 {
-		s.Steps[last].Planted += step.Planted
-	} else if step != (devnet.Step{}) {
-		s.Steps = append(s.Steps, step)
-	}
-	text, err := json.Marshal(s)
-	if err == nil {
-		err = atomicfile.Write(s.path, append(text, '\n'), 0o644)
-	}
-	if err != nil {
+	s.add(step)
+	if err := s.save(); err != nil {
 		return fmt.Errorf("--state: cannot save the chain: %w", err)
 	}
 	return nil
+}
+
+// add joins runs of planted ledgers into one step, so that the file grows only with transactions and restarts.
+func (s *state) add(step devnet.Step) {
+	if step == (devnet.Step{}) {
+		return
+	}
+	if len(s.Steps) > 0 {
+		last := &s.Steps[len(s.Steps)-1]
+		if last.Planted != 0 && step.Planted != 0 {
+			last.Planted += step.Planted
+			return
+		}
+	}
+	s.Steps = append(s.Steps, step)
+}
+
+func (s *state) save() error {
+	text, err := json.Marshal(s)
+	if err != nil {
+		return err
+	}
+	return atomicfile.Write(s.path, append(text, '\n'), 0o644)
 }

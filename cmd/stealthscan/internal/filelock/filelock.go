@@ -29,8 +29,8 @@ func Take(path string) (*Lock, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, errors.New("it is not an ordinary file")
 	}
-	// The lock is on a file of its own, since the other may be replaced, or be locked by its readers.
-	// It is never removed: two runs could then each lock a different file of that name.
+	// The lock is on a file of its own, since the caller's file may be replaced, or be locked by its readers.
+	// The lock file is never removed, because two runs could then each lock a different file of that name.
 	lock := flock.New(path + ".lock")
 	locked, err := lock.TryLock()
 	if err != nil {
@@ -39,7 +39,7 @@ func Take(path string) (*Lock, error) {
 	if !locked {
 		return nil, ErrHeld
 	}
-	return &Lock{path, lock}, nil
+	return &Lock{Path: path, lock: lock}, nil
 }
 
 // Release lets another process have the file.
@@ -55,13 +55,13 @@ func followLinks(path string) string {
 			break
 		}
 		if !filepath.IsAbs(target) {
-			// Not filepath.Join, which would resolve ".." without regard to linked folders.
+			// filepath.Join would resolve ".." without regard to linked folders.
 			folder, _ := filepath.Split(path)
 			target = folder + target
 		}
 		path = target
 	}
-	// With no link left in its folder, the path means the same once it is cleaned, as a write will do.
+	// A write cleans the path. That keeps its meaning only if no link is left among its folders.
 	folder, name := filepath.Split(path)
 	if resolved, err := filepath.EvalSymlinks(folder + "."); err == nil {
 		return filepath.Join(resolved, name)

@@ -11,39 +11,62 @@ import (
 )
 
 // ending decides when a sync that does not follow the chain is over.
+// Such a sync first catches up with the chain, and then waits for the payments that are owed to be delivered.
 type ending struct {
-	limit time.Duration
-	// caughtUp is set once Inbox.Synced has returned, with syncErr.
-	caughtUp bool
-	syncErr  error
+	// timeout is how long the sync may be offline while it catches up, and how long the program may keep failing after that.
+	timeout time.Duration
 
+	phase phase
+	// offlineSince is when the inbox was last seen in another state than offline, or else when it was first seen.
 	offlineSince time.Time
-	offlineFor   time.Duration
+	// syncErr is what Inbox.Synced returned. It is nil while the sync is catching up.
+	syncErr error
 }
 
-func (e *ending) observe(snapshot *host.Snapshot, now time.Time) {
+type phase int
+
+const (
+	catchingUp phase = iota
+	delivering
+)
+
+// caughtUp ends the first phase, with what Inbox.Synced returned.
+func (e *ending) caughtUp(syncErr error) {
+	e.phase = delivering
+	e.syncErr = syncErr
+}
+
+// judge reports whether the sync is over, and if so, with what error. It must be given each state of the inbox in turn.
+func (e *ending) judge(snapshot *host.Snapshot, deliveries delivery.Record, now time.Time) (over bool, err error) {
+	if e.phase == catchingUp {
+		return e.judgeCatchingUp(snapshot, now)
+	}
+	return e.judgeDelivering(snapshot, deliveries)
+}
+
+func (e *ending) judgeCatchingUp(snapshot *host.Snapshot, now time.Time) (over bool, err error) {
 	if snapshot.State != host.InboxOffline || e.offlineSince.IsZero() {
 		e.offlineSince = now
 	}
-	e.offlineFor = now.Sub(e.offlineSince)
+	if now.Sub(e.offlineSince) < e.timeout {
+		return false, nil
+	}
+	return true, fmt.Errorf("gave up after %v offline. Run it again to go on, or use --follow or a longer --timeout", e.timeout)
 }
 
-func (e *ending) verdict(snapshot *host.Snapshot, program delivery.Record) (over bool, _ error) {
-	switch {
-	case !e.caughtUp && e.offlineFor >= e.limit:
-		return true, fmt.Errorf("gave up after %v offline. Run it again to go on, or use --follow or a longer --timeout", e.limit)
-	case !e.caughtUp:
-		return false, nil
-	// A gap does not excuse the payments that were found from being handed over.
-	case snapshot.Owed == 0, e.syncErr != nil && !errors.Is(e.syncErr, host.ErrMissingLedgers):
+func (e *ending) judgeDelivering(snapshot *host.Snapshot, deliveries delivery.Record) (over bool, err error) {
+	// A gap is no such failure, because the payments that were found must still be delivered.
+	syncFailed := e.syncErr != nil && !errors.Is(e.syncErr, host.ErrMissingLedgers)
+	if syncFailed || snapshot.Owed == 0 {
 		return true, e.syncErr
-	case program.FailingFor >= e.limit:
-		err := fmt.Errorf("the --exec program keeps failing: %w. The next sync tries the %s again",
-			program.Failure, report.Count(int64(snapshot.Owed), "owed payment"))
-		if e.syncErr != nil {
-			err = fmt.Errorf("%w. Also, %w", err, e.syncErr)
-		}
-		return true, err
 	}
-	return false, nil
+	if deliveries.FailingFor < e.timeout {
+		return false, nil
+	}
+	err = fmt.Errorf("the --exec program keeps failing: %w. The next sync tries the %s again",
+		deliveries.Failure, report.Count(snapshot.Owed, "owed payment"))
+	if e.syncErr != nil {
+		err = fmt.Errorf("%w. Also, %w", err, e.syncErr)
+	}
+	return true, err
 }

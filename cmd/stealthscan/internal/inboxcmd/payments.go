@@ -3,7 +3,6 @@ package inboxcmd
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 
 	"github.com/spf13/cobra"
@@ -18,11 +17,12 @@ import (
 )
 
 type paymentsFlags struct {
-	inbox  string
-	json   bool
-	engine string
+	inboxPath string
+	json      bool
+	engine    host.Engine
 }
 
+// NewPaymentsCommand returns the command payments.
 func NewPaymentsCommand(con *console.Console) *cobra.Command {
 	var f paymentsFlags
 	command := &cobra.Command{
@@ -35,21 +35,19 @@ It needs no keys, contacts nothing, and may run while sync does.`,
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
-	cli.AddPath(flags, &f.inbox, "inbox", "read this `FILE`, which sync wrote")
+	cli.AddPath(flags, &f.inboxPath, "inbox", "read this `FILE`, which sync wrote")
 	flags.BoolVar(&f.json, "json", false, "print each payment as a line of JSON")
-	chainflags.AddEngineFlag(command, &f.engine)
+	chainflags.AddEngine(command, &f.engine)
 	return command
 }
 
-var errNoInbox = exit.BadInputf("--inbox is missing: name the file that holds the payments")
-
 func (f *paymentsFlags) run(ctx context.Context, con *console.Console) error {
-	if f.inbox == "" {
+	if f.inboxPath == "" {
 		return errNoInbox
 	}
 	snapshot, err := f.read(ctx)
 	if err != nil {
-		return nameInbox(f.inbox, err)
+		return nameInbox(f.inboxPath, err)
 	}
 	printPayment := report.Payments(con, f.json)
 	for _, payment := range snapshot.Payments {
@@ -61,27 +59,20 @@ func (f *paymentsFlags) run(ctx context.Context, con *console.Console) error {
 	return nil
 }
 
+// read takes no lock, so that it can run beside a sync.
 func (f *paymentsFlags) read(ctx context.Context) (*host.Snapshot, error) {
-	store, err := sqlite.OpenReadOnly(f.inbox)
+	store, err := sqlite.OpenReadOnly(f.inboxPath)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, exit.BadInputf("inbox %s: there is no such file: 'stealthscan sync' makes one", f.inbox)
+		return nil, exit.BadInputf("inbox %s: there is no such file: 'stealthscan sync' makes one", f.inboxPath)
 	}
 	if err != nil {
 		return nil, exit.BadInputf("cannot open the inbox: %w", err)
 	}
 	defer store.Close()
-	scanner, err := host.NewScanner(host.Config{Engine: host.Engine(f.engine)})
+	scanner, err := host.NewScanner(host.Config{Engine: f.engine})
 	if err != nil {
 		return nil, err
 	}
 	defer scanner.Close()
 	return scanner.ReadInbox(ctx, store)
-}
-
-// nameInbox says which file a refused store is.
-func nameInbox(path string, err error) error {
-	if errors.Is(err, host.ErrInvalidStore) && !errors.As(err, new(exit.InputError)) {
-		return fmt.Errorf("inbox %s: %w", exit.DescribePath(path), err)
-	}
-	return err
 }

@@ -1,8 +1,8 @@
+// Package inboxcmd is the two commands of an inbox: sync keeps it up to date, and payments lists what it holds.
 package inboxcmd
 
 import (
 	"context"
-	"errors"
 	"os"
 	"time"
 
@@ -12,26 +12,28 @@ import (
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/cli"
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/console"
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/exit"
-	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/filelock"
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/inboxcmd/delivery"
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/keyring"
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/report"
 	"github.com/stealthscan/stealthscan/host"
-	"github.com/stealthscan/stealthscan/host/sqlite"
 )
 
 type syncFlags struct {
-	chainflags.Chain
-	keyring.Flags
-	inbox       string
-	start       host.AddOptions
-	follow      bool
+	chain     chainflags.Chain
+	keys      keyring.Flags
+	inboxPath string
+	// start is where the history of each key begins.
+	start  host.AddOptions
+	follow bool
+	// exec is empty if payments are not to be delivered to a program.
 	exec        string
 	execTimeout time.Duration
-	balances    host.BalanceOptions
-	json        bool
+	// balances has no RPC if none are to be looked up.
+	balances host.BalanceOptions
+	json     bool
 }
 
+// NewSyncCommand returns the command sync.
 func NewSyncCommand(con *console.Console) *cobra.Command {
 	var f syncFlags
 	command := &cobra.Command{
@@ -52,55 +54,62 @@ Exit codes: 0 synced with nothing owed, 1 a gap, an outage or a failing program,
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
-	f.AddKeys(flags)
-	cli.AddPath(flags, &f.inbox, "inbox", "keep the payments, and which ledgers are covered, in this `FILE`")
-	sources := f.AddSources(command)
+	f.keys.AddKeys(flags)
+	cli.AddPath(flags, &f.inboxPath, "inbox", "keep the payments, and which ledgers are covered, in this `FILE`")
+	sources := f.chain.AddSources(command)
 	flags.Func("from", "start a key's history at this `LEDGER|DATE`, now or earliest (a new key's default); a start only moves earlier", f.setStart)
 	flags.BoolVar(&f.follow, "follow", false, "keep reading new ledgers, and changes to the key files, until Ctrl-C")
 	cli.AddPath(flags, &f.exec, "exec", "run this `PROGRAM` for each payment, with its JSON on stdin, until it exits 0")
 	flags.DurationVar(&f.execTimeout, "exec-timeout", time.Minute, "stop a run of that program after this long, and try again")
 	sources.AddBalances(flags, &f.balances)
-	f.AddTags(command)
+	f.keys.AddTags(command)
 	flags.BoolVar(&f.json, "json", false, "print each new payment as a line of JSON")
-	f.AddTuning(command, "without --follow, fail after this long offline, or with the program failing")
+	f.chain.AddTuning(command, "without --follow, fail after this long offline, or with the program failing")
 	return command
 }
 
 func (f *syncFlags) setStart(text string) error {
-	var from chainflags.Bound
-	switch word := chainflags.StartWord(text); word {
-	case "now", "earliest":
-		f.start = host.AddOptions{SinceNow: word == "now", SinceEarliest: word == "earliest"}
-		return nil
+	switch chainflags.StartWord(text) {
+	case "now":
+		f.start = host.AddOptions{SinceNow: true}
+	case "earliest":
+		f.start = host.AddOptions{SinceEarliest: true}
 	default:
-		err := from.Set(text)
+		var from chainflags.Bound
+		if err := from.Set(text); err != nil {
+			return err
+		}
 		f.start = host.AddOptions{SinceLedger: from.Ledger, SinceTime: from.Earliest}
-		return err
 	}
+	return nil
+}
+
+func (f *syncFlags) wantsBalances() bool {
+	return f.balances.RPC != ""
 }
 
 // complete checks the flags and moves them into the options. The inbox checks the rest.
 func (f *syncFlags) complete(con *console.Console) error {
 	switch {
-	case len(f.KeyFiles) == 0:
+	case len(f.keys.Paths) == 0:
 		return keyring.ErrNoKeys
-	case f.inbox == "":
+	case f.inboxPath == "":
 		return errNoInbox
-	case !f.HasSource():
+	case !f.chain.HasSource():
 		return exit.BadInputf("there is nothing to sync from: give --rpc, --network, --lake or --packs")
-	case len(f.balances.Assets) > 0 && f.balances.RPC == "":
+	case len(f.balances.Assets) > 0 && !f.wantsBalances():
 		return exit.BadInputf("--asset needs --balances: give the URL of a server that may learn your addresses")
 	case f.execTimeout <= 0:
 		return exit.BadInputf("--exec-timeout must be more than 0")
 	}
-	return f.Chain.Complete(con)
+	return f.chain.Complete(con)
 }
 
 func (f *syncFlags) run(ctx context.Context, con *console.Console) error {
 	if err := f.complete(con); err != nil {
 		return err
 	}
-	keys, err := keyring.Open(ctx, con, f.KeyFiles, &f.Passphrase)
+	keys, err := keyring.Open(ctx, con, &f.keys)
 	if err != nil {
 		return err
 	}
@@ -109,24 +118,25 @@ func (f *syncFlags) run(ctx context.Context, con *console.Console) error {
 		return err
 	}
 	metrics := report.NewInboxMetrics()
-	stopMetrics, err := f.ServeMetrics(con, metrics.Handler())
+	stopMetrics, err := f.chain.ServeMetrics(con, metrics.Handler())
 	if err != nil {
 		return err
 	}
 	defer stopMetrics()
-	store, closeStore, err := f.openStore()
+	store, closeStore, err := openStore(f.inboxPath)
 	if err != nil {
 		return err
 	}
 	defer closeStore()
-	scanner, err := f.NewScanner()
+	scanner, err := f.chain.NewScanner()
 	if err != nil {
 		return err
 	}
 	defer scanner.Close()
 
 	s := syncer{con: con, flags: f, keys: keys, program: program, metrics: metrics}
-	return nameInbox(f.inbox, s.run(ctx, scanner, f.inboxOptions(store, program)))
+	err = s.run(ctx, scanner, f.inboxOptions(store, program))
+	return nameInbox(f.inboxPath, err)
 }
 
 // findProgram returns nil without --exec.
@@ -138,34 +148,29 @@ func (f *syncFlags) findProgram(con *console.Console, keys *keyring.Ring) (*deli
 	if err != nil {
 		return nil, exit.BadInputf("--exec: %w", err)
 	}
-	program.Env, program.Output, program.Limit = keyring.WithoutPassphrases(os.Environ(), keys.Passphrases(con)), con.Err, f.execTimeout
+	program.Env = keys.WithoutPassphrases(con, os.Environ())
+	program.Output = con.Err
+	program.Timeout = f.execTimeout
 	return program, nil
 }
 
-// openStore takes the inbox for this process, since two syncs would each hand over the same payment.
-func (f *syncFlags) openStore() (_ host.Store, closeStore func(), _ error) {
-	lock, err := filelock.Take(f.inbox)
-	if errors.Is(err, filelock.ErrHeld) {
-		err = errors.New("another sync is using it: stop that one, or give this one its own inbox")
-	}
-	if err != nil {
-		return nil, nil, exit.BadInputf("inbox %s: %w", f.inbox, err)
-	}
-	store, err := sqlite.Open(lock.Path)
-	if err != nil {
-		lock.Release()
-		return nil, nil, exit.BadInputf("cannot open the inbox: %w", err)
-	}
-	return store, func() { _ = store.Close(); lock.Release() }, nil
-}
-
 func (f *syncFlags) inboxOptions(store host.Store, program *delivery.Program) host.InboxOptions {
-	o := &f.Options
+	given := &f.chain.Options
 	options := host.InboxOptions{
-		Store: store, Contracts: o.Contracts, RPC: o.RPC, Network: o.Network, Passphrase: o.Passphrase, Packs: o.Packs, Lake: o.Lake,
-		Headers: o.Headers, Tags: host.Tags(f.Tags), Concurrency: o.Concurrency, Prefetch: o.Prefetch, Timeout: o.Timeout,
+		Store:       store,
+		Contracts:   given.Contracts,
+		RPC:         given.RPC,
+		Network:     given.Network,
+		Passphrase:  given.Passphrase,
+		Packs:       given.Packs,
+		Lake:        given.Lake,
+		Headers:     given.Headers,
+		Tags:        f.keys.Tags,
+		Concurrency: given.Concurrency,
+		Prefetch:    given.Prefetch,
+		Timeout:     given.Timeout,
 	}
-	if f.balances.RPC != "" {
+	if f.wantsBalances() {
 		options.Balances = &f.balances
 	}
 	if program != nil {

@@ -1,7 +1,6 @@
 package inboxcmd
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,17 +14,19 @@ import (
 	"github.com/stealthscan/stealthscan/host"
 )
 
-// lookInterval is how often a sync looks at what an inbox does not announce: the clock, the program and the key files.
-const lookInterval = 500 * time.Millisecond
+// pollInterval is how often a sync checks what the inbox does not report: the clock, the program and the key files.
+const pollInterval = 500 * time.Millisecond
 
 // syncer runs one sync: it gives the inbox its keys, shows what changes, and decides when to stop.
 type syncer struct {
-	con     *console.Console
-	flags   *syncFlags
-	keys    *keyring.Ring
+	con   *console.Console
+	flags *syncFlags
+	keys  *keyring.Ring
+	// program is nil without --exec.
 	program *delivery.Program
 	metrics *report.InboxMetrics
 
+	// inbox and view are nil until run has opened the inbox.
 	inbox *host.Inbox
 	view  *report.Sync
 }
@@ -35,76 +36,78 @@ func (s *syncer) run(ctx context.Context, scanner *host.Scanner, options host.In
 	if err != nil {
 		return err
 	}
-	if s.inbox, err = scanner.OpenInbox(ctx, options); err != nil {
+	s.inbox, err = scanner.OpenInbox(ctx, options)
+	if err != nil {
 		return err
 	}
-	s.view = report.NewSync(s.con, before, s.flags.json, s.flags.follow)
-	s.view.AwaitsFunds = options.Balances != nil
-	if err = s.keys.AddTo(ctx, s.inbox, s.flags.start); err == nil {
-		s.view.NoteKeyless(s.inbox.Snapshot())
-		err = s.watch(ctx)
-	}
-
-	// Closing stores what is left. A payment among that would be new to no later run, so it is printed now.
-	closeErr := s.inbox.Close()
-	last := s.inbox.Snapshot()
-	if !errors.As(err, new(exit.OutputError)) {
-		err = cmp.Or(explainUnprinted(s.view.PrintRest(last.Payments)), err)
-	}
-	// A failed write matters more than Ctrl-C, and less than what stopped the sync.
-	if closeErr != nil && (err == nil || ctx.Err() != nil) {
-		err = closeErr
-	}
-	switch exit.Code(ctx, err) {
-	case exit.OK:
-		s.view.Summarize("Synced", last, s.record().Succeeded)
-	case exit.Interrupted:
-		s.view.Summarize("Interrupted", last, s.record().Succeeded)
-	case exit.Failed:
-		s.view.Summarize("Stopped", last, s.record().Succeeded)
-	}
+	s.view = report.NewSync(s.con, before, report.SyncOptions{
+		JSON:        s.flags.json,
+		Following:   s.flags.follow,
+		AwaitsFunds: s.flags.wantsBalances(),
+	})
+	syncErr := s.sync(ctx)
+	err = s.close(ctx, syncErr)
+	s.summarize(exit.Code(ctx, err))
 	return err
 }
 
-// watch returns when the sync is over.
+// sync gives the inbox its keys, and returns when the sync is over.
+func (s *syncer) sync(ctx context.Context) error {
+	if err := s.keys.AddTo(ctx, s.inbox, s.flags.start); err != nil {
+		return err
+	}
+	s.view.NoteKeyless(s.inbox.Snapshot())
+	return s.watch(ctx)
+}
+
+// watch shows each change of the inbox, until the sync is over.
 func (s *syncer) watch(ctx context.Context) error {
 	changed := make(chan struct{}, 1)
-	defer s.inbox.Subscribe(func() {
-		// Not in the loop below, which a full pipe can hold up.
+	unsubscribe := s.inbox.Subscribe(func() {
+		// The metrics are updated here, because a full pipe on stdout can hold up the loop below.
 		s.metrics.Update(s.inbox.Snapshot())
 		select {
 		case changed <- struct{}{}:
 		default:
 		}
-	})()
+	})
+	defer unsubscribe()
 	s.metrics.Update(s.inbox.Snapshot())
-	end := ending{limit: s.flags.Options.Timeout}
-	synced := make(chan error, 1)
-	if !s.flags.follow || s.view.AwaitsFunds {
-		go func() { synced <- s.catchUp(ctx) }()
+
+	// A sync that follows has no end to wait for, but it still refreshes the balances once it has caught up.
+	caughtUp := make(chan error, 1)
+	if !s.flags.follow || s.flags.wantsBalances() {
+		go func() { caughtUp <- s.catchUp(ctx) }()
 	}
-	look := time.NewTicker(lookInterval)
-	defer look.Stop()
+	end := ending{timeout: s.flags.chain.Options.Timeout}
+	poll := time.NewTicker(pollInterval)
+	defer poll.Stop()
 	for {
 		snapshot := s.inbox.Snapshot()
-		if err := cmp.Or(explainUnprinted(s.view.Show(snapshot)), snapshot.Err); err != nil {
-			return err
+		if err := s.view.Show(snapshot); err != nil {
+			return explainUnprinted(err)
+		}
+		if snapshot.Err != nil {
+			return snapshot.Err
 		}
 		if !s.flags.follow {
-			end.observe(snapshot, time.Now())
-			if over, err := end.verdict(snapshot, s.record()); over {
-				return cmp.Or(ctx.Err(), err)
+			over, err := end.judge(snapshot, s.deliveries(), time.Now())
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
+			if over {
+				return err
 			}
 		}
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-changed:
-		case end.syncErr = <-synced:
-			end.caughtUp = true
-		case <-look.C:
+		case syncErr := <-caughtUp:
+			end.caughtUp(syncErr)
+		case <-poll.C:
 			if s.flags.follow {
-				s.takeUpKeyFiles(ctx)
+				s.reloadKeyFiles(ctx)
 			}
 		}
 	}
@@ -113,34 +116,18 @@ func (s *syncer) watch(ctx context.Context) error {
 // catchUp returns what Inbox.Synced did, once the balances are up to date too.
 func (s *syncer) catchUp(ctx context.Context) error {
 	err := s.inbox.Synced(ctx)
-	if s.view.AwaitsFunds {
-		_ = s.inbox.RefreshBalances(ctx) // a failure is a warning in the snapshot, and stops no sync
+	if s.flags.wantsBalances() {
+		// A failure shows as a warning in the snapshot, and stops no sync.
+		_ = s.inbox.RefreshBalances(ctx)
 	}
 	return err
 }
 
-func explainUnprinted(err error) error {
-	if err == nil {
-		return nil
-	}
-	return exit.OutputError{Err: fmt.Errorf("%w. The payments are in the inbox: list them with 'stealthscan payments'", err)}
-}
-
-func (s *syncer) record() delivery.Record {
-	if s.program == nil {
-		return delivery.Record{}
-	}
-	return s.program.Record()
-}
-
-func (s *syncer) takeUpKeyFiles(ctx context.Context) {
-	for _, file := range s.keys.Files {
-		file.Look(ctx)
-		if !file.Changed() {
-			continue
-		}
-		before := len(s.inbox.Snapshot().Recipients)
-		left, err := s.keys.Reload(ctx, s.con, file, func(keys keyring.KeyList) error { return keys.AddTo(ctx, s.inbox, s.flags.start) })
+// reloadKeyFiles gives the inbox the keys of each file that has been edited.
+func (s *syncer) reloadKeyFiles(ctx context.Context) {
+	for _, file := range s.keys.Poll(ctx) {
+		recipientsBefore := len(s.inbox.Snapshot().Recipients)
+		removed, err := file.Reload(ctx, s.con, s.inbox, s.flags.start)
 		if ctx.Err() != nil {
 			return
 		}
@@ -148,6 +135,52 @@ func (s *syncer) takeUpKeyFiles(ctx context.Context) {
 			s.con.Say("warning: the old keys stay in use: %s", exit.Describe(err))
 			continue
 		}
-		report.KeysReloaded(s.con, exit.DescribePath(file.Path), len(s.inbox.Snapshot().Recipients)-before, left)
+		added := len(s.inbox.Snapshot().Recipients) - recipientsBefore
+		report.KeysReloaded(s.con, exit.DescribePath(file.Path), added, removed)
 	}
+}
+
+// close closes the inbox of a sync that ended with err, and returns the error that the command is to report.
+func (s *syncer) close(ctx context.Context, err error) error {
+	closeErr := s.inbox.Close()
+	// Closing stores what is left. A payment among that would be new to no later run, so it is printed now.
+	stdoutWorks := !errors.As(err, new(exit.OutputError))
+	if stdoutWorks {
+		if printErr := s.view.PrintRest(s.inbox.Snapshot().Payments); printErr != nil {
+			err = explainUnprinted(printErr)
+		}
+	}
+	// A failed write to the store matters more than Ctrl-C, and less than another fault that stopped the sync.
+	syncFailed := err != nil && ctx.Err() == nil
+	if closeErr != nil && !syncFailed {
+		return closeErr
+	}
+	return err
+}
+
+// summarize says how the sync ended. Bad input gets no summary, since its error says all there is to say.
+func (s *syncer) summarize(exitCode int) {
+	last := s.inbox.Snapshot()
+	delivered := s.deliveries().Succeeded
+	switch exitCode {
+	case exit.OK:
+		s.view.Summarize("Synced", last, delivered)
+	case exit.Interrupted:
+		s.view.Summarize("Interrupted", last, delivered)
+	case exit.Failed:
+		s.view.Summarize("Stopped", last, delivered)
+	}
+}
+
+// deliveries returns how the runs of the --exec program have gone so far.
+func (s *syncer) deliveries() delivery.Record {
+	if s.program == nil {
+		return delivery.Record{}
+	}
+	return s.program.Record()
+}
+
+// explainUnprinted tells the user where to find the payments that could not be printed.
+func explainUnprinted(err error) error {
+	return exit.OutputError{Err: fmt.Errorf("%w. The payments are in the inbox: list them with 'stealthscan payments'", err)}
 }

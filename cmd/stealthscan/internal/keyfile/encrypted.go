@@ -28,7 +28,9 @@ const (
 	maxLanes     = 16
 )
 
-// envelope is an encrypted key file. Its ciphertext is a plain one.
+var errDamaged = errors.New("it is encrypted and damaged: make it again with 'stealthscan keys'")
+
+// envelope is an encrypted key file. Its ciphertext holds the text of a plain key file.
 type envelope struct {
 	Version    int      `json:"version"`
 	KDF        string   `json:"kdf"`
@@ -46,9 +48,13 @@ func Encrypt(plain []byte, passphrase string) []byte {
 	return encrypt(plain, passphrase, envelope{MemoryKiB: 64 << 10, Passes: 3, Lanes: 4})
 }
 
+// encrypt takes an envelope in which only the costs are set.
 func encrypt(plain []byte, passphrase string, e envelope) []byte {
-	e.Version, e.KDF, e.Cipher = version, kdfName, cipherName
-	e.Salt, e.Nonce = random(saltSize), random(chacha20poly1305.NonceSizeX)
+	e.Version = version
+	e.KDF = kdfName
+	e.Cipher = cipherName
+	e.Salt = random(saltSize)
+	e.Nonce = random(chacha20poly1305.NonceSizeX)
 	e.Ciphertext = e.aead(passphrase).Seal(nil, e.Nonce, plain, []byte(associatedData))
 	return indented(e)
 }
@@ -61,21 +67,41 @@ func random(size int) []byte {
 
 func (e envelope) aead(passphrase string) cipher.AEAD {
 	// Keyboards differ on whether é is one character or two.
-	key := argon2.IDKey([]byte(norm.NFC.String(passphrase)), e.Salt, e.Passes, e.MemoryKiB, uint8(e.Lanes), chacha20poly1305.KeySize)
+	normalized := norm.NFC.String(passphrase)
+	key := argon2.IDKey([]byte(normalized), e.Salt, e.Passes, e.MemoryKiB, uint8(e.Lanes), chacha20poly1305.KeySize)
 	aead, _ := chacha20poly1305.NewX(key) // It fails only for a key of another size.
 	return aead
 }
 
+// check refuses an envelope that this release cannot open, or should not try to.
+func (e envelope) check() error {
+	switch {
+	case len(e.Salt) != saltSize, len(e.Nonce) != chacha20poly1305.NonceSizeX:
+		return errDamaged
+	case e.KDF != kdfName, e.Cipher != cipherName:
+		return fmt.Errorf("it is not encrypted with %s and %s, the only kind that this release reads", kdfName, cipherName)
+	case !e.costIsWithinLimits():
+		return fmt.Errorf("its %s cost is outside the limits of %d KiB, %d passes and %d lanes", kdfName, maxMemoryKiB, maxPasses, maxLanes)
+	}
+	return nil
+}
+
+func (e envelope) costIsWithinLimits() bool {
+	const minKiBPerLane = 8 // RFC 9106 requires it.
+	passesOK := 1 <= e.Passes && e.Passes <= maxPasses
+	lanesOK := 1 <= e.Lanes && e.Lanes <= maxLanes
+	memoryOK := minKiBPerLane*e.Lanes <= e.MemoryKiB && e.MemoryKiB <= maxMemoryKiB
+	return passesOK && lanesOK && memoryOK
+}
+
+// decrypt returns the text of the plain key file in an envelope. It asks for no passphrase if the envelope is unusable.
 func decrypt(seal []byte, askPassphrase func() (string, error)) (string, error) {
 	var sealed envelope
-	switch err := json.Unmarshal(seal, &sealed); {
-	case err != nil, len(sealed.Salt) != saltSize, len(sealed.Nonce) != chacha20poly1305.NonceSizeX:
-		return "", errors.New("it is encrypted and damaged: make it again with 'stealthscan keys'")
-	case sealed.KDF != kdfName, sealed.Cipher != cipherName:
-		return "", fmt.Errorf("it is not encrypted with %s and %s, the only kind that this release reads", kdfName, cipherName)
-	case sealed.Passes < 1, sealed.Passes > maxPasses, sealed.Lanes < 1, sealed.Lanes > maxLanes,
-		sealed.MemoryKiB < 8*sealed.Lanes, sealed.MemoryKiB > maxMemoryKiB:
-		return "", fmt.Errorf("its %s cost is outside the limits of %d KiB, %d passes and %d lanes", kdfName, maxMemoryKiB, maxPasses, maxLanes)
+	if err := json.Unmarshal(seal, &sealed); err != nil {
+		return "", errDamaged
+	}
+	if err := sealed.check(); err != nil {
+		return "", err
 	}
 	passphrase, err := askPassphrase()
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/stealthscan/stealthscan/internal/keytext"
 )
 
+// version is that of the key files that this release writes, plain or encrypted.
 const version = 1
 
 var errWrongPassphrase = errors.New("the passphrase is wrong, or the file is damaged")
@@ -32,19 +33,21 @@ func Parse(text string, passphrase func() (string, error)) ([]NamedKey, error) {
 		if err != nil {
 			return nil, err
 		}
-		for _, e := range opened {
-			keys = append(keys, NamedKey{host.Key{MetaAddress: e.MetaAddress, ViewingKey: e.ViewingKey}, e.Name})
+		for _, plain := range opened {
+			key := host.Key{MetaAddress: plain.MetaAddress, ViewingKey: plain.ViewingKey}
+			keys = append(keys, NamedKey{Key: key, Name: plain.Name})
 		}
 	}
 	return keys, nil
 }
 
+// unseal returns the plain entries that a sealed entry holds. A plain entry stands for itself.
 func unseal(entry keytext.Entry, passphrase func() (string, error)) ([]keytext.Entry, error) {
-	open := decrypt
-	switch entry.Sealed {
-	case "":
+	if entry.Sealed == "" {
 		return []keytext.Entry{entry}, nil
-	case keytext.SealedKit:
+	}
+	open := decrypt
+	if entry.Sealed == keytext.SealedKit {
 		open = openKit
 	}
 	text, err := open(entry.Seal, passphrase)
@@ -74,14 +77,22 @@ func Create(path string, text []byte) error {
 	if err != nil {
 		return err
 	}
-	if _, err = file.Write(text); err == nil {
+	if err := writeAndClose(file, text); err != nil {
+		_ = os.Remove(path)
+		return err
+	}
+	return nil
+}
+
+// writeAndClose returns nil only if the text is on the disk. It closes the file either way.
+func writeAndClose(file *os.File, text []byte) error {
+	_, err := file.Write(text)
+	if err == nil {
 		err = file.Sync()
 	}
-	if closeErr := file.Close(); err == nil {
-		err = closeErr
-	}
+	closeErr := file.Close()
 	if err != nil {
-		_ = os.Remove(path)
+		return err
 	}
-	return err
+	return closeErr
 }

@@ -20,11 +20,11 @@ func openKit(seal []byte, askPassphrase func() (string, error)) (string, error) 
 	if err := json.Unmarshal(seal, &kit); err != nil {
 		return "", err
 	}
-	// That wallet does not normalise a passphrase.
 	passphrase, err := askPassphrase()
 	if err != nil {
 		return "", err
 	}
+	// That wallet does not normalise a passphrase, so neither can this.
 	key, err := pbkdf2.Key(sha256.New, passphrase, kit.Salt, kit.Iterations, keySize)
 	if err != nil {
 		return "", err

@@ -3,130 +3,165 @@ package keyring
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/console"
-	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/exit"
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/keyfile"
 	"github.com/stealthscan/stealthscan/host"
 )
 
 // Ring is the key files of a sync, which may be edited while it runs.
 type Ring struct {
-	Files      []*watchedKeyFile
-	passphrase *PassphraseSource
+	files []*File
 }
 
-// watchedKeyFile is compared by its text, which shows an edit and a rename alike, on any file system.
-type watchedKeyFile struct {
+// File is one key file of a ring. An edit is noticed by comparing the file's text,
+// which works on any file system, and also when another file is renamed over it.
+type File struct {
 	Path string
-	// rereadable is false for stdin and pipes.
-	rereadable bool
-	// passphrase is kept, since nobody is there to be asked again.
+
+	// rereadable is false for stdin and pipes, which give their text only once.
+	rereadable       bool
+	passphraseSource *PassphraseSource
+	// passphrase is empty until the file has needed one. It is kept because nobody is there to be asked again.
 	passphrase string
-	keys       KeyList
-	// judged is what was last taken up or refused. The others are the last two looks.
-	judged, previous, latest keyFileText
+	// keys are those of the last text that was accepted.
+	keys []keyfile.NamedKey
+	// judged is the last reading that was accepted or refused.
+	judged reading
+	// latest is the last reading of all.
+	latest reading
 }
 
-type keyFileText struct{ text, problem string }
+// reading is what one read of a key file gave: its text, or else why it could not be read.
+// The reason is a string, so that two readings can be compared.
+type reading struct {
+	text    string
+	problem string
+}
 
-func Open(ctx context.Context, con *console.Console, paths []string, passphrase *PassphraseSource) (*Ring, error) {
-	ring := &Ring{passphrase: passphrase}
-	for _, path := range paths {
+// Open reads the key files, and asks for their passphrases if it must.
+func Open(ctx context.Context, con *console.Console, flags *Flags) (*Ring, error) {
+	ring := &Ring{}
+	for _, path := range flags.Paths {
 		text, err := readKeyFile(ctx, con.In, path)
 		if err != nil {
 			return nil, err
 		}
-		info, err := os.Stat(path)
-		file := &watchedKeyFile{Path: path, rereadable: path != "-" && err == nil && info.Mode().IsRegular(), judged: keyFileText{text: text}}
-		file.previous, file.latest = file.judged, file.judged
-		if file.keys, err = ring.parse(ctx, con, file); err != nil {
+		file := &File{
+			Path:             path,
+			rereadable:       isRegularFile(path),
+			passphraseSource: &flags.passphrase,
+			judged:           reading{text: text},
+			latest:           reading{text: text},
+		}
+		file.keys, err = file.parse(ctx, con, text)
+		if err != nil {
 			return nil, err
 		}
-		ring.Files = append(ring.Files, file)
+		ring.files = append(ring.files, file)
 	}
 	return ring, nil
 }
 
-func (r *Ring) parse(ctx context.Context, con *console.Console, file *watchedKeyFile) (KeyList, error) {
-	keys, err := keyfile.Parse(file.judged.text, func() (_ string, err error) {
-		if file.passphrase == "" {
-			file.passphrase, err = r.passphrase.forKeyFile(ctx, con, file.Path)
-		}
-		return file.passphrase, err
-	})
-	if err != nil {
-		return nil, exit.BadInputf("key file %s: %w", file.Path, err)
+func isRegularFile(path string) bool {
+	if path == stdinPath {
+		return false
 	}
-	return keys, nil
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
 }
 
+// AddTo adds the keys of every file to an inbox.
 func (r *Ring) AddTo(ctx context.Context, inbox *host.Inbox, start host.AddOptions) error {
-	for _, file := range r.Files {
-		if err := file.keys.AddTo(ctx, inbox, start); err != nil {
-			return file.blame(err)
+	for _, file := range r.files {
+		if err := addKeys(ctx, inbox, file.keys, start); err != nil {
+			return Blame(err, file.Path)
 		}
 	}
 	return nil
 }
 
-// reload gives a changed file's keys to add, and counts those that have left it. After an error the old ones stand.
-func (r *Ring) Reload(ctx context.Context, con *console.Console, file *watchedKeyFile, add func(KeyList) error) (left int, err error) {
-	file.judged = file.latest
-	if file.judged.problem != "" {
-		return 0, errors.New(file.judged.problem)
+// Poll reads the files again, and returns those that have been edited. It returns a file until Reload is called on it.
+// An edit counts only once two polls in a row agree, so that a file in the middle of being saved is not refused.
+func (r *Ring) Poll(ctx context.Context) []*File {
+	var edited []*File
+	for _, file := range r.files {
+		if !file.rereadable {
+			continue
+		}
+		previous := file.latest
+		file.latest = file.read(ctx)
+		settled := file.latest == previous
+		if settled && file.latest != file.judged {
+			edited = append(edited, file)
+		}
+	}
+	return edited
+}
+
+// WithoutPassphrases drops PassphraseVariable from an environment.
+// It also drops any variable whose value is a passphrase, since that is where the passphrase was copied from.
+func (r *Ring) WithoutPassphrases(con *console.Console, environment []string) []string {
+	passphrases := []string{con.Getenv(PassphraseVariable)}
+	for _, file := range r.files {
+		passphrases = append(passphrases, file.passphrase)
+	}
+	return slices.DeleteFunc(environment, func(variable string) bool {
+		name, value, _ := strings.Cut(variable, "=")
+		holdsPassphrase := value != "" && slices.Contains(passphrases, value)
+		return holdsPassphrase || strings.EqualFold(name, PassphraseVariable)
+	})
+}
+
+// Reload adds the keys of an edited file to an inbox, and counts the keys that the edit removed from the file.
+// After an error the old keys stay in use, and Poll waits for another edit.
+func (f *File) Reload(ctx context.Context, con *console.Console, inbox *host.Inbox, start host.AddOptions) (removed int, err error) {
+	f.judged = f.latest
+	if f.judged.problem != "" {
+		return 0, errors.New(f.judged.problem)
 	}
 	// A prompt would hold up the sync.
 	noTerminal := &console.Console{Getenv: con.Getenv}
-	keys, err := r.parse(ctx, noTerminal, file)
+	keys, err := f.parse(ctx, noTerminal, f.judged.text)
 	if err != nil {
 		return 0, err
 	}
-	if err := add(keys); err != nil {
-		return 0, file.blame(err)
+	if err := addKeys(ctx, inbox, keys, start); err != nil {
+		return 0, Blame(err, f.Path)
 	}
-	left, file.keys = file.keys.countMissingFrom(keys), keys
-	return left, nil
+	removed = countRemoved(f.keys, keys)
+	f.keys = keys
+	return removed, nil
 }
 
-// passphrases lists all that may open a key file.
-func (r *Ring) Passphrases(con *console.Console) []string {
-	known := []string{con.Getenv(PassphraseVariable)}
-	for _, file := range r.Files {
-		known = append(known, file.passphrase)
-	}
-	return known
-}
-
-func (f *watchedKeyFile) Look(ctx context.Context) {
-	if !f.rereadable {
-		return
-	}
+func (f *File) read(ctx context.Context) reading {
 	text, err := readKeyFile(ctx, nil, f.Path)
-	f.previous, f.latest = f.latest, keyFileText{text: text}
 	if err != nil {
-		f.latest.problem = err.Error()
+		return reading{problem: err.Error()}
 	}
+	return reading{text: text}
 }
 
-// changed waits for two looks to agree, so that a file in the middle of being saved is no bad edit.
-func (f *watchedKeyFile) Changed() bool { return f.latest == f.previous && f.latest != f.judged }
-
-func (f *watchedKeyFile) blame(err error) error {
-	if errors.Is(err, host.ErrInvalidKey) {
-		return fmt.Errorf("key file %s: %w", exit.DescribePath(f.Path), err)
-	}
-	return err
+func (f *File) parse(ctx context.Context, con *console.Console, text string) ([]keyfile.NamedKey, error) {
+	return parseKeyFile(f.Path, text, func() (string, error) {
+		if f.passphrase == "" {
+			passphrase, err := f.passphraseSource.forKeyFile(ctx, con, f.Path)
+			if err != nil {
+				return "", err
+			}
+			f.passphrase = passphrase
+		}
+		return f.passphrase, nil
+	})
 }
 
-type KeyList []keyfile.NamedKey
-
-func (l KeyList) AddTo(ctx context.Context, inbox *host.Inbox, options host.AddOptions) error {
-	keys := make([]host.Key, len(l))
+func addKeys(ctx context.Context, inbox *host.Inbox, namedKeys []keyfile.NamedKey, options host.AddOptions) error {
+	keys := make([]host.Key, len(namedKeys))
 	options.Names = map[string]string{}
-	for i, named := range l {
+	for i, named := range namedKeys {
 		keys[i] = named.Key
 		if named.Name != "" {
 			options.Names[named.Key.MetaAddress] = named.Name
@@ -135,13 +170,14 @@ func (l KeyList) AddTo(ctx context.Context, inbox *host.Inbox, options host.AddO
 	return inbox.Add(ctx, keys, options)
 }
 
-func (l KeyList) countMissingFrom(other KeyList) int {
-	missing := map[string]bool{}
-	for _, named := range l {
-		missing[named.Key.MetaAddress] = true
+// countRemoved counts the recipients that have a key in before and none in after.
+func countRemoved(before, after []keyfile.NamedKey) int {
+	removed := map[string]bool{}
+	for _, named := range before {
+		removed[named.Key.MetaAddress] = true
 	}
-	for _, named := range other {
-		delete(missing, named.Key.MetaAddress)
+	for _, named := range after {
+		delete(removed, named.Key.MetaAddress)
 	}
-	return len(missing)
+	return len(removed)
 }

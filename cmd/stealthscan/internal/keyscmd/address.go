@@ -1,7 +1,6 @@
 package keyscmd
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -12,24 +11,27 @@ import (
 	"github.com/stealthscan/stealthscan/host"
 )
 
+// tagKind is what a value of --tag stands for.
 type tagKind struct {
 	newPayment func(metaAddress string) (host.Announcement, error)
-	advice     []string
+	// advice is the lines that say who can find such a payment.
+	advice []string
 }
 
 var tagKinds = map[string]tagKind{
-	"public": {host.NewPayment, []string{
+	"public": {newPayment: host.NewPayment, advice: []string{
 		"The metadata is a public tag: anyone who knows the meta-address can use it to",
 		"narrow the announcements that may be the recipient's 256-fold.",
 		"stealthscan finds it. Wallets on the released Wraith SDK (1.4.5), such as the",
 		"demo wallet, do not: to pay one of those, use --tag legacy.",
 	}},
-	"legacy": {host.NewLegacyPayment, []string{
+	"legacy": {newPayment: host.NewLegacyPayment, advice: []string{
 		"The metadata is a legacy tag. stealthscan finds it, and so do wallets on the",
 		"released Wraith SDK (1.4.5). The usual scan of its later development line does not.",
 	}},
 }
 
+// NewAddressCommand returns the command address.
 func NewAddressCommand(con *console.Console) *cobra.Command {
 	var asJSON bool
 	var tag string
@@ -48,9 +50,10 @@ find only --tag legacy, and the SDK's later development line looks for the publi
 			return nil
 		},
 		ValidArgsFunction: cobra.NoFileCompletions,
-		// The shell splits a meta-address that was pasted with a space in it.
 		RunE: func(_ *cobra.Command, args []string) error {
-			return printAddress(con, strings.Join(args, ""), tagKinds[tag], asJSON)
+			// The shell splits a meta-address that was pasted with a space in it.
+			metaAddress := strings.Join(args, "")
+			return printAddress(con, metaAddress, tagKinds[tag], asJSON)
 		},
 	}
 	cli.AddChoice(command, &tag, "tag", "the view tag: public, under scheme 2, or legacy, under scheme 1", "public", "legacy")
@@ -59,20 +62,11 @@ find only --tag legacy, and the SDK's later development line looks for the publi
 }
 
 func printAddress(con *console.Console, metaAddress string, tag tagKind, asJSON bool) error {
-	payment, err := tag.newPayment(metaAddress)
+	announcement, err := tag.newPayment(metaAddress)
 	if err != nil {
 		return err
 	}
-	text := fmt.Sprintf("stealth address  %s\nscheme           %d\nephemeral key    %s\nmetadata         %s",
-		payment.StealthAddress, payment.SchemeID, payment.EphemeralPubKey, payment.Metadata)
-	if asJSON {
-		line, err := json.Marshal(payment)
-		if err != nil {
-			return err
-		}
-		text = string(line)
-	}
-	if err := con.Print(text); err != nil {
+	if err := printAnnouncement(con, announcement, asJSON); err != nil {
 		return err
 	}
 	con.Say("Pay the address once, and announce all four values. Without the ephemeral key,")
@@ -81,4 +75,12 @@ func printAddress(con *console.Console, metaAddress string, tag tagKind, asJSON 
 		con.Say("%s", line)
 	}
 	return nil
+}
+
+func printAnnouncement(con *console.Console, announcement host.Announcement, asJSON bool) error {
+	if asJSON {
+		return con.PrintJSON(announcement)
+	}
+	return con.Print(fmt.Sprintf("stealth address  %s\nscheme           %d\nephemeral key    %s\nmetadata         %s",
+		announcement.StealthAddress, announcement.SchemeID, announcement.EphemeralPubKey, announcement.Metadata))
 }

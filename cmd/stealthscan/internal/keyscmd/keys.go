@@ -1,13 +1,12 @@
+// Package keyscmd is the two commands that need no chain: keys writes a recipient's key file,
+// and address makes a stealth address for a sender to pay.
 package keyscmd
 
 import (
 	"context"
-	"crypto/sha256"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/stellar/go-stellar-sdk/keypair"
 
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/cli"
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/console"
@@ -15,24 +14,18 @@ import (
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/keyfile"
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/keyring"
 	"github.com/stealthscan/stealthscan/host"
-	"github.com/stealthscan/stealthscan/internal/keytext"
 	"github.com/stealthscan/stealthscan/internal/mask/typed"
 	"github.com/stealthscan/stealthscan/internal/usertext"
 )
 
-const (
-	signingSEP53 = "sep53"
-	signingRaw   = "raw"
-	sep53Prefix  = "Stellar Signed Message:\n"
-	secretLength = 56
-)
-
 type keysFlags struct {
-	out, signing string
-	encrypt      bool
-	passphrase   keyring.PassphraseSource
+	out        string
+	signing    signingMethod
+	encrypt    bool
+	passphrase keyring.PassphraseSource
 }
 
+// NewKeysCommand returns the command keys.
 func NewKeysCommand(con *console.Console) *cobra.Command {
 	f := keysFlags{out: "keys.json"}
 	command := &cobra.Command{
@@ -66,10 +59,10 @@ as Freighter does, or raw, as the Wraith SDK's example does.`,
 }
 
 func (f *keysFlags) run(ctx context.Context, con *console.Console) error {
-	if f.passphrase.File != "" && !f.encrypt {
+	if f.passphrase.HasFile() && !f.encrypt {
 		return exit.BadInputf("--passphrase-file needs --encrypt")
 	}
-	// Create refuses too, but only after the secret has been typed.
+	// keyfile.Create refuses too, but only after the secret has been typed.
 	if _, err := os.Lstat(f.out); err == nil {
 		return exit.BadInputf("%s exists, and a key file is never overwritten: name another with --out", f.out)
 	}
@@ -101,15 +94,16 @@ func (f *keysFlags) run(ctx context.Context, con *console.Console) error {
 	return con.Print(key.MetaAddress)
 }
 
+// explain says what was written, and how to check it. The account is empty if the user gave a signature.
 func (f *keysFlags) explain(con *console.Console, account string) {
 	con.Say("Wrote %s. Whoever has it can see your payments, and cannot spend them.", typed.HideKeys(f.out))
 	if account != "" {
-		used, other := "by SEP-53, as Freighter does", signingRaw
-		if f.signing == signingRaw {
-			used, other = "the raw message, as the Wraith SDK's example does", signingSEP53
-		}
 		con.Say("Account %s", account)
-		con.Say("signed %s. --signing %s gives", used, other)
+		if f.signing == signingRaw {
+			con.Say("signed the raw message, as the Wraith SDK's example does. --signing %s gives", signingSEP53)
+		} else {
+			con.Say("signed by SEP-53, as Freighter does. --signing %s gives", signingRaw)
+		}
 		con.Say("a different identity: try it if your wallet shows another meta-address.")
 	} else {
 		con.Say("The input was read as a wallet's signature. Any 64 bytes give some identity,")
@@ -124,32 +118,4 @@ func readSecret(ctx context.Context, con *console.Console) (string, error) {
 		return con.AskSecret(ctx, "Signature or S… secret (not shown): ")
 	}
 	return console.Await(ctx, func() (string, error) { return usertext.Read(con.In, keyring.MaxSecretSize) })
-}
-
-// signatureFrom reads a signature, or makes one with a secret, whose account it then names.
-func signatureFrom(input, signing string) (signature []byte, account string, err error) {
-	word := usertext.Word(input)
-	upper := strings.ToUpper(word)
-	if signer, err := keypair.ParseFull(upper); err == nil {
-		message := []byte(host.SigningMessage)
-		if signing == signingSEP53 {
-			digest := sha256.Sum256([]byte(sep53Prefix + host.SigningMessage))
-			message = digest[:]
-		}
-		signature, err = signer.Sign(message)
-		return signature, signer.Address(), err
-	}
-	switch signature, err = keytext.Signature(word); {
-	case err == nil:
-		return signature, "", nil
-	case word == "":
-		err = exit.BadInputf("no signature or S… secret was given")
-	case len(word) == secretLength && upper[0] == 'S':
-		err = exit.BadInputf("the S… secret fails its checksum: check it for a typing mistake")
-	case len(word) == secretLength && upper[0] == 'G':
-		err = exit.BadInputf("that is a public G… address: give its S… secret, or a signature")
-	default:
-		err = exit.BadInputf("expected an S… secret of 56 characters, or a 64-byte signature as 128 hex digits or 88 characters of base64, and got %d characters", len(word))
-	}
-	return nil, "", err
 }

@@ -1,3 +1,4 @@
+// Package listen runs the command line's HTTP servers: those of the devnet, and the one for metrics.
 package listen
 
 import (
@@ -6,13 +7,26 @@ import (
 	"time"
 )
 
-// HTTP serves a handler in the background until stop is called.
-func HTTP(address string, handler http.Handler) (url string, stop func(), err error) {
+// Server serves HTTP in the background.
+type Server struct {
+	// URL holds the port that the system assigned, if the address left that open.
+	URL string
+
+	server *http.Server
+}
+
+// HTTP serves a handler at an address, until the server is closed.
+func HTTP(address string, handler http.Handler) (*Server, error) {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
-		return "", nil, err
+		return nil, err
 	}
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}
 	go func() { _ = server.Serve(listener) }()
-	return "http://" + listener.Addr().String(), func() { _ = server.Close() }, nil
+	return &Server{URL: "http://" + listener.Addr().String(), server: server}, nil
+}
+
+// Close stops the server at once, without waiting for the requests that it is answering.
+func (s *Server) Close() {
+	_ = s.server.Close()
 }

@@ -1,9 +1,8 @@
+// Package packscmd is the two commands of whoever publishes packs: index writes them, and verify checks them.
 package packscmd
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"path/filepath"
 	"slices"
 
@@ -18,14 +17,17 @@ import (
 	"github.com/stealthscan/stealthscan/host"
 )
 
+// indexFlags asks for up to two steps. The first is a repair. The second is either an index or a merge.
 type indexFlags struct {
-	chainflags.Read
-	out    string
-	merge  []string
-	repair bool
-	shard  shard
+	read chainflags.Read
+	out  string
+	// mergeFolders is empty unless the command merges.
+	mergeFolders []string
+	repair       bool
+	shard        shard
 }
 
+// NewIndexCommand returns the command index.
 func NewIndexCommand(con *console.Console) *cobra.Command {
 	var f indexFlags
 	command := &cobra.Command{
@@ -48,10 +50,13 @@ Exit codes: 0 the folder covers the whole range, 1 it does not,
   stealthscan index --merge part-0 part-1 --out packs
   stealthscan index --repair --lake URL --out packs`,
 		RunE: func(command *cobra.Command, args []string) error {
-			if len(f.merge) > 0 {
-				f.merge, args = append(f.merge, args...), nil
+			if f.merges() {
+				// In "--merge a b", only the first folder is the flag's value.
+				f.mergeFolders = append(f.mergeFolders, args...)
+			} else if err := cli.RejectArguments(command, args); err != nil {
+				return err
 			}
-			if err := cmp.Or(cli.RejectArguments(command, args), f.check(command.Flags())); err != nil {
+			if err := f.check(command.Flags()); err != nil {
 				return err
 			}
 			return f.run(command.Context(), con)
@@ -60,90 +65,128 @@ Exit codes: 0 the folder covers the whole range, 1 it does not,
 	flags := command.Flags()
 	flags.SortFlags = false
 	cli.AddPath(flags, &f.out, "out", "write the packs to this `DIR`, or add to those in it")
-	f.AddSources(command)
-	f.AddRange(command)
+	f.read.AddSources(command)
+	f.read.AddBounds(flags)
+	f.read.AddFollow(flags)
 	flags.Func("shard", "index only part `I/N` of the range, where I counts from 0", f.shard.set)
-	f.AddTuning(command)
-	flags.StringArrayVar(&f.merge, "merge", nil, "read no source, and copy the packs of each `DIR…` to --out")
+	f.read.AddTuning(command)
+	f.read.AddStats(flags)
+	flags.StringArrayVar(&f.mergeFolders, "merge", nil, "read no source, and copy the packs of each `DIR…` to --out")
 	flags.BoolVar(&f.repair, "repair", false, "rebuild the damaged and missing files of --out")
 	flags.Lookup("packs").Usage = "with --repair, take what is damaged from the packs at this `URL|DIR`"
 	return command
 }
 
-// indexes reports whether new ledgers are to be read.
-func (f *indexFlags) indexes() bool {
-	return len(f.merge) == 0 && (!f.repair || f.From != chainflags.Bound{} || f.To != chainflags.Bound{} || f.Options.FromEarliest || f.Options.Follow || f.shard.count > 0)
+func (f *indexFlags) merges() bool {
+	return len(f.mergeFolders) > 0
 }
 
-func (f *indexFlags) check(flags *pflag.FlagSet) (err error) {
+// indexes reports whether new ledgers are to be read.
+func (f *indexFlags) indexes() bool {
+	switch {
+	case f.merges():
+		return false
+	case f.repair:
+		return f.hasRange()
+	default:
+		return true
+	}
+}
+
+// hasRange reports whether any flag says which ledgers to index.
+func (f *indexFlags) hasRange() bool {
+	options := &f.read.Options
+	return f.read.HasBound() || options.FromEarliest || options.Follow || f.shard.isSet()
+}
+
+// goesWithMerge reports whether a flag has a meaning beside --merge.
+func (f *indexFlags) goesWithMerge(flagName string) bool {
+	switch flagName {
+	case "merge", "out", "repair":
+		return true
+	case "from", "to", "follow", "shard":
+		return false
+	default:
+		// The other flags are about sources, which only the repair reads.
+		return f.repair
+	}
+}
+
+// check refuses flags that do not go together.
+func (f *indexFlags) check(flags *pflag.FlagSet) error {
+	var notForMerge string
 	flags.Visit(func(flag *pflag.Flag) {
-		narrows := slices.Contains([]string{"from", "to", "follow", "shard"}, flag.Name)
-		if len(f.merge) > 0 && flag.Name != "merge" && flag.Name != "out" && flag.Name != "repair" && (narrows || !f.repair) {
-			err = exit.BadInputf("--merge copies whole folders, so it cannot go with --%s", flag.Name)
+		if !f.goesWithMerge(flag.Name) {
+			notForMerge = flag.Name
 		}
 	})
-	switch o := &f.Options; {
-	case err != nil:
-		return err
+	switch {
+	case f.merges() && notForMerge != "":
+		return exit.BadInputf("--merge copies whole folders, so it cannot go with --%s", notForMerge)
 	case f.out == "":
 		return exit.BadInputf("--out is missing: name the folder for the packs")
-	case len(o.Packs) > 0 && !f.repair:
+	case len(f.read.Options.Packs) > 0 && !f.repair:
 		return exit.BadInputf("index reads --packs only with --repair. To copy a folder's packs, use --merge")
-	case f.indexes() && len(o.RPC) == 0 && o.Lake == "" && o.Network == "":
+	case f.indexes() && !f.read.HasPrimarySource():
 		return exit.BadInputf("there is nothing to index: give --rpc, --network or --lake")
-	case len(f.merge) == 0 && !f.HasSource():
+	case !f.merges() && !f.read.HasSource():
 		return exit.BadInputf("there is nothing to repair from: give --rpc, --network, --lake or --packs")
 	}
 	return nil
 }
 
 func (f *indexFlags) run(ctx context.Context, con *console.Console) error {
-	f.ContractsOptional, f.Figures.Manifest = !f.indexes(), filepath.Join(f.out, "manifest.json")
-	if err := f.Complete(con); err != nil {
+	f.read.ContractsOptional = !f.indexes()
+	if err := f.read.Complete(con); err != nil {
 		return err
 	}
-	if err := f.shard.narrow(&f.Options); err != nil {
+	if err := f.shard.narrow(&f.read.Options); err != nil {
 		return err
 	}
-	stopMetrics, err := f.Watch(con, report.ShowIndexProgress)
+	metrics := &report.Metrics{Manifest: filepath.Join(f.out, "manifest.json")}
+	stopMetrics, err := f.read.Watch(con, metrics, report.ShowIndexProgress)
 	if err != nil {
 		return err
 	}
 	defer stopMetrics()
-	if !f.repair && !f.indexes() {
-		f.Engine = string(host.EngineNative) // a merge runs no core, so none is compiled
+	if f.merges() && !f.repair {
+		// A merge scans nothing, so compiling the module would be time lost.
+		f.read.Engine = host.EngineNative
 	}
-	scanner, err := f.NewScanner()
+	scanner, err := f.read.NewScanner()
 	if err != nil {
 		return err
 	}
 	defer scanner.Close()
+
 	if f.repair {
 		if err := f.repairFolder(ctx, con, scanner); err != nil {
 			return err
 		}
 	}
 	if f.indexes() {
-		return f.index(ctx, con, scanner)
+		err := f.index(ctx, scanner)
+		f.summarize(ctx, con, metrics.Latest(), err)
+		return err
 	}
-	if len(f.merge) > 0 {
-		if err := host.MergePacks(ctx, f.out, f.merge...); err != nil {
+	if f.merges() {
+		if err := host.MergePacks(ctx, f.out, f.mergeFolders...); err != nil {
 			return err
 		}
-		con.Say("Merged %s.", report.Count(int64(len(f.merge)), "folder"))
+		con.Say("Merged %s.", report.Count(len(f.mergeFolders), "folder"))
 	}
-	// A shard that never finished shows here.
-	result, err := scanner.VerifyPacks(ctx, f.out, 0, host.Options{})
-	report.Gaps(con, result)
+	// A shard that never finished shows here, as a gap.
+	verification, err := scanner.VerifyPacks(ctx, f.out, 0, host.Options{})
+	report.Gaps(con, verification)
 	return err
 }
 
 func (f *indexFlags) repairFolder(ctx context.Context, con *console.Console, scanner *host.Scanner) error {
-	o := f.Options
-	o.Packs = slices.Concat(o.Packs, f.merge)
-	// The progress of a repair would pass for that of the index.
-	o.OnProgress = func(p host.Progress) { report.ShowIndexProgress(con, p) }
-	rebuilt, err := scanner.RepairPacks(ctx, f.out, o)
+	options := f.read.Options
+	options.Packs = slices.Concat(options.Packs, f.mergeFolders)
+	// The progress of a repair stays out of the metrics and the summary, where it would pass for that of the index.
+	options.OnProgress = func(progress host.Progress) { report.ShowIndexProgress(con, progress) }
+	rebuilt, err := scanner.RepairPacks(ctx, f.out, options)
 	for _, name := range rebuilt {
 		con.Say("Rebuilt %s.", name)
 	}
@@ -153,32 +196,32 @@ func (f *indexFlags) repairFolder(ctx context.Context, con *console.Console, sca
 	return err
 }
 
-func (f *indexFlags) index(ctx context.Context, con *console.Console, scanner *host.Scanner) error {
-	for _, place := range f.Options.Packs {
-		delete(f.Options.Headers, place)
+func (f *indexFlags) index(ctx context.Context, scanner *host.Scanner) error {
+	// Any --packs were for the repair alone, and their headers leave with them.
+	options := &f.read.Options
+	for _, place := range options.Packs {
+		delete(options.Headers, place)
 	}
-	f.Options.Packs = nil
-	err := scanner.Index(ctx, f.out, f.Options)
-	f.summarize(ctx, con, err)
-	return err
+	options.Packs = nil
+	return scanner.Index(ctx, f.out, *options)
 }
 
-func (f *indexFlags) summarize(ctx context.Context, con *console.Console, err error) {
+// summarize says how far the index came, given the error that it ended with.
+func (f *indexFlags) summarize(ctx context.Context, con *console.Console, progress host.Progress, err error) {
 	con.ClearStatus()
-	switch p := f.Progress; {
-	case p.FromLedger == 0:
+	if progress.FromLedger == 0 {
+		// The index ended before it had a range.
 		return
-	case err == nil && p.FromLedger > p.ToLedger:
-		con.Say("Nothing new to index.")
-	case err == nil:
-		con.Say("Indexed ledgers %d to %d, reading %s, in %s.%s", p.FromLedger, p.ToLedger, report.Count(p.Announcements, "announcement"), report.Duration(p.Elapsed), report.LastLedgerAge(p))
-		if p.Malformed+p.UnknownScheme > 0 {
-			con.Say("Left out %d malformed and %d of an unknown scheme.", p.Malformed, p.UnknownScheme)
-		}
-	case p.CompleteLedger >= p.FromLedger && errors.Is(err, ctx.Err()):
-		con.Say("Interrupted with ledgers %d to %d indexed. Run it again to go on.", p.FromLedger, p.CompleteLedger)
 	}
-	if f.Stats {
-		report.Stats(con, f.Progress)
+	interrupted := exit.Code(ctx, err) == exit.Interrupted
+	indexedSome := progress.CompleteLedger >= progress.FromLedger
+	switch {
+	case err == nil:
+		report.Indexed(con, progress)
+	case interrupted && indexedSome:
+		con.Say("Interrupted with ledgers %d to %d indexed. Run it again to go on.", progress.FromLedger, progress.CompleteLedger)
+	}
+	if f.read.Stats {
+		report.Stats(con, progress)
 	}
 }

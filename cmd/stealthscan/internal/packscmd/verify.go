@@ -16,13 +16,15 @@ import (
 )
 
 type verifyFlags struct {
-	chainflags.Read
+	read chainflags.Read
+	// sample is how many ledgers to compare. It is 0 to compare them all.
 	sample uint32
 }
 
+// NewVerifyCommand returns the command verify.
 func NewVerifyCommand(con *console.Console) *cobra.Command {
 	var f verifyFlags
-	f.ContractsOptional = true
+	f.read.ContractsOptional = true
 	command := &cobra.Command{
 		Use:   "verify --packs URL|DIR [--rpc URL | --network testnet | --lake URL|DIR | --packs URL|DIR]…",
 		Short: "Check packs for damage, and for announcements that they leave out",
@@ -44,52 +46,60 @@ or not all of a range that you gave could; 2 bad arguments; 130 interrupted.`,
 			return f.run(command.Context(), con)
 		},
 	}
-	command.Flags().SortFlags = false
-	f.AddSources(command)
-	f.AddBounds(command)
-	command.Flags().Uint32Var(&f.sample, "sample", 0, "compare only `N` ledgers, picked at random")
-	f.Chain.AddTuning(command, "fail after this long with no progress")
+	flags := command.Flags()
+	flags.SortFlags = false
+	f.read.AddSources(command)
+	f.read.AddBounds(flags)
+	flags.Uint32Var(&f.sample, "sample", 0, "compare only `N` ledgers, picked at random")
+	f.read.AddTuning(command)
 	return command
 }
 
 func (f *verifyFlags) run(ctx context.Context, con *console.Console) error {
-	if len(f.Options.Packs) == 0 {
+	options := &f.read.Options
+	if len(options.Packs) == 0 {
 		return exit.BadInputf("--packs is missing: name the packs to check")
 	}
-	place := f.Options.Packs[0]
-	if f.Options.Packs = f.Options.Packs[1:]; f.sample > 0 && !f.HasSource() {
+	// The first --packs is what is checked. Every other source is what it is compared with.
+	place := options.Packs[0]
+	options.Packs = options.Packs[1:]
+	if f.sample > 0 && !f.read.HasSource() {
 		return exit.BadInputf("--sample needs something to compare with: give --rpc, --lake or other --packs")
 	}
-	if err := f.Complete(con); err != nil {
+	if err := f.read.Complete(con); err != nil {
 		return err
 	}
-	stopMetrics, err := f.Watch(con, report.ShowIndexProgress)
+	stopMetrics, err := f.read.Watch(con, &report.Metrics{}, report.ShowIndexProgress)
 	if err != nil {
 		return err
 	}
 	defer stopMetrics()
-	scanner, err := f.NewScanner()
+	scanner, err := f.read.NewScanner()
 	if err != nil {
 		return err
 	}
 	defer scanner.Close()
-	found, err := scanner.VerifyPacks(ctx, place, f.sample, f.Options)
-	if printErr := report.Findings(con, found); err != nil || printErr != nil {
-		report.Compared(con, found)
-		return errors.Join(err, printErr)
+
+	// What was found before an error is still worth printing.
+	verification, verifyErr := scanner.VerifyPacks(ctx, place, f.sample, *options)
+	printErr := report.Findings(con, verification)
+	if err := errors.Join(verifyErr, printErr); err != nil {
+		report.Compared(con, verification)
+		return err
 	}
-	report.Verified(con, found, f.HasSource())
-	return f.judge(found)
+	report.Verified(con, verification, f.read.HasSource())
+	return f.judge(verification)
 }
 
-func (f *verifyFlags) judge(found host.Verification) error {
-	bounded := f.From != chainflags.Bound{} || f.To != chainflags.Bound{}
+// judge returns an error if the packs have a fault, or if less was checked than the flags asked for.
+func (f *verifyFlags) judge(v host.Verification) error {
+	checkedWholeRange := len(v.Covered) > 0 && len(v.Gaps) == 0 && len(v.Uncompared) == 0
 	switch {
-	case len(found.Findings) > 0:
-		return fmt.Errorf("the packs cannot be trusted: %s. Their keeper can rebuild damaged files with index --repair", report.Count(int64(len(found.Findings)), "fault"))
-	case f.HasSource() && len(found.Compared) == 0:
+	case len(v.Findings) > 0:
+		return fmt.Errorf("the packs cannot be trusted: %s. Their keeper can rebuild damaged files with index --repair", report.Count(len(v.Findings), "fault"))
+	case f.read.HasSource() && len(v.Compared) == 0:
 		return errors.New("nothing was compared, since the packs and the sources have no ledger in common. Give a source that has theirs")
-	case bounded && (len(found.Covered) == 0 || len(found.Gaps)+len(found.Uncompared) > 0):
+	case f.read.HasBound() && !checkedWholeRange:
 		return errors.New("not all of the range could be checked")
 	}
 	return nil

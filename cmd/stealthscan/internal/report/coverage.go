@@ -2,24 +2,24 @@ package report
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/console"
 	"github.com/stealthscan/stealthscan/host"
 )
 
-// maxListed keeps a message short when there are thousands of recipients.
-const maxListed = 5
+// span is the first and the last ledger of an unbroken run, as the host gives them.
+type span = [2]uint32
 
 // Contents says what an inbox holds, and for which ledgers that is everything.
 func Contents(con *console.Console, s *host.Snapshot) {
 	con.Say("The inbox holds %s for %s.%s",
-		Count(int64(len(s.Payments)), "payment"), Count(int64(len(s.Recipients)), "recipient"), ledgerAge(s.Tip.Ledger, s.Tip.Time))
+		Count(len(s.Payments), "payment"), Count(len(s.Recipients), "recipient"), ledgerAge(s.Tip.Ledger, s.Tip.Time))
 	sayCovered(con, s)
 	if s.Owed > 0 {
-		con.Say("Not yet handed to an --exec program: %s.", Count(int64(s.Owed), "payment"))
+		con.Say("Not yet handed to an --exec program: %s.", Count(s.Owed, "payment"))
 	}
-	switch gaps := gapWarning(s); {
+	gaps := gapWarning(s)
+	switch {
 	case gaps != "":
 		con.Say("warning: %s", gaps)
 	case len(s.Recipients) > 0 && s.Progress < 1:
@@ -29,11 +29,11 @@ func Contents(con *console.Console, s *host.Snapshot) {
 
 func sayCovered(con *console.Console, s *host.Snapshot) {
 	if len(s.Recipients) > 0 {
-		con.Say("Covered: %s", describeLedgers(s.Recipients, func(r host.Recipient) [][2]uint32 { return r.Covered }))
+		con.Say("Covered: %s", describeLedgers(s.Recipients, func(r host.Recipient) []span { return r.Covered }))
 	}
 }
 
-// gapWarning is empty if there is no gap.
+// gapWarning names the ledgers that recipients lack and that no source has. It returns "" if there are none.
 func gapWarning(s *host.Snapshot) string {
 	var lacking []host.Recipient
 	for _, recipient := range s.Recipients {
@@ -45,40 +45,42 @@ func gapWarning(s *host.Snapshot) string {
 		return ""
 	}
 	return fmt.Sprintf("payments may be missing, since no source had %s. To fill the gap, sync with --packs or --lake",
-		describeLedgers(lacking, func(r host.Recipient) [][2]uint32 { return r.Gaps }))
+		describeLedgers(lacking, func(r host.Recipient) []span { return r.Gaps }))
 }
 
-// describeLedgers names some spans of each recipient, once for all that have the same.
-func describeLedgers(recipients []host.Recipient, spansOf func(host.Recipient) [][2]uint32) string {
-	var distinct []string
-	sharing := map[string][]string{}
+// describeLedgers names some spans of each recipient. Recipients that have the same spans are listed together.
+func describeLedgers(recipients []host.Recipient, spansOf func(host.Recipient) []span) string {
+	var distinctSpans []string
+	labelsBySpans := map[string][]string{}
 	for _, recipient := range recipients {
 		spans := describeSpans(spansOf(recipient))
-		if sharing[spans] == nil {
-			distinct = append(distinct, spans)
+		if labelsBySpans[spans] == nil {
+			distinctSpans = append(distinctSpans, spans)
 		}
-		sharing[spans] = append(sharing[spans], recipientLabel(recipient.MetaAddress, recipient.Name))
+		labelsBySpans[spans] = append(labelsBySpans[spans], recipientLabel(recipient.MetaAddress, recipient.Name))
 	}
-	for i, spans := range distinct {
-		distinct[i] += " for " + shortList(sharing[spans], ", ")
+	var groups []string
+	for _, spans := range distinctSpans {
+		groups = append(groups, spans+" for "+shortList(labelsBySpans[spans], ", "))
 	}
-	return shortList(distinct, "; ")
+	return shortList(groups, "; ")
 }
 
-func describeSpans(spans [][2]uint32) string {
+func describeSpans(spans []span) string {
 	if len(spans) == 0 {
 		return "no ledger yet"
 	}
 	parts := make([]string, len(spans))
-	for i, span := range spans {
-		parts[i] = fmt.Sprintf("%d to %d", span[0], span[1])
+	for i, ledgers := range spans {
+		parts[i] = fmt.Sprintf("%d to %d", ledgers[0], ledgers[1])
 	}
 	return "ledgers " + shortList(parts, ", ")
 }
 
-func shortList(items []string, separator string) string {
-	if len(items) <= maxListed {
-		return strings.Join(items, separator)
+func countLedgers(spans []span) int64 {
+	var count int64
+	for _, ledgers := range spans {
+		count += int64(ledgers[1]-ledgers[0]) + 1
 	}
-	return fmt.Sprintf("%s%sand %s more", strings.Join(items[:maxListed], separator), separator, number(int64(len(items)-maxListed)))
+	return count
 }

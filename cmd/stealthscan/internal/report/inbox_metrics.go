@@ -12,10 +12,12 @@ import (
 
 // InboxMetrics gives Prometheus the state of an inbox. No label names a recipient.
 type InboxMetrics struct {
-	mu     sync.Mutex
+	mu sync.Mutex
+	// latest is never nil.
 	latest *host.Snapshot
-	// covered is the sum of every recipient's covered ledgers. Progress is its growth.
-	covered      int64
+	// covered is the sum of every recipient's covered ledgers in latest.
+	covered int64
+	// lastProgress is when covered last grew, or else when the run began.
 	lastProgress time.Time
 }
 
@@ -28,16 +30,15 @@ func NewInboxMetrics() *InboxMetrics {
 func (m *InboxMetrics) Update(s *host.Snapshot) {
 	var covered int64
 	for _, recipient := range s.Recipients {
-		for _, span := range recipient.Covered {
-			covered += int64(span[1]-span[0]) + 1
-		}
+		covered += countLedgers(recipient.Covered)
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if covered > m.covered {
 		m.lastProgress = time.Now()
 	}
-	m.latest, m.covered = s, covered
+	m.latest = s
+	m.covered = covered
 }
 
 // Handler serves /metrics.
@@ -45,17 +46,18 @@ func (m *InboxMetrics) Handler() http.Handler { return metricsHandler(m.collect)
 
 func (m *InboxMetrics) collect(out chan<- prometheus.Metric) {
 	m.mu.Lock()
-	s, lastProgress := m.latest, m.lastProgress
+	s := m.latest
+	lastProgress := m.lastProgress
 	m.mu.Unlock()
 	gauge := func(name, help string, value float64) {
 		out <- metric(prometheus.GaugeValue, "inbox_"+name, help, value, nil)
 	}
-	// A lag of zero would pass for health.
+	// The lag is absent until it is known, since zero would pass for health.
 	if !s.Tip.Time.IsZero() {
-		gauge("lag_seconds", "Time since the newest covered ledger closed.", max(time.Since(s.Tip.Time), 0).Seconds())
+		gauge("lag_seconds", "Time since the newest covered ledger closed.", secondsSince(s.Tip.Time))
 	}
 	gauge("tip_ledger", "The newest covered ledger.", float64(s.Tip.Ledger))
-	gauge("last_progress_timestamp_seconds", "When more ledgers were last covered, or else when this run began.", float64(lastProgress.UnixMilli())/1000)
+	gauge("last_progress_timestamp_seconds", "When more ledgers were last covered, or else when this run began.", unixSeconds(lastProgress))
 	gauge("progress_ratio", "The covered part of all that is wanted.", s.Progress)
 	gauge("gaps", "Distinct spans that a recipient lacks and no source has.", float64(countGaps(s.Recipients)))
 	gauge("payments_owed", "Payments that the --exec program has yet to take.", float64(s.Owed))
@@ -63,16 +65,13 @@ func (m *InboxMetrics) collect(out chan<- prometheus.Metric) {
 	gauge("recipients", "Recipients being synced.", float64(len(s.Recipients)))
 	gauge("warnings", "Warnings that hold now.", float64(len(s.Warnings)))
 	for _, state := range []host.InboxState{host.InboxSyncing, host.InboxSynced, host.InboxIncomplete, host.InboxOffline} {
-		current := 0.0
-		if state == s.State {
-			current = 1
-		}
-		out <- metric(prometheus.GaugeValue, "inbox_state", "1 for the state that the inbox is in.", current, prometheus.Labels{"state": string(state)})
+		labels := prometheus.Labels{"state": string(state)}
+		out <- metric(prometheus.GaugeValue, "inbox_state", "1 for the state that the inbox is in.", oneIf(state == s.State), labels)
 	}
 }
 
 func countGaps(recipients []host.Recipient) int {
-	distinct := map[[2]uint32]bool{}
+	distinct := map[span]bool{}
 	for _, recipient := range recipients {
 		for _, gap := range recipient.Gaps {
 			distinct[gap] = true

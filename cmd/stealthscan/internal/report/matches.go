@@ -2,27 +2,23 @@
 package report
 
 import (
-	"encoding/json"
-
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/console"
 	"github.com/stealthscan/stealthscan/host"
 )
 
-// JSONLines returns a printer of one JSON object a match.
+// JSONLines returns a function that prints each match as a line of JSON.
 func JSONLines(con *console.Console) func(host.Match) error {
-	return func(match host.Match) error {
-		line, err := json.Marshal(match)
-		if err != nil {
-			return err
-		}
-		return con.Print(string(line))
-	}
+	return func(match host.Match) error { return con.PrintJSON(match) }
 }
 
-// Table returns a printer of one row a match.
+// Table returns a function that prints each match as a row of a table.
 func Table(con *console.Console, showRecipient bool) func(host.Match) error {
 	t := &table{con: con, showRecipient: showRecipient}
 	return func(match host.Match) error {
-		return t.print(row{Announcement: match.Announcement, time: match.LedgerClosedAt, recipient: recipientLabel(match.MetaAddress, "")})
+		return t.print(row{
+			Announcement: match.Announcement,
+			time:         match.LedgerClosedAt,
+			recipient:    recipientLabel(match.MetaAddress, ""),
+		})
 	}
 }

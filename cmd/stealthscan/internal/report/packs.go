@@ -23,7 +23,7 @@ func Findings(con *console.Console, v host.Verification) error {
 
 // Verified says what a whole verification checked, and what it could not.
 func Verified(con *console.Console, v host.Verification, hadSource bool) {
-	con.Say("Checked %s against the manifest, for %s.", Count(int64(v.Files), "pack"), describeSpans(v.Covered))
+	con.Say("Checked %s against the manifest, for %s.", Count(v.Files, "pack"), describeSpans(v.Covered))
 	Gaps(con, v)
 	Compared(con, v)
 	if len(v.Uncompared) > 0 {
@@ -36,11 +36,7 @@ func Verified(con *console.Console, v host.Verification, hadSource bool) {
 
 // Compared says which ledgers were compared, if any were.
 func Compared(con *console.Console, v host.Verification) {
-	var count int64
-	for _, span := range v.Compared {
-		count += int64(span[1]-span[0]) + 1
-	}
-	if count > 0 {
+	if count := countLedgers(v.Compared); count > 0 {
 		con.Say("Compared the announcements of %s: %s.", Count(count, "ledger"), describeSpans(v.Compared))
 	}
 }

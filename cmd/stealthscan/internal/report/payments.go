@@ -11,7 +11,7 @@ import (
 	"github.com/stealthscan/stealthscan/host"
 )
 
-// Payments returns a printer of one line a payment: JSON, or a table's row.
+// Payments returns a function that prints each payment on a line: as JSON, or as a row of a table.
 func Payments(con *console.Console, asJSON bool) func(host.InboxPayment) error {
 	if asJSON {
 		return func(payment host.InboxPayment) error {
@@ -25,13 +25,23 @@ func Payments(con *console.Console, asJSON bool) func(host.InboxPayment) error {
 	// More recipients may come, so the column is always there.
 	t := &table{con: con, showRecipient: true}
 	return func(payment host.InboxPayment) error {
-		return t.print(row{payment.Announcement, payment.Time, payment.TimeIsEstimate, recipientLabel(payment.MetaAddress, payment.Name), payment.Funds})
+		return t.print(row{
+			Announcement:   payment.Announcement,
+			time:           payment.Time,
+			timeIsEstimate: payment.TimeIsEstimate,
+			recipient:      recipientLabel(payment.MetaAddress, payment.Name),
+			funds:          payment.Funds,
+		})
 	}
 }
 
-// PaymentJSON is one line. It also escapes what JSON allows bare and a terminal would obey, which a name may hold.
+// PaymentJSON returns a payment as one line of JSON. A recipient's name may hold characters
+// that JSON allows and that a terminal would obey, so those are escaped too.
 func PaymentJSON(payment host.InboxPayment) (string, error) {
 	text, err := json.Marshal(payment)
+	if err != nil {
+		return "", err
+	}
 	var line strings.Builder
 	for _, char := range string(text) {
 		if unicode.IsGraphic(char) {
@@ -42,5 +52,5 @@ func PaymentJSON(payment host.InboxPayment) (string, error) {
 			fmt.Fprintf(&line, `\u%04x`, unit)
 		}
 	}
-	return line.String(), err
+	return line.String(), nil
 }

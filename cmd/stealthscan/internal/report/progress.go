@@ -27,6 +27,7 @@ func progressLine(p host.Progress, width int) string {
 	return statusLine(p, width, p.Matches, "payment", "found")
 }
 
+// statusLine fits a run's progress on one line. The last three arguments say what it has done, as in 2, "payment", "found".
 func statusLine(p host.Progress, width int, count int64, thing, verb string) string {
 	total := int64(p.ToLedger) - int64(p.FromLedger) + 1
 	switch {
@@ -37,19 +38,33 @@ func statusLine(p host.Progress, width int, count int64, thing, verb string) str
 	case p.ToLedger == 0 || total < 1:
 		return "Connecting…"
 	}
-	done, left := min(p.Ledgers, total), "?"
-	if done > 0 {
-		left = time.Duration(float64(p.Elapsed) / float64(done) * float64(total-done)).Round(time.Second).String()
-	}
-	figures := fmt.Sprintf("%s announcements/s, %s left, %s %s", number(perSecond(p.Announcements, p.Elapsed)), left, number(count), verb)
+	done := min(p.Ledgers, total)
+	rate := number(perSecond(p.Announcements, p.Elapsed))
+	figures := fmt.Sprintf("%s announcements/s, %s left, %s %s", rate, timeLeft(p.Elapsed, done, total), number(count), verb)
 	return bar(p.ResumedLedgers+done, p.ResumedLedgers+total, width) + " " + figures
 }
 
-// bar leaves room for figures on a line of the given width. It ignores their length, so that it stays still.
+// timeLeft assumes that the rest of the ledgers go as fast as those that are done.
+func timeLeft(elapsed time.Duration, done, total int64) string {
+	if done <= 0 {
+		return "?"
+	}
+	perLedger := float64(elapsed) / float64(done)
+	left := time.Duration(perLedger * float64(total-done))
+	return left.Round(time.Second).String()
+}
+
+// bar draws a progress bar for a line of the given width.
+// It leaves a fixed room for the figures, so that its length does not change with theirs.
 func bar(done, total int64, width int) string {
-	const roomForFigures = 60
-	cells := int64(min(max(width-roomForFigures, 5), 40))
-	return fmt.Sprintf("%4d%% |%-*s|", 100*done/total, cells, strings.Repeat("█", int(cells*done/total)))
+	const (
+		roomForFigures = 60
+		minCells       = 5
+		maxCells       = 40
+	)
+	cells := int64(min(max(width-roomForFigures, minCells), maxCells))
+	filled := strings.Repeat("█", int(cells*done/total))
+	return fmt.Sprintf("%4d%% |%-*s|", 100*done/total, cells, filled)
 }
 
 func perSecond(count int64, elapsed time.Duration) int64 {

@@ -10,163 +10,199 @@ import (
 	"github.com/stealthscan/stealthscan/internal/mask/typed"
 )
 
+// SyncOptions says how a sync is shown.
+type SyncOptions struct {
+	JSON bool
+	// Following is set if the sync goes on after it has caught up.
+	Following bool
+	// AwaitsFunds holds back a payment's line until its balances have been looked up, unless lookups fail.
+	AwaitsFunds bool
+}
+
 // Sync shows what changes in an inbox during one run.
 type Sync struct {
-	// AwaitsFunds holds back a payment's line until it has been looked up, unless lookups fail.
-	AwaitsFunds bool
-
 	con          *console.Console
+	options      SyncOptions
 	printPayment func(host.InboxPayment) error
-	following    bool
 	began        time.Time
-
+	// storedRecipients are those that the inbox held before this run.
 	storedRecipients []host.Recipient
+
 	// known holds the payments that were stored before this run, or printed in it.
-	known   map[paymentID]bool
+	known map[paymentID]bool
+	// printed counts the payments that were printed in this run.
 	printed int64
-	holding bool
-	shown   *host.Snapshot
-	gaps    string
+	// holdingBack is set while a payment of shown waits for its balances, and so is not yet known.
+	holdingBack bool
+	// shown is the last snapshot that was shown. It is empty at first, and never nil.
+	shown *host.Snapshot
+	// shownGaps is the warning about gaps that was last printed, or "" once they are filled.
+	shownGaps string
 }
 
 type paymentID struct{ metaAddress, stealthAddress string }
 
+func idOf(payment host.InboxPayment) paymentID {
+	return paymentID{metaAddress: payment.MetaAddress, stealthAddress: payment.StealthAddress}
+}
+
 // NewSync takes what the inbox held before the run.
-func NewSync(con *console.Console, before *host.Snapshot, asJSON, following bool) *Sync {
-	v := &Sync{
-		con: con, printPayment: Payments(con, asJSON), following: following, began: time.Now(),
-		storedRecipients: before.Recipients, known: make(map[paymentID]bool, len(before.Payments)), shown: &host.Snapshot{},
-	}
+func NewSync(con *console.Console, before *host.Snapshot, options SyncOptions) *Sync {
+	known := make(map[paymentID]bool, len(before.Payments))
 	for _, payment := range before.Payments {
-		v.known[paymentID{payment.MetaAddress, payment.StealthAddress}] = true
+		known[idOf(payment)] = true
 	}
-	return v
+	return &Sync{
+		con:              con,
+		options:          options,
+		printPayment:     Payments(con, options.JSON),
+		began:            time.Now(),
+		storedRecipients: before.Recipients,
+		known:            known,
+		shown:            &host.Snapshot{},
+	}
 }
 
 // NoteKeyless names the stored recipients that a snapshot lacks, since "synced" says nothing of them.
-func (v *Sync) NoteKeyless(s *host.Snapshot) {
+func (s *Sync) NoteKeyless(snapshot *host.Snapshot) {
 	hasKey := map[string]bool{}
-	for _, recipient := range s.Recipients {
+	for _, recipient := range snapshot.Recipients {
 		hasKey[recipient.MetaAddress] = true
 	}
 	var keyless []string
-	for _, recipient := range v.storedRecipients {
+	for _, recipient := range s.storedRecipients {
 		if !hasKey[recipient.MetaAddress] {
 			keyless = append(keyless, recipientLabel(recipient.MetaAddress, recipient.Name))
 		}
 	}
 	if len(keyless) > 0 {
-		v.con.Say("warning: no key was given for %s in the inbox. Those payments are kept, and not synced or handed over", shortList(keyless, ", "))
+		s.con.Say("warning: no key was given for %s in the inbox. Those payments are kept, and not synced or handed over", shortList(keyless, ", "))
 	}
 }
 
 // Show prints the payments and warnings that are new, and redraws the status line.
-func (v *Sync) Show(s *host.Snapshot) error {
-	if s != v.shown {
-		failing := slices.ContainsFunc(s.Warnings, func(w host.Warning) bool { return w.Code == "balances_failed" })
-		if err := v.printNew(s.Payments, v.AwaitsFunds && !failing); err != nil {
+func (s *Sync) Show(snapshot *host.Snapshot) error {
+	if snapshot != s.shown {
+		lookupsFail := slices.ContainsFunc(snapshot.Warnings, func(w host.Warning) bool { return w.Code == "balances_failed" })
+		if err := s.printNew(snapshot.Payments, s.options.AwaitsFunds && !lookupsFail); err != nil {
 			return err
 		}
-		v.warn(s)
-		v.shown = s
+		s.sayNewWarnings(snapshot.Warnings)
+		s.sayNewGaps(snapshot)
+		s.shown = snapshot
 	}
-	if v.con.Interactive() {
-		v.con.ShowStatus(v.statusLine(s, v.con.Width()))
+	if s.con.Interactive() {
+		s.con.ShowStatus(s.statusLine(snapshot, s.con.Width()))
 	}
 	return nil
 }
 
-// PrintRest prints every payment that has not been.
-func (v *Sync) PrintRest(payments []host.InboxPayment) error { return v.printNew(payments, false) }
+// PrintRest prints every payment that is still unprinted, with or without its balances.
+func (s *Sync) PrintRest(payments []host.InboxPayment) error { return s.printNew(payments, false) }
 
-func (v *Sync) printNew(payments []host.InboxPayment, needsFunds bool) error {
+func (s *Sync) printNew(payments []host.InboxPayment, needsFunds bool) error {
 	// A sync removes no payment, so the count shows whether there is a new one.
-	if len(payments) == len(v.shown.Payments) && !v.holding {
+	if len(payments) == len(s.shown.Payments) && !s.holdingBack {
 		return nil
 	}
-	v.holding = false
+	s.holdingBack = false
 	for _, payment := range payments {
-		id := paymentID{payment.MetaAddress, payment.StealthAddress}
-		if v.known[id] {
+		id := idOf(payment)
+		if s.known[id] {
 			continue
 		}
 		if needsFunds && payment.Funds == nil {
-			v.holding = true
+			s.holdingBack = true
 			continue
 		}
-		if err := v.printPayment(payment); err != nil {
+		if err := s.printPayment(payment); err != nil {
 			return err
 		}
-		v.known[id] = true
-		v.printed++
+		s.known[id] = true
+		s.printed++
 	}
 	return nil
 }
 
-func (v *Sync) warn(s *host.Snapshot) {
-	for _, warning := range s.Warnings {
-		// One that holds may change its words, as when a 502 follows a 503, so only one more of its code has begun.
-		if countOf(warning, s.Warnings) > countOf(warning, v.shown.Warnings) && !slices.Contains(v.shown.Warnings, warning) {
-			v.con.Say("warning: %s", typed.HideKeys(warning.Message))
+// sayNewWarnings prints each warning once, when it begins.
+// A warning that lasts may change its words, as when a 502 follows a 503.
+// So new words count as a new warning only if there are also more warnings of that code than before.
+func (s *Sync) sayNewWarnings(warnings []host.Warning) {
+	before := s.shown.Warnings
+	for _, warning := range warnings {
+		hasNewWords := !slices.Contains(before, warning)
+		moreOfItsCode := countLike(warning, warnings) > countLike(warning, before)
+		if hasNewWords && moreOfItsCode {
+			s.con.Say("warning: %s", typed.HideKeys(warning.Message))
 		}
 	}
-	// A run that ends has an error to name its gap.
-	if !v.following || s.State != host.InboxIncomplete && s.State != host.InboxSynced {
-		return
-	}
-	gaps := gapWarning(s)
-	if gaps != "" && gaps != v.gaps {
-		v.con.Say("warning: %s", gaps)
-	}
-	v.gaps = gaps
 }
 
-func countOf(like host.Warning, warnings []host.Warning) (count int) {
+// sayNewGaps warns of the gaps whenever they change, once the sync has read all that it can.
+func (s *Sync) sayNewGaps(snapshot *host.Snapshot) {
+	if !s.options.Following {
+		// A sync that ends names its gaps in its error.
+		return
+	}
+	caughtUp := snapshot.State == host.InboxSynced || snapshot.State == host.InboxIncomplete
+	if !caughtUp {
+		return
+	}
+	gaps := gapWarning(snapshot)
+	if gaps != "" && gaps != s.shownGaps {
+		s.con.Say("warning: %s", gaps)
+	}
+	s.shownGaps = gaps
+}
+
+// countLike counts the warnings that have the same code as one.
+func countLike(one host.Warning, warnings []host.Warning) int {
+	count := 0
 	for _, warning := range warnings {
-		if warning.Code == like.Code {
+		if warning.Code == one.Code {
 			count++
 		}
 	}
 	return count
 }
 
-func (v *Sync) statusLine(s *host.Snapshot, width int) string {
-	figures := Count(v.printed, "new payment")
-	if s.Owed > 0 {
-		figures += fmt.Sprintf(", %s owed", number(int64(s.Owed)))
+func (s *Sync) statusLine(snapshot *host.Snapshot, width int) string {
+	figures := Count(s.printed, "new payment")
+	if snapshot.Owed > 0 {
+		figures += fmt.Sprintf(", %s owed", number(snapshot.Owed))
 	}
-	tip := fmt.Sprintf("ledger %d", s.Tip.Ledger)
-	if !s.Tip.Time.IsZero() {
-		tip += fmt.Sprintf(" (closed %s)", age(s.Tip.Time))
+	tip := fmt.Sprintf("ledger %d", snapshot.Tip.Ledger)
+	if !snapshot.Tip.Time.IsZero() {
+		tip += fmt.Sprintf(" (closed %s)", age(snapshot.Tip.Time))
 	}
 	switch {
-	case s.State == host.InboxOffline:
+	case snapshot.State == host.InboxOffline:
 		return fmt.Sprintf("Offline and trying again, %s. Ctrl-C stops.", figures)
-	case s.Tip.Ledger == 0:
+	case snapshot.Tip.Ledger == 0:
 		return "Connecting…"
-	case s.State == host.InboxSynced:
+	case snapshot.State == host.InboxSynced:
 		return fmt.Sprintf("Synced to %s, %s. Ctrl-C stops.", tip, figures)
-	case s.State == host.InboxIncomplete:
+	case snapshot.State == host.InboxIncomplete:
 		return fmt.Sprintf("At %s with a gap, %s. Ctrl-C stops.", tip, figures)
 	}
 	const steps = 1000
-	return fmt.Sprintf("%s at %s, %s", bar(int64(s.Progress*steps), steps, width), tip, figures)
+	return fmt.Sprintf("%s at %s, %s", bar(int64(snapshot.Progress*steps), steps, width), tip, figures)
 }
 
-// Summarize ends a run, of which outcome says how, as in "Synced".
-func (v *Sync) Summarize(outcome string, s *host.Snapshot, handedOver int64) {
-	v.con.Say("%s after %s, with %s and %s in all.%s", outcome, Duration(time.Since(v.began)),
-		Count(v.printed, "new payment"), number(int64(len(s.Payments))), ledgerAge(s.Tip.Ledger, s.Tip.Time))
-	sayCovered(v.con, s)
-	if handedOver > 0 || s.Owed > 0 {
-		v.con.Say("Handed over %s, with %s still owed.", Count(handedOver, "payment"), number(int64(s.Owed)))
+// Summarize says what the run did. The first sentence starts with outcome, such as "Synced".
+func (s *Sync) Summarize(outcome string, snapshot *host.Snapshot, delivered int64) {
+	s.con.Say("%s after %s, with %s and %s in all.%s", outcome, Duration(time.Since(s.began)),
+		Count(s.printed, "new payment"), number(len(snapshot.Payments)), ledgerAge(snapshot.Tip.Ledger, snapshot.Tip.Time))
+	sayCovered(s.con, snapshot)
+	if delivered > 0 || snapshot.Owed > 0 {
+		s.con.Say("Handed over %s, with %s still owed.", Count(delivered, "payment"), number(snapshot.Owed))
 	}
 }
 
 // KeysReloaded says what came of an edit to a key file.
-func KeysReloaded(con *console.Console, path string, added, left int) {
-	con.Say("Key file %s changed: %s.", path, Count(int64(added), "new key"))
-	if left > 0 {
-		con.Say("%s left it. A key that leaves is synced until the next start, and its payments stay in the inbox.", Count(int64(left), "key"))
+func KeysReloaded(con *console.Console, path string, added, removed int) {
+	con.Say("Key file %s changed: %s.", path, Count(added, "new key"))
+	if removed > 0 {
+		con.Say("%s left it. A key that leaves is synced until the next start, and its payments stay in the inbox.", Count(removed, "key"))
 	}
 }

@@ -30,7 +30,7 @@ func TestTheStatusLineOfASync(t *testing.T) {
 
 func TestAWarningIsPrintedEachTimeThatItBegins(t *testing.T) {
 	var said strings.Builder
-	view := NewSync(&console.Console{Err: &said}, &host.Snapshot{}, false, true)
+	view := NewSync(&console.Console{Err: &said}, &host.Snapshot{}, SyncOptions{Following: true})
 	down, gone := host.Warning{Code: "no_progress", Message: "down"}, host.Warning{Code: "announcer_missing", Message: "gone"}
 	stillDown, goneToo := host.Warning{Code: down.Code, Message: "still down"}, host.Warning{Code: gone.Code, Message: "gone too"}
 	for _, warnings := range [][]host.Warning{{gone}, {gone, down}, {gone, stillDown}, {gone}, {down, gone, goneToo}} {

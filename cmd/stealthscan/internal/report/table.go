@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -15,35 +14,51 @@ import (
 type table struct {
 	con           *console.Console
 	showRecipient bool
-	hasHeading    bool
+	// hasHeading is set by the first row, so that a table with no rows prints nothing.
+	hasHeading bool
 }
 
 type row struct {
 	host.Announcement
+	// time is zero if no source gave one.
 	time           time.Time
 	timeIsEstimate bool
 	recipient      string
-	funds          *host.Funds
+	// funds is nil if the balances were not looked up.
+	funds *host.Funds
+}
+
+func (r row) date() string {
+	if r.time.IsZero() {
+		return "-"
+	}
+	return r.time.UTC().Format(time.DateOnly)
+}
+
+// notes returns what follows the columns.
+func (r row) notes() string {
+	var notes []string
+	if r.funds != nil {
+		notes = append(notes, describeFunds(r.funds))
+	}
+	if r.timeIsEstimate {
+		notes = append(notes, "date estimated")
+	}
+	if r.Unverified {
+		notes = append(notes, "unverified")
+	}
+	return strings.Join(notes, "  ")
 }
 
 func (t *table) print(r row) error {
-	heading, date, note := "", "-", ""
+	ledger := strconv.FormatUint(uint64(r.Ledger), 10)
+	text := t.line(ledger, r.date(), r.StealthAddress, r.recipient, r.notes())
 	if !t.hasHeading {
-		heading, t.hasHeading = t.line("LEDGER", "DATE (UTC)", "STEALTH ADDRESS", "RECIPIENT", "")+"\n", true
+		heading := t.line("LEDGER", "DATE (UTC)", "STEALTH ADDRESS", "RECIPIENT", "")
+		text = heading + "\n" + text
+		t.hasHeading = true
 	}
-	if !r.time.IsZero() {
-		date = r.time.UTC().Format(time.DateOnly)
-	}
-	if r.funds != nil {
-		note = describeFunds(r.funds) + "  "
-	}
-	if r.timeIsEstimate {
-		note += "date estimated  "
-	}
-	if r.Unverified {
-		note += "unverified"
-	}
-	return t.con.Print(heading + t.line(strconv.FormatUint(uint64(r.Ledger), 10), date, r.StealthAddress, r.recipient, note))
+	return t.con.Print(text)
 }
 
 func (t *table) line(ledger, date, address, recipient, note string) string {
@@ -67,9 +82,4 @@ func describeFunds(funds *host.Funds) string {
 		amounts = append(amounts, balance.Amount+" "+code)
 	}
 	return strings.Join(amounts, " + ")
-}
-
-func recipientLabel(metaAddress, name string) string {
-	const width = len("st:xlm:") + 12
-	return cmp.Or(name, fmt.Sprintf("%.*s…", width, metaAddress))
 }

@@ -1,10 +1,10 @@
+// Package scancmd is the command scan, which prints the matches in one range of the chain.
 package scancmd
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -19,12 +19,14 @@ import (
 )
 
 type scanFlags struct {
-	chainflags.Read
-	keyring.Flags
-	state string
-	json  bool
+	read chainflags.Read
+	keys keyring.Flags
+	// statePath is empty if no checkpoint is to be kept.
+	statePath string
+	json      bool
 }
 
+// NewScanCommand returns the command scan.
 func NewScanCommand(con *console.Console) *cobra.Command {
 	var f scanFlags
 	command := &cobra.Command{
@@ -45,36 +47,41 @@ Exit codes: 0 the whole range was scanned, 1 it was not,
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
-	f.AddKeys(flags)
-	f.AddSources(command)
-	f.AddRange(command)
-	f.AddTags(command)
-	cli.AddPath(flags, &f.state, "state", "resume from the checkpoint in this `FILE`, and keep it up to date")
+	f.keys.AddKeys(flags)
+	f.read.AddSources(command)
+	f.read.AddBounds(flags)
+	f.read.AddFollow(flags)
+	f.keys.AddTags(command)
+	cli.AddPath(flags, &f.statePath, "state", "resume from the checkpoint in this `FILE`, and keep it up to date")
 	flags.BoolVar(&f.json, "json", false, "print each match as a line of JSON")
-	f.AddTuning(command)
+	f.read.AddTuning(command)
+	f.read.AddStats(flags)
 	return command
 }
 
-// complete checks the flags and moves them into the options. The scan checks the rest.
+// complete checks the flags and moves them into the options. The host checks the rest.
 func (f *scanFlags) complete(con *console.Console) error {
-	f.Options.Tags = host.Tags(f.Tags)
 	switch {
-	case len(f.KeyFiles) == 0:
+	case len(f.keys.Paths) == 0:
 		return keyring.ErrNoKeys
-	case !f.HasSource():
+	case !f.read.HasSource():
 		return exit.BadInputf("there is nothing to scan: give --rpc, --network, --lake or --packs")
 	}
-	return f.Read.Complete(con)
+	f.read.Options.Tags = f.keys.Tags
+	return f.read.Complete(con)
 }
 
-func (f *scanFlags) run(ctx context.Context, con *console.Console) (err error) {
+func (f *scanFlags) run(ctx context.Context, con *console.Console) error {
 	if err := f.complete(con); err != nil {
 		return err
 	}
-	if f.Options.Keys, err = keyring.Load(ctx, con, f.KeyFiles, &f.Passphrase); err != nil {
+	keys, err := keyring.Load(ctx, con, &f.keys)
+	if err != nil {
 		return err
 	}
-	stopMetrics, err := f.Watch(con, report.ShowProgress)
+	f.read.Options.Keys = keys
+	var metrics report.Metrics
+	stopMetrics, err := f.read.Watch(con, &metrics, report.ShowProgress)
 	if err != nil {
 		return err
 	}
@@ -84,53 +91,63 @@ func (f *scanFlags) run(ctx context.Context, con *console.Console) (err error) {
 		return err
 	}
 
-	printed, err := f.printMatches(ctx, con)
-	// An unsaved checkpoint matters more than Ctrl-C, and less than what stopped the scan.
-	if saveErr := closeState(); saveErr != nil && (err == nil || ctx.Err() != nil || errors.Is(err, saveErr)) {
-		err = exit.OutputError{Err: saveErr}
+	printed, scanErr := f.printMatches(ctx, con)
+	saveErr := closeState()
+	err = errorToReport(ctx, scanErr, saveErr)
+	f.summarize(ctx, con, metrics.Latest(), printed, err)
+	if errors.Is(err, host.ErrInvalidCheckpoint) {
+		return fmt.Errorf("state file %s was refused and left as it is: %w", f.statePath, err)
 	}
-	f.summarize(ctx, con, f.Progress, printed, err)
-	switch {
-	case errors.Is(err, host.ErrInvalidKey):
-		return fmt.Errorf("key file %s: %w", exit.DescribePath(strings.Join(f.KeyFiles, ", ")), err)
-	case errors.Is(err, host.ErrInvalidCheckpoint):
-		return fmt.Errorf("state file %s was refused and left as it is: %w", f.state, err)
+	return keyring.Blame(err, f.keys.Paths...)
+}
+
+// errorToReport chooses between the scan's error and that of saving its last checkpoint.
+// An unsaved checkpoint matters more than Ctrl-C, and less than another fault that stopped the scan.
+func errorToReport(ctx context.Context, scanErr, saveErr error) error {
+	if saveErr == nil {
+		return scanErr
 	}
-	return err
+	scanFailed := scanErr != nil && ctx.Err() == nil
+	if scanFailed && !errors.Is(scanErr, saveErr) {
+		return scanErr
+	}
+	return exit.OutputError{Err: saveErr}
 }
 
 // openState connects the scan to the state file, if there is one.
 func (f *scanFlags) openState(con *console.Console) (closeState func() error, err error) {
-	if f.state == "" {
+	if f.statePath == "" {
 		return func() error { return nil }, nil
 	}
 	if con.OutMayBeClosed() {
 		return nil, errors.New("stdout is closed or ignored, so the state file would pass matches that nobody saw. Send stdout to a file or a pipe")
 	}
 	// Matches reach the disk before the checkpoint that covers them.
-	state, err := statefile.Open(f.state, con.SyncOut)
+	state, err := statefile.Open(f.statePath, con.SyncOut)
 	if err != nil {
-		return nil, exit.BadInputf("state file %s: %w", f.state, err)
+		return nil, exit.BadInputf("state file %s: %w", f.statePath, err)
 	}
 	if con.OutIsDiscarded() {
 		con.Say("warning: stdout is discarded, and a run that resumes from this state file will not print these matches again")
 	}
-	f.Options.Checkpoint, f.Options.OnCheckpoint = state.Checkpoint, state.Save
+	f.read.Options.Checkpoint = state.Checkpoint
+	f.read.Options.OnCheckpoint = state.Save
 	return state.Close, nil
 }
 
 // printMatches runs the scan, and returns how many matches reached stdout.
 func (f *scanFlags) printMatches(ctx context.Context, con *console.Console) (printed int64, err error) {
-	scanner, err := f.NewScanner()
+	scanner, err := f.read.NewScanner()
 	if err != nil {
 		return 0, err
 	}
 	defer scanner.Close()
-	printMatch := report.Table(con, len(f.Options.Keys) > 1)
+	showRecipient := len(f.read.Options.Keys) > 1
+	printMatch := report.Table(con, showRecipient)
 	if f.json {
 		printMatch = report.JSONLines(con)
 	}
-	for match, err := range scanner.Scan(ctx, f.Options) {
+	for match, err := range scanner.Scan(ctx, f.read.Options) {
 		if err != nil {
 			return printed, err
 		}
@@ -143,19 +160,24 @@ func (f *scanFlags) printMatches(ctx context.Context, con *console.Console) (pri
 	return printed, nil
 }
 
+// summarize says how far the scan came, given the error that it ended with.
 func (f *scanFlags) summarize(ctx context.Context, con *console.Console, progress host.Progress, printed int64, err error) {
 	con.ClearStatus()
-	switch code := exit.Code(ctx, err); {
+	code := exit.Code(ctx, err)
+	switch {
 	case code == exit.OK:
 		report.Finished(con, progress)
 	case code == exit.Interrupted:
 		report.Stopped(con, "Interrupted", progress, printed)
 	case progress.FromLedger == 0:
+		// The scan failed before it had a range, so its error says all there is to say.
 		return
-	case !errors.As(err, new(exit.OutputError)):
+	case errors.As(err, new(exit.OutputError)):
+		// The progress would claim ledgers whose matches or checkpoint were not written.
+	default:
 		report.Stopped(con, "Stopped", progress, printed)
 	}
-	if f.Stats {
+	if f.read.Stats {
 		report.Stats(con, progress)
 	}
 }

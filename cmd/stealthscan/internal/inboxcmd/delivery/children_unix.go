@@ -18,6 +18,7 @@ func runWithChildren(ctx context.Context, command *exec.Cmd) error {
 	}
 	err := command.Wait()
 	if err != nil && ctx.Err() != nil {
+		// Wait kills only the program itself, and a child may have ignored SIGTERM.
 		_ = signalGroup(syscall.SIGKILL)
 	}
 	return err

@@ -1,4 +1,4 @@
-// Package delivery gives payments to a program of the user's.
+// Package delivery delivers payments to the program that the user named with --exec.
 package delivery
 
 import (
@@ -25,8 +25,8 @@ type Program struct {
 	Env []string
 	// Output takes its stdout and its stderr.
 	Output io.Writer
-	// Limit is how long one run may take.
-	Limit time.Duration
+	// Timeout is how long one run may take.
+	Timeout time.Duration
 
 	path string
 
@@ -37,8 +37,9 @@ type Program struct {
 // Record is how the runs so far have gone.
 type Record struct {
 	Succeeded int64
-	// Failure is the last run's, or nil. FailingFor is how long after the first of an unbroken series it came.
-	Failure    error
+	// Failure is the last run's error. It is nil if that run succeeded, and the fields below are then zero.
+	Failure error
+	// FailingFor is the time from the first to the last of the failures since the last success.
 	FailingFor time.Duration
 
 	firstFailure time.Time
@@ -57,7 +58,7 @@ func Find(name string) (*Program, error) {
 	return nil, fmt.Errorf("%w. %s", usertext.WithoutPath(errors.Unwrap(err)), advice)
 }
 
-// Run gives the program some input, and returns nil only if it exits 0 within the limit.
+// Run gives the program some input, and returns nil only if it exits 0 within the timeout.
 func (p *Program) Run(ctx context.Context, input []byte) error {
 	err := p.execute(ctx, input)
 	p.mu.Lock()
@@ -66,7 +67,7 @@ func (p *Program) Run(ctx context.Context, input []byte) error {
 	return err
 }
 
-// Record is safe to call during a run.
+// Record returns how the runs so far have gone. It is safe to call during a run.
 func (p *Program) Record() Record {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -81,18 +82,27 @@ func (r *Record) add(outcome error, now time.Time) {
 	if r.Failure == nil {
 		r.firstFailure = now
 	}
-	r.Failure, r.FailingFor = outcome, now.Sub(r.firstFailure)
+	r.Failure = outcome
+	r.FailingFor = now.Sub(r.firstFailure)
 }
 
 func (p *Program) execute(ctx context.Context, input []byte) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, p.Limit, fmt.Errorf("it was stopped after %v (--exec-timeout)", p.Limit))
+	timedOut := fmt.Errorf("it was stopped after %v (--exec-timeout)", p.Timeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, p.Timeout, timedOut)
 	defer cancel()
 	command := exec.CommandContext(ctx, p.path)
-	command.Env, command.WaitDelay = p.Env, stopGrace
-	command.Stdin, command.Stdout, command.Stderr = bytes.NewReader(input), p.Output, p.Output
-	switch err := runWithChildren(ctx, command); {
-	// ErrWaitDelay is an exit 0 that left a child of the program holding its input.
-	case err == nil, errors.Is(err, exec.ErrWaitDelay):
+	command.Env = p.Env
+	command.Stdin = bytes.NewReader(input)
+	command.Stdout = p.Output
+	command.Stderr = p.Output
+	command.WaitDelay = stopGrace
+
+	err := runWithChildren(ctx, command)
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, exec.ErrWaitDelay):
+		// The program exited 0, and left a child holding its input.
 		return nil
 	case ctx.Err() != nil:
 		return context.Cause(ctx)

@@ -18,7 +18,7 @@ func shell(t *testing.T, output io.Writer) *Program {
 	if err != nil {
 		t.Fatal(err)
 	}
-	program.Env, program.Output, program.Limit = os.Environ(), output, time.Minute
+	program.Env, program.Output, program.Timeout = os.Environ(), output, time.Minute
 	return program
 }
 
@@ -78,7 +78,7 @@ func TestAScriptThatCannotStartGetsItsRemedy(t *testing.T) {
 		}
 		program, err := Find(path)
 		if err == nil {
-			program.Limit = time.Minute
+			program.Timeout = time.Minute
 			err = program.Run(t.Context(), nil)
 		}
 		if err == nil || !strings.Contains(err.Error(), c.want) {

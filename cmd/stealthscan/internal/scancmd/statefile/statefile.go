@@ -20,8 +20,8 @@ import (
 
 const (
 	maxSize = 64 << 10
-	// writeInterval spaces the writes, since each waits for the disk. It is about
-	// the quickest that a server answers, so a kill undoes one more page a slot at most.
+	// writeInterval spaces the writes, since each waits for the disk. A server rarely answers faster than this,
+	// so the delay costs a killed scan at most one more page for each request that it keeps in flight.
 	writeInterval = 25 * time.Millisecond
 )
 
@@ -33,10 +33,14 @@ type File struct {
 	lock        *filelock.Lock
 	beforeWrite func() error
 	// pending holds the newest checkpoint that is not yet being written.
-	pending          chan string
-	closing, stopped chan struct{}
+	pending chan string
+	// closing is closed by Close, so that the last write does not wait for its interval.
+	closing chan struct{}
+	// stopped is closed once nothing more will be written.
+	stopped chan struct{}
 
-	mu  sync.Mutex
+	mu sync.Mutex
+	// err is nil until a write fails. No write follows that one.
 	err error
 }
 
@@ -56,13 +60,18 @@ func Open(path string, beforeWrite func() error) (*File, error) {
 		return nil, err
 	}
 	f := &File{
-		Checkpoint: checkpoint, lock: lock, beforeWrite: beforeWrite,
-		pending: make(chan string, 1), closing: make(chan struct{}), stopped: make(chan struct{}),
+		Checkpoint:  checkpoint,
+		lock:        lock,
+		beforeWrite: beforeWrite,
+		pending:     make(chan string, 1),
+		closing:     make(chan struct{}),
+		stopped:     make(chan struct{}),
 	}
 	go f.keepWriting()
 	return f, nil
 }
 
+// read returns the checkpoint in a file, or "" if there is no file.
 func read(path string) (string, error) {
 	text, err := usertext.ReadFile(path, maxSize)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -71,19 +80,23 @@ func read(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	// To start afresh here could skip, with no word, ledgers that RPC has dropped since.
-	if text = strings.TrimSpace(usertext.Plain(text)); text == "" {
+	text = strings.TrimSpace(usertext.Plain(text))
+	if text == "" {
+		// To start afresh here could skip, with no warning, ledgers that RPC has dropped since.
 		return "", errors.New("it is empty, and a scan never leaves it so: delete it to scan from the start")
 	}
-	if compact := new(bytes.Buffer); json.Compact(compact, []byte(text)) == nil {
-		text = compact.String()
+	// An editor may have indented the file. Text that is not JSON is left for the core to refuse.
+	var compact bytes.Buffer
+	if err := json.Compact(&compact, []byte(text)); err == nil {
+		return compact.String(), nil
 	}
 	return text, nil
 }
 
 // Save queues a checkpoint without waiting for the disk. It returns the error of an earlier write.
-// It is for one goroutine.
+// Only one goroutine may call it.
 func (f *File) Save(checkpoint string) error {
+	// A checkpoint that is still waiting is out of date. Dropping it leaves room, so the send cannot block.
 	select {
 	case <-f.pending:
 	default:
@@ -110,11 +123,7 @@ func (f *File) failure() error {
 func (f *File) keepWriting() {
 	defer close(f.stopped)
 	for checkpoint := range f.pending {
-		err := f.beforeWrite()
-		if err == nil {
-			err = replace(f.lock.Path, checkpoint+"\n")
-		}
-		if err != nil {
+		if err := f.write(checkpoint); err != nil {
 			f.mu.Lock()
 			f.err = fmt.Errorf("cannot save the checkpoint, so the next run resumes from the one before: %w", err)
 			f.mu.Unlock()
@@ -127,8 +136,15 @@ func (f *File) keepWriting() {
 	}
 }
 
-// replace swaps in a file's new text at once. The temporary file goes in a folder that the lock makes ours alone:
-// beside the file, one that a killed run left could not be told from that of a running scan with a similar name.
+func (f *File) write(checkpoint string) error {
+	if err := f.beforeWrite(); err != nil {
+		return err
+	}
+	return replace(f.lock.Path, checkpoint+"\n")
+}
+
+// replace swaps in a file's new text at once. The temporary file goes in a folder of its own, which the lock covers.
+// Beside the state file, one that a killed run left could not be told from that of a running scan with a similar name.
 func replace(path, text string) error {
 	staging := path + ".tmp"
 	removeStaging(staging)
@@ -139,7 +155,7 @@ func replace(path, text string) error {
 	return atomicfile.WriteVia(staging, path, []byte(text), 0o600)
 }
 
-// removeStaging removes what a killed run left: the folder, or the plain file that the first release had in its place.
+// removeStaging removes what a killed run left at that path: a folder of temporary files, or a plain file.
 func removeStaging(staging string) {
 	files, _ := os.ReadDir(staging)
 	for _, file := range files {
