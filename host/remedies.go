@@ -28,11 +28,11 @@ var goWording = &remedy.Wording{
 		},
 		remedy.Syncing: {
 			remedy.AddHistory: "Add packs or a lake that has them (Packs, Lake). " +
-				"A stored start only moves earlier, so if it was a mistake, use a new Store, or Remove the recipient",
+				"A stored start only moves earlier, so if it was a mistake, use a new store, or Remove the recipient",
 			remedy.GiveStart:     "Give a ledger or a date to start from (SinceLedger or SinceTime)",
 			remedy.WriteDate:     "If that was meant as a date, give it as SinceTime",
-			remedy.StartAfresh:   "To start afresh, use a new Store, and keep the old one",
-			remedy.MatchNetworks: "Use a source for that network, or another Store",
+			remedy.StartAfresh:   "To start afresh, use a new store (InboxOptions.Store), and keep the old one",
+			remedy.MatchNetworks: "Use a source for that network, or another store",
 		},
 	},
 }
