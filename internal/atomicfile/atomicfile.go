@@ -29,14 +29,22 @@ func WriteVia(staging, path string, data []byte, mode fs.FileMode) error {
 	if err := file.CloseAtomicallyReplace(); err != nil {
 		return err
 	}
-	// Not every system can sync a folder. Without it a power cut may bring back the older file, whole.
-	if folder, err := os.Open(filepath.Dir(path)); err == nil {
-		_ = folder.Sync()
-		_ = folder.Close()
-	}
+	syncFolder(filepath.Dir(path))
 	return nil
 }
 
+// syncFolder puts a rename on the disk. It ignores failure, because not every system can sync a folder.
+// On those a power cut may bring back the older file, which is still whole.
+func syncFolder(path string) {
+	folder, err := os.Open(path)
+	if err != nil {
+		return
+	}
+	_ = folder.Sync()
+	_ = folder.Close()
+}
+
+// temporaryName matches a dot, the name of the destination, and some random digits.
 var temporaryName = regexp.MustCompile(`^\.(.+?)\d+$`)
 
 // Destination returns the name that a temporary file was to get, or false if it is not named as one.

@@ -12,21 +12,41 @@ import (
 // MaxFileSize is the largest key file, in bytes. It leaves room for 10,000 keys in UTF-16, or encrypted.
 const MaxFileSize = 8 << 20
 
-// The kinds of sealed entry.
+// The kinds of seal.
 const (
+	// SealedFile is a key file that the command line encrypted.
 	SealedFile = "file"
-	SealedKit  = "kit"
+	// SealedKit is a recovery kit of the Wraith demo wallet.
+	SealedKit = "kit"
 )
 
-// Entry is a key, or if Sealed is set, what is needed to decrypt some.
+// Entry is one entry of a key file. It is either a key, or a seal that holds some keys in encrypted form.
 type Entry struct {
-	MetaAddress, ViewingKey, Name string
-	Sealed                        string
-	// Seal is the JSON of a sealed entry.
+	// These are set in a key. Name may be empty.
+	MetaAddress string
+	ViewingKey  string
+	Name        string
+
+	// Sealed is SealedFile or SealedKit in a seal, and empty in a key.
+	Sealed string
+	// Seal is the whole JSON of a seal, whose other fields depend on its kind. It is nil in a key.
 	Seal json.RawMessage `json:"-"`
 }
 
-// Read lists a file's entries. With unsealed, the text is what a sealed entry held.
+// UnmarshalJSON decodes an entry, and keeps a copy of its JSON if it is a seal.
+func (e *Entry) UnmarshalJSON(data []byte) error {
+	// This type has the same fields and no methods, so decoding it does not come back here.
+	type fields Entry
+	if err := json.Unmarshal(data, (*fields)(e)); err != nil {
+		return err
+	}
+	if e.Sealed != "" {
+		e.Seal = bytes.Clone(data)
+	}
+	return nil
+}
+
+// Read lists the entries of a key file. The caller sets unsealed if the text is what it decrypted from a seal.
 func Read(text string, unsealed bool) ([]Entry, error) {
 	var arg uint32
 	if unsealed {
@@ -45,6 +65,7 @@ func Read(text string, unsealed bool) ([]Entry, error) {
 // Signature decodes a wallet's signature, from hex or base64.
 func Signature(text string) ([]byte, error) { return call("decode_signature", 0, text) }
 
+// call runs one export of a new core. The text and the reply are secret, so the core and the copy of the text are wiped.
 func call(export string, arg uint32, text string) ([]byte, error) {
 	core := wasm.NewCore(nil)
 	defer core.Wipe()
@@ -59,14 +80,4 @@ func call(export string, arg uint32, text string) ([]byte, error) {
 		return nil, err
 	}
 	return nil, errors.New(refusal.Message)
-}
-
-// UnmarshalJSON implements json.Unmarshaler.
-func (e *Entry) UnmarshalJSON(data []byte) error {
-	type fields Entry
-	err := json.Unmarshal(data, (*fields)(e))
-	if e.Sealed != "" {
-		e.Seal = append(e.Seal, data...)
-	}
-	return err
 }
