@@ -66,7 +66,7 @@ func addresses(payments []devnet.Payment) (distinct []string) {
 	return slices.Compact(slices.Sorted(slices.Values(distinct)))
 }
 
-func TestKillsDuringSyncLoseNoPaymentAndNoHandover(t *testing.T) {
+func TestKillsDuringSyncLoseNoPaymentAndNoDelivery(t *testing.T) {
 	t.Parallel()
 	const kills = 12
 	s, c := newShop(t), newConsumer(t, "sleep 0.02; take; sleep 0.02")
@@ -78,7 +78,7 @@ func TestKillsDuringSyncLoseNoPaymentAndNoHandover(t *testing.T) {
 		// Half of the kills fall around the start, and half in the midst of work however slow the machine is.
 		if before := c.taken(); round%2 == 1 {
 			s.CloseLedger(4, 2)
-			eventually(t, "a handover", func() bool { return c.taken() != before })
+			eventually(t, "a delivery", func() bool { return c.taken() != before })
 		}
 		delay := rand.N(250 * time.Millisecond)
 		t.Log("kill after", delay)
@@ -91,7 +91,7 @@ func TestKillsDuringSyncLoseNoPaymentAndNoHandover(t *testing.T) {
 	s.payments().expect(t, exit.OK).listed(t, s.Payments)
 	taken := parseMatches(t, c.taken().stdout)
 	if !slices.Equal(addresses(taken), addresses(s.Payments)) || len(taken) > len(s.Payments)+kills {
-		t.Errorf("%d handovers gave %d of %d payments", len(taken), len(addresses(taken)), len(s.Payments))
+		t.Errorf("%d deliveries gave %d of %d payments", len(taken), len(addresses(taken)), len(s.Payments))
 	}
 	if shown := parseMatches(t, printed); len(addresses(shown)) != len(shown) {
 		t.Errorf("a payment was printed twice:\n%s", printed)
@@ -126,7 +126,7 @@ func TestAConsumerThatHangsIsStoppedAndTriedAgain(t *testing.T) {
 	c.taken().listed(t, s.Payments)
 }
 
-func TestCtrlCDuringAHandoverLeavesItOwed(t *testing.T) {
+func TestCtrlCDuringADeliveryLeavesItOwed(t *testing.T) {
 	t.Parallel()
 	s, c := newShop(t), newConsumer(t, `if mkdir "$0.hung" 2>/dev/null; then echo busy; sleep 600; fi; take`)
 	p := start(t, nil, s.sync(c.flag())...)
