@@ -11,7 +11,7 @@ import (
 const (
 	// ReadManifestCall takes the text of a manifest, and replies with Manifest.EncodeReply.
 	ReadManifestCall = "read_manifest"
-	// ReadPackCall takes EncodePackInput, with the count of the manifest's contracts as its argument.
+	// ReadPackCall takes AppendPackInput, with the count of the manifest's contracts as its argument.
 	// It replies with a wire.Row for each announcement.
 	ReadPackCall = "read_pack"
 
@@ -48,12 +48,13 @@ func DecodeManifestReply(reply []byte) (*Manifest, bool) {
 	return m, r.OK()
 }
 
-// EncodePackInput returns the input of ReadPackCall.
-func EncodePackInput(entry Entry, pack []byte) []byte {
-	return append(appendEntry(nil, entry), pack...)
+// AppendPackInput appends the input of ReadPackCall.
+func AppendPackInput(out []byte, entry Entry, pack []byte) []byte {
+	out = appendEntry(out, entry)
+	return append(out, pack...)
 }
 
-// DecodePackInput is the inverse of EncodePackInput. The pack shares the input's memory.
+// DecodePackInput is the inverse of AppendPackInput. The pack shares the input's memory.
 func DecodePackInput(input []byte) (entry Entry, pack []byte, ok bool) {
 	r := wire.NewReader(input)
 	entry = readEntry(&r)

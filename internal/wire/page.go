@@ -70,17 +70,25 @@ func DecodePage(data []byte) (Page, bool) {
 
 // Rows reads rows up to the end of the data.
 func (r *Reader) Rows() []Row {
-	rows := make([]Row, 0, len(r.rest)/RowSize)
-	for r.More() {
-		var row Row
-		row.ID = r.id()
-		row.EphemeralKey = [32]byte(r.Fixed(32))
-		row.Address = [8]byte(r.Fixed(8))
-		row.Tag = r.Byte()
-		row.Scheme = r.Byte()
-		row.Contract = r.Byte()
-		row.Flags = RowFlags(r.Byte())
-		rows = append(rows, row)
+	rows := make([]Row, len(r.rest)/RowSize)
+	for i := range rows {
+		rows[i].decode((*[RowSize]byte)(r.take(RowSize)))
+	}
+	if r.More() {
+		// What is left is less than a row, so this fails the reader.
+		r.take(RowSize)
 	}
 	return rows
+}
+
+// decode is the inverse of Append. It goes by offsets, since a merge reads millions of rows.
+func (r *Row) decode(data *[RowSize]byte) {
+	r.ID.Operation = order.Uint64(data[0:8])
+	r.ID.Index = order.Uint32(data[8:12])
+	r.EphemeralKey = [32]byte(data[12:44])
+	r.Address = [8]byte(data[44:52])
+	r.Tag = data[52]
+	r.Scheme = data[53]
+	r.Contract = data[54]
+	r.Flags = RowFlags(data[55])
 }

@@ -24,7 +24,7 @@ func (r *refusal) Is(target error) bool { return target == ErrNewer && r.Code ==
 
 // decodeManifest has the core check and read a manifest.
 func decodeManifest(text []byte) (*packformat.Manifest, error) {
-	reply, err := callCore(packformat.ReadManifestCall, 0, text)
+	reply, err := call(wasm.NewCore(nil), packformat.ReadManifestCall, 0, text)
 	if err != nil {
 		return nil, err
 	}
@@ -35,9 +35,20 @@ func decodeManifest(text []byte) (*packformat.Manifest, error) {
 	return manifest, nil
 }
 
-// decodePack has the core check and read a pack, whose manifest has so many contracts.
-func decodePack(pack []byte, entry packformat.Entry, contracts int) ([]wire.Row, error) {
-	reply, err := callCore(packformat.ReadPackCall, uint32(contracts), packformat.EncodePackInput(entry, pack))
+// packDecoder keeps a native core and its input from one pack to the next, so that their memory is reused.
+// The zero value is ready to use.
+type packDecoder struct {
+	core  *wasm.Core
+	input []byte
+}
+
+// decode has the core check and read a pack, whose manifest has so many contracts. The rows are the caller's to keep.
+func (d *packDecoder) decode(pack []byte, entry packformat.Entry, contracts int) ([]wire.Row, error) {
+	if d.core == nil {
+		d.core = wasm.NewCore(nil)
+	}
+	d.input = packformat.AppendPackInput(d.input[:0], entry, pack)
+	reply, err := call(d.core, packformat.ReadPackCall, uint32(contracts), d.input)
 	if err != nil {
 		return nil, err
 	}
@@ -49,9 +60,9 @@ func decodePack(pack []byte, entry packformat.Entry, contracts int) ([]wire.Row,
 	return rows, nil
 }
 
-// callCore makes one call of a new native core. The calls that read packs use no import.
-func callCore(name string, arg uint32, input []byte) ([]byte, error) {
-	reply, ok := wasm.NewCore(nil).Call(name, arg, input)
+// call makes one of the calls that read packs. They use no import, so the core needs none.
+func call(core *wasm.Core, name string, arg uint32, input []byte) ([]byte, error) {
+	reply, ok := core.Call(name, arg, input)
 	if ok {
 		return reply, nil
 	}

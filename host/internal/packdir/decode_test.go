@@ -82,7 +82,7 @@ func agreeOnValues(t *testing.T, text []byte) bool {
 func agreeOnPack(t *testing.T, pack []byte, entry packformat.Entry, contracts int) (rows []wire.Row, accepted bool) {
 	t.Helper()
 	want, oracleErr := oracleReadPack(pack, toOracleEntry(entry), contracts)
-	got, err := decodePack(pack, entry, contracts)
+	got, err := new(packDecoder).decode(pack, entry, contracts)
 	if (err == nil) != (oracleErr == nil) {
 		t.Fatalf("the core says %v and the oracle %v of %x", err, oracleErr, pack)
 	}

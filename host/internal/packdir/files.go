@@ -1,6 +1,7 @@
 package packdir
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -11,7 +12,6 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/stealthscan/stealthscan/internal/packformat"
-	"github.com/stealthscan/stealthscan/internal/wire"
 )
 
 // DamagedError says that a file of a folder cannot be used.
@@ -54,7 +54,15 @@ func readFile(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, packformat.MaxFileSize+1))
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	const limit = packformat.MaxFileSize + 1
+	// With room for the whole file, the buffer does not have to grow and be copied.
+	data := bytes.NewBuffer(make([]byte, 0, min(info.Size(), limit)+bytes.MinRead))
+	_, err = data.ReadFrom(io.LimitReader(file, limit))
+	return data.Bytes(), err
 }
 
 // load returns a whole file. One that is missing or too large is damaged, but one that fails to be read is not.
@@ -85,19 +93,6 @@ func (f Files) loadManifest() (*packformat.Manifest, error) {
 		return nil, f.damaged(packformat.ManifestName, err)
 	}
 	return manifest, nil
-}
-
-// loadPack returns the rows of an entry that has a pack, and whose manifest has so many contracts.
-func (f Files) loadPack(entry packformat.Entry, contracts int) ([]wire.Row, error) {
-	pack, err := f.load(entry.Name())
-	if err != nil {
-		return nil, err
-	}
-	rows, err := decodePack(pack, entry, contracts)
-	if err != nil {
-		return nil, f.damaged(entry.Name(), err)
-	}
-	return rows, nil
 }
 
 // checkPack checks that an entry's pack, if it has one, is the file that the entry describes. It reads no row.

@@ -12,7 +12,8 @@ import (
 // Reader reads spans from packs, and checks each file as it does.
 type Reader struct {
 	*packformat.Manifest
-	files Files
+	files   Files
+	decoder packDecoder
 	// unlocked means that a writer may replace packs while they are read.
 	unlocked bool
 	// numbers has the caller's number for each of the manifest's contracts, or -1 for one that it does not want.
@@ -112,9 +113,13 @@ func (r *Reader) rowsOf(entry packformat.Entry) ([]wire.Row, error) {
 		return r.latest.rows, nil
 	}
 	r.latest = loadedPack{}
-	rows, err := r.files.loadPack(entry, len(r.Contracts))
+	pack, err := r.files.load(entry.Name())
 	if err != nil {
 		return nil, err
+	}
+	rows, err := r.decoder.decode(pack, entry, len(r.Contracts))
+	if err != nil {
+		return nil, r.files.damaged(entry.Name(), err)
 	}
 	r.latest = loadedPack{entry: entry, rows: r.selectRows(rows)}
 	return r.latest.rows, nil

@@ -1,6 +1,8 @@
 package abi
 
 import (
+	"slices"
+
 	"github.com/stealthscan/stealthscan/internal/packformat"
 	"github.com/stealthscan/stealthscan/internal/wire"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
@@ -32,11 +34,12 @@ func (c *Core) readPack(contracts uint32, input []byte) ([]byte, *fault.Error) {
 	if !ok || !entry.MayFollow(0) || contracts > packformat.MaxContracts {
 		return nil, fault.New(fault.InvalidArgument, "no manifest could describe this pack")
 	}
-	batch, err := pack.ReadAll(data, entry, int(contracts))
-	if err != nil {
+	// The instance's batch and reply are reused, since a host reads many packs in a row.
+	batch := &c.list
+	if err := pack.ReadAll(data, entry, int(contracts), batch); err != nil {
 		return nil, fault.New(fault.BadData, err.Error())
 	}
-	reply := make([]byte, 0, batch.Len()*wire.RowSize)
+	reply := slices.Grow(c.reply[:0], batch.Len()*wire.RowSize)
 	for i := range batch.Len() {
 		record := &batch.Records[i]
 		place := &batch.Places[i]
@@ -51,5 +54,6 @@ func (c *Core) readPack(contracts uint32, input []byte) ([]byte, *fault.Error) {
 		}
 		reply = row.Append(reply)
 	}
+	c.reply = reply
 	return reply, nil
 }

@@ -25,16 +25,16 @@ func (m *Manifest) Read(data []byte, entry Entry, filter event.Filter, batch *ev
 	return readPack(data, entry, filter, numbers, batch)
 }
 
-// ReadAll checks a pack whose manifest has so many contracts, and returns every
-// announcement in it. Their contracts keep the manifest's numbers.
-func ReadAll(data []byte, entry Entry, contracts int) (*event.Batch, error) {
+// ReadAll checks a pack whose manifest has so many contracts, and makes batch hold
+// every announcement in it. Their contracts keep the manifest's numbers.
+func ReadAll(data []byte, entry Entry, contracts int, batch *event.Batch) error {
 	numbers := make([]int, contracts)
 	for i := range numbers {
 		numbers[i] = i
 	}
-	batch := &event.Batch{Keep: event.KeepScannable}
+	batch.Reset(event.KeepScannable)
 	_, err := readPack(data, entry, event.FilterFor(nil, entry.Span()), numbers, batch)
-	return batch, err
+	return err
 }
 
 // readPack takes the batch's number for each of the manifest's contracts. It is negative for one that is not wanted.
