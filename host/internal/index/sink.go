@@ -48,7 +48,7 @@ type Sink struct {
 
 // NewSink returns a sink for a folder that has these contracts, which are in the core's order.
 func NewSink(folder *packdir.Folder, contracts []string) *Sink {
-	s := &Sink{folder: folder, savedAt: time.Now()}
+	s := &Sink{folder: folder, phase: catchingUp, savedAt: time.Now()}
 	for _, contract := range contracts {
 		s.contracts = append(s.contracts, uint8(slices.Index(folder.Contracts, contract)))
 	}
