@@ -15,6 +15,7 @@
 //	keyfile     the form of a key file, and its encryption
 //	cli         kinds of flag, and refusals that repeat no argument
 //	exit        exit codes, and the words of an error
+//	remedies    the core's remedies, in terms of flags
 //	report      tables, progress, summaries and metrics
 //	console     stdout, stderr and prompts
 //	filelock    one process at a time for a state file or an inbox
