@@ -40,7 +40,7 @@ func (s *inboxSchedule) act() {
 		w.await()
 	case choice == 4:
 		down := pick(r, s.servers...)
-		down.downAt, down.upAt, down.whileDown = s.now, s.now+pick[int64](r, 3000, 40_000), pick(r, reply{status: 502}, silence)
+		down.downAt, down.upAt, down.whileDown = s.now, s.now+pick[int64](r, 3000, 40_000), pick(r, reply{status: 502}, silence, reply{status: pick(r, passingRefusals...)})
 	case choice == 5:
 		if !oneIn(r, 3) {
 			s.endAll()
@@ -87,6 +87,10 @@ func (s *inboxSchedule) settle() *writer {
 	}
 	s.require(outcome.failure == nil || outcome.failure.Code == "missing_ledgers", "the wait failed: %+v", outcome.failure)
 	w.judgeRest(tip)
+	// A node that is slow may be taken for one that is silent.
+	if !slices.Contains(s.traits, "slow-events") && !slices.Contains(s.traits, "slow-link") {
+		s.require(!s.runFor(20*second, func() bool { return w.summary.State == "offline" }), "it is offline, with healthy sources: %+v", w.summary)
+	}
 	return w
 }
 

@@ -102,13 +102,17 @@ func (s *inboxSchedule) addition(a *account, from start) map[string]any {
 	return request
 }
 
-// checkpointOf is written from docs/formats.md.
 func (s *inboxSchedule) checkpointOf(person int, ledgers span) string {
+	return checkpointText(people[person].MetaAddress, ledgers, ledgers.last, s.chain.closeTime(ledgers.last))
+}
+
+// checkpointText is written from docs/formats.md.
+func checkpointText(metaAddress string, ledgers span, markLedger uint32, markTime int64) string {
 	digest := func(value string) string {
 		sum := sha256.Sum256([]byte("stealthscan:" + value))
 		return hex.EncodeToString(sum[:8])
 	}
 	members := fmt.Sprintf(`{"version":1,"network":%q,"recipients":%q,"contracts":%q,"tags":"auto","fromLedger":%d,"ledger":%d,"markLedger":%d,"markTime":%d`,
-		digest(passphrase), digest(people[person].MetaAddress), digest(devnet.Contract), ledgers.first, ledgers.last, ledgers.last, s.chain.closeTime(ledgers.last))
+		digest(passphrase), digest(metaAddress), digest(devnet.Contract), ledgers.first, ledgers.last, markLedger, markTime)
 	return members + `,"checksum":"` + digest(members+"}") + `"}`
 }

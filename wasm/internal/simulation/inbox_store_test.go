@@ -4,8 +4,11 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/stealthscan/stealthscan/internal/devnet"
 )
@@ -123,6 +126,7 @@ func (s *inboxSchedule) write(text string) {
 			delete(a.coverage, key)
 		case kind == "c":
 			a.coverage[key] = decode[struct{ Covered ledgerSet }](s.schedule, value).Covered
+			s.judgeMark(decode[report](s.schedule, value), s.latest())
 		case value == "":
 			s.require(kind != "x" && s.store.removed(a), "%s was deleted", key)
 		case kind == "p":
@@ -136,6 +140,18 @@ func (s *inboxSchedule) write(text string) {
 	for _, a := range touched {
 		if !s.store.removed(a) {
 			s.judgeStored(a)
+		}
+	}
+}
+
+// rewriteMarks gives every record of coverage another close time, and the checksum that docs/formats.md describes.
+func (s *inboxSchedule) rewriteMarks(ledger uint32, time int64) {
+	markAndChecksum := regexp.MustCompile(`"markLedger":.*`)
+	for key, value := range s.store.records {
+		if strings.HasPrefix(key, "c/") {
+			s.require(markAndChecksum.MatchString(value), "%s has no close time", value)
+			members := markAndChecksum.ReplaceAllString(value, fmt.Sprintf(`"markLedger":%d,"markTime":%d,`, ledger, time))
+			s.store.records[key] = fmt.Sprintf(`%s"checksum":"%016x"}`, members, xxhash.Sum64String(key+"\n"+members))
 		}
 	}
 }

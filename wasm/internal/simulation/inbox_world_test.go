@@ -77,6 +77,9 @@ func newInboxSchedule(seed uint64) *inboxSchedule {
 	if oneIn(r, 3) {
 		s.addHistory()
 	}
+	if s.sometimes(4, "false-tip") {
+		s.falseTips, s.falseSeconds = 1, pick[int64](r, 0, 250)
+	}
 	return s
 }
 
@@ -224,11 +227,9 @@ func (s *inboxSchedule) heal() {
 	s.handlerFaultRate = 0
 	for _, server := range s.servers {
 		server.faultRate, server.upAt, server.limiter = 0, 0, nil
-		if s.concurrency <= 2 { // new ledgers would take every slot
-			server.eventsDelay = min(server.eventsDelay, 1000)
-		}
 	}
+	s.falseTips = 0
 	for _, w := range s.writers {
-		w.mishap = noMishap
+		w.mishap, w.known.falseTips = noMishap, 0
 	}
 }

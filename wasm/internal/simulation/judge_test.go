@@ -5,14 +5,13 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/stealthscan/stealthscan/internal/devnet"
 )
 
 const (
 	// maxLag is how far behind the chain a node or a lake may be.
-	maxLag = 3
+	maxLag = 6
 	// edgeMargin is how near to a moving edge of retention a scan may give up, or begin.
 	edgeMargin = 32
 )
@@ -93,6 +92,15 @@ func (r *run) judgeCheckpoint(said report) {
 		r.require(said.FromLedger <= first, "the checkpoint starts at %d, after ledger %d", said.FromLedger, first)
 	}
 	r.requireTaken(max(said.FromLedger, r.saved.Ledger+1), said.Ledger, "the checkpoint")
+	r.judgeMark(said, said.Ledger)
+}
+
+// judgeMark requires that a close time which is stored is true, and is of no ledger after the last that may be covered.
+func (s *schedule) judgeMark(stored report, last uint32) {
+	if stored.MarkLedger != 0 {
+		s.require(stored.MarkLedger <= last && stored.MarkTime == s.chain.closeTime(stored.MarkLedger),
+			"it stored that ledger %d closed at %d, with ledgers up to %d", stored.MarkLedger, stored.MarkTime, last)
+	}
 }
 
 // askedStart returns the first ledger that the settings ask for.
@@ -150,6 +158,10 @@ func (r *run) judge() (outcome string) {
 		return "following"
 	case r.ended.Code != "":
 		r.require(r.ended.CompleteLedger == 0 || r.ended.CompleteLedger == p.CompleteLedger, "the error and the progress disagree")
+		if r.wasRefusedFromTheStart() {
+			return r.ended.Code
+		}
+		r.require(!r.follows() || r.ended.Code == "not_retained" || r.ended.Code == "missing_ledgers", "a fault ended a follow: %s: %s", r.ended.Code, r.ended.Message)
 		r.require(r.hopeless() || r.gaveUpOnAFailingSpare() || r.metOnlyLaggingNodes(), "the scan failed, though every ledger had a source: %s: %s", r.ended.Code, r.ended.Message)
 		r.require(slices.Contains(r.fittingCodes(), r.ended.Code), "the scan failed with the wrong code: %s: %s", r.ended.Code, r.ended.Message)
 		return r.ended.Code
@@ -258,10 +270,20 @@ func (r *run) gaveUpOnAFailingSpare() bool {
 	})
 }
 
-// metOnlyLaggingNodes allows for bad luck: with another source dead, a node that was asked for one of the newest ledgers never said that it had it.
+func (s *schedule) follows() bool { return s.settings["follow"] == true }
+
+// wasRefusedFromTheStart allows for the promise that a wrong API key is told at once. A refusal before anything was read looks the same.
+func (r *run) wasRefusedFromTheStart() bool {
+	// Where a pack is harmed as well, the error names that.
+	isHarmed := slices.ContainsFunc(storesOf[*packsHost](r.schedule), func(h *packsHost) bool { return h.harmedServed > 0 })
+	fits := r.ended.Code == "refused" || isHarmed && (r.ended.Code == "bad_data" || r.ended.Code == "missing_ledgers")
+	return fits && slices.ContainsFunc(r.servers, func(s *server) bool { return r.known.refusedBy[s] && !r.known.readFrom[s] })
+}
+
+// metOnlyLaggingNodes allows for bad luck: with another source dead, no node ever said that it had one of the newest ledgers.
 func (r *run) metOnlyLaggingNodes() bool {
 	_, latest := r.chain.window(r.now)
-	return r.ended.Code == "stalled" && r.anyDead() && r.needed().first+maxLag > latest && strings.Contains(r.ended.Message, "is not there yet")
+	return r.ended.Code == "stalled" && r.anyDead() && r.needed().first+maxLag > latest && r.known.lastNamed < r.needed().first
 }
 
 // fittingCodes returns the codes that name something which is wrong with the sources.

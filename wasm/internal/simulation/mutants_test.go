@@ -23,19 +23,22 @@ func TestSchedulesNoticeBugs(t *testing.T) {
 		"the overlap is not checked":                   {"sources/rpc/page.go", "p.overlaps && !reply.SawAfter", "false"},
 		"pages go out as they arrive":                  {"scan/line.go", " || l.pages[0].Ledgers.From != l.next", ""},
 		"Retry-After is ignored":                       {"sources/fetch/endpoint.go", "if wait > 0 {", "if false {"},
-		"a slow CPU is a stall":                        {"sources/watch/watchdog.go", "if begun && !status.Trying && ", "if false && "},
+		"a slow CPU is a stall":                        {"sources/sources.go", "progress != o.progress || !isWaiting ||", "progress != o.progress || !isWaiting && false ||"},
 		"the checkpoint is a ledger ahead":             {"scan/tracker.go", "max(t.complete, ledger-1)", "max(t.complete, ledger)"},
 		"matches do not wait for their jobs":           {"matching/work.go", "if len(w.jobs) > 0 {", "if false {"},
 		"the oldest ledgers are believed at once":      {"sources/rpc/page.go", "if doubted.Empty() || sighted.Covers(doubted) {", "if true {"},
+		"a false tip is stored":                        {"sources/health/examiner.go", "	x.Chain.Reach(ledgers.To)\n", "	x.Chain.Reach(ledgers.To)\n	proved = append(proved, said.latest)\n"},
+		"a false tip is never taken back":              {"sources/health/examiner.go", "	if standing < x.tip.Ledger {", "	if false {"},
+		"a refusal that passes ends a scan":                      {"sources/health/condition.go", "!c.faltered && (neverIntroduced || neverServed)", "f.kind.isRefusal() || neverIntroduced && neverServed"},
 		"an inbox credits an unmatched page":           {"inbox/recorder.go", "part.Batch.Counts.Seen > 0 && !matching.Of(part).Includes(r.number)", "part == nil"},
-		"an inbox is synced over a gap":                {"inbox/syncer.go", "case s.fallsShort():", "case false:"},
+		"an inbox is synced over a gap":                {"inbox/syncer.go", "case !now.gap.Empty() || s.starts.shortfall() != nil:", "case false:"},
 		"an inbox stores coverage before its payments": {"inbox/publisher.go", "\t\t\tpayment.Save(&write)\n", "\t\t\tpayment.Save(&p.book.Queued)\n"},
 		"an inbox lets a write undo a removal":         {"inbox/book/reader.go", "\t\tr.book.Queued.delete(next.key)\n", ""},
 		// The draft stands for its whole ledger, as if all that the next source gave of it sorted before the draft's end.
-		"half a ledger is not taken from its start": {"sources/plan/planner.go", "\tcase result.TookDraft:\n", `	case result.TookDraft:
-			case t.draft != nil && result.Page != nil && result.Page.Ledgers.To == t.draft.Ledger:
-				p.discard(&source.Draft{Parts: result.Page.Parts})
-				result.Page.Parts = t.draft.Parts
+		"half a ledger is not taken from its start": {"sources/plan/planner.go", "\tcase reply.TookDraft:\n", `	case reply.TookDraft:
+			case t.draft != nil && reply.Page != nil && reply.Page.Ledgers.To == t.draft.Ledger:
+				p.waiting.discardParts(reply.Page.Parts)
+				reply.Page.Parts = t.draft.Parts
 		`},
 	} {
 		t.Run(name, func(t *testing.T) {

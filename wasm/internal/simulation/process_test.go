@@ -72,13 +72,14 @@ type process struct {
 
 	flying     map[uint32]*server
 	quietUntil map[*server]int64 // by Retry-After
-	overlaps   overlaps
+	known      *acquaintance
 	jobs       int
 }
 
 func (s *schedule) newProcess(a *agenda) *process {
 	s.processes++
-	return &process{schedule: s, agenda: a, entropy: s.seed<<16 + s.processes, link: s.link, flying: map[uint32]*server{}, quietUntil: map[*server]int64{}, overlaps: overlaps{}}
+	known := &acquaintance{overlaps: overlaps{}, falseTips: s.falseTips, falseSeconds: s.falseSeconds, refusedBy: map[*server]bool{}, readFrom: map[*server]bool{}}
+	return &process{schedule: s, agenda: a, entropy: s.seed<<16 + s.processes, link: s.link, flying: map[uint32]*server{}, quietUntil: map[*server]int64{}, known: known}
 }
 
 var exports = abi.Exports()
@@ -167,7 +168,8 @@ func (r *process) Fetch(id, source, _ uint32, payload []byte) {
 	r.judgeRequest(server)
 	c, err := server.parse(payload)
 	r.require(err == nil, "a request is malformed")
-	c.overlaps = r.overlaps
+	c.caller = r.known
+	r.known.noteRequest(server, c)
 	if r.script != nil {
 		answer, delay, jitter := r.script(r, c, server.answer(r.network, r.now, c))
 		r.after(delay+server.workTime(c), func() { r.respond(id, server, c, answer, jitter) })
@@ -192,6 +194,9 @@ func (r *process) respond(id uint32, server *server, c *call, answer reply, jitt
 // receive hands the core the next bytes of a response, with its head before the first and its end after the last.
 func (r *process) receive(p *response, size int) {
 	if !p.headSent && p.status != 0 {
+		if p.refuses() {
+			r.known.refusedBy[p.server] = true
+		}
 		if p.retryAfter != "" && r.wants(p.id) {
 			seconds, _ := strconv.ParseInt(p.retryAfter, 10, 64)
 			r.quietUntil[p.server] = max(r.quietUntil[p.server], r.now+seconds*1000)
@@ -207,7 +212,10 @@ func (r *process) receive(p *response, size int) {
 		return
 	}
 	if r.wants(p.id) {
-		r.overlaps.noteRead(&p.reply)
+		r.known.overlaps.noteRead(&p.reply)
+		if p.failure == wire.None {
+			r.known.lastNamed = max(r.known.lastNamed, p.tip)
+		}
 	}
 	r.endResponse(p.id, p.failure)
 }

@@ -91,7 +91,7 @@ func (n *rpcNode) honest(r *rand.Rand, now int64, c *call) reply {
 	case c.Method == "getHealth" && n.unhealthy:
 		return c.error(-32603, "latency (1m) since last known ledger closed is too high")
 	case c.Method == "getHealth":
-		return c.result(n.windowMembers(now, lag))
+		return n.naming(now, lag, c.result(n.windowMembers(now, lag)))
 	}
 	return c.error(-32601, "method not found")
 }
@@ -142,7 +142,7 @@ func (n *rpcNode) getEvents(r *rand.Rand, now int64, c *call, lag uint32) reply 
 		events = events[1:]
 	}
 	if len(events) < limit {
-		return n.page(c, events, endOf(last), window)
+		return n.naming(now, lag, n.page(c, events, endOf(last), window))
 	}
 	final := events[limit-1].at
 	full := n.page(c, events[:limit], final.ID(), window)
@@ -153,7 +153,36 @@ func (n *rpcNode) getEvents(r *rand.Rand, now int64, c *call, lag uint32) reply 
 	if final.Ledger == n.dropsHalfway && len(events) > limit && events[limit].at.Ledger == final.Ledger {
 		n.trimmedBelow = final.Ledger + 1
 	}
-	return full
+	return n.naming(now, lag, full)
+}
+
+// naming notes in a reply which tip it names.
+func (n *rpcNode) naming(now int64, lag uint32, answer reply) reply {
+	_, answer.tip = n.window(now, lag)
+	return answer
+}
+
+// withFalseTip makes a reply name a tip 50 ledgers too high, with a close time so many seconds after the true tip's.
+func (n *rpcNode) withFalseTip(answer reply, seconds int64) reply {
+	closedAt := n.chain.closeTime(answer.tip)
+	answer.body = strings.NewReplacer(
+		fmt.Sprintf(`"latestLedger":%d,`, answer.tip), fmt.Sprintf(`"latestLedger":%d,`, answer.tip+50),
+		fmt.Sprintf(`"latestLedgerCloseTime":"%d"`, closedAt), fmt.Sprintf(`"latestLedgerCloseTime":"%d"`, closedAt+seconds),
+	).Replace(answer.body)
+	return answer
+}
+
+// stoppedAt returns the node as it would be had it stopped at a ledger.
+func (n *rpcNode) stoppedAt(now int64, latest uint32) *rpcNode {
+	stale, stopped := *n, *n.chain
+	oldest, _ := n.window(now, 0)
+	stopped.oldest, stopped.latest, stopped.ledgerTime, stopped.closings = oldest, latest, 0, nil
+	stale.chain, stale.maxLag, stale.trimRaces, stale.dropsHalfway = &stopped, 0, 0, 0
+	// Such a node would also hold ledgers that this one has dropped. The judge knows nothing of those, so it only says that it has none later.
+	if latest < oldest {
+		stopped.oldest, stale.trimmedBelow = latest, 0
+	}
+	return &stale
 }
 
 // raceWithTrim may drop the oldest one to three ledgers for good, under a request that wants one of them.
@@ -198,13 +227,20 @@ func (o overlaps) noteRead(answer *reply) {
 }
 
 func (n *rpcNode) fault(r *rand.Rand, now int64, c *call, good reply) reply {
-	switch r.IntN(9) {
+	switch r.IntN(10) {
 	case 0:
 		return reply{status: 200, body: pick(r, good.body[:r.IntN(len(good.body))], "<html>Maintenance</html>", "{}", good.body+good.body)}
 	case 1:
 		return pick(r, c.error(-32098, "queue is full"), c.error(-32603, "internal error"), c.error(-32600, "database is locked"))
 	case 2:
 		return c.error(-32001, "request exceeded processing limit threshold")
+	case 3:
+		// A node is only seen to be behind by a caller that has heard of a later ledger.
+		_, latest := n.window(now, 0)
+		heardOf := min(c.caller.lastWanted, latest)
+		if behind := pick[uint32](r, 150, 2*day); heardOf > behind+firstLakeLedger {
+			return n.stoppedAt(now, heardOf-behind).honest(r, now, c)
+		}
 	}
 	if c.Method == "getEvents" {
 		return n.contradiction(r, now, *c)
@@ -215,7 +251,7 @@ func (n *rpcNode) fault(r *rand.Rand, now int64, c *call, good reply) reply {
 // contradiction answers another request than the one it was sent.
 func (n *rpcNode) contradiction(r *rand.Rand, now int64, c call) reply {
 	p, start, window := &c.Params, c.start(), n.windowMembers(now, 0)
-	if c.overlaps[p.Pagination.Cursor] { // it answers a cursor with an empty page, as one provider did
+	if c.caller.overlaps[p.Pagination.Cursor] { // it answers a cursor with an empty page, as one provider did
 		return n.page(&c, nil, endOf(start), window)
 	}
 	switch r.IntN(5) {

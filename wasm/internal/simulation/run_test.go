@@ -13,6 +13,8 @@ type report struct {
 	Unverified                   bool
 	Ledger, FromLedger, ToLedger uint32
 	CompleteLedger, Retries      uint32
+	MarkLedger                   uint32
+	MarkTime                     int64
 	Code, Message, Remedy        string
 }
 

@@ -21,7 +21,7 @@ func TestFollowNoticesAReset(t *testing.T) {
 	s.settings["follow"] = true
 	r := s.start()
 	r.untilTime(5000)
-	s.chain.oldest, s.chain.latest = 2, 40
+	s.chain.oldest, s.chain.latest, s.chain.bornAfter = 2, 40, 300_000
 	if r.untilTime(10_000); r.ended == nil || r.ended.Code != "chain_reset" || r.ended.CompleteLedger != firstLedger+49_999 {
 		t.Fatal(r.ended)
 	}

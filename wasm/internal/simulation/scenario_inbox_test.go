@@ -108,7 +108,8 @@ func TestAnInboxMayStartWithNobody(t *testing.T) {
 	s.require(*outcome == wait{over: true} && w.summary.State == "synced" && len(s.store.records) == 0, "%+v, %+v, %v", *outcome, w.summary, s.store.records)
 	m := w.add(0, s.sinceNow())
 	s.pass(10 * second)
-	s.require(len(m.payments) == 2 && m.paidIn(s.latest()), "since now, it has %d payments in %v", len(m.payments), m.covered)
+	// Two ledgers have closed. The one before them may count too, since it is not known when the tip was proved.
+	s.require(len(m.payments) <= 3 && m.paidIn(s.latest()-1) && m.paidIn(s.latest()), "since now, it has %d payments in %v", len(m.payments), m.covered)
 }
 
 func TestAnInboxGoesOfflineAndComesBack(t *testing.T) {
@@ -281,7 +282,7 @@ func TestAnInboxWarnsOfAStartFarAheadWhileItIs(t *testing.T) {
 
 // Following once took 115,000 requests a day.
 func TestFollowingIsFrugalAndPrompt(t *testing.T) {
-	const ledgers, day = 95, 86_400 * second
+	const ledgers, wholeDay = 95, 86_400 * second
 	for _, sink := range []string{"inbox", "scan"} {
 		for _, jitter := range []int64{0, 1000} {
 			s := rpcScenario(t, 1000, 1)
@@ -303,7 +304,7 @@ func TestFollowingIsFrugalAndPrompt(t *testing.T) {
 				follow(s.chain.latest + 1 + uint32(i))
 				s.require(s.now <= closed+2*second, "the %s got a payment after %d ms", sink, s.now-closed)
 			}
-			daily := int64(len(s.requests)) * day / s.now
+			daily := int64(len(s.requests)) * wholeDay / s.now
 			t.Logf("%s, with ledgers %d ms uneven: %d requests a day", sink, jitter, daily)
 			s.require(daily < 57_500, "that is too many")
 		}

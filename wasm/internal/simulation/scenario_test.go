@@ -9,7 +9,8 @@ import (
 
 const (
 	firstLedger = 1000
-	week        = 120_960 // ledgers
+	day         = 17_280 // ledgers
+	week        = 7 * day
 	second      = 1000
 )
 

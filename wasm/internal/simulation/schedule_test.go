@@ -23,7 +23,6 @@ var (
 // play runs the schedule to its end, and returns how that was.
 func (s *schedule) play() string {
 	_, hasEnd := s.askedEnd()
-	follows := s.settings["follow"] == true
 	for crashes := pick(s.fate, 0, 0, 1, 4); ; crashes-- {
 		startedAt, crashAt := s.now, s.now+s.fate.Int64N(pick[int64](s.fate, 300, 3000, 20_000))
 		r := s.start()
@@ -32,8 +31,8 @@ func (s *schedule) play() string {
 			if crashes > 0 {
 				return s.now >= crashAt
 			}
-			// A follower waits for ever for a source that is down, and might have what the others lack.
-			return follows && (!hasEnd && r.progress.CompleteLedger >= tip || s.now > startedAt+200_000 && s.anyDead() && r.hopeless())
+			// A follower waits for ever for a source that is down, or for a file to be repaired.
+			return s.follows() && (!hasEnd && r.progress.CompleteLedger >= tip || s.now > startedAt+200_000 && r.hopeless())
 		})
 		if r.ended != nil || crashes == 0 {
 			return r.judge()
@@ -122,10 +121,9 @@ func TestRequestsAreTheSameWhateverMatches(t *testing.T) {
 // Each of these seeds showed a bug that takes more schedules to meet than make test runs.
 func TestRareSchedules(t *testing.T) {
 	for seed, want := range map[uint64]string{
-		203349: "done",    // an archive's window, behind a limiter that allows no burst
-		275168: "done",    // a date, on a failing node that slides past the ledger below it
-		522534: "done",    // an end date, when a refusal replaces the window and gives no time
-		921878: "stalled", // a pack hangs, so a node that was behind must at least be asked
+		6666:  "done", // a rate limiter that refuses whatever follows an introduction
+		8114:  "done", // refusals on both sides of an outage, before any page
+		12873: "done", // a probe for a date, aimed by a false tip
 	} {
 		if outcome := newSchedule(seed).play(); outcome != want {
 			t.Errorf("-seed %d: %s", seed, outcome)

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"math"
 	"math/rand/v2"
+	"strings"
 
 	"github.com/stealthscan/stealthscan/internal/wire"
 )
@@ -24,7 +25,7 @@ type call struct {
 	path string        // packs
 	lake wire.LakeCall // a lake
 
-	overlaps overlaps // the caller's
+	caller *acquaintance
 }
 
 // reply is what a server does with a request.
@@ -36,9 +37,37 @@ type reply struct {
 	failure        wire.Failure // how the connection fails after the body, if it does
 	hangs          bool         // after the body, nothing more comes
 	overlap, last  string       // the last two events of a full page
+	tip            uint32       // the latest ledger that it names
 }
 
 var silence = reply{hangs: true}
+
+// passingRefusals are what a captive portal or a redeploy answers for a while.
+var passingRefusals = []uint32{302, 400, 403, 404, 421}
+
+func (r *reply) refuses() bool { return r.status >= 300 && r.status < 500 && r.status != 429 }
+
+// acquaintance is what has passed between one process and the servers. It decides which lies can be caught, and so may be told.
+type acquaintance struct {
+	overlaps overlaps
+	// lastWanted is the newest ledger whose announcements the process has asked a node for, and lastNamed the newest that a node has named to it.
+	lastWanted, lastNamed uint32
+	// falseTips is how many more replies may name a tip that is too high, and falseSeconds what they add to its close time.
+	falseTips    int
+	falseSeconds int64
+	// refusedBy are the servers that have refused a request, and readFrom those that were asked for announcements.
+	refusedBy, readFrom map[*server]bool
+}
+
+func (a *acquaintance) noteRequest(to *server, c *call) {
+	isPage := len(c.Params.Filters) > 0 && c.Params.Pagination.Limit > 1
+	if isPage && c.Params.EndLedger != 0 {
+		a.lastWanted = max(a.lastWanted, c.Params.EndLedger-1)
+	}
+	if isPage || strings.HasSuffix(c.path, ".pack") || c.lake.Operation == wire.ReadObject {
+		a.readFrom[to] = true
+	}
+}
 
 // store is what stands behind a server: RPC nodes, a folder of packs or a lake.
 type store interface {
@@ -82,11 +111,15 @@ func (s *server) answer(r *rand.Rand, now int64, c *call) reply {
 		return s.limiter.refusal(c)
 	}
 	good := s.honest(r, now, c)
+	if node, isRPC := s.store.(*rpcNode); isRPC && c.caller.falseTips > 0 && good.tip != 0 && oneIn(r, 3) {
+		c.caller.falseTips--
+		return node.withFalseTip(good, c.caller.falseSeconds)
+	}
 	if s.faultRate == 0 || r.Float64() >= s.faultRate {
 		return good
 	}
 	part := good.body[:r.IntN(len(good.body)+1)/2]
-	switch r.IntN(15) {
+	switch r.IntN(16) {
 	case 0:
 		return reply{status: pick[uint32](r, 500, 502, 503, 504)}
 	case 1:
@@ -100,6 +133,12 @@ func (s *server) answer(r *rand.Rand, now int64, c *call) reply {
 	case 5:
 		good.bytesPerSecond = 600
 		return good
+	case 6:
+		// A file that is absent three times is lost, so only a node also answers 403 and 404 at random.
+		if s.kind() != "rpc" {
+			return reply{status: pick[uint32](r, 302, 400, 421)}
+		}
+		return reply{status: pick(r, passingRefusals...)}
 	}
 	if node, isRPC := s.store.(*rpcNode); isRPC {
 		return node.fault(r, now, c, good)

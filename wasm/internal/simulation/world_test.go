@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"math/rand/v2"
+	"slices"
 
 	"github.com/stealthscan/stealthscan/internal/devnet"
 )
@@ -25,6 +26,9 @@ type schedule struct {
 	concurrency, maxJobs int
 	slowConsumer         bool
 	otherKeys            bool
+	// Each process may be told so many tips that are too high, with close times so many seconds late.
+	falseTips    int
+	falseSeconds int64
 
 	// script, if set, decides each reply, when it starts, and how slowly its chunks may come.
 	script func(r *process, c *call, honest reply) (answer reply, delay, jitter int64)
@@ -105,6 +109,10 @@ func newSchedule(seed uint64) *schedule {
 		s.link = link{sharing: pick(r, fairly, inTurn), bytesPerSecond: pick(r, 5000, 50_000)}
 	}
 	pick(r, s.withOneNode, s.withOneNode, s.withOneNode, s.withSpareNode, s.withLake, s.withPacks, s.withPacks)()
+	// Only close times can show a scan that the end of its range was false, and only if they are not false too.
+	if !slices.ContainsFunc(storesOf[*rpcNode](s), func(n *rpcNode) bool { return n.noTimes }) && s.sometimes(6, "false-tip") {
+		s.falseTips = 1
+	}
 	return s
 }
 
@@ -118,7 +126,7 @@ func (s *schedule) addRandomNode() (*server, *rpcNode) {
 	r := s.fate
 	node := &rpcNode{
 		chain: s.chain, pageLimit: pick(r, 10000, 10000, 40, 7, 2, 1), silentLimit: pick(r, 10000, 10000, 10000, 9, 1),
-		slowSpan: pick[uint32](r, 0, 0, 0, 0, 3000), maxLag: pick[uint32](r, 0, 0, maxLag), noTimes: oneIn(r, 6), unhealthy: oneIn(r, 10),
+		slowSpan: pick[uint32](r, 0, 0, 0, 0, 3000), maxLag: pick[uint32](r, 0, 0, 0, 3, maxLag), noTimes: oneIn(r, 6), unhealthy: oneIn(r, 10),
 		archive: s.sometimes(16, "archive"),
 	}
 	added := s.addFaulty(node)
@@ -143,7 +151,7 @@ func (s *schedule) addRandomNode() (*server, *rpcNode) {
 }
 
 func (s *schedule) passingOutage(of *server) {
-	of.downAt, of.whileDown = pick(s.fate, 0, s.fate.Int64N(2000)), reply{status: 502}
+	of.downAt, of.whileDown = pick(s.fate, 0, s.fate.Int64N(2000)), reply{status: pick(s.fate, 502, pick(s.fate, passingRefusals...))}
 	of.upAt = of.downAt + 20_000
 }
 
