@@ -23,6 +23,8 @@ const (
 	Write
 	Update
 	Handover
+	Gap
+	Survey
 )
 
 // Failure is why a host could not finish a request. It is the first byte of the input of response_end.

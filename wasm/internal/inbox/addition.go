@@ -6,6 +6,7 @@ import (
 	"github.com/stealthscan/stealthscan/internal/eventid"
 	"github.com/stealthscan/stealthscan/internal/span"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/checkpoint"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/inbox/book"
 	"github.com/stealthscan/stealthscan/wasm/internal/protocol/stealth"
@@ -163,7 +164,8 @@ func (a *addition) apply(b *book.Book, rs *recipients, wall int64) (added []*rec
 		more := book.Coverage{Start: a.start}
 		if c := a.checkpoint; c != nil {
 			more.Start.Ledger, more.Covered = book.Lowest(more.Start.Ledger, c.Covered.From), span.Set{}.With(c.Covered)
-			more.Start.Placed, more.Kept = c.FromTime, c.Mark
+			more.Start.Placed = c.FromTime
+			more.Kept = event.Mark{Ledger: min(c.Mark.Ledger, c.Covered.To), Time: c.Mark.Time}
 		}
 		// Only the earlier of 'now' and a date is kept, and a device's clock cannot say which that is. Both are then searched for.
 		switch {

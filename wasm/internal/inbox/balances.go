@@ -1,7 +1,6 @@
 package inbox
 
 import (
-	"github.com/stealthscan/stealthscan/wasm/internal/format/checkpoint"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/inbox/book"
 	"github.com/stealthscan/stealthscan/wasm/internal/inbox/funds"
@@ -15,19 +14,12 @@ type balances struct {
 	recipients *recipients
 }
 
-func newBalances(given *settings.Settings, n *session.Session, b *book.Book, rs *recipients, out *publisher) balances {
+func newBalances(given *settings.Settings, s *session.Session, rs *recipients, out *publisher) balances {
 	if given.Balances == "" {
 		return balances{}
 	}
-	accept := func(passphrase, claim string) *fault.Error {
-		if given.Passphrase != "" && passphrase != given.Passphrase || b.Network != "" && checkpoint.Fingerprint(passphrase) != b.Network {
-			return fault.New(fault.WrongNetwork, claim+", and the payments are on another. Use a server for theirs")
-		}
-		return nil
-	}
 	return balances{recipients: rs, lookups: funds.New(funds.Config{
-		Label: given.Balances, Endpoint: len(given.Sources), Assets: given.Assets,
-		Caller: n.Caller, Timeout: given.Timeout, AcceptNetwork: accept, Changed: out.publishPayment,
+		Server: s.Sources.NewLookupServer(given.Balances), Clock: s.Clock, Assets: given.Assets, Timeout: given.Timeout, Changed: out.publishPayment,
 	})}
 }
 

@@ -7,6 +7,7 @@ package inbox
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/stealthscan/stealthscan/internal/span"
 	"github.com/stealthscan/stealthscan/internal/wire"
@@ -15,8 +16,8 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/inbox/book"
 	"github.com/stealthscan/stealthscan/wasm/internal/session"
 	"github.com/stealthscan/stealthscan/wasm/internal/session/settings"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/chain"
-	"github.com/stealthscan/stealthscan/wasm/internal/sources/watch"
 )
 
 // Inbox is one open inbox. docs/interface.md says how a host drives it.
@@ -29,7 +30,6 @@ type Inbox struct {
 	book       *book.Book
 	recipients recipients
 	syncer     *syncer
-	conditions conditions
 	publisher  publisher
 	courier    courier
 	balances   balances
@@ -48,25 +48,28 @@ func Open(host session.Host, settingsJSON []byte) (*Inbox, *fault.Error) {
 	var writer [8]byte
 	host.Random(writer[:])
 	in := &Inbox{host: host, settings: given, book: book.New(book.Scope{Contracts: checkpoint.Fingerprint(given.Contracts...), Tags: given.Tags.String()}, writer)}
-	known := &chain.Chain{Named: given.Passphrase, Accept: in.acceptNetwork}
-	in.Session = session.New(host, given, 0, span.NewestFirst, known)
+	in.Session = session.New(host, given, in.recipients.lacking, span.NewestFirst)
 	in.publisher = publisher{book: in.book, recipients: &in.recipients, clock: in.Session.Clock, deliver: host.Deliver}
-	in.syncer = newSyncer(in.Session, given, &in.recipients, &in.publisher)
+	in.syncer = newSyncer(in.Session, given, in.book, &in.recipients, &in.publisher)
 	in.courier = courier{book: in.book, recipients: &in.recipients, clock: in.Session.Clock, deliver: host.Deliver, wanted: given.Handover}
-	in.conditions = conditions{session: in.Session, planner: in.syncer.planner, holdsUpStart: in.syncer.awaitsForStart}
-	in.Session.Caller.Warn = in.conditions.note
-	in.balances = newBalances(given, in.Session, in.book, &in.recipients, &in.publisher)
+	in.balances = newBalances(given, in.Session, &in.recipients, &in.publisher)
 	in.courier.postponed = func(p *book.Payment) bool { return in.failure == nil && in.balances.expects(p) }
 	in.publisher.onStored = func(p *book.Payment) { in.balances.consider(p); in.courier.enqueue(p) }
 	return in, nil
 }
 
-func (in *Inbox) acceptNetwork(passphrase, claim string) *fault.Error {
-	network := checkpoint.Fingerprint(passphrase)
-	if in.book.Network = cmp.Or(in.book.Network, network); network != in.book.Network {
-		return &fault.Error{Code: fault.WrongNetwork, Remedy: fault.MatchNetworks, Message: claim + ", but the store was made for another"}
+// recallBook tells the sources of the network and the close time in the book.
+func (in *Inbox) recallBook() {
+	mismatch := fault.Error{Code: fault.WrongNetwork, Remedy: fault.MatchNetworks, Message: ", but the store was made for another"}
+	network := chain.StoredNetwork{Fingerprint: in.book.Network, Mismatch: mismatch}
+	in.fail(in.Session.Sources.Recall(chain.Stored{Network: network, Mark: in.book.Mark}))
+}
+
+// recallAccount tells the sources of an account's coverage.
+func (in *Inbox) recallAccount(a *book.Account) {
+	for _, bound := range a.TimeBounds() {
+		in.fail(in.Session.Sources.Recall(chain.Stored{Reached: a.Covered.Extent().To, ClosedBy: bound}))
 	}
-	return nil
 }
 
 // Merge takes in records from the store, or from another writer. It reports whether the store must be read again.
@@ -84,13 +87,13 @@ func (in *Inbox) Merge(records []byte, last bool) (reread bool) {
 		if err := in.book.Problem(false); err != nil {
 			in.publisher.stop(err)
 		}
-		in.fail(in.Session.Roster.Chain.AdmitTimes(in.book.Mark))
+		in.recallBook()
 	})
 	return reread
 }
 
 func (in *Inbox) accountChanged(a *book.Account) {
-	in.fail(in.Session.Roster.Chain.AdmitTimes(a.Kept))
+	in.recallAccount(a)
 	switch r := in.recipients.of(a); {
 	case r == nil:
 	case a.Removed:
@@ -110,10 +113,10 @@ func (in *Inbox) Start() *fault.Error {
 	if err := in.book.Problem(true); err != nil {
 		return err
 	}
-	in.started, in.Session.Roster.Chain.Earlier = true, in.book.Mark
+	in.started = true
+	in.recallBook()
 	for _, a := range in.book.Accounts {
-		in.syncer.tip.recall(a.Covered)
-		in.fail(in.Session.Roster.Chain.AdmitTimes(a.Kept))
+		in.recallAccount(a)
 	}
 	in.Session.Run(in.step)
 	return nil
@@ -139,13 +142,15 @@ func (in *Inbox) Add(ticketNumber uint32, requestJSON []byte, keys Keys) *fault.
 	in.Session.Input(func() {
 		added := request.apply(in.book, &in.recipients, in.Session.Clock.Wall())
 		for _, r := range added {
+			in.recallAccount(r.Account)
 			in.publisher.publishAdded(r)
 		}
+		in.recallBook()
 		in.syncer.welcome(added)
 		// 'now' is placed first if it can be, so that no payment made after the call can lie before the start.
 		in.publisher.tickets.add(&ticket{number: ticketNumber, test: func() (bool, *fault.Error) {
-			cannot := in.failure != nil || in.conditions.outage() != nil
-			return request.since != sinceNow || in.syncer.tip.ledger != 0 || cannot, nil
+			cannot := in.failure != nil || in.isOffline()
+			return request.since != sinceNow || !in.syncer.starts.awaitsProvedTip() || cannot, nil
 		}})
 	})
 	return nil
@@ -156,21 +161,22 @@ func (in *Inbox) admit(c *checkpoint.Checkpoint) *fault.Error {
 	if c == nil {
 		return nil
 	}
-	known := in.Session.Roster.Chain
 	if network := c.Network(); network != "" && in.book.Network != "" && network != in.book.Network {
 		return fault.New(fault.InvalidCheckpoint, "the checkpoint was made for another network. Add the keys without it")
 	}
-	// The node may be stale, so its tip decides only where close times cannot.
-	if newest := known.Newest(); newest.Time == 0 || c.Mark.Time <= newest.Time && c.Covered.To > newest.Ledger {
-		if err := in.syncer.tip.checkReachable(c.Covered.To, in.host.Now()); err != nil {
-			return err
-		}
-	}
-	if err := known.AdmitTimes(c.Mark); err != nil {
+	var stored chain.Stored
+	stored.Mark, stored.ClosedBy = chain.Vet(c.Mark, c.Covered.To)
+	if err := in.Session.Sources.CheckStored(stored); err != nil {
 		return err
 	}
+	// A node may be behind, so its tip decides only where close times cannot.
+	status := in.Session.Sources.Status()
+	timesCanTell := status.LastTime.Time != 0 && c.Mark.Time > status.LastTime.Time
+	if !timesCanTell && !in.syncer.mayHaveClosed(c.Covered.To, in.host.Now()) {
+		return fault.New(fault.InvalidCheckpoint, "the checkpoint reaches ledger "+text.Int(c.Covered.To)+", but the latest ledger is "+
+			text.Int(status.Tip)+": the node is far behind, or the network was reset. Try another node, or add the keys without the checkpoint")
+	}
 	in.book.Network = cmp.Or(in.book.Network, c.Network())
-	in.syncer.tip.recall(span.Set{c.Covered})
 	return nil
 }
 
@@ -278,13 +284,9 @@ func (in *Inbox) fail(err *fault.Error) {
 
 // step does all that the latest input has made possible.
 func (in *Inbox) step() (over bool) {
-	in.fail(cmp.Or(in.publisher.stopped, in.Session.Broken, in.Session.Roster.Fatal))
+	in.fail(cmp.Or(in.publisher.stopped, in.Session.Broken, in.Session.Sources.Status().Fatal))
 	if in.failure == nil && !in.closing {
-		in.fail(in.syncer.step())
-		in.conditions.step(in.syncer.tip.ledger)
-	}
-	if newest := in.Session.Roster.Chain.Newest(); in.failure == nil && in.syncer.tip.ledger != 0 && newest.Ledger > in.book.Mark.Ledger {
-		in.book.Mark = newest
+		in.syncer.step()
 	}
 	in.syncer.survey()
 	// One acknowledgement is stored before the next handover, so that a crash repeats one at most.
@@ -301,16 +303,23 @@ func (in *Inbox) step() (over bool) {
 	return over
 }
 
+func (in *Inbox) isOffline() bool { return in.Session.Sources.Status().Outage.Cause != nil }
+
 func (in *Inbox) summary() summary {
 	s := summary{state: in.syncer.state(), failure: in.failure, progress: in.syncer.standing.progress, tip: in.syncer.coveredTip(), owed: in.courier.owed()}
-	s.warnings = in.conditions.holding(in.failure == nil)
+	status := in.Session.Sources.Status()
+	if in.failure == nil {
+		s.warnings = slices.Clone(status.Warnings)
+	}
 	switch {
 	case in.failure != nil:
 		s.state = failed
-	case in.conditions.outage() != nil:
+	case in.isOffline():
 		s.state = offline
+		cause := status.Outage.Cause
+		s.warnings = append(s.warnings, &fault.Warning{Code: fault.NoProgress, Source: cause.Source, Said: cause.Said, Remedy: cause.Remedy, Message: "still trying: " + cause.Message})
 	}
-	for _, warning := range [...]*fault.Warning{watch.StartAhead(in.Session.Roster, in.syncer.standing.lastStart), in.courier.warning(), in.balances.warning()} {
+	for _, warning := range [...]*fault.Warning{in.Session.Sources.UnknownEnd(), status.StartAhead(in.syncer.standing.lastStart), in.courier.warning(), in.balances.warning()} {
 		if warning != nil {
 			s.warnings = append(s.warnings, warning)
 		}

@@ -24,6 +24,17 @@ type recipient struct {
 	queued, unsaved, saveDue bool
 }
 
+// startsNow reports whether it was added since 'now', and that has yet to be placed.
+func (r *recipient) startsNow() bool {
+	return r.Start.Unplaced() && r.addedAt != 0 && r.addedAt/1000 == r.Start.Time
+}
+
+// place has a ledger stand for its date.
+func (r *recipient) place(ledger uint32) {
+	r.Start = r.Start.Join(book.Start{Ledger: ledger, Placed: r.Start.Time})
+	r.unsaved = true
+}
+
 // lacks returns the ledgers of a span that are wanted for it.
 func (r *recipient) lacks(ledgers span.Span) span.Set {
 	if r.Reach == 0 {

@@ -15,6 +15,7 @@ import (
 
 // recorder turns proved pages into coverage and payments, each page as soon as it has been matched.
 type recorder struct {
+	book       *book.Book
 	parts      event.Parts
 	recipients *recipients
 	publisher  *publisher
@@ -24,20 +25,34 @@ type recorder struct {
 	pages []*source.Page
 }
 
-// record records the pages that are ready, and returns their ledgers.
-func (c *recorder) record() (recorded []span.Span) {
+// ledgers returns those of the pages that are still being matched.
+func (c *recorder) ledgers() span.Set {
+	var ledgers span.Set
+	for _, page := range c.pages {
+		ledgers = ledgers.With(page.Ledgers)
+	}
+	return ledgers
+}
+
+// record records the pages that are ready, and reports whether there were any.
+func (c *recorder) record() (recorded bool) {
 	c.pages = slices.DeleteFunc(c.pages, func(page *source.Page) bool {
 		if slices.ContainsFunc(page.Parts, func(part *event.Part) bool { return !matching.Of(part).Done }) {
 			return false
 		}
 		c.recordPage(page)
-		recorded = append(recorded, page.Ledgers)
+		recorded = true
 		return true
 	})
 	return recorded
 }
 
 func (c *recorder) recordPage(page *source.Page) {
+	for _, mark := range page.Times {
+		if mark.Ledger > c.book.Mark.Ledger {
+			c.book.Mark = mark
+		}
+	}
 	for _, part := range page.Parts {
 		for _, hit := range matching.Of(part).Hits {
 			c.recordHit(page, part.Batch, &hit)

@@ -3,35 +3,43 @@ package inbox
 import (
 	"cmp"
 
-	"github.com/stealthscan/stealthscan/internal/span"
+	"github.com/stealthscan/stealthscan/internal/eventid"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/inbox/book"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/chain"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/dates"
-	"github.com/stealthscan/stealthscan/wasm/internal/sources/health"
 )
 
 // starts turns the recipients' starts into ledgers.
 type starts struct {
-	roster *health.Roster
 	finder *dates.Finder
 	// opened is set once the sources have had their time to answer. The first to do so may be a stale one.
 	opened bool
 
-	// dated are those whose dates have yet to be placed, the next one last.
-	dated []*recipient
-	// wantsEarliest is set once some recipient starts at the earliest ledger.
-	wantsEarliest bool
-	// earliest is the oldest ledger that a source has. It is sure once every lasting kind has said, or has refused to.
-	earliest uint32
-	sure     bool
-	refusal  *fault.Error
-	// slidTo is the ledger before which the live sources were found to have nothing.
+	// dated are those whose dates have yet to be placed, the next one last. present are those who start now, and wait for a proved tip.
+	dated, present []*recipient
+
+	// wantsEarliest is set once some recipient starts at the earliest ledger, and needsEarliest while one cannot do without the answer.
+	wantsEarliest, needsEarliest bool
+	// earliest is the latest search for that ledger, or the last that was done.
+	earliest dates.Earliest
+	// slidTo is the ledger before which the nodes were found to have nothing.
 	slidTo uint32
+}
+
+// mostClosedIn returns the most ledgers that can close in some milliseconds.
+func mostClosedIn(ms int64) uint32 {
+	const quickest = 3000
+	return uint32(min((max(ms, 0)+quickest-1)/quickest, eventid.MaxLedger))
 }
 
 func (s *starts) enqueue(added []*recipient) {
 	for _, r := range added {
-		if r.Start.Unplaced() {
+		switch {
+		case r.startsNow():
+			s.present = append(s.present, r)
+		case r.Start.Unplaced():
 			s.dated = append(s.dated, r)
 		}
 	}
@@ -46,77 +54,83 @@ func (s *starts) enqueueGuessed(rs *recipients) {
 	}
 }
 
-func (s *starts) noteLost(ledgers span.Span, why *fault.Error) {
-	if why.Code == fault.NotRetained {
-		s.slidTo = max(s.slidTo, ledgers.To+1)
-		s.earliest = s.oldestHeld()
-	}
-}
+func (s *starts) awaitsProvedTip() bool { return len(s.present) > 0 }
 
 // step reports whether any start has moved. The wall time is in milliseconds.
-func (s *starts) step(tip uint32, wall int64) (moved bool) {
+func (s *starts) step(status *sources.Status, wall int64) (moved bool) {
 	before := *s
-	s.opened = s.opened || s.finder.Opened()
+	s.opened = s.finder.Opened()
 	if s.opened && s.wantsEarliest {
-		first, refusal := s.finder.Earliest()
-		s.earliest, s.sure, s.refusal = s.oldestHeld(), first != 0 || refusal != nil, refusal
+		s.findEarliest()
 	}
-	moved = s.opened != before.opened || s.earliest != before.earliest || s.sure != before.sure
-	for n := len(s.dated); n > 0; n-- {
-		r := s.dated[n-1]
+	moved = s.opened != before.opened || s.earliest.Ledger != before.earliest.Ledger ||
+		s.earliest.Done != before.earliest.Done || s.earliest.Blocked != before.earliest.Blocked
+
+	// A tip is only a claim until a page has proved it.
+	if len(s.present) > 0 && s.finder.TipKnown() && status.Reached != 0 && status.Reached+chain.Skew >= status.Tip {
+		for _, r := range s.present {
+			placeNow(r, status, wall)
+		}
+		s.present = nil
+		moved = true
+	}
+	for last := len(s.dated) - 1; last >= 0 && s.opened; last-- {
+		r := s.dated[last]
 		guess := r.guess
-		if done := s.place(r, tip, wall); !done {
+		if done := s.placeDate(r); !done {
 			return moved || r.guess != guess
 		}
-		s.dated, moved = s.dated[:n-1], true
+		s.dated = s.dated[:last]
+		moved = true
 	}
 	return moved
 }
 
-func (s *starts) oldestHeld() (oldest uint32) {
-	for _, m := range s.roster.Members {
-		switch from := m.Facts().Oldest.Ledger; {
-		case !m.Usable():
-		case m.Traits().Live:
-			oldest = book.Lowest(oldest, max(from, s.slidTo))
-		default:
-			oldest = book.Lowest(oldest, from)
-		}
+// findEarliest keeps an answer that is done while the sources that gave it are away.
+func (s *starts) findEarliest() {
+	found := s.finder.Earliest(s.needsEarliest)
+	if s.earliest.Done && (!found.Done || !s.finder.TipKnown()) {
+		return
 	}
-	return oldest
+	if !found.HasLasting {
+		found.Ledger = max(found.Ledger, s.slidTo)
+	}
+	s.earliest = found
 }
 
-// place works on a recipient's date, and reports whether there is no more to do for it now.
-func (s *starts) place(r *recipient, tip uint32, wall int64) (done bool) {
+// placeNow counts back from a proved ledger, and so does not trust the device's clock to be right.
+func placeNow(r *recipient, status *sources.Status, wall int64) {
+	if r.Removed || !r.startsNow() {
+		return
+	}
+	proved := min(status.Reached, status.Tip)
+	ledger := proved + 1 - min(mostClosedIn(wall-r.addedAt), proved)
+	// That clock may be slow, so only the chain can say what date the ledger stands for. If it does not, that is none.
+	if status.LastTime.Ledger+1 >= ledger {
+		r.Start.Time = max(r.Start.Time, status.LastTime.Time+1)
+	} else {
+		r.Start.Time = 0
+	}
+	r.place(ledger)
+}
+
+// placeDate works on a recipient's date, and reports whether there is no more to do for it now.
+func (s *starts) placeDate(r *recipient) (done bool) {
 	// With more dates than this, a few ledgers too many cost less than a search for each.
 	const many = 16
-	if r.Removed || !r.Start.Unplaced() {
+	if r.Removed || !r.Start.Unplaced() || r.startsNow() {
 		return true
 	}
-	var ledger uint32
-	switch {
-	case r.addedAt/1000 == r.Start.Time:
-		// This counts back from the tip, and so does not trust the device's clock to be right.
-		ledger = tip + 1 - min(mostClosedIn(wall-r.addedAt), tip)
-		// That clock may be slow, so only the chain can say what date the ledger stands for. If it does not, that is none.
-		if newest := s.roster.Chain.Newest(); newest.Ledger+1 >= ledger {
-			r.Start.Time = max(r.Start.Time, newest.Time+1)
-		} else {
-			r.Start.Time = 0
-		}
-	case !s.opened:
+	found := s.finder.FirstAt(r.Start.Time, len(s.dated) <= many)
+	r.guess = cmp.Or(found.Ledger, r.guess)
+	if !found.Done {
 		return false
-	default:
-		found := s.finder.FirstAt(r.Start.Time, len(s.dated) <= many)
-		if r.guess = cmp.Or(found.Ledger, r.guess); !found.Done {
-			return false
-		}
-		if r.guessed, r.floor = !found.Proved, max(found.Floor, 1); r.guessed {
-			return true
-		}
-		ledger = found.Ledger
 	}
-	r.Start, r.unsaved = r.Start.Join(book.Start{Ledger: ledger, Placed: r.Start.Time}), true
+	r.guessed = !found.Proved
+	r.floor = max(found.Floor, 1)
+	if found.Proved {
+		r.place(found.Ledger)
+	}
 	return true
 }
 
@@ -125,20 +139,31 @@ func (s *starts) place(r *recipient, tip uint32, wall int64) (done bool) {
 func (s *starts) reachOf(r *recipient, recentFrom uint32) (reach uint32, placed bool) {
 	reach, placed = r.Start.Ledger, true
 	if r.Start.Unplaced() {
-		reach, placed = book.Lowest(reach, r.estimate()), r.guessed
-		if !placed && len(s.dated) == 0 { // another writer gave it the date
+		reach = book.Lowest(reach, r.estimate())
+		placed = r.guessed
+		if !placed && len(s.dated) == 0 && !r.startsNow() { // another writer gave it the date
 			s.dated = append(s.dated, r)
 		}
 	}
 	if r.Start.Earliest {
 		s.wantsEarliest = true
-		reach, placed = book.Lowest(book.Lowest(reach, r.Covered.Extent().From), s.earliest), placed && s.sure
-		if !s.sure || s.refusal != nil {
+		reach = book.Lowest(book.Lowest(reach, r.Covered.Extent().From), s.earliest.Ledger)
+		if !s.earliest.Done || s.earliest.Err != nil {
 			reach = book.Lowest(book.Lowest(reach, r.Reach), recentFrom)
 		}
+		placed = placed && (s.earliest.Done || s.earliest.Blocked && r.EarliestKnown)
+		s.needsEarliest = s.needsEarliest || !s.earliest.Done && !r.EarliestKnown
 	}
 	if !placed {
 		reach = book.Lowest(reach, r.Reach)
 	}
 	return reach, placed
 }
+
+// knowsLastingHistory reports whether packs or a lake have said where they begin.
+func (s *starts) knowsLastingHistory() bool {
+	return s.earliest.Done && s.earliest.HasLasting && s.earliest.Err == nil
+}
+
+// shortfall returns why the earliest ledger cannot be known, or nil.
+func (s *starts) shortfall() *fault.Error { return s.earliest.Err }

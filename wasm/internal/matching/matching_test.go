@@ -79,7 +79,7 @@ func (s *script) expectWork(part *event.Part, want string) {
 func hit(record, recipient int) job.Hit { return job.NewHit(record, recipient, [32]byte{}) }
 
 func TestAPartIsReducedToItsHitsInOrder(t *testing.T) {
-	s := newScript(t, Config{Recipients: 1})
+	s := newScript(t, Config{Recipients: Everyone(1)})
 	part := s.add(1, 450, true)
 	whole := s.HeldBytes()
 	s.expectJobs("job 1: 200 of ledger 1 for 0-0", "job 2: 200 of ledger 1 for 0-0")
@@ -102,7 +102,7 @@ func TestTheMostUrgentPartGoesFirst(t *testing.T) {
 		span.OldestFirst: {"job 1: 9 of ledger 1 for 0-0", "job 2: 9 of ledger 2 for 0-0"},
 		span.NewestFirst: {"job 1: 9 of ledger 3 for 0-0", "job 2: 9 of ledger 2 for 0-0"},
 	} {
-		s := newScript(t, Config{Recipients: 1, Order: order})
+		s := newScript(t, Config{Recipients: Everyone(1), Order: order})
 		for _, ledger := range []uint32{2, 3, 1} {
 			s.add(ledger, 9, true)
 		}
@@ -111,7 +111,7 @@ func TestTheMostUrgentPartGoesFirst(t *testing.T) {
 }
 
 func TestManyRecipientsTakeSeveralJobs(t *testing.T) {
-	s := newScript(t, Config{Recipients: 300})
+	s := newScript(t, Config{Recipients: Everyone(300)})
 	part := s.add(1, 1, true)
 	s.expectJobs("job 1: 1 of ledger 1 for 0-255", "job 2: 1 of ledger 1 for 256-299")
 	s.finishJob(2, hit(0, 299))
@@ -121,7 +121,7 @@ func TestManyRecipientsTakeSeveralJobs(t *testing.T) {
 }
 
 func TestAPartIsMatchedAsItArrives(t *testing.T) {
-	s := newScript(t, Config{Recipients: 1})
+	s := newScript(t, Config{Recipients: Everyone(1)})
 	part := s.add(1, 49, false)
 	s.expectJobs()
 	s.grow(part, 50, false) // a quarter of a job is enough for an idle CPU
@@ -131,13 +131,13 @@ func TestAPartIsMatchedAsItArrives(t *testing.T) {
 	s.grow(part, 250, false)
 	s.expectJobs("job 2: 200 of ledger 1 for 0-0")
 
-	sequential := newScript(t, Config{Recipients: 1, Sequential: true})
+	sequential := newScript(t, Config{Recipients: Everyone(1), Sequential: true})
 	sequential.add(1, 250, false)
 	sequential.expectJobs()
 }
 
 func TestAPartThatIsCutLosesTheHitsBeyondTheCut(t *testing.T) {
-	s := newScript(t, Config{Recipients: 1})
+	s := newScript(t, Config{Recipients: Everyone(1)})
 	part := s.add(1, 400, false)
 	s.expectJobs("job 1: 200 of ledger 1 for 0-0", "job 2: 200 of ledger 1 for 0-0")
 	s.finishJob(2, hit(0, 0))
@@ -148,7 +148,7 @@ func TestAPartThatIsCutLosesTheHitsBeyondTheCut(t *testing.T) {
 }
 
 func TestTheJobsOfADiscardedPartKeepTheirWorkersUntilTheyEnd(t *testing.T) {
-	s := newScript(t, Config{Recipients: 1})
+	s := newScript(t, Config{Recipients: Everyone(1)})
 	discarded := s.add(1, 600, false)
 	s.expectJobs("job 1: 200 of ledger 1 for 0-0", "job 2: 200 of ledger 1 for 0-0")
 	s.Discard(discarded)
@@ -160,7 +160,7 @@ func TestTheJobsOfADiscardedPartKeepTheirWorkersUntilTheyEnd(t *testing.T) {
 }
 
 func TestWithNoRecipientsAPartIsKeptWhole(t *testing.T) {
-	s := newScript(t, Config{})
+	s := newScript(t, Config{Recipients: Everyone(0)})
 	part := s.add(1, 450, true)
 	s.expectJobs()
 	s.expectWork(part, "done, 450 of 450 kept")
@@ -172,7 +172,7 @@ func TestAMalformedResultFails(t *testing.T) {
 		"no such record":    job.EncodeHits([]job.Hit{hit(9, 0)}),
 		"no such recipient": job.EncodeHits([]job.Hit{hit(0, 1)}),
 	} {
-		s := newScript(t, Config{Recipients: 1})
+		s := newScript(t, Config{Recipients: Everyone(1)})
 		s.add(1, 9, true)
 		s.Deal()
 		if err := s.TakeResult(1, result); err == nil || err.Code != fault.Engine {

@@ -25,9 +25,17 @@ const (
 // recordCosts gives the cost of one record for one recipient, by tags and by scheme.
 var recordCosts = [...][2]int{job.Auto: {160, 3}, job.Public: {2, 2}, job.Legacy: {155, 155}, job.Ignore: {200, 200}}
 
-// Config says what to match. With no recipients, parts are only held.
+// Recipients picks those that the announcements of some ledgers are matched against, in rising order. With none, a part is only held.
+type Recipients func(ledgers span.Span) []Run
+
+// Everyone picks all of so many recipients.
+func Everyone(count int) Recipients {
+	return func(span.Span) []Run { return []Run{{First: 0, End: count}} }
+}
+
+// Config says what to match.
 type Config struct {
-	Recipients int
+	Recipients Recipients
 	Tags       job.Tags
 	// Jobs is how many the host accepts at once.
 	Jobs int
@@ -47,9 +55,6 @@ type runningJob struct {
 
 // Pipeline is a event.Parts.
 type Pipeline struct {
-	// Choose, if it is set, picks the recipients for each part in place of Config.Recipients, in rising order.
-	Choose func(ledgers span.Span) []Run
-
 	config    Config
 	queue     []*Work // those that are not done, the most urgent first
 	running   []*runningJob
@@ -80,10 +85,7 @@ func (p *Pipeline) Changed(part *event.Part) {
 }
 
 func (p *Pipeline) newWork(part *event.Part) *Work {
-	w := &Work{Part: part, runs: []Run{{0, p.config.Recipients}}}
-	if p.Choose != nil {
-		w.runs = p.Choose(part.Ledgers)
-	}
+	w := &Work{Part: part, runs: p.config.Recipients(part.Ledgers)}
 	for _, run := range w.runs {
 		w.recipients += run.End - run.First
 	}

@@ -1,53 +1,84 @@
 package scan
 
 import (
+	"slices"
+
 	"github.com/stealthscan/stealthscan/internal/span"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
-	"github.com/stealthscan/stealthscan/wasm/internal/session"
+	"github.com/stealthscan/stealthscan/wasm/internal/session/outbox"
 	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/dates"
-	"github.com/stealthscan/stealthscan/wasm/internal/sources/health"
-	"github.com/stealthscan/stealthscan/wasm/internal/sources/watch"
 )
 
-// olderHistory warns a resumed scan with no start that a lasting source goes back further than its checkpoint.
-func olderHistory(r *health.Roster, asked *dates.Request) *fault.Warning {
-	older := r.Best(func(m *health.Member) bool {
-		oldest := m.Facts().Oldest.Ledger
-		return !m.Traits().Live && oldest != 0 && oldest < asked.Resumed.From
-	})
-	if older == nil || asked.From != 0 || asked.FromTime != 0 {
-		return nil
+// advice gives a scan's warnings, each once.
+type advice struct {
+	outbox *outbox.Outbox
+	// given has the latest warning on each subject.
+	given []*fault.Warning
+	doubt doubt
+}
+
+// doubt is whether a range with no announcement at all has been looked into. Its contract or its network may be wrong.
+type doubt uint8
+
+const (
+	// unraised lasts until the scan has caught up.
+	unraised doubt = iota
+	// checking means that a node is being asked whether the contracts exist.
+	checking
+	resolved
+)
+
+// pass passes on those warnings that are news. Only that of a silent chain is renewed, as the silence grows.
+func (a *advice) pass(warnings ...*fault.Warning) {
+	for _, w := range warnings {
+		at := slices.IndexFunc(a.given, w.HasSubjectOf)
+		switch {
+		case at < 0:
+			a.given = append(a.given, w)
+		case w.Code == fault.ChainSilent && w != a.given[at]:
+			a.given[at] = w
+		default:
+			continue
+		}
+		a.outbox.Warn(w)
 	}
-	oldest := older.Facts().Oldest.Ledger
-	return &fault.Warning{Code: fault.OlderHistory, Source: older.Label, EarliestLedger: oldest, Message: older.Traits().Noun + " go back to ledger " + text.Int(oldest) +
-		", but the checkpoint covers only those from " + text.Int(asked.Resumed.From) + " on. To find earlier payments, scan with a new checkpoint"}
 }
 
-// doubt warns of a range with no announcement at all, and looks into whether the contracts exist.
-type doubt struct {
-	raised, settled bool
-	announcers      watch.Announcers
+// begin warns of whatever is odd about a range that has just been settled.
+func (a *advice) begin(owner *sources.Owner, asked *dates.Request, settled *dates.Range) {
+	if older := owner.OlderHistory(asked.Resumed.From); older != nil && asked.From == 0 && asked.FromTime == 0 {
+		a.outbox.Warn(older)
+	}
+	if unknown := owner.UnknownEnd(); unknown != nil && (settled.End == 0 || asked.Follow) {
+		unknown.Message += ". If it holds later ones, give an end"
+		a.outbox.Warn(unknown)
+	}
+	if ahead := owner.Status().StartAhead(settled.Ledgers.From); ahead != nil && asked.Follow {
+		a.outbox.Warn(ahead)
+	}
 }
 
-// step is for a scan that has caught up. A resumed one is excused, since it often has nothing new. It reports whether an answer is awaited.
-func (d *doubt) step(n *session.Session, ledgers span.Span, excused bool) (awaiting bool) {
-	if d.settled = d.settled || !d.raised && (excused || ledgers.Empty()); d.settled {
+// noteSlide warns if a range that started at a ledger has lost others after those that it had covered.
+func (a *advice) noteSlide(from uint32, lost span.Span) {
+	if lost.From > from {
+		a.outbox.Warn(&fault.Warning{Code: fault.StartMoved, MissingFrom: lost.From, MissingTo: lost.To, Message: "ledgers up to " + text.Int(lost.To) +
+			" left the node's window during the scan, so the range covered starts at " + text.Int(lost.To+1)})
+	}
+}
+
+// weighDoubt moves the doubt on, for a scan that has caught up and seen so many announcements. It reports whether the doubt has changed.
+func (a *advice) weighDoubt(ledgers span.Span, seen int64, status *sources.Status) (changed bool) {
+	switch {
+	case a.doubt == unraised && seen == 0 && !ledgers.Empty():
+		a.doubt = checking
+		a.outbox.Warn(&fault.Warning{Code: fault.NoAnnouncements, Message: "ledgers " + text.Int(ledgers.From) + " to " + text.Int(ledgers.To) +
+			" hold no announcement at all: the contract or the network may be wrong"})
+	case a.doubt == unraised, a.doubt == checking && !status.CheckingAnnouncers:
+		a.doubt = resolved
+	default:
 		return false
 	}
-	if !d.raised {
-		d.raised = true
-		n.Outbox.Warn(&fault.Warning{Code: fault.NoAnnouncements, Message: "ledgers " + text.Int(ledgers.From) + " to " + text.Int(ledgers.To) +
-			" hold no announcement at all: the contract or the network may be wrong"})
-		d.announcers.Ask(n.Roster, n.Asker)
-	}
-	n.Asker.Step()
-	if d.announcers.Pending(n.Asker) {
-		return true
-	}
-	for _, warning := range d.announcers.Warnings() {
-		n.Outbox.Warn(warning)
-	}
-	d.settled = true
-	return false
+	return true
 }

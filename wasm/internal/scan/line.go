@@ -11,41 +11,52 @@ import (
 // page is ledgers that wait for their turn.
 type page struct {
 	source.Page
-	// held marks ledgers that an earlier run stored. slid marks those that the scan does without, and says why.
-	held bool
-	slid *fault.Error
+	kind pageKind
+	// why says why the ledgers of a slid or missing page could not be had.
+	why *fault.Error
 	// The parts before part have been delivered, and so have the announcements before next in that one.
 	part, next int
 }
 
-// line is the plan.Sink that puts pages in chain order.
+type pageKind uint8
+
+const (
+	// proved is a page that a source has given.
+	proved pageKind = iota
+	// held is ledgers that are not to be read, since an earlier run stored them.
+	held
+	// slid is ledgers that a node has dropped, so that the range starts after them.
+	slid
+	// missing is ledgers that an excerpt goes on without.
+	missing
+)
+
+// line puts pages in chain order.
 type line struct {
 	parts event.Parts
 	// keepsStart refuses to slide once a page has passed, since that would leave a hole behind it.
 	keepsStart bool
 
 	// next is the first ledger that has not passed.
-	next   uint32
-	pages  []*page
-	passed bool
+	next uint32
+	// pages are in chain order, and all lie at or after next.
+	pages []*page
+	// hasStarted is set once a page has passed that did not slide.
+	hasStarted bool
 
-	// A failure takes effect when the line reaches failsAt. All before that is still fetched and delivered.
+	// A failure takes effect when the line reaches failsAt. It holds no page from there on.
 	failure *fault.Error
 	failsAt uint32
 }
 
-func (l *line) Proved(proved *source.Page) { l.insert(&page{Page: *proved}) }
+func (l *line) add(from *source.Page) { l.insert(&page{Page: *from}) }
 
-func (l *line) Slid(ledgers span.Span, why *fault.Error) {
-	l.insert(&page{Page: source.Page{Ledgers: ledgers}, slid: why})
+func (l *line) passOver(ledgers span.Span) {
+	l.insert(&page{Page: source.Page{Ledgers: ledgers, Skipped: ledgers.Len()}, kind: held})
 }
 
-func (l *line) Lost(ledgers span.Span, why *fault.Error) { l.failAt(ledgers.From, why) }
-
-func (l *line) passOver(held span.Span) {
-	if !held.Empty() {
-		l.insert(&page{Page: source.Page{Ledgers: held, Skipped: held.Len()}, held: true})
-	}
+func (l *line) skip(ledgers span.Span, kind pageKind, why *fault.Error) {
+	l.insert(&page{Page: source.Page{Ledgers: ledgers}, kind: kind, why: why})
 }
 
 func (l *line) insert(p *page) {
@@ -65,18 +76,21 @@ func (l *line) head() *page {
 	if len(l.pages) == 0 || l.pages[0].Ledgers.From != l.next {
 		return nil
 	}
-	if p := l.pages[0]; p.slid == nil || !l.keepsStart || !l.passed {
-		return p
+	p := l.pages[0]
+	if p.kind == slid && l.keepsStart && l.hasStarted {
+		l.failAt(l.next, p.why)
+		return nil
 	}
-	l.failAt(l.next, l.pages[0].slid)
-	return nil
+	return p
 }
 
 // pop moves past the head page.
 func (l *line) pop() {
 	p := l.pages[0]
-	l.pages[0], l.pages = nil, l.pages[1:]
-	l.next, l.passed = p.Ledgers.To+1, p.slid == nil
+	l.pages[0] = nil
+	l.pages = l.pages[1:]
+	l.next = p.Ledgers.To + 1
+	l.hasStarted = p.kind != slid
 	l.discard(p)
 }
 
@@ -96,10 +110,11 @@ func (l *line) failAt(ledger uint32, why *fault.Error) {
 	if l.failure != nil && ledger >= l.failsAt {
 		return
 	}
-	l.failure, l.failsAt = why, ledger
-	for n := len(l.pages) - 1; n >= 0 && l.pages[n].Ledgers.From >= ledger; n-- {
-		l.discard(l.pages[n])
-		l.pages = l.pages[:n]
+	l.failure = why
+	l.failsAt = ledger
+	for last := len(l.pages) - 1; last >= 0 && l.pages[last].Ledgers.From >= ledger; last-- {
+		l.discard(l.pages[last])
+		l.pages = l.pages[:last]
 	}
 }
 

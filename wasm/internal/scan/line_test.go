@@ -31,7 +31,7 @@ func (s *lineScript) Changed(*event.Part) {}
 func (s *lineScript) Discard(part *event.Part) { s.discarded = append(s.discarded, part.Ledgers.From) }
 
 func (s *lineScript) prove(from, to uint32) {
-	s.Proved(&source.Page{Ledgers: ledgers(from, to), Parts: []*event.Part{{Ledgers: ledgers(from, to)}}})
+	s.add(&source.Page{Ledgers: ledgers(from, to), Parts: []*event.Part{{Ledgers: ledgers(from, to)}}})
 }
 
 func (s *lineScript) expectToPass(want ...string) {
@@ -66,9 +66,9 @@ func TestPagesPassInChainOrder(t *testing.T) {
 func TestTheEarliestFailureWaitsForAllBeforeIt(t *testing.T) {
 	s := newLineScript(t)
 	s.prove(21, 30)
-	s.Lost(ledgers(31, 40), fault.New("later", ""))
-	s.Lost(ledgers(11, 20), fault.New("earliest", ""))
-	s.Lost(ledgers(41, 50), fault.New("last", ""))
+	s.failAt(31, fault.New("later", ""))
+	s.failAt(11, fault.New("earliest", ""))
+	s.failAt(41, fault.New("last", ""))
 	s.prove(51, 60)
 	s.expectToPass()
 	s.prove(1, 10)
@@ -82,10 +82,10 @@ func TestAnIndexSlidesOnlyBeforeItsFirstPage(t *testing.T) {
 	for keepsStart, last := range map[bool]string{false: "11-12", true: fault.NotRetained} {
 		s, why := newLineScript(t), fault.New(fault.NotRetained, "")
 		s.keepsStart = keepsStart
-		s.Slid(ledgers(1, 2), why)
-		s.Slid(ledgers(3, 4), why)
+		s.skip(ledgers(1, 2), slid, why)
+		s.skip(ledgers(3, 4), slid, why)
 		s.prove(5, 10)
-		s.Slid(ledgers(11, 12), why)
+		s.skip(ledgers(11, 12), slid, why)
 		s.expectToPass("1-2", "3-4", "5-10", last)
 	}
 }

@@ -11,8 +11,7 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/session/outbox"
 	"github.com/stealthscan/stealthscan/wasm/internal/small/table"
 	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
-	"github.com/stealthscan/stealthscan/wasm/internal/sources/chain"
-	"github.com/stealthscan/stealthscan/wasm/internal/sources/dates"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources"
 )
 
 // output delivers the head page in the form that the scan's mode asks for.
@@ -36,12 +35,14 @@ type matchOutput struct {
 func (o *matchOutput) deliver(p *page) (whole bool) {
 	for ; p.part < len(p.Parts); p.part++ {
 		w := matching.Of(p.Parts[p.part])
-		batch, matched := w.Part.Batch, w.Matched()
-		for ; len(w.Hits) > 0 && w.Hits[0].Record < matched; w.Hits = w.Hits[1:] {
+		batch := w.Part.Batch
+		matched := w.Matched()
+		for len(w.Hits) > 0 && w.Hits[0].Record < matched {
 			if !o.outbox.HasRoom() {
 				return false
 			}
 			o.deliverMatch(batch, &w.Hits[0])
+			w.Hits = w.Hits[1:]
 		}
 		if !w.Done {
 			o.tracker.reach(&batch.Places[matched])
@@ -54,7 +55,8 @@ func (o *matchOutput) deliver(p *page) (whole bool) {
 func (o *matchOutput) deliverMatch(batch *event.Batch, found *matching.Hit) {
 	place := &batch.Places[found.Record]
 	if transaction := place.ID().Transaction(); transaction != o.transaction {
-		o.transaction, o.reported = transaction, table.Table[bool]{}
+		o.transaction = transaction
+		o.reported = table.Table[bool]{}
 	}
 	reported := o.reported.At(string(found.Key[:]) + text.Int(found.Recipient))
 	if *reported {
@@ -74,16 +76,19 @@ type announcementOutput struct {
 }
 
 func (o *announcementOutput) deliver(p *page) (whole bool) {
-	for ; p.part < len(p.Parts); p.part, p.next = p.part+1, 0 {
-		for batch := p.Parts[p.part].Batch; p.next < batch.Len(); p.next++ {
+	for ; p.part < len(p.Parts); p.part++ {
+		batch := p.Parts[p.part].Batch
+		for ; p.next < batch.Len(); p.next++ {
 			place := &batch.Places[p.next]
-			if o.tracker.reach(place); !o.outbox.HasRoom() {
+			o.tracker.reach(place)
+			if !o.outbox.HasRoom() {
 				return false
 			}
 			if o.after.Before(place.ID()) || place.Flags&event.Unverified != 0 {
 				o.outbox.Put(wire.Announcement, o.renderer.Announcement(batch, p.next))
 			}
 		}
+		p.next = 0
 	}
 	return true
 }
@@ -91,9 +96,10 @@ func (o *announcementOutput) deliver(p *page) (whole bool) {
 // indexOutput delivers whole pages as bytes, for the host to write as packs.
 type indexOutput struct {
 	outbox  *outbox.Outbox
-	chain   *chain.Chain
-	settler *dates.Settler
+	sources *sources.Owner
+	// network is the folder's, which stands in if no source names one.
 	network string
+	// encoded is the last page that was delivered, whose memory is reused. It is nil before the first.
 	encoded []byte
 }
 
@@ -101,9 +107,9 @@ func (o *indexOutput) deliver(p *page) (whole bool) {
 	if !o.outbox.HasRoom() {
 		return false
 	}
-	head := wire.Page{Network: cmp.Or(o.chain.Passphrase(), o.network), From: p.Ledgers.From, To: p.Ledgers.To, Times: append(timesIn(p), o.chain.Newest())}
+	head := wire.Page{Network: cmp.Or(o.sources.Status().Network, o.network), From: p.Ledgers.From, To: p.Ledgers.To, Times: timesIn(p)}
 	if o.encoded == nil { // the first page brings the times that settled the range
-		head.Times = slices.AppendSeq(head.Times, o.settler.Times)
+		head.Times = slices.AppendSeq(head.Times, o.sources.Dates.Times)
 	}
 	o.encoded = head.AppendHead(o.encoded[:0])
 	for _, part := range p.Parts {

@@ -16,6 +16,7 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/matching"
 	"github.com/stealthscan/stealthscan/wasm/internal/session"
 	"github.com/stealthscan/stealthscan/wasm/internal/session/outbox"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/source"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/sourcetest"
 )
@@ -28,7 +29,7 @@ type outputScript struct {
 }
 
 func newOutputScript(t *testing.T) *outputScript {
-	s := &outputScript{World: sourcetest.NewWorld(t)}
+	s := &outputScript{World: sourcetest.NewWorld(t, sources.Config{})}
 	box := outbox.New(func(kind uint32, data []byte) {
 		var got struct{ FromLedger, Ledger uint32 }
 		switch err := json.Unmarshal(data, &got); {
@@ -40,9 +41,9 @@ func newOutputScript(t *testing.T) *outputScript {
 			s.Log(fmt.Sprintf("checkpoint %d-%d", got.FromLedger, got.Ledger))
 		}
 	})
-	parts := &session.Session{Clock: s.Clock, Client: s.Client, Roster: s.Roster, Outbox: box}
+	parts := &session.Session{Clock: s.Clock, Client: s.Client, Sources: s.Owner, Outbox: box}
 	s.tracker = tracker{session: parts, line: &line{}, saved: checkpoint.New(nil, nil, job.Auto), saves: true}
-	s.tracker.begin(&span.Span{From: 11, To: 30}, false, s.Roster.Times)
+	s.tracker.begin(&span.Span{From: 11, To: 30}, false)
 	s.matches = matchOutput{outbox: box, tracker: &s.tracker, renderer: event.Renderer{Contracts: []string{"C"}}, metaAddresses: []string{"alice"}}
 	return s
 }
@@ -122,7 +123,7 @@ func TestAnErrorSaysHowFarTheScanGot(t *testing.T) {
 func TestAnIndexPutsAnAnnouncementWithNoLedgerInItsPagesLast(t *testing.T) {
 	var delivered wire.Page
 	box := outbox.New(func(_ uint32, data []byte) { delivered, _ = wire.DecodePage(data) })
-	later := &indexOutput{outbox: box, chain: sourcetest.NewWorld(t).Roster.Chain, network: "stored", encoded: []byte{}}
+	later := &indexOutput{outbox: box, sources: sourcetest.NewWorld(t, sources.Config{}).Owner, network: "stored", encoded: []byte{}}
 	later.deliver(paying(announcement(12, 1, 0), eventid.ID{}))
 	if rows := delivered.Rows; delivered.Network != "stored" || len(rows) != 2 || rows[0].ID != announcement(12, 1, 0) || rows[1].ID != announcement(20, 0, 0) {
 		t.Errorf("%+v", delivered)

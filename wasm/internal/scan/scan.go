@@ -1,4 +1,4 @@
-// Package scan is the sink that reads one range. It puts the planner's
+// Package scan is the sink that reads one range. It puts the sources'
 // pages in chain order, and delivers them with checkpoints and progress.
 package scan
 
@@ -6,19 +6,17 @@ import (
 	"cmp"
 
 	"github.com/stealthscan/stealthscan/internal/eventid"
-	"github.com/stealthscan/stealthscan/internal/mask"
 	"github.com/stealthscan/stealthscan/internal/span"
 	"github.com/stealthscan/stealthscan/internal/wire"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/checkpoint"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
+	"github.com/stealthscan/stealthscan/wasm/internal/matching"
 	"github.com/stealthscan/stealthscan/wasm/internal/session"
 	"github.com/stealthscan/stealthscan/wasm/internal/session/settings"
-	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
-	"github.com/stealthscan/stealthscan/wasm/internal/sources/chain"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/dates"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/plan"
-	"github.com/stealthscan/stealthscan/wasm/internal/sources/watch"
 )
 
 // scan is one scan's state.
@@ -26,13 +24,14 @@ type scan struct {
 	*session.Session
 	settings *settings.Settings
 	settler  *dates.Settler
-	planner  *plan.Planner
-	watchdog watch.Watchdog
-	follower watch.Follower
-	doubt    doubt
+	patience patience
+	advice   advice
 
-	// settled is nil until the scan has begun. Its end grows as the scan follows the chain.
+	// settled is nil until the scan has begun. Its end moves with the chain's tip, unless an end was given.
 	settled *dates.Range
+	// unread are the ledgers that the sources are asked for: those of the range that have no page in the line, and are not given up.
+	unread  span.Set
+	slide   slide
 	line    line
 	output  output
 	tracker tracker
@@ -41,218 +40,274 @@ type scan struct {
 // Start checks the settings, and starts a scan for these recipients.
 func Start(host session.Host, settingsJSON []byte, metaAddresses []string) (*session.Session, *fault.Error) {
 	given, err := settings.Read(settingsJSON)
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, err
-	}
-	if given.Mode != settings.Scan {
+	case given.Mode == settings.Survey:
+		return startSurvey(host, given), nil
+	case given.Mode != settings.Scan:
 		metaAddresses = nil
-	} else if len(metaAddresses) == 0 {
+	case len(metaAddresses) == 0:
 		return nil, fault.New(fault.InvalidKey, "no key was given. A scan needs a meta-address and its viewing key")
 	}
 	saved := checkpoint.New(metaAddresses, given.Contracts, given.Tags)
-	known, err := recall(given, saved)
+	stored, err := recall(given, saved)
 	if err != nil {
 		return nil, err
 	}
-	s := &scan{Session: session.New(host, given, len(metaAddresses), span.OldestFirst, known), settings: given}
-	s.settler = dates.NewSettler(given.Range, s.Roster, s.Asker, s.Clock, given.Timeout)
-	s.line = line{parts: s.Matching, keepsStart: given.Mode == settings.Index}
-	s.planner = plan.New(plan.Config{Caller: s.Caller, Asker: s.Asker, Parts: s.Matching, Sink: &s.line, Order: span.OldestFirst, Sequential: given.Sequential})
-	s.watchdog = watch.Watchdog{Caller: s.Caller, Asker: s.Asker, Planner: s.planner, Timeout: given.Timeout}
-	s.follower = watch.Follower{Caller: s.Caller, Asker: s.Asker}
-	s.tracker = tracker{session: s.Session, line: &s.line, saved: saved, saves: given.Checkpoints, resumed: given.Range.Resumed}
-	switch renderer := (event.Renderer{Contracts: given.Contracts}); given.Mode {
-	case settings.Scan:
-		s.output = &matchOutput{outbox: s.Outbox, tracker: &s.tracker, renderer: renderer, metaAddresses: metaAddresses}
-	case settings.Fetch:
-		s.output = &announcementOutput{outbox: s.Outbox, tracker: &s.tracker, renderer: renderer, after: given.After}
-	case settings.Index:
-		s.output = &indexOutput{outbox: s.Outbox, chain: known, settler: s.settler, network: given.StoredNetwork}
+	parts := session.New(host, given, matching.Everyone(len(metaAddresses)), span.OldestFirst)
+	if err := parts.Sources.Recall(stored); err != nil {
+		return nil, err
 	}
+
+	s := &scan{
+		Session:  parts,
+		settings: given,
+		settler:  dates.NewSettler(given.Range, parts.Sources.Dates),
+		patience: patience{session: parts, timeout: given.Timeout},
+		advice:   advice{outbox: parts.Outbox},
+		line:     line{parts: parts.Matching, keepsStart: given.Mode == settings.Index},
+	}
+	s.tracker = tracker{session: parts, line: &s.line, saved: saved, saves: given.Checkpoints, resumed: given.Range.Resumed, mark: stored.Mark}
+	s.output = s.newOutput(metaAddresses)
 	s.Run(s.step)
-	return s.Session, nil
+	return parts, nil
 }
 
-// recall takes up what earlier runs stored, and returns what that says of the chain.
-func recall(given *settings.Settings, saved *checkpoint.Checkpoint) (*chain.Chain, *fault.Error) {
-	known := &chain.Chain{Named: given.Passphrase}
-	saved.FromTime = given.Range.FromTime
-	if given.Checkpoint != "" {
-		if err := saved.Resume(given.Checkpoint); err != nil {
-			return nil, err
-		}
-		given.Range.Resumed, given.Range.ResumedTime = saved.Covered, saved.FromTime
-		known.Earlier, known.Accept = saved.Mark, saved.CheckNetwork
+func (s *scan) newOutput(metaAddresses []string) output {
+	renderer := event.Renderer{Contracts: s.settings.Contracts}
+	switch s.settings.Mode {
+	case settings.Scan:
+		return &matchOutput{outbox: s.Outbox, tracker: &s.tracker, renderer: renderer, metaAddresses: metaAddresses}
+	case settings.Fetch:
+		return &announcementOutput{outbox: s.Outbox, tracker: &s.tracker, renderer: renderer, after: s.settings.After}
 	}
-	if times := given.Range.Times; len(times) > 0 {
-		known.Earlier = times[len(times)-1]
-	}
-	if stored := given.StoredNetwork; stored != "" {
-		known.Accept = func(passphrase, claim string) *fault.Error {
-			if passphrase == stored {
-				return nil
-			}
-			return &fault.Error{Code: fault.WrongNetwork, Remedy: fault.MatchNetworks, Message: claim + ", but what was stored is of " + mask.Quote(stored)}
-		}
-	}
-	return known, nil
+	return &indexOutput{outbox: s.Outbox, sources: s.Sources, network: s.settings.StoredNetwork}
 }
 
 // step does all that the latest input has made possible.
 func (s *scan) step() (over bool) {
-	if s.Broken != nil {
-		s.end(s.Broken)
+	failure := s.Broken
+	if failure == nil && s.settled == nil {
+		failure = s.prepare()
+	}
+	switch {
+	case failure != nil:
+		s.end(failure)
 		return true
-	}
-	if s.settled == nil {
-		if err := s.prepare(); err != nil {
-			s.end(err)
-			return true
-		}
-	}
-	if s.settled == nil {
+	case s.settled == nil:
 		return false
 	}
-	s.advance()
-	doubting := s.line.failure == nil && s.caughtUp() && s.doubt.step(s.Session, s.settled.Ledgers, s.tracker.counts.Seen > 0 || s.settings.Checkpoint != "")
-	if s.line.failure != nil && s.line.next == s.line.failsAt || s.line.failure == nil && s.finished() && !doubting {
+
+	// Fetching and delivering each make room for the other.
+	for busy := true; busy && !s.isOver(); {
+		busy = s.advance()
+	}
+	if s.isOver() {
 		s.end(s.line.failure)
 		return true
 	}
-	if s.settings.Range.Follow && s.caughtUp() && !s.finished() && !s.tracker.following {
+	if s.follows() && s.caughtUp() {
 		s.tracker.startFollowing()
 	}
 	s.tracker.report()
 	return false
 }
 
-// prepare works towards a settled range that the sources claim to have.
+// prepare works towards a settled range that the sources claim to have, and begins the scan once there is one.
 func (s *scan) prepare() *fault.Error {
-	if s.Roster.Fatal != nil {
-		return s.Roster.Fatal
+	if fatal := s.Sources.Status().Fatal; fatal != nil {
+		return fatal
 	}
 	settled, err := s.settler.Settle()
-	if settled != nil {
-		wanted := s.settings.Range.Held.Lacks(settled.Ledgers)
-		var claimed bool
-		if claimed, err = s.planner.Check(wanted); claimed {
-			return s.begin(settled, wanted)
-		}
-	}
 	if err != nil {
 		return err
 	}
-	s.Asker.Step()
-	if stall := s.watchdog.Check(false); !s.settings.Range.Follow {
-		return stall
+	var gaps []plan.Gap
+	if settled != nil {
+		gap, found := s.Sources.FirstGap(s.wantedIn(settled.Ledgers))
+		if !found || s.settings.Mode == settings.Excerpt {
+			return s.begin(settled)
+		}
+		if err := s.patience.judgeGap(gap, s.follows()); err != nil {
+			return err
+		}
+		gaps = append(gaps, gap)
 	}
-	return nil
+	status := s.Sources.Step(sources.Demand{Preparing: true})
+	s.advice.pass(status.Warnings...)
+	return s.patience.judge(status, gaps, s.follows())
 }
 
-func (s *scan) begin(settled *dates.Range, wanted span.Set) *fault.Error {
-	given := s.settings
-	if given.Mode == settings.Index && len(wanted) > 0 && s.Roster.Chain.Passphrase()+given.StoredNetwork == "" {
+// wantedIn returns those of some ledgers that are to be read.
+func (s *scan) wantedIn(ledgers span.Span) span.Set {
+	if s.settings.Mode == settings.Excerpt {
+		return s.settings.Ledgers.Within(span.Set{ledgers})
+	}
+	return s.settings.Range.Held.Lacks(ledgers)
+}
+
+func (s *scan) begin(settled *dates.Range) *fault.Error {
+	given, status := s.settings, s.Sources.Status()
+	wanted := s.wantedIn(settled.Ledgers)
+	if given.Mode == settings.Index && len(wanted) > 0 && status.Network == "" && given.StoredNetwork == "" {
 		return fault.New(fault.Refused, "packs must name their network, and no source does. Add one that does")
 	}
 	// The range is cut down to what earlier runs have left to do.
 	settled.Ledgers.From = cmp.Or(wanted.Extent().From, settled.Ledgers.To+1)
-	s.settled, s.line.next = settled, settled.Ledgers.From
-	s.planner.KeepFrom = settled.KeepFrom
-	if given.Range.Follow {
-		s.planner.GrowsFrom = settled.Ledgers.To + 1
-	}
+	s.settled = settled
+	s.slide = newSlide(settled, status.Tip, s.Clock.Wall())
+	s.line.next = settled.Ledgers.From
 	s.want(settled.Ledgers)
 	// Only a start that came from a date is worth a checkpoint that covers nothing: it spares the next run the search.
-	s.tracker.begin(&settled.Ledgers, given.Range.FromTime != 0, s.settler.Times)
-	if warning := olderHistory(s.Roster, &given.Range); warning != nil {
-		s.Outbox.Warn(warning)
-	}
-	if warning := watch.UnknownEnd(s.Roster); warning != nil && (settled.End == 0 || given.Range.Follow) {
-		warning.Message += ". If it holds later ones, give an end"
-		s.Outbox.Warn(warning)
-	}
-	if warning := watch.StartAhead(s.Roster, settled.Ledgers.From); warning != nil && given.Range.Follow {
-		s.Outbox.Warn(warning)
+	s.tracker.begin(&settled.Ledgers, given.Range.FromTime != 0)
+	s.advice.begin(s.Sources, &given.Range, settled)
+	if s.caughtUp() || given.Checkpoint != "" || given.Mode == settings.Excerpt {
+		s.advice.doubt = resolved
 	}
 	return nil
 }
 
-// want asks the planner for some ledgers, and passes over those that earlier runs stored.
+// want asks the sources for some more of the range, and passes over what is not to be read of it.
 func (s *scan) want(ledgers span.Span) {
-	for _, held := range s.settings.Range.Held {
-		s.line.passOver(held.Within(ledgers))
+	wanted := s.wantedIn(ledgers)
+	for _, unwanted := range wanted.Lacks(ledgers) {
+		s.line.passOver(unwanted)
 	}
-	for _, lacked := range s.settings.Range.Held.Lacks(ledgers) {
-		s.planner.Want(lacked)
-	}
+	s.submit(s.unread.Plus(wanted))
 }
 
-// advance fetches and delivers for as long as either makes room for the other.
-func (s *scan) advance() {
-	s.abort(s.Roster.Fatal)
-	follows := s.settings.Range.Follow && s.line.failure == nil
-	if follows {
-		tip := min(s.Roster.Extent().To, cmp.Or(s.settled.End, eventid.MaxLedger))
-		if ledgers := &s.settled.Ledgers; tip > ledgers.To {
-			s.want(span.Span{From: ledgers.To + 1, To: tip})
-			ledgers.To = tip
-			s.tracker.noteTimes(s.Roster.Times)
-		}
-	}
-	for moved := true; moved; {
-		if s.line.failure != nil {
-			s.planner.Abandon(span.Span{From: s.line.failsAt, To: eventid.MaxLedger})
-		}
-		moved = s.planner.Step(plan.Backlog{Pages: len(s.line.pages), Bytes: s.Matching.HeldBytes(), Awaits: s.line.next})
-		moved = s.deliver() || moved
-	}
-	if follows {
-		s.abort(s.follower.Step(s.caughtUp(), s.watchdog.InOutage()))
-	}
-	if s.planner.Status().Trying || s.line.failure == nil && !s.finished() {
-		s.Asker.Step()
-		if stall := s.watchdog.Check(true); !follows {
-			s.abort(stall)
-		}
-	}
+func (s *scan) submit(unread span.Set) {
+	s.unread = unread
+	s.Sources.Submit(plan.Want{Ledgers: unread, Contracts: s.settings.AllContracts()})
 }
 
-// abort fails the scan at the end of what has been proved without a break, unless err is nil.
-func (s *scan) abort(err *fault.Error) {
-	if err != nil {
-		s.line.failAt(s.line.provedUpTo(), err)
-		s.planner.Abandon(span.Span{From: 1, To: eventid.MaxLedger})
+// advance fetches and delivers, and reports whether that may have made more possible.
+func (s *scan) advance() (busy bool) {
+	status := s.Sources.Step(sources.Demand{
+		Backlog:    plan.Backlog{Pages: len(s.line.pages), Bytes: s.Matching.HeldBytes(), Awaits: s.line.next},
+		Tip:        s.follows() && s.caughtUp(),
+		Announcers: s.advice.doubt == checking,
+	})
+	s.advice.pass(status.Warnings...)
+	tookPages := s.takePages()
+	movedEnd := s.followTip(status.Tip)
+	// The gaps are as they were before the end moved.
+	gaveUp := !movedEnd && s.heedGaps(status)
+	if err := cmp.Or(status.Fatal, s.patience.judge(status, status.Gaps, s.follows())); err != nil {
+		s.failAt(s.line.provedUpTo(), err)
 	}
+	delivered := s.deliver()
+	doubts := s.caughtUp() && s.line.failure == nil && s.advice.weighDoubt(s.settled.Ledgers, s.tracker.counts.Seen, status)
+	return tookPages || movedEnd || gaveUp || delivered || doubts
+}
+
+func (s *scan) takePages() (took bool) {
+	for _, p := range s.Sources.TakePages() {
+		s.unread = s.unread.Without(p.Ledgers)
+		// A request that began before the tip was taken back may prove that the chain has since gone past it.
+		s.settled.Ledgers.To = max(s.settled.Ledgers.To, p.Ledgers.To)
+		s.line.add(p)
+		took = true
+	}
+	return took
+}
+
+// followTip moves the end of the range to the tip: up for a scan that follows, and down if the tip that it was settled by was false.
+func (s *scan) followTip(tip uint32) (moved bool) {
+	ledgers := &s.settled.Ledgers
+	if tip == 0 || s.line.failure != nil || s.settled.End != 0 && !s.follows() {
+		return false
+	}
+	end := min(tip, cmp.Or(s.settled.End, eventid.MaxLedger))
+	// Only ledgers that are still unread can be taken off the end.
+	beyond := span.Span{From: max(end+1, ledgers.From), To: ledgers.To}
+	switch {
+	case end > ledgers.To && s.follows():
+		added := span.Span{From: ledgers.To + 1, To: end}
+		ledgers.To = end
+		s.want(added)
+	case !beyond.Empty() && s.unread.Covers(beyond):
+		ledgers.To = beyond.From - 1
+		s.submit(s.unread.Without(beyond))
+	default:
+		return false
+	}
+	s.tracker.noteEnd()
+	return true
+}
+
+// heedGaps gives up the first gap that the scan will not wait for, and reports whether there was one.
+func (s *scan) heedGaps(status *sources.Status) (gaveUp bool) {
+	for _, gap := range status.Gaps {
+		err := s.patience.judgeGap(gap, s.follows())
+		isExcerpt := s.settings.Mode == settings.Excerpt
+		switch {
+		case isExcerpt && err != nil && gap.Cause != plan.Unreachable:
+			s.skip(s.slide.past(gap, eventid.MaxLedger), missing, err)
+		case !isExcerpt && s.slide.allows(gap, status.Tip, s.Clock.Wall()):
+			gap.Cause = plan.Unclaimed
+			s.skip(s.slide.past(gap, s.slide.limit), slid, s.Sources.Explain(gap))
+		case err != nil:
+			s.failAt(gap.Ledgers.From, err)
+		default:
+			continue
+		}
+		return true
+	}
+	return false
+}
+
+// skip goes on without those of some ledgers that are unread.
+func (s *scan) skip(ledgers span.Span, kind pageKind, why *fault.Error) {
+	for _, skipped := range s.unread.Within(span.Set{ledgers}) {
+		s.line.skip(skipped, kind, why)
+	}
+	s.submit(s.unread.Without(ledgers))
+}
+
+// failAt has the scan fail at a ledger. All before that is still fetched and delivered.
+func (s *scan) failAt(ledger uint32, why *fault.Error) {
+	s.line.failAt(ledger, why)
+	s.submit(s.unread.Without(span.Span{From: ledger, To: eventid.MaxLedger}))
 }
 
 // deliver delivers all that chain order allows, and reports whether that finished a page.
 func (s *scan) deliver() (finished bool) {
-	for page := s.line.head(); page != nil; page = s.line.head() {
-		if page.slid != nil {
-			s.slideTo(page.Ledgers.To + 1)
-		} else if whole := page.held || s.output.deliver(page); !whole {
-			break
+	for p := s.line.head(); p != nil; p = s.line.head() {
+		switch p.kind {
+		case proved:
+			if whole := s.output.deliver(p); !whole {
+				return finished
+			}
+		case slid:
+			s.advice.noteSlide(s.settled.Ledgers.From, p.Ledgers)
+			s.settled.Ledgers.From = p.Ledgers.To + 1
+		case missing:
+			gap := *p.why
+			gap.MissingFrom = p.Ledgers.From
+			gap.MissingTo = p.Ledgers.To
+			s.Outbox.Put(wire.Gap, gap.JSON())
 		}
-		s.tracker.pass(page)
+		s.tracker.pass(p)
 		s.line.pop()
 		finished = true
 	}
 	return finished
 }
 
-func (s *scan) slideTo(from uint32) {
-	if ledgers := &s.settled.Ledgers; s.line.next > ledgers.From {
-		s.Outbox.Warn(&fault.Warning{Code: fault.StartMoved, MissingFrom: s.line.next, MissingTo: from - 1, Message: "ledgers up to " + text.Int(from-1) +
-			" left the node's window during the scan, so the range covered starts at " + text.Int(from)})
-	}
-	s.settled.Ledgers.From = from
-}
+// follows reports whether the scan goes on as the chain grows. One that is bound to fail does not.
+func (s *scan) follows() bool { return s.settings.Range.Follow && s.line.failure == nil }
 
 // caughtUp reports whether every ledger that is known to exist has been delivered.
 func (s *scan) caughtUp() bool { return s.line.next > s.settled.Ledgers.To }
 
-func (s *scan) finished() bool {
-	return s.caughtUp() && (!s.settings.Range.Follow || s.settled.End != 0 && s.settled.Ledgers.To >= s.settled.End)
+func (s *scan) isOver() bool {
+	if s.line.failure != nil {
+		return s.line.next == s.line.failsAt
+	}
+	hasReachedEnd := !s.follows() || s.settled.End != 0 && s.settled.Ledgers.To >= s.settled.End
+	return s.caughtUp() && hasReachedEnd && s.advice.doubt == resolved && !s.Sources.Status().Disputed && s.Sources.Status().Fatal == nil
 }
 
 // end makes the last deliveries.

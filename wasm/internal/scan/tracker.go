@@ -2,8 +2,6 @@ package scan
 
 import (
 	"cmp"
-	"iter"
-	"slices"
 
 	"github.com/stealthscan/stealthscan/internal/span"
 	"github.com/stealthscan/stealthscan/internal/wire"
@@ -25,20 +23,24 @@ type tracker struct {
 	// complete is the last ledger whose matches have all been delivered.
 	complete  uint32
 	following bool
-	// end is the close time of the range's last ledger, if that is its ledger.
+	// end is the close time of the range's last ledger. It is out of date if it is of another ledger.
 	end event.Mark
+	// mark is the newest close time of a ledger that has passed, or of one that the checkpoint had.
+	mark event.Mark
 
 	saved   *checkpoint.Checkpoint
 	resumed span.Span
 	// saves is whether checkpoints are wanted, and savesEmpty whether one that covers nothing is.
 	saves, savesEmpty bool
 	// lastSave is the number of the latest checkpoint's delivery.
-	lastSave       int64
+	lastSave int64
+	// matchSinceSave means that a match has been delivered since that checkpoint.
 	matchSinceSave bool
 
 	// These count the pages that have passed.
 	tally
-	matches    int64
+	matches int64
+	// progress is reused for each delivery of it. The next is due at progressAt.
 	progress   json.Object
 	progressAt int64
 }
@@ -52,36 +54,42 @@ type tally struct {
 func (t *tally) add(p *page) {
 	var matched, all int64
 	for _, part := range p.Parts {
-		w := matching.Of(part)
-		if w.Done {
+		all += part.Batch.Counts.Seen
+		if w := matching.Of(part); w.Done {
 			t.counts.Add(part.Batch.Counts)
-			matched, all = matched+part.Batch.Counts.Seen, all+part.Batch.Counts.Seen
+			matched += part.Batch.Counts.Seen
 		} else {
 			t.counts.Seen += int64(w.Matched())
-			matched, all = matched+int64(w.Matched()), all+part.Batch.Counts.Seen
+			matched += int64(w.Matched())
 		}
 	}
 	if matched < all {
 		t.passed += int64(p.Ledgers.Len()) * matched / all
-	} else if p.slid == nil {
-		t.passed, t.skipped = t.passed+int64(p.Ledgers.Len()), t.skipped+int64(p.Skipped)
+	} else if p.kind != slid {
+		t.passed += int64(p.Ledgers.Len())
+		t.skipped += int64(p.Skipped)
 	}
 }
 
-func (t *tracker) begin(ledgers *span.Span, savesEmpty bool, times iter.Seq[event.Mark]) {
-	t.ledgers, t.complete, t.savesEmpty = ledgers, ledgers.From-1, savesEmpty && ledgers.Empty()
-	t.noteTimes(times)
+func (t *tracker) begin(ledgers *span.Span, savesEmpty bool) {
+	t.ledgers = ledgers
+	t.complete = ledgers.From - 1
+	t.savesEmpty = savesEmpty && ledgers.Empty()
+	t.noteEnd()
 }
 
-func (t *tracker) noteTimes(times iter.Seq[event.Mark]) {
-	for mark := range times {
-		if mark.Ledger == t.ledgers.To {
-			t.end = mark
-		}
+// noteEnd takes the time of the range's last ledger from the sources, which have just named it.
+func (t *tracker) noteEnd() {
+	t.end = event.Mark{Ledger: t.ledgers.To, Time: t.session.Sources.Dates.StatedTime(t.ledgers.To)}
+}
+
+// startFollowing has the user told at once that the scan has caught up.
+func (t *tracker) startFollowing() {
+	if !t.following {
+		t.following = true
+		t.progressAt = 0
 	}
 }
-
-func (t *tracker) startFollowing() { t.following, t.progressAt = true, 0 }
 
 // reach notes that everything before an announcement has been delivered.
 func (t *tracker) reach(place *event.Place) {
@@ -92,19 +100,29 @@ func (t *tracker) reach(place *event.Place) {
 
 // beforeMatch puts a checkpoint between two matches, which lets a slow caller keep what it has done.
 func (t *tracker) beforeMatch(place *event.Place) {
-	if t.reach(place); t.matchSinceSave {
+	t.reach(place)
+	if t.matchSinceSave {
 		t.save()
 	}
-	t.matches, t.matchSinceSave = t.matches+1, true
+	t.matches++
+	t.matchSinceSave = true
 }
 
 // pass notes that a page has been delivered whole.
 func (t *tracker) pass(p *page) {
-	if t.complete = p.Ledgers.To; p.slid != nil {
+	t.complete = p.Ledgers.To
+	if p.kind == slid {
 		t.passed = 0 // the range covered starts anew
 	}
 	t.add(p)
-	t.noteTimes(slices.Values(p.Times))
+	for _, mark := range p.Times {
+		if mark.Ledger > t.mark.Ledger {
+			t.mark = mark
+		}
+		if mark.Ledger == t.ledgers.To {
+			t.end = mark
+		}
+	}
 }
 
 // report delivers a checkpoint and progress when they are due, and the caller is keeping up.
@@ -127,13 +145,18 @@ func (t *tracker) report() {
 // save delivers a checkpoint, if it would say something new.
 func (t *tracker) save() {
 	c := t.saved
-	if !t.saves || t.ledgers == nil || t.complete < t.ledgers.From && !t.savesEmpty || t.complete <= c.Covered.To {
+	if !t.saves || t.ledgers == nil || t.complete <= c.Covered.To {
 		return
 	}
-	known := t.session.Roster.Chain
-	c.SetNetwork(known.Passphrase())
-	c.Covered, c.Mark = span.Span{From: cmp.Or(t.resumed.From, t.ledgers.From), To: t.complete}, known.Newest()
-	t.lastSave, t.matchSinceSave = t.session.Outbox.Put(wire.Checkpoint, c.Encode()), false
+	if t.complete < t.ledgers.From && !t.savesEmpty {
+		return
+	}
+	status := t.session.Sources.Status()
+	c.SetNetwork(status.Network)
+	c.Covered = span.Span{From: cmp.Or(t.resumed.From, t.ledgers.From), To: t.complete}
+	c.Mark = status.NewestTime(t.mark, t.complete)
+	t.lastSave = t.session.Outbox.Put(wire.Checkpoint, c.Encode())
+	t.matchSinceSave = false
 }
 
 func (t *tracker) deliverProgress() {

@@ -13,10 +13,9 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/matching"
 	"github.com/stealthscan/stealthscan/wasm/internal/session/outbox"
 	"github.com/stealthscan/stealthscan/wasm/internal/session/settings"
-	"github.com/stealthscan/stealthscan/wasm/internal/sources/chain"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/clock"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/fetch"
-	"github.com/stealthscan/stealthscan/wasm/internal/sources/health"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/source"
 )
 
@@ -35,57 +34,83 @@ type Host interface {
 type Session struct {
 	Clock    *clock.Clock
 	Client   *fetch.Client
-	Roster   *health.Roster
-	Caller   *health.Caller
-	Asker    *health.Asker
+	Sources  *sources.Owner
 	Matching *matching.Pipeline
 	Outbox   *outbox.Outbox
 	// Broken is set if matching has failed, so that nothing more can be delivered.
 	Broken *fault.Error
 
-	host    Host
-	step    func() (over bool)
-	over    bool
+	host Host
+	step func() (over bool)
+	over bool
+	// timerAt is the time for which the host's timer is set, or zero if that has fired.
 	timerAt int64
 }
 
-// New builds the parts, for so many recipients. Nothing happens until Run.
-func New(host Host, s *settings.Settings, recipients int, order span.Order, known *chain.Chain) *Session {
+// New builds the parts for a sink that needs its ledgers in some order. Nothing happens until Run.
+func New(host Host, given *settings.Settings, recipients matching.Recipients, order span.Order) *Session {
 	var seed [8]byte
 	host.Random(seed[:])
 	pool := &event.Pool{}
-	n := &Session{host: host, Clock: clock.New(binary.LittleEndian.Uint64(seed[:])), Roster: &health.Roster{Chain: known}, Outbox: outbox.New(host.Deliver)}
-	n.Client = fetch.NewClient(host.Fetch, host.Cancel, n.Clock, s.Timeout)
-	n.Matching = matching.New(matching.Config{
-		Recipients: recipients, Tags: s.Tags, Jobs: s.Jobs, Sequential: s.Sequential, Order: order, Pool: pool, RunJob: host.RunJob,
+	s := &Session{host: host, Clock: clock.New(binary.LittleEndian.Uint64(seed[:])), Outbox: outbox.New(host.Deliver)}
+	s.Client = fetch.NewClient(host.Fetch, host.Cancel, s.Clock, given.Timeout)
+	s.Matching = matching.New(matching.Config{
+		Recipients: recipients,
+		Tags:       given.Tags,
+		Jobs:       given.Jobs,
+		Sequential: given.Sequential,
+		Order:      order,
+		Pool:       pool,
+		RunJob:     host.RunJob,
 	})
-	asked := &s.Range
-	env := &source.Env{
-		Contracts: s.Contracts, Keep: keepFor(s), Pool: pool, Parts: n.Matching, Concurrency: s.Concurrency, Prefetch: s.Prefetch,
-		NeedsNetwork: s.Checkpoints || s.Mode == settings.Index || known.Named != "" || known.Accept != nil || len(s.Sources) > 1,
-		NeedsEnd:     asked.To == 0 || asked.FromTime != 0 || asked.Earliest || asked.Follow,
-		Near:         cmp.Or(asked.Resumed.To, asked.Held.Extent().To, asked.From),
-		Alone:        len(s.Sources) == 1,
+
+	env := envFor(given, pool, s.Matching)
+	var listed []sources.Listed
+	for _, each := range given.Sources {
+		listed = append(listed, sources.Listed{Source: each.Kind.New(env), Label: each.Label})
 	}
-	for _, given := range s.Sources {
-		n.Roster.Add(given.Kind.New(env), given.Label, n.Client)
-	}
-	n.Caller = &health.Caller{Roster: n.Roster, Client: n.Client, Clock: n.Clock, Secrets: &s.Secrets, Warn: n.Outbox.Warn}
-	if !asked.Follow {
-		n.Caller.LongestPause = s.Timeout
-	}
-	n.Asker = health.NewAsker(n.Caller)
-	return n
+	s.Sources = sources.New(sources.Config{
+		Sources:    listed,
+		Client:     s.Client,
+		Clock:      s.Clock,
+		Secrets:    &given.Secrets,
+		Parts:      s.Matching,
+		Passphrase: given.Passphrase,
+		Order:      order,
+		Follows:    given.Range.Follow,
+		Sequential: given.Sequential,
+		Timeout:    given.Timeout,
+	})
+	return s
 }
 
-func keepFor(s *settings.Settings) event.Keep {
-	switch s.Mode {
+func envFor(given *settings.Settings, pool *event.Pool, parts event.Parts) *source.Env {
+	asked := &given.Range
+	// Asking for the network costs a request, so that is left out where nothing would be compared with it or store it.
+	isPlainScan := (given.Mode == settings.Scan || given.Mode == settings.Fetch) && !given.Checkpoints && given.Checkpoint == ""
+	return &source.Env{
+		Contracts:    given.Contracts,
+		Keep:         keepFor(given),
+		Pool:         pool,
+		Parts:        parts,
+		Concurrency:  given.Concurrency,
+		Prefetch:     given.Prefetch,
+		NeedsNetwork: !isPlainScan || given.Passphrase != "" || len(given.Sources) > 1,
+		NeedsEnd:     asked.To == 0 || asked.FromTime != 0 || asked.Earliest || asked.Follow,
+		Near:         cmp.Or(asked.Resumed.To, asked.Held.Extent().To, asked.From, given.Ledgers.Extent().To),
+		Alone:        len(given.Sources) == 1,
+		KeepsListing: given.Mode == settings.Survey,
+	}
+}
+
+func keepFor(given *settings.Settings) event.Keep {
+	switch given.Mode {
 	case settings.Fetch:
 		return event.KeepAll
-	case settings.Index:
+	case settings.Index, settings.Excerpt:
 		return event.KeepScannable
 	}
-	return event.KeepFor(s.Tags)
+	return event.KeepFor(given.Tags)
 }
 
 // Run calls step now, and after every input until it reports that the session is over.
@@ -104,8 +129,10 @@ func (s *Session) ResponseBody(request uint32, chunk []byte) {
 	// Bounds are checked between slices, so that one huge chunk cannot pass them by much.
 	const slice = 256 << 10
 	s.Input(func() {
-		for ; len(chunk) > 0; chunk = chunk[min(slice, len(chunk)):] {
-			s.Client.Body(request, chunk[:min(slice, len(chunk))])
+		for len(chunk) > 0 {
+			size := min(slice, len(chunk))
+			s.Client.Body(request, chunk[:size])
+			chunk = chunk[size:]
 		}
 	})
 }
@@ -139,7 +166,8 @@ func (s *Session) Input(apply func()) {
 	s.Clock.Set(s.host.Now())
 	apply()
 	s.Client.Sweep()
-	if s.over = s.step(); s.over {
+	s.over = s.step()
+	if s.over {
 		return
 	}
 	// Requests have gone out before jobs do, so that the network works while the CPU does.

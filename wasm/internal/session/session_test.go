@@ -6,8 +6,9 @@ import (
 
 	"github.com/stealthscan/stealthscan/internal/devnet"
 	"github.com/stealthscan/stealthscan/internal/span"
+	"github.com/stealthscan/stealthscan/wasm/internal/matching"
 	"github.com/stealthscan/stealthscan/wasm/internal/session/settings"
-	"github.com/stealthscan/stealthscan/wasm/internal/sources/chain"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/clock"
 )
 
@@ -24,17 +25,17 @@ func (h *host) Random([]byte)                  {}
 func (h *host) SetTimer(ms uint32)             { h.timers = append(h.timers, ms) }
 func (h *host) Fetch(_, _, _ uint32, _ []byte) { h.requests++ }
 
-func newSession(t *testing.T, known *chain.Chain, moreSettings string) (*Session, *host) {
+func newSession(t *testing.T, moreSettings string) (*Session, *host) {
 	given, err := settings.Read([]byte(`{"contracts":["` + devnet.Contract + `"],"sources":[{"kind":"rpc","label":"node"}]` + moreSettings + `}`))
 	if err != nil {
 		t.Fatal(err)
 	}
 	h := &host{now: 1}
-	return New(h, given, 1, span.OldestFirst, known), h
+	return New(h, given, matching.Everyone(1), span.OldestFirst), h
 }
 
 func TestTheTimerIsSetOnlyWhenItsTimeChanges(t *testing.T) {
-	s, h := newSession(t, new(chain.Chain), "")
+	s, h := newSession(t, "")
 	s.Run(func() bool { return false })
 	h.now += 10
 	s.Taken(0)
@@ -47,7 +48,7 @@ func TestTheTimerIsSetOnlyWhenItsTimeChanges(t *testing.T) {
 }
 
 func TestInputsDoNothingOnceItIsOver(t *testing.T) {
-	s, h := newSession(t, new(chain.Chain), "")
+	s, h := newSession(t, "")
 	steps := 0
 	s.Run(func() bool { steps++; return true })
 	s.Input(func() { t.Error("an input was applied") })
@@ -58,16 +59,15 @@ func TestInputsDoNothingOnceItIsOver(t *testing.T) {
 
 func TestTheNetworkIsAskedForOnlyIfSomethingDependsOnIt(t *testing.T) {
 	for name, c := range map[string]struct {
-		known    chain.Chain
 		settings string
 		requests int
 	}{
 		"nothing":      {requests: 1},
-		"a name":       {known: chain.Chain{Named: "testnet"}, requests: 2},
+		"a name":       {settings: `,"passphrase":"testnet"`, requests: 2},
 		"a checkpoint": {settings: `,"checkpoints":true`, requests: 2},
 	} {
-		s, h := newSession(t, &c.known, c.settings)
-		if s.Asker.Step(); h.requests != c.requests {
+		s, h := newSession(t, c.settings)
+		if s.Sources.Step(sources.Demand{}); h.requests != c.requests {
 			t.Errorf("%s: %d requests", name, h.requests)
 		}
 	}

@@ -59,14 +59,6 @@ func (c *Checkpoint) Network() string {
 	return c.network
 }
 
-// CheckNetwork refuses another network than the checkpoint's, if it has one. The claim, for the message, says which source is on that network.
-func (c *Checkpoint) CheckNetwork(passphrase, claim string) *fault.Error {
-	if c.Network() != "" && c.network != Fingerprint(passphrase) {
-		return refuse("was made for another network: " + claim + ". Scan as before")
-	}
-	return nil
-}
-
 // Fingerprint is a short digest of a set of public values.
 func Fingerprint(values ...string) string {
 	values = slices.Clone(values)

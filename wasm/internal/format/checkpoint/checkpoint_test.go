@@ -57,11 +57,11 @@ func TestResume(t *testing.T) {
 
 func TestACheckpointKeepsTheFirstNetworkThatIsNamed(t *testing.T) {
 	c := blank()
-	if c.SetNetwork(""); c.CheckNetwork("pubnet", "") != nil {
-		t.Error("one with no network refuses a source that has one")
+	if c.SetNetwork(""); c.Network() != "" {
+		t.Error("it has a network that no source named")
 	}
 	c.SetNetwork("testnet")
-	if c.SetNetwork(""); c.CheckNetwork("testnet", "") != nil || c.CheckNetwork("pubnet", "") == nil {
+	if c.SetNetwork(""); c.Network() != Fingerprint("testnet") {
 		t.Error("it has not kept its network")
 	}
 }

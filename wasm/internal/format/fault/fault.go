@@ -92,5 +92,10 @@ func (e *Error) JSON() []byte {
 // Warning is what a user should know of work that carries on. It has an error's fields.
 type Warning Error
 
+// HasSubjectOf reports whether two warnings are about the same thing, though their words may differ.
+func (w *Warning) HasSubjectOf(other *Warning) bool {
+	return w.Code == other.Code && w.Source == other.Source && w.MissingFrom == other.MissingFrom
+}
+
 // JSON returns the warning as hosts receive it.
 func (w *Warning) JSON() []byte { return (*Error)(w).JSON() }

@@ -1,6 +1,7 @@
 package book
 
 import (
+	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/small/table"
 	"github.com/stealthscan/stealthscan/wasm/internal/small/xxh64"
 )
@@ -19,6 +20,9 @@ type Account struct {
 	// Removed is final. A recipient who is added again gets a new account.
 	Removed bool
 
+	// unproved is a stored close time that lay beyond the coverage of its record, and closedBy is what that still shows.
+	unproved, closedBy event.Mark
+
 	// key names the account in its records: a digest of the meta-address, and how often that was removed before.
 	key string
 	// byAddress has the same payments as Payments.
@@ -30,6 +34,9 @@ type Account struct {
 	// earlyKeys names the coverage records that wait for their payments.
 	earlyKeys []string
 }
+
+// TimeBounds returns ledgers of its coverage, each with a time by which it had closed. Either may be zero.
+func (a *Account) TimeBounds() [2]event.Mark { return [...]event.Mark{a.Kept, a.closedBy} }
 
 // tally sums up some announcements. The count shows that one is lost, and the digest that two writers have different ones.
 type tally struct{ count, digest uint32 }

@@ -19,7 +19,7 @@ type Scope struct{ Contracts, Tags string }
 type Book struct {
 	// Network is the fingerprint of the chain's passphrase, or is empty until that is known.
 	Network string
-	// Mark is the newest close time stored.
+	// Mark is the newest close time that a page has proved, or zero.
 	Mark event.Mark
 	// Accounts are in the order that they came, removed ones included.
 	Accounts []*Account
@@ -123,6 +123,10 @@ func (b *Book) StartWrite() (write Changes) {
 func (b *Book) SaveCoverage(a *Account, to *Changes) {
 	b.serial++
 	c := coverageRecord{Coverage: a.Coverage, network: b.Network, mark: b.Mark, announcements: a.stored}
+	// Until a page gives a better time, the one that was read is all that could show a reset.
+	if b.Mark.Time == 0 && a.unproved.Ledger > a.Covered.Extent().To {
+		c.mark = a.unproved
+	}
 	c.key = coverageKey + a.key + "/" + b.writer + "." + text.Int(b.serial)
 	to.put(c.key, c.encode())
 	for _, key := range a.coverageKeys {

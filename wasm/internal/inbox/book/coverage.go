@@ -47,11 +47,13 @@ func Lowest[T uint32 | int64](a, b T) T {
 type Coverage struct {
 	Start Start
 	// Reach is the ledger that Start last came to, so that progress is known before any source answers.
-	Reach   uint32
-	Covered span.Set
+	Reach uint32
+	// EarliestKnown means that Reach takes in the oldest ledger of some packs or a lake. An earliest start can then do without them.
+	EarliestKnown bool
+	Covered       span.Set
 	// Gaps are ledgers that no source had when they were last wanted.
 	Gaps span.Set
-	// Kept is the close time in a scan's checkpoint that Covered has taken in, or the earliest of several.
+	// Kept is a time by which a ledger had closed, from a scan's checkpoint that Covered has taken in, or the earliest of several.
 	// It is stored because the checkpoint may have come before any source could show it to be of another chain.
 	Kept event.Mark
 }
@@ -60,6 +62,7 @@ type Coverage struct {
 func (c *Coverage) Join(other *Coverage) {
 	c.Start = c.Start.Join(other.Start)
 	c.Reach = Lowest(c.Reach, other.Reach)
+	c.EarliestKnown = c.EarliestKnown || other.EarliestKnown
 	c.Covered = c.Covered.Plus(other.Covered)
 	c.Gaps = c.Gaps.Plus(other.Gaps).Minus(c.Covered)
 	if Lowest(c.Kept.Time, other.Kept.Time) != c.Kept.Time {
@@ -87,6 +90,9 @@ func (c *coverageRecord) encode() string {
 	out.IntIfSet("sinceTime", c.Start.Time)
 	out.IntIfSet("placedTime", c.Start.Placed)
 	out.IntIfSet("reach", int64(c.Reach))
+	if c.EarliestKnown {
+		out.Bool("earliestKnown", true)
+	}
 	out.Raw("covered", spanjson.Text(c.Covered))
 	out.Raw("gaps", spanjson.Text(c.Gaps))
 	out.IntIfSet("keptLedger", int64(c.Kept.Ledger))
@@ -114,6 +120,8 @@ func decodeCoverage(r *record) (*coverageRecord, bool) {
 			c.Start.Placed = j.Int()
 		case "reach":
 			c.Reach = j.Uint32()
+		case "earliestKnown":
+			c.EarliestKnown = j.Bool()
 		case "covered":
 			c.Covered = spanjson.Read(j)
 		case "gaps":
@@ -136,5 +144,7 @@ func decodeCoverage(r *record) (*coverageRecord, bool) {
 			j.Skip()
 		}
 	}
+	// Version 0.2 may have stored a tip that was false here. The time still holds for the ledgers that are covered.
+	c.Kept.Ledger = min(c.Kept.Ledger, c.Covered.Extent().To)
 	return c, j.Finish()
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/small/json"
 	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/chain"
 )
 
 // Listener hears what a merge changed. Either function may be nil.
@@ -195,8 +196,13 @@ func (r *reader) takeCoverage(c earlyCoverage, changed Listener) {
 		}
 		return
 	}
-	if c.mark.Ledger > b.Mark.Ledger {
-		b.Mark = c.mark
+	trusted, closedBy := chain.Vet(c.mark, c.Covered.Extent().To)
+	if trusted.Ledger > b.Mark.Ledger {
+		b.Mark = trusted
+	}
+	if closedBy.Time != 0 {
+		a.unproved = c.mark
+		a.closedBy = closedBy
 	}
 	a.Join(&c.Coverage)
 	if !slices.Contains(a.coverageKeys, c.key) {

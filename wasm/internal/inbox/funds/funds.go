@@ -3,26 +3,25 @@
 package funds
 
 import (
+	"cmp"
+
 	"github.com/stealthscan/stealthscan/wasm/internal/format/asset"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/checkpoint"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/inbox/book"
-	"github.com/stealthscan/stealthscan/wasm/internal/sources/health"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/clock"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/rpc"
 )
 
 // Config is what lookups need.
 type Config struct {
-	// Label names the server in messages, and Endpoint is the index by which the host knows it.
-	Label    string
-	Endpoint int
+	Server *sources.LookupServer
+	Clock  *clock.Clock
 	// Assets are distinct, with Native first.
 	Assets []asset.Asset
-	// Caller is the sources', whose clock, link and secrets are shared.
-	Caller  *health.Caller
+	// Timeout is how long a refresh may take, in milliseconds.
 	Timeout int64
-	// AcceptNetwork is as chain.Chain's Accept.
-	AcceptNetwork func(passphrase, claim string) *fault.Error
 	// Changed hears of each payment whose Funds have.
 	Changed func(*book.Payment)
 }
@@ -32,8 +31,14 @@ type Lookups struct {
 	assets   []asset.Asset
 	assetSet string
 	changed  func(*book.Payment)
-	server   *server
+	server   *sources.LookupServer
+	clock    *clock.Clock
+	timeout  int64
 	rechecks rechecks
+	// Until refreshUntil, a user is waiting. A server that is down is then summoned again at summonAt.
+	refreshUntil, summonAt int64
+	// inFlight is set while a request has the first payments of the queue.
+	inFlight bool
 
 	// queue has yet to be answered, and answered counts those that have left it.
 	queue    []*tracked
@@ -58,7 +63,8 @@ func New(c Config) *Lookups {
 		names = append(names, asset.Name)
 	}
 	return &Lookups{
-		assets: c.Assets, assetSet: checkpoint.Fingerprint(names...), changed: c.Changed, server: newServer(&c),
+		assets: c.Assets, assetSet: checkpoint.Fingerprint(names...), changed: c.Changed,
+		server: c.Server, clock: c.Clock, timeout: c.Timeout,
 		rechecks: rechecks{perRequest: rpc.MaxKeys / len(c.Assets)},
 	}
 }
@@ -72,16 +78,26 @@ func track(p *book.Payment) *tracked {
 
 func (l *Lookups) enqueue(t *tracked) {
 	if !t.queued {
-		t.queued, l.queue = true, append(l.queue, t)
+		t.queued = true
+		l.queue = append(l.queue, t)
 	}
+}
+
+func (l *Lookups) dequeue(count int) {
+	l.queue = l.queue[count:]
+	l.answered += count
 }
 
 // Consider looks a payment up if it was just found or announced again, unless its stored figure will do.
 func (l *Lookups) Consider(p *book.Payment) {
-	if t, last := track(p), p.LastLedger(); t.consideredAt != last {
-		if t.consideredAt, t.level = last, 0; p.Funds.AssetSet != l.assetSet || mayYetBePaid(p) {
-			l.enqueue(t)
-		}
+	t := track(p)
+	if t.consideredAt == p.LastLedger() {
+		return
+	}
+	t.consideredAt = p.LastLedger()
+	t.level = 0
+	if p.Funds.AssetSet != l.assetSet || mayYetBePaid(p) {
+		l.enqueue(t)
 	}
 }
 
@@ -90,66 +106,97 @@ func (l *Lookups) Refresh(payments []*book.Payment) (over func() (bool, *fault.E
 	for _, p := range payments {
 		l.enqueue(track(p))
 	}
-	end, earlierFailure := l.answered+len(l.queue), l.server.gaveUp
-	if !l.server.wake() {
-		earlierFailure = nil
-	}
+	end := l.answered + len(l.queue)
+	earlierCause := l.server.Outage().Cause
+	deadline := l.clock.Now() + l.timeout
+	l.refreshUntil = deadline
+	l.summonAt = 0
 	return func() (bool, *fault.Error) {
-		if failure := l.server.gaveUp; l.answered < end {
-			return failure != nil && failure != earlierFailure, failure
+		if l.answered >= end {
+			return true, nil
 		}
-		return true, nil
+		outage := l.server.Outage()
+		if outage.Cause == nil {
+			return false, nil
+		}
+		isRefused := outage.Cause != earlierCause && outage.Cause.Code != ""
+		if !isRefused && max(l.clock.Now(), outage.ResumesAt) < deadline {
+			return false, nil
+		}
+		l.refreshUntil = 0
+		return true, failureOf(outage.Cause)
 	}
+}
+
+func failureOf(cause *fault.Error) *fault.Error {
+	err := *cause
+	err.Code = cmp.Or(cause.Code, fault.Stalled)
+	err.Message = "balances could not be looked up, so the last known ones stand: " + cause.Message
+	return &err
 }
 
 // Expects reports whether a payment's first figure is on its way, and so worth waiting for.
 func (l *Lookups) Expects(p *book.Payment) bool {
-	return p.Funds.Ledger == 0 && len(l.queue) > 0 && l.server.trouble() == nil
+	return p.Funds.Ledger == 0 && len(l.queue) > 0 && l.server.Outage().Cause == nil
 }
 
 // Warning holds while lookups fail.
 func (l *Lookups) Warning() *fault.Warning {
-	why := l.server.trouble()
-	if why == nil || len(l.queue) == 0 {
+	cause := l.server.Outage().Cause
+	if cause == nil || len(l.queue) == 0 {
 		return nil
 	}
-	return &fault.Warning{Code: fault.BalancesFailed, Remedy: why.Remedy, Source: why.Source, Said: why.Said, Message: why.Message}
+	warning := fault.Warning(*failureOf(cause))
+	warning.Code = fault.BalancesFailed
+	return &warning
 }
 
 // Step sends the next request, if one is due.
 func (l *Lookups) Step() {
-	l.rechecks.takeDue(l.server.caller.Clock, l.enqueue)
-	for !l.server.busy && len(l.queue) > 0 && l.queue[0].Account.Removed {
-		l.queue, l.answered = l.queue[1:], l.answered+1
+	const betweenSummons = 2000
+	l.rechecks.takeDue(l.clock, l.enqueue)
+	for !l.inFlight && len(l.queue) > 0 && l.queue[0].Account.Removed {
+		l.dequeue(1)
 	}
-	if len(l.queue) == 0 || !l.server.ready() {
+	if len(l.queue) == 0 || l.inFlight {
+		return
+	}
+	if now := l.clock.Now(); now < l.refreshUntil && now >= l.summonAt {
+		l.summonAt = now + betweenSummons
+		l.server.Summon()
+	}
+	if !l.server.Ready() {
 		return
 	}
 	// A server that was too slow is asked for fewer.
-	r := newRequest(l.queue[:min(len(l.queue), max(l.rechecks.perRequest>>l.server.effort.Narrowings, 1))], l.assets)
+	most := max(l.rechecks.perRequest>>l.server.Narrowings(), 1)
+	r := newRequest(l.queue[:min(len(l.queue), most)], l.assets)
 	for _, t := range r.asked {
 		t.queued = false
 	}
-	l.server.start(rpc.AskEntries(r.keys, r.read), func(ok bool) { l.finish(r, ok) })
+	l.inFlight = true
+	l.server.Start(rpc.AskEntries(r.keys, r.read), func(ok bool) { l.finish(r, ok) })
 }
 
 func (l *Lookups) finish(r *request, ok bool) {
+	l.inFlight = false
 	if !ok {
 		for _, t := range r.asked {
 			t.queued = true
 		}
 		return
 	}
-	l.queue, l.answered = l.queue[len(r.asked):], l.answered+len(r.asked)
+	l.dequeue(len(r.asked))
 	for i, t := range r.asked {
-		if r.found[i].AssetSet = l.assetSet; t.Account.Removed {
+		if t.Account.Removed {
 			continue
 		}
+		r.found[i].AssetSet = l.assetSet
 		if changed := t.Observe(r.found[i]); changed {
 			l.changed(t.Payment)
 		}
 		if mayYetBePaid(t.Payment) {
-			l.rechecks.add(t, l.server.caller.Clock.Now())
+			l.rechecks.add(t, l.clock.Now())
 		}
 	}
 }

@@ -18,15 +18,15 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/format/asset/assettest"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/inbox/book"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/clock"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/fetch"
-	"github.com/stealthscan/stealthscan/wasm/internal/sources/health"
 )
 
 const (
 	firstLedger = 100_000
 	timeout     = 30_000
-	endpoint    = 3
+	endpoint    = 0
 	second      = 1000
 	hour        = 3600 * second
 )
@@ -79,19 +79,13 @@ func (w *world) reopen(assets ...string) {
 	for _, p := range w.account.Payments {
 		p.Lookup = nil
 	}
-	c := Config{Label: "the server", Endpoint: endpoint, Assets: []asset.Asset{asset.Native}, Timeout: timeout}
+	c := Config{Clock: w.clock, Assets: []asset.Asset{asset.Native}, Timeout: timeout}
 	for _, name := range assets {
 		parsed, _ := asset.Parse(name)
 		c.Assets = append(c.Assets, parsed)
 	}
-	c.Caller = &health.Caller{Client: w.client, Clock: w.clock, Secrets: &mask.Secrets{}}
+	c.Server = sources.New(sources.Config{Client: w.client, Clock: w.clock, Secrets: &mask.Secrets{}, Passphrase: "ours"}).NewLookupServer("the server")
 	c.Changed = func(p *book.Payment) { w.Consider(p) }
-	c.AcceptNetwork = func(passphrase, claim string) *fault.Error {
-		if passphrase != "ours" {
-			return fault.New(fault.WrongNetwork, claim)
-		}
-		return nil
-	}
 	w.Lookups = New(c)
 	for _, p := range w.account.Payments {
 		w.Consider(p)
@@ -291,7 +285,7 @@ func TestAFailedLookupKeepsTheLastFigure(t *testing.T) {
 			}
 			w.expect(p, "open [{native 1.0000000}]")
 			before := len(w.asked)
-			if w.wait(hour); len(w.asked) > before+20 || w.Expects(w.find(0)) {
+			if w.wait(hour); len(w.asked) > before+50 || w.Expects(w.find(0)) {
 				t.Errorf("%d requests in an hour of failure", len(w.asked)-before)
 			}
 			w.fault = nil

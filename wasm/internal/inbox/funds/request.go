@@ -39,7 +39,7 @@ func newRequest(offered []*tracked, assets []asset.Asset) *request {
 
 func (r *request) read(entries rpc.Entries) source.Outcome {
 	for i, t := range r.asked {
-		if t.Funds.Ledger > entries.Ledger+chain.FarBehind {
+		if t.Funds.Ledger > entries.Ledger+chain.TenMinutes {
 			cause := "it is at ledger " + text.Int(entries.Ledger) + ", far behind the last lookup's " + text.Int(t.Funds.Ledger)
 			return source.Outcome{Trouble: source.Trouble{Cure: source.Retry, Cause: cause}}
 		}

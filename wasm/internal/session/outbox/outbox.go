@@ -14,10 +14,12 @@ const (
 
 // Outbox numbers deliveries from 1.
 type Outbox struct {
-	deliver      func(kind uint32, data []byte)
-	untaken      []int // sizes
+	deliver func(kind uint32, data []byte)
+	// untaken has the size of each delivery that the caller has yet to finish with, oldest first, and untakenBytes their sum.
+	untaken      []int
 	untakenBytes int
-	taken        int64
+	// taken counts the deliveries before those.
+	taken int64
 }
 
 // New returns an outbox that calls deliver for each delivery.
@@ -25,7 +27,8 @@ func New(deliver func(kind uint32, data []byte)) *Outbox { return &Outbox{delive
 
 // Put delivers, whether or not there is room, and returns the delivery's number.
 func (o *Outbox) Put(kind uint32, data []byte) int64 {
-	o.untaken, o.untakenBytes = append(o.untaken, len(data)), o.untakenBytes+len(data)
+	o.untaken = append(o.untaken, len(data))
+	o.untakenBytes += len(data)
 	o.deliver(kind, data)
 	return o.taken + int64(len(o.untaken))
 }
@@ -44,7 +47,9 @@ func (o *Outbox) Take(count int) {
 	for _, size := range o.untaken[:count] {
 		o.untakenBytes -= size
 	}
-	o.untaken, o.taken = o.untaken[:copy(o.untaken, o.untaken[count:])], o.taken+int64(count)
+	left := copy(o.untaken, o.untaken[count:])
+	o.untaken = o.untaken[:left]
+	o.taken += int64(count)
 }
 
 // IsTaken reports whether the caller has finished with the delivery of this number.

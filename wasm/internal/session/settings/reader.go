@@ -53,11 +53,12 @@ func (r *reader) cursor() eventid.ID {
 	return id
 }
 
+// contract reads the id at an index of the list, as pasted.
 func (r *reader) contract(i int) string {
 	id := []byte(text.Unpaste(r.Text()))
-	for i, c := range id {
-		if c-'a' < 26 {
-			id[i] -= 'a' - 'A'
+	for at, c := range id {
+		if 'a' <= c && c <= 'z' {
+			id[at] -= 'a' - 'A'
 		}
 	}
 	_, ok := text.DecodeStrkey(text.Contract, id)

@@ -1,4 +1,4 @@
-// Package settings reads and checks a scan's options. docs/interface.md lists them.
+// Package settings reads and checks the options of a scan or an inbox. docs/interface.md lists them.
 package settings
 
 import (
@@ -7,6 +7,7 @@ import (
 
 	"github.com/stealthscan/stealthscan/internal/eventid"
 	"github.com/stealthscan/stealthscan/internal/mask"
+	"github.com/stealthscan/stealthscan/internal/span"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/asset"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
@@ -28,24 +29,34 @@ const (
 	defaultTimeout     = 30000
 
 	maxConcurrency = 256
+	maxPrefetch    = 4096
+	maxTimeout     = 1 << 40
 	// maxAssets keeps the entries of one payment within one request, and so of one ledger.
-	maxAssets   = 100
-	maxPrefetch = 4096
-	maxTimeout  = 1 << 40
+	maxAssets = 100
 
 	// MaxTime bounds a date, in Unix seconds.
 	MaxTime = 1 << 37
 )
 
-// Mode is what a scan delivers.
+// Mode is what the core is to deliver.
 type Mode uint8
 
 const (
-	Scan  Mode = iota // the matches for the loaded keys
-	Fetch             // every announcement
-	Index             // pages for packs
-	Inbox             // updates and writes
+	// Scan delivers the matches for the loaded keys.
+	Scan Mode = iota
+	// Fetch delivers every announcement.
+	Fetch
+	// Index delivers the pages of a range, for the host to write as packs.
+	Index
+	// Excerpt delivers the pages of some ledgers as far as the sources have them, and a gap for the rest.
+	Excerpt
+	// Survey delivers what the sources say they hold, and reads no ledger.
+	Survey
+	// Inbox delivers updates and writes.
+	Inbox
 )
+
+var modeNames = [...]string{Scan: "scan", Fetch: "fetch", Index: "index", Excerpt: "excerpt", Survey: "survey", Inbox: "inbox"}
 
 // Source is one source, as the user gave it.
 type Source struct {
@@ -54,18 +65,21 @@ type Source struct {
 	Label string
 }
 
-// Settings are a scan's options, checked.
+// Settings are the options, checked.
 type Settings struct {
 	Mode      Mode
 	Sources   []Source
 	Secrets   mask.Secrets
 	Contracts []string
-	// Passphrase is the network that the sources must say they are on, and StoredNetwork the one that Range.Held is of.
+	// Passphrase is the network that the sources must say they are on, and StoredNetwork the one that a folder of packs is of.
 	Passphrase, StoredNetwork string
 
 	Range dates.Request
+	// Ledgers are those of an excerpt or a survey.
+	Ledgers span.Set
 	// After is a cursor to start after, or zero.
-	After       eventid.ID
+	After eventid.ID
+	// Checkpoint is one to resume from, and Checkpoints is whether to deliver new ones.
 	Checkpoint  string
 	Checkpoints bool
 	// Handover is whether an inbox's caller acknowledges payments.
@@ -77,41 +91,69 @@ type Settings struct {
 
 	Tags                        job.Tags
 	Concurrency, Prefetch, Jobs int
-	Timeout                     int64
-	Sequential                  bool
+	// Timeout is in milliseconds.
+	Timeout    int64
+	Sequential bool
 }
 
 // Read reads the settings' JSON.
 func Read(data []byte) (*Settings, *fault.Error) {
-	s, r := &Settings{Assets: []asset.Asset{asset.Native}}, &reader{}
+	s := &Settings{Assets: []asset.Asset{asset.Native}}
+	r := &reader{}
 	r.Reset(data)
 	for name := range r.Members() {
 		s.read(r, string(name))
 	}
 	r.require(r.Finish(), "an option has the wrong type")
-	if s.After != (eventid.ID{}) {
-		s.Range.From, s.Range.FromTime, s.Range.MayBeEmpty = s.After.Complete()+1, 0, true
-	}
-	if s.Mode == Inbox {
-		// One request is kept for the tip, so the default has one more.
-		s.Range, s.Concurrency = dates.Request{Earliest: true, Follow: true}, cmp.Or(s.Concurrency, defaultConcurrency+1)
-	}
+	s.completeRange()
 	s.check(r)
 	if r.complaint != nil {
 		return nil, r.complaint
 	}
-	s.Concurrency, s.Timeout, s.Jobs = cmp.Or(s.Concurrency, defaultConcurrency), cmp.Or(s.Timeout, defaultTimeout), max(s.Jobs, 1)
-	if s.Sequential {
-		s.Concurrency, s.Prefetch = 1, 1
-	}
-	s.Range.TimeEnds = s.Mode == Index
+	s.applyDefaults()
 	return s, nil
+}
+
+// AllContracts returns the set of every contract that was given.
+func (s *Settings) AllContracts() source.Contracts { return source.FirstContracts(len(s.Contracts)) }
+
+// completeRange adds what a cursor or the mode says of the range.
+func (s *Settings) completeRange() {
+	if s.After != (eventid.ID{}) {
+		s.Range.From = s.After.Complete() + 1
+		s.Range.FromTime = 0
+		s.Range.MayBeEmpty = true
+	}
+	switch s.Mode {
+	case Index:
+		s.Range.TimeEnds = true
+	case Excerpt:
+		s.Range = dates.Request{From: s.Ledgers.Extent().From, To: s.Ledgers.Extent().To, TimeEnds: true}
+	case Survey:
+		s.Range = dates.Request{Earliest: true}
+	case Inbox:
+		s.Range = dates.Request{Earliest: true, Follow: true}
+	}
+}
+
+func (s *Settings) applyDefaults() {
+	if s.Mode == Inbox {
+		// One request is kept for the tip, so the default has one more.
+		s.Concurrency = cmp.Or(s.Concurrency, defaultConcurrency+1)
+	}
+	s.Concurrency = cmp.Or(s.Concurrency, defaultConcurrency)
+	s.Timeout = cmp.Or(s.Timeout, defaultTimeout)
+	s.Jobs = max(s.Jobs, 1)
+	if s.Sequential {
+		s.Concurrency = 1
+		s.Prefetch = 1
+	}
 }
 
 func (s *Settings) read(r *reader, name string) {
 	switch name {
 	case "mode":
-		mode := slices.Index([]string{Scan: "scan", Fetch: "fetch", Index: "index", Inbox: "inbox"}, cmp.Or(r.Text(), "scan"))
+		mode := slices.Index(modeNames[:], cmp.Or(r.Text(), modeNames[Scan]))
 		r.require(mode >= 0, "the module has no such mode")
 		s.Mode = Mode(max(mode, 0))
 	case "sources":
@@ -138,6 +180,8 @@ func (s *Settings) read(r *reader, name string) {
 		s.Range.Earliest = r.Bool()
 	case "after":
 		s.After = r.cursor()
+	case "ledgers":
+		s.Ledgers = spanjson.Read(&r.Reader)
 	case "storedNetwork":
 		s.StoredNetwork = r.Text()
 	case "storedLedgers":
@@ -155,17 +199,12 @@ func (s *Settings) read(r *reader, name string) {
 		s.Handover = r.Bool()
 	case "assets":
 		for i := range r.Elements() {
-			listed, ok := asset.Parse(r.Text())
-			r.require(ok, "asset "+text.Int(i+1)+" is not one. Give its code of up to 12 letters and digits, a colon, and its issuer's G... address")
-			r.require(i < maxAssets, "balances takes at most "+text.Int(maxAssets)+" assets. Give those that you accept")
-			if r.complaint == nil && !slices.Contains(s.Assets, listed) {
-				s.Assets = append(s.Assets, listed)
-			}
+			s.addAsset(r, i)
 		}
 	case "tags":
-		var known bool
-		s.Tags, known = job.ParseTags(cmp.Or(r.Text(), job.Auto.String()))
+		tags, known := job.ParseTags(cmp.Or(r.Text(), job.Auto.String()))
 		r.require(known, "tags must be auto, public, legacy or ignore")
+		s.Tags = tags
 	case "follow":
 		s.Range.Follow = r.Bool()
 	case "sequential":
@@ -184,20 +223,25 @@ func (s *Settings) read(r *reader, name string) {
 	}
 }
 
+func (s *Settings) addAsset(r *reader, index int) {
+	listed, ok := asset.Parse(r.Text())
+	r.require(ok, "asset "+text.Int(index+1)+" is not one. Give its code of up to 12 letters and digits, a colon, and its issuer's G... address")
+	r.require(index < maxAssets, "balances takes at most "+text.Int(maxAssets)+" assets. Give those that you accept")
+	if r.complaint == nil && !slices.Contains(s.Assets, listed) {
+		s.Assets = append(s.Assets, listed)
+	}
+}
+
 func (s *Settings) addSource(r *reader) {
-	var added Source
-	var kind string
+	var kind, label string
 	for name := range r.Members() {
 		switch string(name) {
 		case "kind":
 			kind = r.Text()
-			if at := slices.IndexFunc(kinds[:], func(known *source.Kind) bool { return known.Name == kind }); at >= 0 {
-				added.Kind = kinds[at]
-			}
 		case "url":
-			added.Label = s.Secrets.AddURL(r.Text())
+			label = s.Secrets.AddURL(r.Text())
 		case "label":
-			added.Label = r.Text()
+			label = r.Text()
 		case "headerValues":
 			for range r.Elements() {
 				s.Secrets.Add(r.Text())
@@ -206,34 +250,42 @@ func (s *Settings) addSource(r *reader) {
 			r.Skip()
 		}
 	}
-	if r.require(s.Balances == "", "the server for balances must come last"); kind == "balances" {
-		s.Balances = added.Label
+	r.require(s.Balances == "", "the server for balances must come last")
+	if kind == "balances" {
+		s.Balances = label
 		return
 	}
-	if slices.ContainsFunc(s.Sources, func(other Source) bool { return other.Label == added.Label }) {
-		added.Label += " (source " + text.Int(len(s.Sources)+1) + ")"
+	at := slices.IndexFunc(kinds[:], func(known *source.Kind) bool { return known.Name == kind })
+	r.require(at >= 0, "a source is of no known kind")
+	if at < 0 {
+		return
 	}
-	if r.require(added.Kind != nil, "a source is of no known kind"); added.Kind != nil {
-		s.Sources = append(s.Sources, added)
+	if slices.ContainsFunc(s.Sources, func(other Source) bool { return other.Label == label }) {
+		label += " (source " + text.Int(len(s.Sources)+1) + ")"
 	}
+	s.Sources = append(s.Sources, Source{Kind: kinds[at], Label: label})
 }
 
 func (s *Settings) check(r *reader) {
 	asked := &s.Range
 	hasStart := asked.From != 0 || asked.FromTime != 0
 	r.require(len(s.Sources) > 0, "no source was given. Name an RPC URL, a network, packs or a lake")
-	r.require(len(s.Contracts) > 0, "no contract was given. Name the announcer, by its C... id")
+	r.require(len(s.Contracts) > 0 || s.Mode == Survey, "no contract was given. Name the announcer, by its C... id")
 	r.require(len(s.Contracts) <= rpc.MaxContracts, "one scan takes at most "+text.Int(rpc.MaxContracts)+" contracts. Split them over several scans")
+	r.require(len(s.Ledgers) > 0 || s.Mode != Excerpt, "an excerpt needs some ledgers")
 	r.require(asked.From == 0 || asked.FromTime == 0, "the start is given both as a ledger and as a date. Give one")
 	r.require(!hasStart || !asked.Earliest, "the start is given both as the earliest ledger and as another. Give one")
 	r.require(asked.To == 0 || asked.ToTime == 0, "the end is given both as a ledger and as a date. Give one")
 	r.require(asked.To == 0 || asked.From <= asked.To || asked.MayBeEmpty, "the range starts at ledger "+text.Int(asked.From)+", after its end at "+text.Int(asked.To))
 	r.require(asked.ToTime == 0 || asked.FromTime <= asked.ToTime, "the range starts at a date after its end")
 	r.require(asked.ToTime == 0 || !asked.Follow, "a scan that follows the chain cannot end at a date. Give a ledger, or no end")
+
+	needsWholeAnnouncements := s.Mode == Fetch || s.Mode == Index
+	knowsItsStart := hasStart || asked.Earliest || s.Checkpoint != "" || len(asked.Held) > 0
 	for _, given := range s.Sources {
 		kind := given.Kind
-		r.require(!kind.Abridged || s.Mode == Scan || s.Mode == Inbox, kind.Name+" hold too little of each announcement to be fetched from. Use RPC or a lake")
-		if kind.NeedsStart && !hasStart && !asked.Earliest && s.Checkpoint == "" && len(asked.Held) == 0 && r.complaint == nil {
+		r.require(!kind.Abridged || !needsWholeAnnouncements, kind.Name+" hold too little of each announcement to be fetched from. Use RPC or a lake")
+		if kind.NeedsStart && !knowsItsStart && r.complaint == nil {
 			r.complaint = &fault.Error{Code: fault.InvalidArgument, Remedy: fault.GiveStart, Message: "a " + kind.Name + " holds years of ledgers, so it needs a start"}
 		}
 	}

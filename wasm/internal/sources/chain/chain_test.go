@@ -3,53 +3,47 @@ package chain
 import (
 	"testing"
 
+	"github.com/stealthscan/stealthscan/wasm/internal/format/checkpoint"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 )
 
-func code(err *fault.Error) string {
-	if err == nil {
-		return ""
-	}
-	return err.Code
-}
-
 func mark(ledger uint32, time int64) event.Mark { return event.Mark{Ledger: ledger, Time: time} }
 
 func TestNetworks(t *testing.T) {
-	refuseAll := func(_, claim string) *fault.Error { return fault.New(fault.InvalidCheckpoint, claim) }
+	stored := func(passphrase string) StoredNetwork {
+		return StoredNetwork{Fingerprint: checkpoint.Fingerprint(passphrase), Mismatch: fault.Error{Code: fault.InvalidCheckpoint}}
+	}
 	for name, c := range map[string]struct {
 		chain Chain
 		want  string
 	}{
 		"the first to be named":      {Chain{}, ""},
-		"the one that was asked for": {Chain{Named: "testnet", passphrase: "testnet"}, ""},
-		"not the user's":             {Chain{Named: "pubnet"}, fault.WrongNetwork},
+		"the one that was asked for": {Chain{named: "testnet", passphrase: "testnet", storedNetwork: stored("testnet")}, ""},
+		"not the user's":             {Chain{named: "pubnet"}, fault.WrongNetwork},
 		"not another source's":       {Chain{passphrase: "pubnet"}, fault.WrongNetwork},
-		"not an earlier run's":       {Chain{Accept: refuseAll}, fault.InvalidCheckpoint},
+		"not an earlier run's":       {Chain{storedNetwork: stored("pubnet")}, fault.InvalidCheckpoint},
 	} {
-		err := c.chain.AdmitNetwork("node", "testnet")
-		if admitted := c.chain.Passphrase() == "testnet"; code(err) != c.want || admitted != (err == nil) || err != nil && err.Source != "node" {
-			t.Errorf("%s: %+v, on %q", name, err, c.chain.Passphrase())
+		err := c.chain.CheckNetwork("node", "testnet")
+		if (err == nil) != (c.want == "") || err != nil && (err.Code != c.want || err.Source != "node") {
+			t.Errorf("%s: %+v", name, err)
 		}
 	}
 }
 
 func TestTimesMayNotRunBackwardsByOverAMinute(t *testing.T) {
-	known := mark(100, 5000)
-	for next, want := range map[event.Mark]string{
-		mark(101, 5005): "",
-		mark(101, 0):    "",
-		mark(101, 4940): "",
-		mark(101, 4939): fault.ChainReset,
-		mark(99, 5060):  "",
-		mark(99, 5061):  fault.ChainReset,
-		mark(100, 4939): fault.ChainReset,
-		mark(100, 5061): fault.ChainReset,
+	for next, contradicts := range map[event.Mark]bool{
+		mark(101, 5005): false,
+		mark(101, 0):    false,
+		mark(101, 4940): false,
+		mark(101, 4939): true,
+		mark(99, 5060):  false,
+		mark(99, 5061):  true,
+		mark(100, 4939): true,
+		mark(100, 5061): true,
 	} {
-		resumed, fresh := Chain{Earlier: known}, Chain{}
-		if a, b := code(resumed.AdmitTimes(next)), code(fresh.AdmitTimes(known, next)); a != want || b != want {
-			t.Errorf("%v: %q after an earlier run, and %q within one; want %q", next, a, b, want)
+		if got := new(Times).Add(mark(100, 5000), next); (got != nil) != contradicts {
+			t.Errorf("%v: %v", next, got)
 		}
 	}
 }
@@ -57,38 +51,40 @@ func TestTimesMayNotRunBackwardsByOverAMinute(t *testing.T) {
 func TestAnOlderChainsTimeIsRefusedThoughThisOneHasPassedItsLedger(t *testing.T) {
 	first, stale, tip := mark(2, 9000), mark(100, 5000), mark(200, 9990)
 	for _, marks := range [][]event.Mark{{first, tip, stale}, {tip, stale, first}, {stale, tip, first}} {
-		if got := code(new(Chain).AdmitTimes(marks...)); got != fault.ChainReset {
-			t.Errorf("%v: %q", marks, got)
+		if new(Times).Add(marks...) == nil {
+			t.Errorf("%v agree", marks)
 		}
 	}
 }
 
-func TestNewest(t *testing.T) {
-	c := Chain{Earlier: mark(100, 5000)}
-	for _, step := range []struct{ admitted, want event.Mark }{
-		{mark(90, 4950), mark(100, 5000)},
-		{mark(120, 5100), mark(120, 5100)},
-		{mark(110, 5050), mark(120, 5100)},
-		{mark(130, 0), mark(120, 5100)},
+// Ledger 1,000 closed at 5,000, but a reply gave that time for ledger 1,050. The writer went on to ledger 1,012.
+func TestAStoredTimeBeyondTheCoverageIsOnlyABound(t *testing.T) {
+	stored := Stored{Reached: 1012}
+	stored.Mark, stored.ClosedBy = Vet(mark(1050, 5000), stored.Reached)
+	for said, contradicts := range map[event.Mark]bool{
+		mark(1012, 5060): false,
+		mark(1040, 5200): false,
+		mark(2, 9000):    true,
 	} {
-		if err := c.AdmitTimes(step.admitted); err != nil || c.Newest() != step.want {
-			t.Errorf("after %v: %v, %v", step.admitted, c.Newest(), err)
+		c := New("")
+		if err := c.Recall(stored); err != nil {
+			t.Fatal(err)
 		}
+		times := c.Times()
+		if got := times.Add(said); (got != nil) != contradicts {
+			t.Errorf("%v: %v", said, got)
+		}
+	}
+	if trusted, bound := Vet(mark(1012, 5060), 1012); trusted != mark(1012, 5060) || bound.Time != 0 {
+		t.Errorf("a covered ledger's time became %v and %v", trusted, bound)
 	}
 }
 
-func TestATipThatFalls(t *testing.T) {
-	for name, c := range map[string]struct {
-		got  *fault.Error
-		want string
-	}{
-		"by a day":                  {CheckTip("node", 17_290, 10), ""},
-		"by more":                   {CheckTip("node", 17_291, 10), fault.ChainReset},
-		"behind an earlier run":     {CheckReached(130, 10), ""},
-		"far behind an earlier run": {CheckReached(131, 10), fault.ChainReset},
-	} {
-		if code(c.got) != c.want {
-			t.Errorf("%s: %v", name, c.got)
-		}
+func TestWhatContradictsTheChainIsNotRecalled(t *testing.T) {
+	c := New("")
+	c.Trust(mark(2, 9000))
+	err := c.Recall(Stored{Reached: 100, Mark: mark(100, 5000)})
+	if times := c.Times(); err == nil || err.Code != fault.ChainReset || c.Reached() != 0 || times.Last != mark(2, 9000) {
+		t.Errorf("%+v, with %+v", err, c)
 	}
 }

@@ -4,6 +4,9 @@ package clock
 // MaxSleep is the longest that the core goes without an input, in milliseconds.
 const MaxSleep = 250
 
+// Never is later than any time, and can still be added to.
+const Never = 1 << 62
+
 // Clock counts the milliseconds for which the host was awake. A sleeping
 // laptop or a blocked thread must not look like a server that has stopped.
 type Clock struct {
@@ -50,7 +53,12 @@ func (c *Clock) Await(at int64) (come bool) {
 // that many clients do not return together.
 func (c *Clock) Backoff(failures int, longest int64) int64 {
 	const first = 50
+	return c.Within(min(first<<min(failures-1, 16), longest))
+}
+
+// Within returns a random time in the second half of the next so many milliseconds.
+func (c *Clock) Within(delay int64) int64 {
+	// These are the constants of Knuth's linear congruential generator.
 	c.random = c.random*6364136223846793005 + 1442695040888963407
-	delay := min(first<<min(failures-1, 16), longest)
 	return c.now + delay/2 + int64(c.random>>33)%(delay/2+1)
 }

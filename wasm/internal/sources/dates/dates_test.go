@@ -1,4 +1,4 @@
-package dates
+package dates_test
 
 import (
 	"math"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/stealthscan/stealthscan/internal/span"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/dates"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/sourcetest"
 )
 
@@ -34,11 +35,11 @@ func firstFrom(time int64) uint32 {
 func datesIn(held span.Span) []int64 {
 	random := rand.New(rand.NewPCG(1, 2))
 	first, last := unevenClock(held.From), unevenClock(held.To)
-	dates := []int64{first, first + 1, last - 1}
+	times := []int64{first, first + 1, last - 1}
 	for range 40 {
-		dates = append(dates, first+random.Int64N(last-first), unevenClock(held.From+random.Uint32N(held.Len()-1)))
+		times = append(times, first+random.Int64N(last-first), unevenClock(held.From+random.Uint32N(held.Len()-1)))
 	}
-	return dates
+	return times
 }
 
 func TestAnExactSourceAgreesWithAPlainSearch(t *testing.T) {
@@ -50,8 +51,8 @@ func TestAnExactSourceAgreesWithAPlainSearch(t *testing.T) {
 		{held: ledgers(1000, 9999), gap: ledgers(2000, 7999)},
 		{held: ledgers(2, 63_092_991), gap: ledgers(1_000_000, 30_000_000)},
 	} {
-		dates, probes, most := datesIn(c.held), 0, 0
-		for _, date := range dates {
+		times, probes, most := datesIn(c.held), 0, 0
+		for _, date := range times {
 			// A date in a gap takes in all of the gap, so that the planner finds it missing.
 			from, to := firstFrom(date), firstFrom(date+1)-1
 			if c.gap.Has(from - 1) {
@@ -60,7 +61,7 @@ func TestAnExactSourceAgreesWithAPlainSearch(t *testing.T) {
 			if c.gap.Has(to + 1) {
 				to = c.gap.To
 			}
-			for want, request := range map[span.Span]Request{ledgers(from, c.held.To): {FromTime: date}, ledgers(1, to): {From: 1, ToTime: date}} {
+			for want, request := range map[span.Span]dates.Request{ledgers(from, c.held.To): {FromTime: date}, ledgers(1, to): {From: 1, ToTime: date}} {
 				got := settle(t, request, uneven(archive("archive", c.held.From, c.held.To), c.gap))
 				if got.Range == nil || got.Ledgers != want {
 					t.Fatalf("%v, %+v: %s, want %v: %v", c, request, got, want, got.err)
@@ -68,7 +69,7 @@ func TestAnExactSourceAgreesWithAPlainSearch(t *testing.T) {
 				probes, most = probes+got.probes, max(most, got.probes)
 			}
 		}
-		if mean := probes / (2 * len(dates)); mean > 24 || most > 40 {
+		if mean := probes / (2 * len(times)); mean > 24 || most > 40 {
 			t.Errorf("%v: %d probes a date, and %d for the hardest", c, mean, most)
 		}
 	}
@@ -78,18 +79,18 @@ func TestAnExactSourceAtItsEdges(t *testing.T) {
 	gappy := func() *sourcetest.Source { return uneven(archive("archive", 1000, 9999), ledgers(2000, 7999)) }
 	for _, c := range []struct {
 		source  *sourcetest.Source
-		request Request
+		request dates.Request
 		want    string
 	}{
-		{uneven(archive("archive", 2, 9999), span.Span{}), Request{FromTime: 1}, "1-9999"}, // before the network
-		{gappy(), Request{FromTime: unevenClock(1000) - 1}, fault.MissingLedgers},
-		{gappy(), Request{FromTime: unevenClock(1001), ToTime: unevenClock(1998)}, "1001-1998"},
-		{gappy(), Request{FromTime: unevenClock(1999)}, "1999-9999"},
-		{gappy(), Request{FromTime: unevenClock(8001)}, "8001-9999"},
-		{gappy(), Request{FromTime: unevenClock(9999)}, "9999-9999"},
-		{gappy(), Request{FromTime: unevenClock(9999) + 1}, "10000-9999"},
-		{gappy(), Request{FromTime: 1 << 36}, fault.MissingLedgers},
-		{gappy(), Request{FromTime: unevenClock(9000) + 1, ToTime: unevenClock(9000) + 2}, "9001-9000"},
+		{uneven(archive("archive", 2, 9999), span.Span{}), dates.Request{FromTime: 1}, "1-9999"}, // before the network
+		{gappy(), dates.Request{FromTime: unevenClock(1000) - 1}, fault.MissingLedgers},
+		{gappy(), dates.Request{FromTime: unevenClock(1001), ToTime: unevenClock(1998)}, "1001-1998"},
+		{gappy(), dates.Request{FromTime: unevenClock(1999)}, "1999-9999"},
+		{gappy(), dates.Request{FromTime: unevenClock(8001)}, "8001-9999"},
+		{gappy(), dates.Request{FromTime: unevenClock(9999)}, "9999-9999"},
+		{gappy(), dates.Request{FromTime: unevenClock(9999) + 1}, "10000-9999"},
+		{gappy(), dates.Request{FromTime: 1 << 36}, fault.MissingLedgers},
+		{gappy(), dates.Request{FromTime: unevenClock(9000) + 1, ToTime: unevenClock(9000) + 2}, "9001-9000"},
 	} {
 		if got := settle(t, c.request, c.source); got.String() != c.want {
 			t.Errorf("%+v: %s, want %s", c.request, got, c.want)
@@ -104,7 +105,7 @@ func TestASparseSourceRoundsOutward(t *testing.T) {
 		for _, date := range datesIn(held) {
 			sparse := uneven(node("node", held.From, held.To), span.Span{})
 			sparse.TimedEvery = every
-			got := settle(t, Request{FromTime: date, ToTime: date}, sparse)
+			got := settle(t, dates.Request{FromTime: date, ToTime: date}, sparse)
 			from, to := firstFrom(date), firstFrom(date+1)-1
 			if got.Range == nil || got.Ledgers.From > from || got.Ledgers.To < to || got.probes > 64 {
 				t.Fatalf("an event every %d, at %d: %s in %d probes, which must take in %d-%d", every, date, got, got.probes, from, to)
@@ -118,14 +119,14 @@ func TestASparseSourceRoundsOutward(t *testing.T) {
 }
 
 func TestCheapLedgersAreNotWorthAProbe(t *testing.T) {
-	got := settle(t, Request{FromTime: at(500), ToTime: at(600)}, files("files", 100, 1000), archive("archive", 2, 1000))
+	got := settle(t, dates.Request{FromTime: at(500), ToTime: at(600)}, files("files", 100, 1000), archive("archive", 2, 1000))
 	if got.String() != "101-999" || got.probes != 0 {
 		t.Errorf("%s in %d probes", got, got.probes)
 	}
 }
 
 func TestAnIndexGetsCloseTimesNearItsEnds(t *testing.T) {
-	if got := settle(t, Request{From: 120, To: 180, TimeEnds: true}, node("node", 100, 200)); got.String() != "120-180" || got.probes != 2 {
+	if got := settle(t, dates.Request{From: 120, To: 180, TimeEnds: true}, node("node", 100, 200)); got.String() != "120-180" || got.probes != 2 {
 		t.Errorf("%s in %d probes", got, got.probes)
 	}
 }

@@ -55,9 +55,14 @@ func (c *Client) Draining() bool { return c.link.draining(c.clock.Now()) }
 // FlowAt returns when a bulk request last brought something. One that has failed again and again does not count.
 func (c *Client) FlowAt() int64 { return c.flowAt }
 
-// ArrivingSince reports whether a request that started before a time is still bringing what was asked for.
-func (c *Client) ArrivingSince(at int64) bool {
-	return slices.ContainsFunc(c.flying, func(r *Request) bool { return r.arriving && r.startedAt < at })
+// OldestArrival returns when the oldest request began that is still bringing what was asked for, or clock.Never.
+func (c *Client) OldestArrival() int64 {
+	for _, r := range c.flying {
+		if r.arriving {
+			return r.startedAt
+		}
+	}
+	return clock.Never
 }
 
 // Start sends a request. The caller has checked that the endpoint is Ready.

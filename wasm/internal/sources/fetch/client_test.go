@@ -103,7 +103,7 @@ func TestARequestIsTimedAndCounted(t *testing.T) {
 	r.wait(200)
 	r.Body(p.id, filler[:10])
 	r.Pulse(other.id, 5)
-	if r.wait(400); !p.Arriving() || !r.ArrivingSince(1) || r.ArrivingSince(0) {
+	if r.wait(400); !p.Arriving() || r.OldestArrival() != 0 {
 		t.Error("it must be arriving, having started at 0")
 	}
 	r.End(p.id, wire.None, "")

@@ -7,19 +7,13 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/clock"
 )
 
-// Endpoint is one server or folder, and what its replies have shown of it.
+// Endpoint is one server or folder, with the load and the pace that its replies have shown it to bear.
 type Endpoint struct {
 	index    uint32
 	clock    *clock.Clock
 	throttle throttle
 	patience patience
-
-	answered bool
-	// failures counts those in a row. Requests that were under way together count once.
-	failures     int
-	failedAt     int64
-	benchedUntil int64
-	// overloads has a bit for each of the latest replies, set if it hinted at too much load.
+	// overloads has a bit for each of the latest replies, set if the reply hinted at too much load.
 	overloads uint8
 }
 
@@ -36,27 +30,11 @@ func (e *Endpoint) Ready(kept int) bool {
 	return t.inFlight+kept < t.slots() && e.clock.Await(max(t.pausedUntil, t.nextStartAt))
 }
 
-// Spare returns how many slots it can afford to keep for what is urgent.
-func (e *Endpoint) Spare() int { return min(e.throttle.slots()-1, 1) }
-
-// Paused returns what is left of the wait that the server asked for, in milliseconds.
-func (e *Endpoint) Paused() int64 { return max(e.throttle.pausedUntil-e.clock.Now(), 0) }
-
-// HasAnswered reports whether any request has succeeded.
-func (e *Endpoint) HasAnswered() bool { return e.answered }
-
-// Failures counts the failures in a row.
-func (e *Endpoint) Failures() int { return e.failures }
-
-// Down reports whether it has failed too often in a row to be waited for.
-func (e *Endpoint) Down() bool { return e.failures >= 3 }
-
-// Benched returns for how much longer others should be preferred, after a failure.
-func (e *Endpoint) Benched() int64 { return max(e.benchedUntil-e.clock.Now(), 0) }
+// PausedUntil returns when the latest wait that the server asked for is over.
+func (e *Endpoint) PausedUntil() int64 { return e.throttle.pausedUntil }
 
 // Succeed takes in a request whose reply was good.
 func (e *Endpoint) Succeed(r *Request) {
-	e.answered, e.failures, e.benchedUntil = true, 0, 0
 	e.overloads <<= 1
 	e.patience.learn(r.Bulk, r.latency)
 	if r.Bulk {
@@ -69,44 +47,46 @@ type Load uint8
 
 const (
 	Unrelated Load = iota
-	TooSlow        // it did not finish in time
+	// TooSlow means that the request did not finish in time.
+	TooSlow
 	// Overloaded may be a rate limit, or may be one bad moment.
 	Overloaded
 	RateLimited
 )
 
-// Fail takes in a request that failed, and that will be tried again.
+// Fail takes in a request that failed.
 func (e *Endpoint) Fail(r *Request, load Load) {
-	const longestBench, telling = 30000, 3
-	now := e.clock.Now()
-	if e.failures == 0 || r.startedAt >= e.failedAt {
-		e.failures, e.failedAt = e.failures+1, now
-	}
-	e.benchedUntil = max(e.clock.Backoff(e.failures+2, longestBench), e.throttle.pausedUntil)
-	if e.overloads <<= 1; load >= Overloaded {
+	e.overloads <<= 1
+	if load >= Overloaded {
 		e.overloads |= 1
 	}
 	switch {
-	case load == RateLimited, load == Overloaded && bits.OnesCount8(e.overloads) >= telling, load == Overloaded && e.throttle.gap > 0:
-		e.throttle.cut(r.startedAt, now)
+	case load == RateLimited, load == Overloaded && e.seemsRateLimited():
+		e.throttle.cut(r.startedAt, e.clock.Now())
 	case load == TooSlow:
 		e.throttle.backOffDepth()
 	}
 }
 
+// seemsRateLimited reports whether overloads are frequent, or have already made it space out its requests.
+func (e *Endpoint) seemsRateLimited() bool {
+	const frequent = 3
+	return bits.OnesCount8(e.overloads) >= frequent || e.throttle.gap > 0
+}
+
 // LongestPause is the most of a Retry-After that is waited for, in milliseconds.
 const LongestPause = 3_600_000
 
-// HeedRetryAfter honours a response's Retry-After header, once. That is done unasked for any status but 200.
+// HeedRetryAfter honours a response's Retry-After header, once. The client does that itself for any status but 200.
 func (e *Endpoint) HeedRetryAfter(r *Request) {
-	const longest = LongestPause / 1000
-	retryAfter := []byte(r.retryAfter)
+	header := []byte(r.retryAfter)
 	r.retryAfter = ""
+
 	var wait int64
-	if delay, ok := text.ParseUint(retryAfter); ok {
-		wait = int64(min(delay, longest)) * 1000
-	} else if date, ok := text.ParseHTTPDate(retryAfter); ok {
-		wait = min(date*1000-e.clock.Wall(), longest*1000)
+	if seconds, ok := text.ParseUint(header); ok {
+		wait = int64(min(seconds, LongestPause/1000)) * 1000
+	} else if date, ok := text.ParseHTTPDate(header); ok {
+		wait = min(date*1000-e.clock.Wall(), LongestPause)
 	}
 	if wait > 0 {
 		// The clock counts whole milliseconds, so one more is never early.

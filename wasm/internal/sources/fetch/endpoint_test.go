@@ -46,7 +46,7 @@ func TestRetryAfter(t *testing.T) {
 	} {
 		r := newRig(t, Depth{First: 1})
 		r.Head(r.start(bulk, 0).id, 429, []byte(header))
-		if got := r.endpoint.Paused(); got != want {
+		if got := r.endpoint.PausedUntil(); got != want {
 			t.Errorf("%q: paused for %d ms, want %d", header, got, want)
 		}
 		if r.wait(want - 1); want > 0 && (r.endpoint.Ready(0) || r.clock.WakeAt() != want) {
@@ -55,20 +55,6 @@ func TestRetryAfter(t *testing.T) {
 		if r.wait(1); !r.endpoint.Ready(0) {
 			t.Errorf("%q: not ready after the pause", header)
 		}
-	}
-}
-
-func TestFailuresTogetherCountOnceAndASuccessClearsThem(t *testing.T) {
-	r := newRig(t, Depth{First: 8})
-	e := r.endpoint
-	for round := 1; round <= 3; round++ {
-		if r.fail(8, Unrelated); e.Failures() != round || e.Down() != (round == 3) || e.Benched() < 50<<round || e.HasAnswered() {
-			t.Errorf("round %d: %d failures, down %t, benched for %d ms", round, e.Failures(), e.Down(), e.Benched())
-		}
-	}
-	r.wantLoad(8, 0)
-	if r.serve(Request{}, 1); e.Failures() != 0 || e.Down() || e.Benched() != 0 || !e.HasAnswered() {
-		t.Errorf("after a success: %+v", e)
 	}
 }
 

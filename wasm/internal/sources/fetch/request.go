@@ -44,6 +44,9 @@ type Request struct {
 	gauge              gauge
 }
 
+// StartedAt returns when it was sent.
+func (r *Request) StartedAt() int64 { return r.startedAt }
+
 // Arriving reports whether it is in flight, and has brought some of what was asked for.
 func (r *Request) Arriving() bool { return r.arriving }
 

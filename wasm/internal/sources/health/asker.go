@@ -8,118 +8,220 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/source"
 )
 
-// Inquiry is a question to a member, which is asked until it is answered.
+// Inquiry is a question to a member. It is asked until it is answered, and waits while the member is not readable.
 type Inquiry struct {
 	Member *Member
 	source.Question
 	Effort
-	// Answer, if it is set, takes the answer.
-	Answer func(source.Outcome)
+	// Answer is nil until the question has been answered.
+	Answer *source.Outcome
 
-	request *fetch.Request // nil unless it is in flight
+	purpose Purpose
+	// request is nil unless the question is in flight. number is that request's, among the Asker's.
+	request *fetch.Request
 	number  int
-}
-
-// Asker keeps the open questions to the sources.
-type Asker struct {
-	// Sent counts the requests, and Answers the questions that have been answered.
-	Sent, Answers int
-
-	caller *Caller
-	open   []*Inquiry
-}
-
-// NewAsker starts with each member's introduction.
-func NewAsker(caller *Caller) *Asker {
-	a := &Asker{caller: caller}
-	for _, m := range caller.Roster.Members {
-		a.AskAll(m, m.Introduction())
-	}
-	return a
-}
-
-// Open returns the first open question that fits, or nil.
-func (a *Asker) Open(fits func(*Inquiry) bool) *Inquiry {
-	if at := slices.IndexFunc(a.open, func(q *Inquiry) bool { return q.Member.Refusal == nil && fits(q) }); at >= 0 {
-		return a.open[at]
-	}
-	return nil
-}
-
-// Ask opens a question. If the member has one on that topic already, it returns that.
-func (a *Asker) Ask(m *Member, question source.Question) *Inquiry {
-	q := a.Open(func(q *Inquiry) bool { return q.Member == m && q.Topic == question.Topic })
-	if q == nil {
-		q = &Inquiry{Member: m, Question: question}
-		a.open = append(a.open, q)
-	}
-	return q
-}
-
-// AskAll opens several questions.
-func (a *Asker) AskAll(m *Member, questions []source.Question) {
-	for _, question := range questions {
-		a.Ask(m, question)
-	}
-}
-
-// Withdraw closes a question that no longer needs an answer.
-func (a *Asker) Withdraw(q *Inquiry) {
-	a.open = slices.DeleteFunc(a.open, func(other *Inquiry) bool { return other == q })
-	if q.request != nil {
-		a.caller.Client.Withdraw(q.request)
-	}
 }
 
 // Arriving reports whether the answer is coming in.
 func (q *Inquiry) Arriving() bool { return q.request != nil && q.request.Arriving() }
 
-// Step sends the questions that are due.
-func (a *Asker) Step() {
-	for _, q := range a.open {
-		if m := q.Member; q.request == nil && m.Refusal == nil && a.caller.Clock.Await(q.RetryAt) && m.Endpoint.Ready(0) {
-			a.Sent++
-			q.request, q.number = &fetch.Request{}, a.Sent
-			a.caller.Start(m, m.Ask(q.Question, q.Try), q.request, &q.Effort, func(result Result) { a.take(q, result) })
-		}
-	}
+// Asker keeps the open questions to the members. It also introduces each member, at first and after every rest.
+type Asker struct {
+	// Sent counts the requests.
+	Sent int
+	// News counts the answers that were progress: those of a first introduction, and close times.
+	News int
+
+	caller *Caller
+	open   []*Inquiry
 }
 
-func (a *Asker) take(q *Inquiry, result Result) {
-	m, r := q.Member, a.caller.Roster
-	q.request = nil
-	if result.Unreadable != nil {
-		m.refuse(result.Unreadable)
+// NewAsker returns an asker with no open question.
+func NewAsker(caller *Caller) *Asker { return &Asker{caller: caller} }
+
+// Open returns the first open question that fits, or nil.
+func (a *Asker) Open(fits func(*Inquiry) bool) *Inquiry {
+	if at := slices.IndexFunc(a.open, fits); at >= 0 {
+		return a.open[at]
 	}
-	if result.Trouble.Cure == source.Moot {
-		a.Withdraw(q)
-	}
-	if result.OK {
-		a.Withdraw(q)
-		a.Answers++
-		m.Endpoint.LimitDepth(m.Traits().Slots.Most)
-		if r.Fatal == nil {
-			r.Fatal = r.review(m, m.Facts().Times)
-		}
-		if q.Topic == source.Window {
-			m.DescribedBy = q.number
-		}
-		if q.Topic == source.Network && m.Facts().Nameless {
-			a.doubtNetwork(m)
-		}
-		if q.Answer != nil {
-			q.Answer(result.Outcome)
-		}
-	}
-	a.AskAll(m, result.Next)
+	return nil
 }
 
-func (a *Asker) doubtNetwork(m *Member) {
-	doubt := m.Label + " does not say which network it is on"
-	if a.caller.Roster.Chain.Named != "" {
-		m.refuse(&fault.Error{Code: fault.Refused, Source: m.Label, Message: doubt + ", so it may not be on the one that was named" +
-			". Use another source, or name the contract and no network"})
+// IsOpen reports whether a question has been neither answered nor dropped.
+func (a *Asker) IsOpen(q *Inquiry) bool { return slices.Contains(a.open, q) }
+
+// Ask opens a question. If the member has one on that topic already, it returns that.
+func (a *Asker) Ask(m *Member, question source.Question) *Inquiry {
+	q := a.Open(func(q *Inquiry) bool { return q.Member == m && q.Topic == question.Topic })
+	if q == nil {
+		q = &Inquiry{Member: m, Question: question, purpose: Question}
+		a.open = append(a.open, q)
+	}
+	return q
+}
+
+// AskWindow asks a member which ledgers it has.
+func (a *Asker) AskWindow(m *Member) { a.Ask(m, source.Question{Topic: source.Window}) }
+
+// Withdraw closes a question that no longer needs an answer. An introduction goes on all the same.
+func (a *Asker) Withdraw(q *Inquiry) {
+	if q.purpose == Introduction {
 		return
 	}
-	a.caller.Warn(&fault.Warning{Code: fault.NetworkUnchecked, Source: m.Label, Message: doubt + ", so that cannot be checked"})
+	a.close(q)
+	if q.request != nil {
+		a.caller.Client.Withdraw(q.request)
+	}
+}
+
+func (a *Asker) close(q *Inquiry) {
+	a.open = slices.DeleteFunc(a.open, func(other *Inquiry) bool { return other == q })
+}
+
+// Summon has a member that is down introduced again at once, unless it has asked for a wait.
+func (a *Asker) Summon(m *Member) { m.condition.summon(a.caller.Clock.Now()) }
+
+// Tend opens the questions that a member's own state calls for.
+func (a *Asker) Tend(m *Member) {
+	clock := a.caller.Clock
+	switch {
+	case m.condition.state == Resting && clock.Await(m.condition.restUntil):
+		a.beginIntroduction(m)
+	case !m.Readable():
+	case m.testimony.contradicted:
+		m.testimony.contradicted = false
+		a.AskWindow(m)
+	case a.needsProbe(m):
+		a.probe(m)
+	case m.Behind() && clock.Await(m.testimony.lag.recheckAt):
+		a.AskWindow(m)
+	}
+}
+
+// Step sends the questions that are due, and reports whether there were any.
+func (a *Asker) Step() (sent bool) {
+	for _, q := range a.open {
+		if q.request == nil && q.mayBeSent() && a.caller.Clock.Await(q.RetryAt) && q.Member.Endpoint.Ready(0) {
+			a.send(q)
+			sent = true
+		}
+	}
+	return sent
+}
+
+func (q *Inquiry) mayBeSent() bool {
+	if q.purpose == Introduction {
+		return q.Member.condition.state == Introducing
+	}
+	return q.Member.Readable()
+}
+
+func (a *Asker) send(q *Inquiry) {
+	a.Sent++
+	q.number = a.Sent
+	q.request = &fetch.Request{}
+	call := Call{Call: q.Member.Ask(q.Question, q.Try), Member: q.Member, Purpose: q.purpose, Effort: &q.Effort, Request: q.request}
+	a.caller.Start(call, func(result Result) { a.take(q, call, result) })
+}
+
+// take takes the result of a call. The question may have become part of an introduction since that was sent.
+func (a *Asker) take(q *Inquiry, call Call, result Result) {
+	m := q.Member
+	q.request = nil
+	for _, next := range result.Next {
+		raised := a.Ask(m, next)
+		raised.purpose = min(raised.purpose, q.purpose)
+	}
+	if result.Trouble.Cure == source.Moot {
+		a.close(q)
+	}
+	if result.Verdict != Succeeded {
+		return
+	}
+	if q.Topic == source.Network && m.Facts().Nameless && !a.admitNameless(call) {
+		return
+	}
+
+	a.close(q)
+	q.Answer = &result.Outcome
+	m.Endpoint.LimitDepth(m.Traits().Slots.Most)
+	if q.Topic == source.Window {
+		m.describedBy = q.number
+	}
+	if q.Topic == source.CloseTime {
+		m.testimony.probe.times = result.Times
+	}
+	if q.Topic == source.CloseTime || m.condition.acquaintance < introduced {
+		a.News++
+	}
+	if q.purpose == Introduction {
+		a.continueIntroduction(m, call.Request.StartedAt())
+	}
+}
+
+// admitNameless takes a member that cannot name its network on trust, unless the user has named one.
+func (a *Asker) admitNameless(call Call) bool {
+	m := call.Member
+	doubt := m.Label + " does not say which network it is on"
+	if !a.caller.Examiner.Chain.IsNamed() {
+		a.caller.Note(&fault.Warning{Code: fault.NetworkUnchecked, Source: m.Label, Message: doubt + ", so that cannot be checked"})
+		return true
+	}
+	why := &fault.Error{Code: fault.Refused, Source: m.Label, Message: doubt +
+		", so it may not be on the one that was named. Use another source, or name the contract and no network"}
+	a.caller.fail(m, misrouting, why, call.Request.StartedAt())
+	return false
+}
+
+func (a *Asker) beginIntroduction(m *Member) {
+	// After a plain outage, a member's network need not be asked for again. Its close times would show another.
+	knowsNetwork := m.condition.acquaintance >= introduced && !m.condition.latest.kind.doubtsIdentity()
+	questions := m.Introduction()
+	if knowsNetwork && m.Facts().Latest.Ledger != 0 {
+		questions = []source.Question{{Topic: source.Window}}
+	}
+	m.condition.endRest()
+	a.caller.Changes++
+	for _, question := range questions {
+		a.introduceBy(a.Ask(m, question))
+	}
+}
+
+func (a *Asker) introduceBy(q *Inquiry) {
+	q.purpose = Introduction
+	q.RetryAt = 0
+}
+
+// continueIntroduction examines a member once it has answered every question of its introduction.
+func (a *Asker) continueIntroduction(m *Member, startedAt int64) {
+	if m.condition.state != Introducing || a.Open(func(q *Inquiry) bool { return q.Member == m && q.purpose == Introduction }) != nil {
+		return
+	}
+	if a.needsProbe(m) {
+		a.introduceBy(a.probe(m))
+		return
+	}
+	if objected := a.caller.Examiner.examine(m, m.testimony.probe.times); objected != nil {
+		a.caller.object(m, objected, startedAt)
+		return
+	}
+	if m.firstLatest == 0 {
+		m.firstLatest = m.Facts().Latest.Ledger
+	}
+	m.condition.introduce(a.caller.Clock.Now())
+}
+
+// needsProbe reports whether a node gives no close time with its window, and has yet to be asked for one that could show a reset.
+func (a *Asker) needsProbe(m *Member) bool {
+	facts := m.Facts()
+	if facts.Oldest.Time != 0 || facts.Oldest.Ledger == 0 || m.testimony.probe.asked || !m.Traits().Live {
+		return false
+	}
+	known := a.caller.Examiner.Chain.Times()
+	return !known.Empty()
+}
+
+func (a *Asker) probe(m *Member) *Inquiry {
+	m.testimony.probe = probe{asked: true}
+	return a.Ask(m, source.Question{Topic: source.CloseTime, Ledger: m.Facts().Oldest.Ledger})
 }

@@ -2,8 +2,10 @@ package health
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/stealthscan/stealthscan/internal/mask"
+	"github.com/stealthscan/stealthscan/internal/span"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/clock"
@@ -11,175 +13,308 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/source"
 )
 
-// MaxMisses is how often to ask for a ledger that has just left a source's window.
-const MaxMisses = 5
+// Caller runs calls, and judges each reply: what it means for the thing that was asked for, and for the member's health.
+type Caller struct {
+	Roster   Roster
+	Examiner *Examiner
+	Client   *fetch.Client
+	Clock    *clock.Clock
+	Secrets  *mask.Secrets
 
-// Effort is the history of something that is asked for until it is answered.
-type Effort struct {
-	source.Try
-	RetryAt int64
-	// Trouble is the latest failure, in words.
-	Trouble *fault.Error
-	// Expected means that a file which is absent may be on its way.
-	Expected bool
-
-	// records are by member.
-	records []record
+	// Fatal is set once a member has said, again and again, that it is of another network or chain. No work can go on then.
+	Fatal *fault.Error
+	// Changes counts the events that may change what is known of the members: each reply, and each end of a rest.
+	Changes int
+	// Lessons counts the replies that brought no data and yet were progress, such as one that named a page limit.
+	Lessons int
+	// Notices are the warnings that replies have given. Each source gives only a few.
+	Notices []*fault.Warning
 }
 
-// record counts an effort's failures at one member, and those of them that were a file's. A hang costs more time, and counts for more.
-type record struct{ strikes, damages int }
+// Purpose is what a call is for.
+type Purpose uint8
 
-// Strikes is how many show that a member is not to be relied on for something.
-const Strikes = 3
+const (
+	// Introduction is one of the questions by which a member says what it holds.
+	Introduction Purpose = iota
+	// Question is any other request that reads no ledgers.
+	Question
+	// Reading is a request for ledgers.
+	Reading
+	// ReadingNew is a request for ledgers so new that their file may still be on its way.
+	ReadingNew
+)
 
-// Struggling reports whether it has failed for long enough that a user should hear of it.
-func (e *Effort) Struggling() bool { return e.Trouble != nil && (e.Failures >= Strikes || e.Hangs > 0) }
+// Verdict is what came of a call.
+type Verdict uint8
 
-// ShowsHarm reports whether a trouble is a file's: it is damaged, or is absent and not on its way.
-func (e *Effort) ShowsHarm(t source.Trouble) bool {
-	return t.Cure == source.Damaged || t.Cure == source.Absent && !e.Expected
-}
+const (
+	// Succeeded means that the outcome can be used.
+	Succeeded Verdict = iota
+	// Failed means that the same should be asked again, once the effort's RetryAt has come.
+	Failed
+	// Disbelieved is Failed for a reply that was sound in itself. Whatever parts it brought must be discarded.
+	Disbelieved
+	// Harmed is Failed because a file is absent or damaged.
+	Harmed
+	// Unreadable is Harmed once that has been seen often enough to stop asking this member.
+	Unreadable
+)
 
-// StrikesAt counts the failures at a member.
-func (e *Effort) StrikesAt(m *Member) int {
-	if m.index >= len(e.records) {
-		return 0
-	}
-	return e.records[m.index].strikes
-}
-
-func (e *Effort) recordAt(m *Member) *record {
-	for len(e.records) <= m.index {
-		e.records = append(e.records, record{})
-	}
-	return &e.records[m.index]
-}
-
-// Result is what came of a call.
+// Result is a call's outcome, and the verdict on it.
 type Result struct {
 	source.Outcome
-	OK bool
-	// Unreadable is set when what was asked for is absent or damaged for good.
-	Unreadable *fault.Error
+	Verdict Verdict
 }
 
-// Caller runs calls, and judges their failures: to be tried again, final for what was asked, or final for the source.
-type Caller struct {
-	Roster  *Roster
-	Client  *fetch.Client
-	Clock   *clock.Clock
-	Secrets *mask.Secrets
-	Warn    func(*fault.Warning)
-	// LongestPause is the longest Retry-After to wait for, in milliseconds. Zero is no limit.
-	LongestPause int64
+// Call is a source's call, with all that its reply is judged by.
+type Call struct {
+	source.Call
+	Member  *Member
+	Purpose Purpose
+	Effort  *Effort
+	// Request carries the call. Start sets its Reader and its Done.
+	Request *fetch.Request
 }
 
-// Start sends a call as a request, whose Reader and Done it sets.
-func (c *Caller) Start(m *Member, call source.Call, request *fetch.Request, effort *Effort, done func(Result)) {
-	request.Reader, request.Failures, request.Hangs = call.Reader, effort.Failures, effort.Hangs
-	request.Done = func(end fetch.Ending) {
-		result := Result{Outcome: call.Close(end)}
-		if err := c.Roster.review(m, result.Times); c.Roster.Fatal == nil {
-			c.Roster.Fatal = err
+// Start sends a call. done is called once, however it ends.
+func (c *Caller) Start(call Call, done func(Result)) {
+	m := call.Member
+	tipAtStart := c.Examiner.expectedTip()
+	call.Request.Reader = call.Reader
+	call.Request.Failures = call.Effort.Failures
+	call.Request.Hangs = call.Effort.Hangs
+	call.Request.Done = func(end fetch.Ending) {
+		windowsBefore := m.Facts().Windows
+		outcome := call.Close(end)
+		if m.Facts().Windows != windowsBefore {
+			m.testimony.expectedTip = tipAtStart
 		}
-		if w := result.Warning; w != nil {
-			described := c.describe(m, source.Trouble{Cause: w.Message, Said: w.Said})
-			w.Message, w.Source, w.Said = described.Message, described.Source, described.Said
-			c.Warn(w)
-		}
-		if end.Cut == fetch.Silent {
-			effort.Hangs++
-			effort.recordAt(m).strikes += Strikes - 1
-		}
-		if result.OK = result.Trouble.Cure == source.None; result.OK {
-			m.Endpoint.Succeed(request)
-		} else {
-			result.Unreadable = c.judge(m, request, effort, result.Trouble)
-		}
-		done(result)
+		c.Changes++
+		verdict := c.judge(call, &outcome, end)
+		done(Result{Outcome: outcome, Verdict: verdict})
 	}
-	c.Client.Start(m.Endpoint, request, call.Method, call.Payload)
+	c.Client.Start(m.Endpoint, call.Request, call.Method, call.Payload)
 }
 
-func (c *Caller) judge(m *Member, request *fetch.Request, effort *Effort, t source.Trouble) (unreadable *fault.Error) {
-	const longestBackoff = 2000
-	switch t.Cure {
+// TakeEmpty returns the page for ledgers that a member lists as empty, and that so need no call.
+func (c *Caller) TakeEmpty(m *Member, ledgers span.Span) *source.Page {
+	return &source.Page{Ledgers: ledgers, Skipped: ledgers.Len(), Times: c.Examiner.takePage(m, ledgers, nil)}
+}
+
+func (c *Caller) judge(call Call, outcome *source.Outcome, end fetch.Ending) Verdict {
+	m := call.Member
+	if outcome.Warning != nil {
+		c.notice(m, outcome.Warning)
+	}
+	if outcome.Learned {
+		c.Lessons++
+	}
+	// An introduction is examined when all its answers are in, since the network explains any other times.
+	succeeded := outcome.Trouble.Cure == source.None
+	saidSomething := succeeded || m.Facts().Windows != m.testimony.windows
+	if call.Purpose != Introduction && saidSomething {
+		if objected := c.Examiner.examine(m, outcome.Times); objected != nil {
+			c.object(m, objected, call.Request.StartedAt())
+			c.failEffort(call, objected.why)
+			return Disbelieved
+		}
+	}
+	if !succeeded {
+		return c.judgeTrouble(call, outcome, end)
+	}
+
+	m.Endpoint.Succeed(call.Request)
+	if call.Purpose == Introduction {
+		m.condition.answer()
+	} else {
+		m.condition.succeed(call.Purpose >= Reading)
+	}
+	if page := outcome.Page; page != nil {
+		page.Times = c.Examiner.takePage(m, page.Ledgers, outcome.Times)
+	}
+	return Succeeded
+}
+
+func (c *Caller) judgeTrouble(call Call, outcome *source.Outcome, end fetch.Ending) Verdict {
+	m, effort, trouble := call.Member, call.Effort, outcome.Trouble
+	switch trouble.Cure {
 	case source.Missed:
 		effort.Misses++
 	case source.Shrink, source.Narrow:
 		effort.Narrowings++
 	}
-	// Another source, or another node behind this URL, may still have a ledger that was missed.
-	if t.Cure == source.Moot || t.Cure == source.Again || t.Cure == source.Shrink || t.Cure == source.Missed && effort.Misses <= MaxMisses+len(c.Roster.Members) {
-		return nil
+	if c.isExcused(trouble.Cure, effort) {
+		return Failed
 	}
-	record := effort.recordAt(m)
-	harmed := effort.ShowsHarm(t)
-	if harmed {
-		record.damages++
+	if trouble.Load >= fetch.Overloaded {
+		m.Endpoint.HeedRetryAfter(call.Request)
 	}
-	if t.Load >= fetch.Overloaded {
-		m.Endpoint.HeedRetryAfter(request)
+	why := c.explain(m, trouble)
+	if trouble.Cure == source.Early || trouble.Cure == source.Absent && call.Purpose == ReadingNew {
+		c.postpone(call, why)
+		return Failed
 	}
-	err, pause := c.describe(m, t), m.Endpoint.Paused()
-	if pause >= fetch.LongestPause {
+
+	m.Endpoint.Fail(call.Request, trouble.Load)
+	c.failEffort(call, why)
+	if outcome.Learned {
+		effort.failingSince = c.Clock.Now()
+	}
+	kind := kindOf(trouble.Cure, end)
+	if kind == silence {
+		effort.Hangs++
+		effort.recordAt(m).strikes += Strikes - 1
+	}
+	switch {
+	case call.Purpose >= Reading && isHarm(trouble.Cure):
+		return judgeHarm(effort.recordAt(m), trouble.Cure)
+	case kind == misfit:
+		c.object(m, &objection{kind: misfit, why: why, verdict: why}, call.Request.StartedAt())
+	case !outcome.Learned:
+		c.fail(m, kind, why, call.Request.StartedAt())
+	}
+	return Failed
+}
+
+// isExcused reports whether a call may be repeated at once, with no blame on its member.
+func (c *Caller) isExcused(cure source.Cure, effort *Effort) bool {
+	if cure == source.Missed {
+		// Another source, or another node behind this URL, may still have the ledger.
+		return effort.Misses <= MaxMisses+len(c.Roster)
+	}
+	return cure == source.Moot || cure == source.Again || cure == source.Shrink
+}
+
+func isHarm(cure source.Cure) bool {
+	return cure == source.Absent || cure == source.Damaged || cure == source.Oversized
+}
+
+// judgeHarm counts against a file, and not against the source that it is part of.
+func judgeHarm(r *record, cure source.Cure) Verdict {
+	r.harms++
+	if r.harms >= Strikes || cure == source.Oversized {
+		return Unreadable
+	}
+	return Harmed
+}
+
+func kindOf(cure source.Cure, end fetch.Ending) failureKind {
+	switch {
+	case end.Cut == fetch.Silent:
+		return silence
+	case cure == source.Misfit:
+		return misfit
+	case cure == source.Refuse || isHarm(cure):
+		return refusal
+	}
+	return mishap
+}
+
+// postpone has an effort wait for ledgers that are on their way. Other members get their turns meanwhile.
+func (c *Caller) postpone(call Call, why *fault.Error) {
+	const longestWait = 1000
+	effort := call.Effort
+	effort.waits++
+	effort.recordAt(call.Member).strikes++
+	effort.Trouble = why
+	effort.RetryAt = c.Clock.Backoff(effort.waits, longestWait)
+}
+
+func (c *Caller) failEffort(call Call, why *fault.Error) {
+	effort := call.Effort
+	if effort.Failures == 0 {
+		effort.failingSince = call.Request.StartedAt()
+	}
+	effort.Failures++
+	effort.recordAt(call.Member).strikes++
+	effort.Trouble = why
+	effort.RetryAt = c.Clock.Backoff(effort.Failures, longestBackoff)
+	c.Client.Stats.Retries++
+}
+
+func (c *Caller) fail(m *Member, kind failureKind, why *fault.Error, startedAt int64) {
+	m.condition.fail(failure{kind: kind, why: why, startedAt: startedAt, pausedUntil: m.Endpoint.PausedUntil()}, c.Clock)
+}
+
+// object sends a member to rest, so that it is asked again. An objection that is repeated ends the work.
+func (c *Caller) object(m *Member, objected *objection, startedAt int64) {
+	kind := objected.kind
+	// A server that is only used for lookups can end nothing, and a member that has fitted before shows that the options are right.
+	isAside := !slices.Contains(c.Roster, m)
+	if isAside || kind == misfit && m.condition.acquaintance >= introduced {
+		kind = misrouting
+	}
+	c.fail(m, kind, objected.why, startedAt)
+	if witness := objected.witness; witness != nil && witness != m {
+		witness.testimony.contradicted = true
+	}
+	if m.Disputed() && m.condition.disputes >= disputesToBelieve && c.Fatal == nil {
+		c.Fatal = objected.verdict
+	}
+}
+
+// notice keeps a source's warning, unless it has given the same before.
+func (c *Caller) notice(m *Member, w *fault.Warning) {
+	described := c.describe(m, source.Trouble{Cause: w.Message, Said: w.Said})
+	w.Message = described.Message
+	w.Source = described.Source
+	w.Said = described.Said
+	c.Note(w)
+}
+
+// Note adds a warning to Notices, unless that has one on the same subject.
+func (c *Caller) Note(w *fault.Warning) {
+	if !slices.ContainsFunc(c.Notices, w.HasSubjectOf) {
+		c.Notices = append(c.Notices, w)
+	}
+}
+
+// explain words a trouble. One that names more than a stall gets its code and its advice.
+func (c *Caller) explain(m *Member, t source.Trouble) *fault.Error {
+	err := c.describe(m, t)
+	if pause := m.Endpoint.PausedUntil() - c.Clock.Now(); pause >= fetch.LongestPause {
 		err.Message += ", and it asks us to wait an hour or more"
 	} else if pause > 0 {
 		err.Message += ", and it asks us to wait " + text.Duration(pause)
 	}
-	switch {
-	case t.Cure == source.Misfit:
-		c.Roster.Fatal = conclude(err, t, fault.InvalidArgument, "")
-	case t.Cure == source.Refuse:
-		m.refuse(conclude(err, t, fault.Refused, ""))
-	case t.Cure == source.Untrusted && !m.Endpoint.HasAnswered(): // later on, it is likelier to be a captive portal
-		err.Remedy = fault.TrustIssuer
-		m.refuse(conclude(err, t, fault.Refused, "Check the URL and this machine's clock"))
-	case c.LongestPause > 0 && pause > c.LongestPause:
-		err.Message, err.Remedy = err.Message+", which is longer than the timeout", fault.AllowLonger
-		m.refuse(conclude(err, source.Trouble{}, fault.Stalled, "Try again then, or add another source"))
-	case harmed && record.damages >= Strikes && t.Cure == source.Absent:
-		return conclude(err, t, fault.MissingLedgers, "Repair the source, or use another")
-	case harmed && record.damages >= Strikes:
-		return conclude(err, t, fault.BadData, "Repair the source, or use another")
-	default:
-		c.Client.Stats.Retries++
-		m.Endpoint.Fail(request, t.Load)
-		effort.Failures, record.strikes, effort.Trouble = effort.Failures+1, record.strikes+1, err
-		effort.RetryAt = c.Clock.Backoff(effort.Failures, longestBackoff)
-	}
-	return nil
-}
 
-func (m *Member) refuse(why *fault.Error) {
-	if m.Refusal == nil {
-		m.Refusal = why
+	const repair = "Repair the source, or use another"
+	var code, advice string
+	switch t.Cure {
+	case source.Refuse:
+		code = fault.Refused
+	case source.Misfit:
+		code = fault.InvalidArgument
+	case source.Absent:
+		code, advice = fault.MissingLedgers, repair
+	case source.Damaged, source.Oversized:
+		code, advice = fault.BadData, repair
+	default:
+		return err
 	}
+	err.Code = cmp.Or(t.Code, code)
+	err.Remedy = t.Remedy
+	if advice = cmp.Or(t.Advice, advice); advice != "" {
+		err.Message += ". " + advice
+	}
+	return err
 }
 
 // describe is the one place where a server's or a host's words get into a message.
 func (c *Caller) describe(m *Member, t source.Trouble) *fault.Error {
-	err := &fault.Error{Code: t.Code, Source: m.Label, Message: m.Label}
+	err := &fault.Error{Source: m.Label, Message: m.Label}
 	if t.Cause != "" {
 		err.Message += ": " + t.Cause
 	}
 	switch {
 	case t.Said != "":
 		quoted := c.Secrets.Quote(t.Said)
-		err.Message, err.Said = err.Message+" "+quoted, quoted[1:len(quoted)-1]
+		err.Said = quoted[1 : len(quoted)-1]
+		err.Message += " " + quoted
 	case t.Account != "":
 		err.Said = c.Secrets.Clean(t.Account)
 		err.Message += ": " + err.Said
-	}
-	return err
-}
-
-// conclude makes a trouble's description final, with a code and advice for when it has none of its own.
-func conclude(err *fault.Error, t source.Trouble, code, advice string) *fault.Error {
-	err.Code = cmp.Or(t.Code, code)
-	if advice = cmp.Or(t.Advice, advice); advice != "" {
-		err.Message += ". " + advice
 	}
 	return err
 }

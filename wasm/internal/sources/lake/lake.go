@@ -106,7 +106,9 @@ func (l *lake) takeNewest(result *wire.LakeResult) source.Outcome {
 			Cure: source.Absent, Cause: "probing found none of its objects", Advice: "Give a ledger that it holds as the start",
 		}}
 	}
-	l.facts.Described, l.facts.Latest.Ledger = true, max(l.facts.Latest.Ledger, min(result.Newest, eventid.MaxLedger))
+	l.facts.Described = true
+	l.facts.Latest.Ledger = max(l.facts.Latest.Ledger, min(result.Newest, eventid.MaxLedger))
+	l.facts.Windows++
 	return source.Outcome{}
 }
 
@@ -129,9 +131,9 @@ func (l *lake) Fit(offer source.Offer) source.Piece {
 	return source.Piece{Ledgers: offer.Ledgers.Within(span.Span{From: first, To: first + l.ledgersPerObject - 1})}
 }
 
-func (l *lake) Read(piece span.Span, _ *source.Draft, _ source.Try) source.Call {
+func (l *lake) Read(piece span.Span, _ source.Contracts, _ *source.Draft, _ source.Try) source.Call {
 	return l.call(wire.LakeCall{Operation: wire.ReadObject, Ledger: piece.From}, func(result *wire.LakeResult) source.Outcome {
-		page := &source.Page{Ledgers: piece, Times: result.Times}
+		page := &source.Page{Ledgers: piece}
 		if len(result.Events) > 0 {
 			part := &event.Part{Ledgers: piece, Batch: l.env.Pool.Get(l.env.Keep), Whole: true}
 			if !event.ReadLakeEvents(result.Events, event.FilterFor(l.env.Contracts, piece), part.Batch) {

@@ -63,7 +63,7 @@ func (h *host) findNewest(hint, from, newest uint32) source.Outcome {
 }
 
 func (h *host) read(piece span.Span, result wire.LakeResult) source.Outcome {
-	return h.answer(h.Read(piece, nil, source.Try{}), wire.LakeCall{Operation: wire.ReadObject, Ledger: piece.From}, result)
+	return h.answer(h.Read(piece, 1, nil, source.Try{}), wire.LakeCall{Operation: wire.ReadObject, Ledger: piece.From}, result)
 }
 
 func (h *host) wantHeld(retained, through uint32) {
@@ -161,7 +161,7 @@ func TestAnObjectProvesJustThePieceAskedFor(t *testing.T) {
 	unplaced := announcementIn(0)
 	unplaced.Unverified = true
 	got := h.read(piece, wire.LakeResult{Times: times, Events: []wire.LakeEvent{unplaced, announcementIn(69), announcementIn(70), announcementIn(80), announcementIn(81)}})
-	if got.Page == nil || got.Page.Ledgers != piece || !slices.Equal(got.Page.Times, times) || len(got.Page.Parts) != 1 || !h.parts[got.Page.Parts[0]] {
+	if got.Page == nil || got.Page.Ledgers != piece || !slices.Equal(got.Times, times) || len(got.Page.Parts) != 1 || !h.parts[got.Page.Parts[0]] {
 		t.Fatalf("got %+v", got)
 	}
 	var kept []uint32
@@ -195,7 +195,7 @@ func TestAMalformedResultProvesNothing(t *testing.T) {
 	for name, got := range map[string]source.Outcome{
 		"no passphrase":    h.open("", 1),
 		"empty objects":    h.open("net", 0),
-		"no body":          h.Read(ledgers(5, 5), nil, source.Try{}).Close(fetch.Ending{}),
+		"no body":          h.Read(ledgers(5, 5), 1, nil, source.Try{}).Close(fetch.Ending{}),
 		"another contract": h.read(ledgers(5, 5), wire.LakeResult{Events: []wire.LakeEvent{announcementIn(5), stranger}}),
 	} {
 		if got.Trouble.Cure != source.Damaged || got.Page != nil || len(h.parts) != 0 || h.Facts().Described {
@@ -206,7 +206,7 @@ func TestAMalformedResultProvesNothing(t *testing.T) {
 
 func TestFailures(t *testing.T) {
 	h := newHost(t, source.Env{})
-	read := func() source.Call { return h.Read(ledgers(5, 5), nil, source.Try{}) }
+	read := func() source.Call { return h.Read(ledgers(5, 5), 1, nil, source.Try{}) }
 	for name, c := range map[string]struct {
 		call  source.Call
 		end   fetch.Ending

@@ -74,7 +74,10 @@ func (p *packs) takeManifest(data []byte) source.Trouble {
 		return source.Trouble{Cure: source.Refuse, Cause: "its contracts changed during the scan", Advice: "Scan again"}
 	}
 	p.manifest = manifest
-	p.facts = source.Facts{Described: true, NetworkSettled: true, Network: manifest.Network, Times: manifest.Times}
+	p.facts = source.Facts{Described: true, NetworkSettled: true, Network: manifest.Network, Times: manifest.Times, Windows: p.facts.Windows + 1}
+	if p.env.KeepsListing {
+		p.facts.Listing = data
+	}
 	if n := len(manifest.Entries); n > 0 {
 		p.facts.Oldest.Ledger, p.facts.Latest.Ledger = manifest.Entries[0].From, manifest.Entries[n-1].To
 	}
@@ -103,7 +106,7 @@ func (p *packs) Fit(offer source.Offer) source.Piece {
 	return source.Piece{Ledgers: offer.Ledgers.Within(span.Span{From: entry.From, To: entry.To}), Empty: entry.Announcements == 0}
 }
 
-func (p *packs) Read(piece span.Span, _ *source.Draft, _ source.Try) source.Call {
+func (p *packs) Read(piece span.Span, _ source.Contracts, _ *source.Draft, _ source.Try) source.Call {
 	entry := p.entryAt(piece.From)
 	body := &source.Body{Bytes: p.newBuffer(entry.Bytes), Most: entry.Bytes, Expected: entry.Bytes}
 	return source.Call{Method: wire.Get, Payload: []byte(entry.Name()), Reader: body, Memory: entry.Bytes, Close: func(end fetch.Ending) source.Outcome {
@@ -115,7 +118,9 @@ func (p *packs) Read(piece span.Span, _ *source.Draft, _ source.Try) source.Call
 
 func (p *packs) takePack(entry pack.Entry, piece span.Span, body *source.Body, end fetch.Ending) source.Outcome {
 	damaged := func(how string) source.Outcome {
-		return source.Outcome{Trouble: source.Trouble{Cure: source.Damaged, Cause: "pack " + entry.Name() + " is " + how, Advice: advice}}
+		t := source.Trouble{Cure: source.Damaged, Cause: "pack " + entry.Name() + " is " + how, Advice: advice}
+		// If the manifest cannot be had either, the fault is the host's and not the pack's.
+		return source.Outcome{Trouble: t, Next: p.Introduction()}
 	}
 	switch t := source.FileTroubleOf(end, true); {
 	case t.Cure == source.Absent:

@@ -131,7 +131,7 @@ func TestHoldsAndFitsOneEntryAtATime(t *testing.T) {
 func TestAPackProvesJustThePieceAskedFor(t *testing.T) {
 	p, parts := opened(t)
 	read := func(piece span.Span) []event.Place {
-		call := p.Read(piece, nil, source.Try{})
+		call := p.Read(piece, 1, nil, source.Try{})
 		if call.Method != wire.Get || string(call.Payload) != packName || call.Reader.Size() != 556 {
 			t.Fatalf("asked for %d bytes of %s by method %d", call.Reader.Size(), call.Payload, call.Method)
 		}
@@ -162,7 +162,7 @@ func TestABadPackProvesNothing(t *testing.T) {
 		"larger than":  slices.Concat(good, []byte{0}),
 	} {
 		p, parts := opened(t)
-		got := serve(p.Read(ledgers(100, 199), nil, source.Try{}), body)
+		got := serve(p.Read(ledgers(100, 199), 1, nil, source.Try{}), body)
 		if got.Trouble.Cure != source.Damaged || !strings.Contains(got.Trouble.Cause, cause) || got.Page != nil || len(parts) != 0 {
 			t.Errorf("%s: got %+v, and %d parts", cause, got, len(parts))
 		}
@@ -172,7 +172,7 @@ func TestABadPackProvesNothing(t *testing.T) {
 func TestAMissingPackRaisesTheManifestAgainAndASlowOneIsNotNarrowed(t *testing.T) {
 	for status, want := range map[uint32]source.Cure{404: source.Absent, 403: source.Absent, 504: source.Retry, 401: source.Refuse} {
 		p, _ := opened(t)
-		got := p.Read(ledgers(100, 199), nil, source.Try{}).Close(fetch.Ending{Status: status})
+		got := p.Read(ledgers(100, 199), 1, nil, source.Try{}).Close(fetch.Ending{Status: status})
 		if got.Trouble.Cure != want || got.Page != nil || slices.Equal(got.Next, p.Introduction()) != (want == source.Absent) {
 			t.Errorf("HTTP %d: got %+v", status, got)
 		}

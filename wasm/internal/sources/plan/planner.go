@@ -1,7 +1,8 @@
-// Package plan gives wanted ledgers to the best source that has them, and reports the pages that
-// the replies prove, as they come. It never sees a key or a match, so no request can depend on one.
+// Package plan gives wanted ledgers to the best source that has them, and collects the pages that
+// the replies prove. It never sees a key or a match, so no request can depend on one.
 //
-// Every wanted ledger lies in exactly one task, waiting or in flight, until it is reported as proved, slid or lost.
+// Every wanted ledger lies in exactly one task, waiting or in flight, until a page has proved it.
+// The planner never gives a ledger up. It reports the gaps, and the sink may stop wanting them.
 package plan
 
 import (
@@ -16,184 +17,199 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/source"
 )
 
-// Sink takes what comes of the wanted ledgers. None of its methods may call the planner.
-type Sink interface {
-	Proved(*source.Page)
-	// Slid says that ledgers before KeepFrom have left the sources. The error is for a sink that cannot do without them after all.
-	Slid(span.Span, *fault.Error)
-	// Lost says that no source can give some ledgers.
-	Lost(span.Span, *fault.Error)
-}
-
-// Backlog is the proved pages that the sink has not finished with.
-type Backlog struct {
-	Pages, Bytes int
-	// Awaits is a ledger that the sink needs before it can go on, whatever else it holds.
-	Awaits uint32
-}
-
 // Config is a planner's surroundings.
 type Config struct {
 	Caller *health.Caller
 	Asker  *health.Asker
 	Parts  event.Parts
-	Sink   Sink
 	Order  span.Order
+	// Follows means that the chain is followed. Gaps are then tried again, and a file that is new may still be on its way.
+	Follows bool
 	// Sequential fetches only what the sink awaits.
 	Sequential bool
 }
 
 // Planner plans the requests for announcements.
 type Planner struct {
-	// KeepFrom is the first ledger that may not be given up as a live source's window slides. No lasting source may hold an earlier one.
-	KeepFrom uint32
-	// GrowsFrom is the first ledger that may be too new for a source's files, or zero.
-	GrowsFrom uint32
-	// UrgentFrom is the first of the ledgers that nothing else may hold up, or zero. They
-	// come from a live source if one has them, in a slot that is kept for them and for its polls.
-	UrgentFrom uint32
+	// Advances counts the replies that have proved ledgers, or a part of one.
+	Advances int
 
 	config  Config
 	chooser chooser
+	gaps    gaps
+	wants   wants
 	waiting queue
 	flying  []*task
-	wanted  span.Span // the extent of all that was ever wanted
-	slide   slide
-	harms   int
-	status  Status
+	// proved are the pages that the sink has yet to take.
+	proved []*source.Page
+	// everWanted is the extent of all that was ever wanted, by which a source sizes its requests.
+	everWanted span.Span
+	// standIns counts the files that another member had to stand in for.
+	standIns int
+	// heldUp has the priorities at which the latest Step left a task waiting for a source, and not for the sink.
+	heldUp [Urgent + 1]bool
 }
 
-// Status is how the planner is getting on.
-type Status struct {
-	// Advances counts the replies that brought it on.
-	Advances int
-	// Trying means that it is waiting for a source, and not for the sink or the chain.
-	Trying bool
-	// Undecided is a ledger that only a source which has not answered could have, or zero.
-	Undecided uint32
+// obstacle is why no readable member has a task's ledgers.
+type obstacle struct {
+	// gap is empty if a member that is down claims the ledgers. outage is then that of all such members.
+	gap    Gap
+	outage health.Outage
+	// judgedAt is Caller.Changes when the obstacle was last looked at.
+	judgedAt int
 }
 
 // New returns a planner that wants nothing yet.
 func New(config Config) *Planner {
-	return &Planner{config: config, chooser: chooser{roster: config.Caller.Roster}, waiting: queue{order: config.Order}}
-}
-
-// Status returns the status as of the last Step or Check.
-func (p *Planner) Status() Status { return p.status }
-
-// Trouble returns the latest failure of the most urgent task that has had one, or nil.
-func (p *Planner) Trouble() *fault.Error {
-	var worst *task
-	for _, t := range slices.Concat(p.waiting.tasks, p.flying) {
-		if t.Trouble != nil && (worst == nil || p.config.Order.Rank(t.ledgers) < p.config.Order.Rank(worst.ledgers)) {
-			worst = t
-		}
-	}
-	if worst == nil {
-		return nil
-	}
-	return worst.Trouble
-}
-
-// Stuck returns the failure of a task that keeps failing, or nil.
-func (p *Planner) Stuck() *fault.Error {
-	for _, t := range slices.Concat(p.waiting.tasks, p.flying) {
-		if t.Failures >= health.Strikes {
-			return t.Trouble
-		}
-	}
-	return nil
-}
-
-// Forgive has the files that were absent or damaged asked for again.
-func (p *Planner) Forgive() { p.chooser.unreadable = nil }
-
-// Check reports whether some source claims each of these ledgers, or returns why none ever
-// will. A scan that cannot succeed should say so before it has run for hours.
-func (p *Planner) Check(wanted span.Set) (claimed bool, err *fault.Error) {
-	for _, ledgers := range wanted {
-		if first := p.chooser.firstUnclaimed(ledgers); first != 0 {
-			p.status.Undecided = first
-			return false, p.chooser.blame(first, p.chooser.explain(first, ledgers))
-		}
-	}
-	return true, nil
-}
-
-// Want adds ledgers, none of which may be wanted already.
-func (p *Planner) Want(ledgers span.Span) {
-	if !ledgers.Empty() {
-		p.wanted = span.Span{From: min(ledgers.From, cmp.Or(p.wanted.From, ledgers.From)), To: max(ledgers.To, p.wanted.To)}
-		p.waiting.add(ledgers)
+	caller := config.Caller
+	held := &holdings{roster: caller.Roster, examiner: caller.Examiner}
+	return &Planner{
+		config:  config,
+		chooser: chooser{holdings: held, clock: caller.Clock},
+		gaps:    gaps{holdings: held, asker: config.Asker, clock: caller.Clock},
+		waiting: queue{order: config.Order, parts: config.Parts},
 	}
 }
 
-// Abandon stops wanting some ledgers, and returns them. It leaves out those of a call that is in flight for others too.
-func (p *Planner) Abandon(ledgers span.Span) (abandoned span.Set) {
+// Submit replaces all that is wanted. A page that is already on its way may still bring ledgers that no longer are.
+func (p *Planner) Submit(submitted []Want) {
+	earlier := p.wants
+	p.wants = slices.Clone(submitted)
+	for _, page := range p.proved {
+		p.wants.remove(page)
+	}
+	for _, w := range earlier {
+		w.Ledgers = w.Ledgers.Minus(p.wants.ledgersLike(w))
+		p.revise(w)
+	}
+	for _, w := range p.wants {
+		w.Ledgers = w.Ledgers.Minus(earlier.ledgersOf(w.Contracts))
+		p.add(w)
+	}
+}
+
+// revise deals with ledgers that were wanted, and now are not, or are at another priority.
+func (p *Planner) revise(changed Want) {
+	if len(changed.Ledgers) == 0 {
+		return
+	}
+	for _, t := range p.waiting.takeOverlapping(changed) {
+		p.waiting.insertWanted(t, p.wants)
+	}
+	unwanted := changed.Ledgers.Minus(p.wants.ledgersOf(changed.Contracts))
+	p.gaps.forget(unwanted)
 	for _, t := range slices.Clone(p.flying) {
-		if t.ledgers.Within(ledgers) == t.ledgers {
-			p.config.Caller.Client.Withdraw(t.request)
+		first := p.config.Order.First(t.ledgers)
+		if t.contracts == changed.Contracts && unwanted.Covers(span.Span{From: first, To: first}) {
+			p.config.Caller.Client.Withdraw(t.last.request)
 		}
 	}
-	for _, t := range p.waiting.remove(ledgers) {
-		p.discard(t.draft)
-		abandoned = abandoned.With(t.ledgers)
-	}
-	return abandoned
 }
 
-// Step starts the calls that are due. It reports whether it told the sink anything, in which case there may be more to start.
-func (p *Planner) Step(backlog Backlog) (reported bool) {
-	p.status.Trying, p.status.Undecided = len(p.flying) > 0, 0
+// add makes tasks of ledgers that are newly wanted, unless a call that is in flight has them.
+func (p *Planner) add(added Want) {
+	for _, t := range p.flying {
+		if t.contracts == added.Contracts {
+			added.Ledgers = added.Ledgers.Without(t.ledgers)
+		}
+	}
+	for _, ledgers := range added.Ledgers {
+		p.everWanted.From = min(ledgers.From, cmp.Or(p.everWanted.From, ledgers.From))
+		p.everWanted.To = max(ledgers.To, p.everWanted.To)
+		p.waiting.insert(&task{ledgers: ledgers, contracts: added.Contracts, priority: added.Priority})
+	}
+}
+
+// TakePages returns the pages that have been proved since it was last called, in the order that they came.
+func (p *Planner) TakePages() []*source.Page {
+	pages := p.proved
+	p.proved = nil
+	return pages
+}
+
+// Step starts the calls that are due for the ledgers of one priority, and reports whether there were any.
+func (p *Planner) Step(priority Priority, backlog Backlog) (started bool) {
+	p.heldUp[priority] = false
+	caller, order := p.config.Caller, p.config.Order
 	// A task keeps its slot while it backs off, so that failures lower the load.
 	var backingOff []*health.Member
-	p.chooser.urgentFrom = p.UrgentFrom
-	for at := 0; at < len(p.waiting.tasks); {
+	for at := 0; at < len(p.waiting.tasks); at++ {
 		t := p.waiting.tasks[at]
-		first := p.config.Order.First(t.ledgers)
-		m, standby := p.chooser.choose(first, &t.Effort)
-		switch {
-		case t.ledgers.From < p.slide.start:
-			p.slideOver(at)
-			return true
-		case m == nil:
-			if gaveUp := p.giveUp(at); gaveUp {
-				return true
-			}
-			p.status.Undecided = cmp.Or(p.status.Undecided, first)
-		case !t.ledgers.Has(backlog.Awaits) && !p.chooser.isUrgent(first) && !p.hasRoom(m, backlog):
-			return false
-		case !p.config.Caller.Clock.Await(t.RetryAt) || p.awaitsNews(t, m):
-			backingOff = append(backingOff, m)
-		case m.Endpoint.Ready(count(backingOff, m) + p.keptFrom(first, m)):
-			piece := p.fit(t, m)
-			if piece.Empty {
-				p.discard(p.waiting.carve(at, piece.Ledgers).draft)
-				p.config.Sink.Proved(&source.Page{Ledgers: piece.Ledgers, Skipped: piece.Ledgers.Len()})
-				p.status.Advances++
-				return true
-			}
-			if !p.config.Caller.Client.Admits(m.Endpoint, p.config.Order.Rank(piece.Ledgers)) {
-				return false
-			}
-			p.start(p.waiting.carve(at, piece.Ledgers), m, standby)
-			at--
+		if t.priority != priority || t.obstacle != nil && t.obstacle.judgedAt == caller.Changes {
+			continue
 		}
-		p.status.Trying = true
-		at++
+		best := p.chooser.choose(t, order.First(t.ledgers), caller.Examiner.Horizon())
+		m := best.member
+		if m == nil {
+			p.block(at)
+			continue
+		}
+		t.obstacle = nil
+		if priority == Bulk && !t.ledgers.Has(backlog.Awaits) && !p.hasRoom(m, backlog) {
+			break
+		}
+		if !caller.Clock.Await(t.RetryAt) || p.awaitsFacts(t, m) {
+			backingOff = append(backingOff, m)
+			p.heldUp[priority] = true
+			continue
+		}
+		if !m.Endpoint.Ready(count(backingOff, m) + p.slotsKeptFrom(t, m)) {
+			p.heldUp[priority] = true
+			continue
+		}
+		piece := p.fit(t, m)
+		if !piece.Empty && !caller.Client.Admits(m.Endpoint, order.Rank(piece.Ledgers)) {
+			break
+		}
+		if carved := p.waiting.carve(at, piece.Ledgers); piece.Empty {
+			p.waiting.discard(carved.draft)
+			p.Advances++
+			p.prove(carved, caller.TakeEmpty(m, piece.Ledgers))
+		} else {
+			p.start(carved, best)
+			started = true
+		}
+		at-- // the rest of the task has taken its place
 	}
-	return false
+	return started
 }
 
-// keptFrom returns the slots of a member that a ledger may not use.
-func (p *Planner) keptFrom(ledger uint32, m *health.Member) int {
-	if p.UrgentFrom == 0 || ledger >= p.UrgentFrom || !p.config.Caller.Roster.Freshest(m) {
+// block parts the ledgers that no readable member has from the rest of their task, and notes why none has.
+func (p *Planner) block(at int) {
+	t := p.waiting.tasks[at]
+	first := p.config.Order.First(t.ledgers)
+	found := &obstacle{judgedAt: p.config.Caller.Changes}
+	claims := func(m *health.Member) bool { return !m.Readable() && p.gaps.claims(m, first) }
+	blocked := t.ledgers
+	if p.gaps.roster.Find(claims) != nil {
+		found.outage = p.gaps.roster.OutageOf(claims)
+		blocked = p.chooser.share(t, nil, t.ledgers, p.config.Order)
+	} else {
+		found.gap = p.gaps.around(first, t.ledgers)
+		found.gap.Contracts = t.contracts
+		blocked = found.gap.Ledgers
+	}
+	t.obstacle = found
+	if blocked != t.ledgers {
+		p.waiting.insert(p.waiting.carve(at, blocked))
+	}
+}
+
+// slotsKeptFrom returns how many of a member's slots a task may not use. While any
+// ledgers are urgent, one is kept for them and for the polls, unless that would leave none.
+func (p *Planner) slotsKeptFrom(t *task, m *health.Member) int {
+	if t.priority == Urgent || !p.wants.anyUrgent() || !p.config.Caller.Roster.Freshest(m) {
 		return 0
 	}
-	return m.Endpoint.Spare()
+	hasBulk := slices.ContainsFunc(p.flying, func(other *task) bool { return other.last.member == m && other.priority == Bulk })
+	if !hasBulk {
+		return 0
+	}
+	return 1
 }
 
-func count(members []*health.Member, m *health.Member) (n int) {
+func count(members []*health.Member, m *health.Member) int {
+	n := 0
 	for _, other := range members {
 		if other == m {
 			n++
@@ -202,149 +218,154 @@ func count(members []*health.Member, m *health.Member) (n int) {
 	return n
 }
 
-// awaitsNews reports whether a task failed in a way that made its source describe itself again, and that is still under way.
-func (p *Planner) awaitsNews(t *task, m *health.Member) bool {
-	return t.outdated && p.config.Asker.Open(func(q *health.Inquiry) bool { return q.Member == m && q.Failures == 0 }) != nil
+// awaitsFacts reports whether a task failed in a way that had this member asked to describe itself again, and it has yet to.
+func (p *Planner) awaitsFacts(t *task, m *health.Member) bool {
+	isDescribing := func(q *health.Inquiry) bool { return q.Member == m && q.Topic == source.Window }
+	return t.last.doubtsFacts && t.last.member == m && p.config.Asker.Open(isDescribing) != nil
 }
 
 // hasRoom reports whether one more page may be fetched ahead of the sink. Pages that wait
 // and pages in flight share one budget, so that requests start one by one as the CPU frees it.
 func (p *Planner) hasRoom(m *health.Member, backlog Backlog) bool {
-	// pagesPerSlot bounds the pages that are in flight or wait for an earlier one. They are all that a crash can lose.
-	const pagesPerSlot, backlogBytes = 3, 2 << 20
+	const (
+		// pagesPerSlot bounds the pages that are in flight or wait for an earlier one. They are all that a crash can lose.
+		pagesPerSlot = 3
+		backlogBytes = 2 << 20
+	)
 	room := backlogBytes + m.Traits().Memory - backlog.Bytes
 	for _, t := range p.flying {
-		if t.member == m {
-			room -= t.memory
+		if t.last.member == m {
+			room -= t.last.memory
 		}
 	}
-	return room > 0 && !p.config.Sequential && len(p.flying)+backlog.Pages < pagesPerSlot*m.Endpoint.Depth()
+	pages := len(p.flying) + len(p.proved) + backlog.Pages
+	return room > 0 && !p.config.Sequential && pages < pagesPerSlot*m.Endpoint.Depth()
 }
 
+// fit returns the first ledgers of a task that suit one call to a member.
 func (p *Planner) fit(t *task, m *health.Member) source.Piece {
-	// On a slow link, a reply is cut to about this many milliseconds. That is what a reset undoes.
+	// On a slow link, a reply is cut to about this many milliseconds. That is what a lost connection undoes.
 	const longestReply = 10000
-	offer := source.Offer{Ledgers: t.ledgers, Order: p.config.Order, Total: p.wanted.Len(), Left: p.waiting.ledgers(), Bytes: p.config.Caller.Client.BytesIn(longestReply)}
-	if p.chooser.isUrgent(offer.Order.First(t.ledgers)) {
-		offer.Ledgers.From = max(offer.Ledgers.From, p.UrgentFrom)
+	offer := source.Offer{
+		Ledgers: t.ledgers,
+		Order:   p.config.Order,
+		Total:   p.everWanted.Len(),
+		Left:    p.waiting.countLedgers(),
+		Bytes:   p.config.Caller.Client.BytesIn(longestReply),
 	}
 	// A window may slide faster than a request arrives. So that its edge holds up no newer ledger, each miss aims further in.
 	inside := m.Facts().Oldest.Ledger + 1<<min(t.Misses, 16)
 	if t.Misses > 0 && offer.Order == span.NewestFirst && m.Traits().Live && offer.Ledgers.Has(inside) {
 		offer.Ledgers.From = inside
 	}
-	if t.narrowed {
+	if t.last.askedTooMuch {
 		offer.Ledgers = offer.Order.Take(offer.Ledgers, max(t.ledgers.Len()/4, 1))
 	}
 	piece := m.Fit(offer)
-	piece.Ledgers = p.chooser.share(m, piece.Ledgers, offer.Order, &t.Effort)
+	piece.Ledgers = p.chooser.share(t, m, piece.Ledgers, offer.Order)
 	return piece
 }
 
-func (p *Planner) start(t *task, m *health.Member, standby bool) {
-	if t.harm != nil && t.harm.member != m {
-		p.warnOfHarm(t.harm, m)
-		t.harm = nil
+func (p *Planner) start(t *task, chosen choice) {
+	m := chosen.member
+	if harm := t.last.harm; harm != nil && harm.member != m {
+		p.warnOfStandIn(harm, m)
 	}
-	call := m.Read(t.ledgers, t.draft, t.Try)
-	t.member, t.memory, t.narrowed, t.outdated = m, call.Memory, false, false
-	t.request = &fetch.Request{Bulk: true, Rank: p.config.Order.Rank(t.ledgers), HasStandby: standby}
-	t.Expected = p.GrowsFrom != 0 && t.ledgers.From >= p.GrowsFrom
+	call := health.Call{
+		Call:    m.Read(t.ledgers, t.contracts, t.draft, t.Try),
+		Member:  m,
+		Purpose: health.Reading,
+		Effort:  &t.Effort,
+		Request: &fetch.Request{Bulk: true, Rank: p.config.Order.Rank(t.ledgers), HasStandby: chosen.hasStandby},
+	}
+	if p.config.Follows && m.IsNew(t.ledgers.From) {
+		call.Purpose = health.ReadingNew
+	}
+	t.last = attempt{member: m, request: call.Request, memory: call.Memory}
 	p.flying = append(p.flying, t)
-	p.config.Caller.Start(m, call, t.request, &t.Effort, func(result health.Result) { p.take(t, result) })
+	p.config.Caller.Start(call, func(result health.Result) { p.take(t, result) })
 }
 
+// warnOfStandIn tells of the first few files that another member had to stand in for.
+func (p *Planner) warnOfStandIn(harm *harm, standIn *health.Member) {
+	const named = 5
+	p.standIns++
+	if p.standIns <= named {
+		warning := fault.Warning(harm.why)
+		warning.Code = fault.SourceSkipped
+		warning.Message = "trying " + standIn.Label + ": " + warning.Message
+		p.config.Caller.Note(&warning)
+	}
+}
+
+// take takes the result of a task's call.
 func (p *Planner) take(t *task, result health.Result) {
 	at := slices.Index(p.flying, t)
 	p.flying = slices.Delete(p.flying, at, at+1)
-	p.config.Asker.AskAll(t.member, result.Next)
-	if !result.OK {
-		cure := result.Trouble.Cure
-		t.narrowed, t.outdated = cure == source.Narrow || cure == source.Shrink, len(result.Next) > 0
-		if why := cmp.Or(result.Unreadable, t.Trouble); why != nil && t.ShowsHarm(result.Trouble) {
-			t.harm = newUnreadable(t.member, t.ledgers, *why)
-		}
-		if result.Unreadable != nil {
-			p.chooser.unreadable = append(p.chooser.unreadable, t.harm)
-		}
-		p.waiting.insert(t)
+	for _, question := range result.Next {
+		p.config.Asker.Ask(t.last.member, question)
+	}
+	if result.Verdict == health.Succeeded {
+		p.takeSuccess(t, result.Outcome)
 		return
 	}
-	if p.config.Caller.Roster.Fatal != nil { // it may be of another chain
-		return
+
+	switch result.Verdict {
+	case health.Disbelieved:
+		p.discardReply(t, result.Outcome)
+	case health.Harmed:
+		t.last.harm = newHarm(t.last.member, t.ledgers, *t.Trouble)
+	case health.Unreadable:
+		t.last.harm = newHarm(t.last.member, t.ledgers, *t.Trouble)
+		p.gaps.unreadable = append(p.gaps.unreadable, t.last.harm)
+		t.Failures = 0 // they were the file's, which is now a gap and no outage
 	}
-	p.status.Advances++
-	draft := result.Draft
+	t.last.askedTooMuch = result.Trouble.Cure == source.Narrow || result.Trouble.Cure == source.Shrink
+	t.last.doubtsFacts = len(result.Next) > 0
+	p.waiting.insertWanted(t, p.wants)
+}
+
+// discardReply drops all that a reply brought. The task's draft goes too if the reply has taken it.
+func (p *Planner) discardReply(t *task, reply source.Outcome) {
+	if reply.Page != nil {
+		p.waiting.discardParts(reply.Page.Parts)
+	}
+	p.waiting.discard(reply.Draft)
+	if reply.TookDraft {
+		t.draft = nil
+	}
+}
+
+// takeSuccess hands on what a reply has proved, and has the rest of its task wait afresh.
+func (p *Planner) takeSuccess(t *task, reply source.Outcome) {
+	p.Advances++
+	draft := reply.Draft
 	switch {
-	case result.TookDraft:
-	case result.Page != nil || draft != nil: // its ledger was read from the beginning
-		p.discard(t.draft)
+	case reply.TookDraft:
+	case reply.Page != nil || draft != nil: // the draft's ledger was read from its beginning
+		p.waiting.discard(t.draft)
 	default:
 		draft = t.draft
 	}
 	rest := span.Set{t.ledgers}
-	if result.Page != nil {
-		rest = rest.Without(result.Page.Ledgers)
-		p.config.Sink.Proved(result.Page)
+	if reply.Page != nil {
+		rest = rest.Without(reply.Page.Ledgers)
+		p.prove(t, reply.Page)
 	}
-	p.waiting.putBack(rest, draft)
-}
-
-// warnOfHarm tells of the first few files that another source had to stand in for.
-func (p *Planner) warnOfHarm(harm *unreadable, standIn *health.Member) {
-	const named = 5
-	if p.harms++; p.harms <= named {
-		warning := fault.Warning(harm.err)
-		warning.Code, warning.Message = fault.SourceSkipped, "trying "+standIn.Label+": "+warning.Message
-		p.config.Caller.Warn(&warning)
-	}
-}
-
-func (p *Planner) discard(draft *source.Draft) {
-	if draft != nil {
-		for _, part := range draft.Parts {
-			p.config.Parts.Discard(part)
+	for _, ledgers := range rest {
+		// A draft's ledger starts a task of its own.
+		if draft != nil && ledgers.Has(draft.Ledger) {
+			p.waiting.insertWanted(&task{ledgers: span.Span{From: draft.Ledger, To: ledgers.To}, contracts: t.contracts, draft: draft}, p.wants)
+			ledgers.To = draft.Ledger - 1
+		}
+		if !ledgers.Empty() {
+			p.waiting.insertWanted(&task{ledgers: ledgers, contracts: t.contracts}, p.wants)
 		}
 	}
 }
 
-// slide is how far the start of the range has had to move with a live source's window.
-type slide struct {
-	// The ledgers before start are given up. That is lead ledgers into the window.
-	start, lead uint32
-	why         *fault.Error
-}
-
-// to moves the start into a window. One that slides faster than a reply arrives is caught by aiming further ahead each time.
-func (s *slide) to(why *fault.Error, keepFrom uint32) {
-	if s.start != 0 {
-		s.lead = min(2*(s.lead+why.OldestLedger-s.start), 1<<16)
-	}
-	s.start, s.why = min(why.OldestLedger+s.lead, keepFrom), why
-}
-
-func (p *Planner) slideOver(at int) {
-	slid := p.waiting.carve(at, p.waiting.tasks[at].ledgers.Within(span.Span{From: 1, To: p.slide.start - 1}))
-	p.discard(slid.draft)
-	p.waiting.exhaustMisses(p.slide.start)
-	p.config.Sink.Slid(slid.ledgers, p.slide.why)
-	p.status.Advances++
-}
-
-// giveUp reports the first ledgers of a waiting task, which no source has. It returns false to wait for a source that has yet to answer.
-func (p *Planner) giveUp(at int) bool {
-	t := p.waiting.tasks[at]
-	first := p.config.Order.First(t.ledgers)
-	lack := p.chooser.explain(first, p.wanted)
-	lost := t.ledgers.Within(span.Span{From: lack.MissingFrom, To: lack.MissingTo})
-	if lack.Code == fault.NotRetained && lack.OldestLedger <= p.KeepFrom {
-		p.slide.to(lack, p.KeepFrom)
-		return true
-	}
-	err := p.chooser.blame(first, lack)
-	if err != nil {
-		p.discard(p.waiting.carve(at, lost).draft)
-		p.config.Sink.Lost(lost, err)
-	}
-	return err != nil
+func (p *Planner) prove(t *task, page *source.Page) {
+	page.Contracts = t.contracts
+	p.wants.remove(page)
+	p.proved = append(p.proved, page)
 }

@@ -71,8 +71,9 @@ func (r refusal) ofRange(s *server, request *getEvents) source.Outcome {
 		return source.Outcome{Trouble: outsideWindow(request.start, &s.facts)}
 	}
 	if limit, ok := r.pageLimit(request.limit); ok {
+		learned := limit < s.sizer.serverLimit
 		s.sizer.serverLimit = min(s.sizer.serverLimit, limit)
-		return source.Outcome{Trouble: r.with(source.Again)}
+		return source.Outcome{Trouble: r.with(source.Again), Learned: learned}
 	}
 	// A provider's cap on the span can be in any words under invalidRequest, though they are more often a database's passing failure.
 	capped := r.code == invalidRequest || r.mentions("range", "limit", "too large", "too many") && (request.limit > 1 || request.end != request.start+1)
@@ -135,5 +136,5 @@ func outsideWindow(start uint32, window *source.Facts) source.Trouble {
 	if start < window.Oldest.Ledger {
 		return source.Trouble{Cure: source.Missed, Cause: "ledger " + text.Int(start) + " is no longer retained"}
 	}
-	return source.Trouble{Cure: source.Retry, Cause: "ledger " + text.Int(start) + " is not there yet: the node's latest is " + text.Int(window.Latest.Ledger)}
+	return source.Trouble{Cure: source.Early, Cause: "ledger " + text.Int(start) + " is not there yet: the node's latest is " + text.Int(window.Latest.Ledger)}
 }

@@ -27,9 +27,10 @@ type place struct {
 type page struct {
 	reply
 	getEvents
-	piece span.Span
-	try   source.Try
-	part  *event.Part
+	piece     span.Span
+	contracts source.Contracts
+	try       source.Try
+	part      *event.Part
 
 	// draft and from are nil unless it goes on inside a ledger.
 	draft *source.Draft
@@ -43,9 +44,9 @@ type page struct {
 
 // askPage goes on from a full page by ledger, since a cursor cannot be
 // given an end. It uses a cursor only inside a ledger that nearly fills a page.
-func askPage(s *server, piece span.Span, draft *source.Draft, try source.Try) source.Call {
+func askPage(s *server, piece span.Span, contracts source.Contracts, draft *source.Draft, try source.Try) source.Call {
 	limit := max(s.sizer.limit()>>min(try.Narrowings, 30), 1)
-	p := &page{piece: piece, try: try, sighted: s.sighted, getEvents: getEvents{start: piece.From, end: piece.To + 1, limit: limit}}
+	p := &page{piece: piece, contracts: contracts, try: try, sighted: s.sightings.of(contracts), getEvents: getEvents{start: piece.From, end: piece.To + 1, limit: limit}}
 	filter := event.FilterFor(s.env.Contracts, piece)
 	if draft != nil {
 		if from, ours := draft.Place.(*place); ours {
@@ -55,7 +56,7 @@ func askPage(s *server, piece span.Span, draft *source.Draft, try source.Try) so
 	}
 	p.part = &event.Part{Ledgers: piece, Batch: s.env.Pool.Get(s.env.Keep)}
 	p.reply = reply{Reader: s.newReader(filter, p.part.Batch), server: s, maxBytes: maxPageBytes}
-	return source.Call{Method: wire.Post, Payload: p.body(s.env.Contracts), Reader: p, Memory: pageMemory, Close: p.close}
+	return source.Call{Method: wire.Post, Payload: p.body(contracts.IDs(s.env.Contracts)), Reader: p, Memory: pageMemory, Close: p.close}
 }
 
 func (p *page) aimInsideLedger(sizer *sizer) {
@@ -108,7 +109,7 @@ func (p *page) close(end fetch.Ending) source.Outcome {
 		return p.prove(end)
 	}
 	if cure := failed.Trouble.Cure; (cure == source.Narrow || cure == source.Shrink) && p.cursor == (eventid.ID{}) {
-		p.server.sizer.reach.fail(p.piece, p.try.Narrowings, end)
+		failed.Learned = p.server.sizer.reach.fail(p.piece, p.try.Narrowings, end)
 	}
 	p.server.env.Parts.Discard(p.part)
 	return failed
@@ -192,11 +193,13 @@ func (p *page) prove(end fetch.Ending) source.Outcome {
 	proved := span.Span{From: p.start, To: min(reached.Complete(), p.piece.To)}
 	if doubted := p.doubtful(proved.To); !doubted.Empty() {
 		if p.draft != nil { // the rest of its ledger comes first, and that ledger is not empty
-			s.sighted, p.from.sightedBy = s.sighted.With(span.Span{From: p.start + 1, To: doubted.To}), s
+			s.sightings.add(p.contracts, span.Span{From: p.start + 1, To: doubted.To})
+			p.from.sightedBy = s
 			s.env.Parts.Discard(p.part)
 			return source.Outcome{}
 		}
-		s.sighted, proved.From = s.sighted.With(doubted), doubted.To+1
+		s.sightings.add(p.contracts, doubted)
+		proved.From = doubted.To + 1
 	}
 	// An event's time may show a reset where the node's window does not.
 	outcome := source.Outcome{TookDraft: p.draft != nil, Times: []event.Mark{reply.FirstMark}}

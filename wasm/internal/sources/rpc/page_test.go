@@ -91,7 +91,7 @@ func TestTheDraftOfAnotherKindOfSourceIsReadAfresh(t *testing.T) {
 func TestALedgerCannotGrowWithoutBound(t *testing.T) {
 	s := crowded(t)
 	s.draft.Place.(*place).bytes = maxLedgerBytes
-	s.read(2000, 2099).gets(events("2000.3 2000.4 2000.5", "2000.5")).yields("refuse: ledger 2000 holds over 256 MiB of announcements")
+	s.read(2000, 2099).gets(events("2000.3 2000.4 2000.5", "2000.5")).yields("oversized: ledger 2000 holds over 256 MiB of announcements")
 }
 
 func TestEmptyOldestLedgersNeedASecondSighting(t *testing.T) {
@@ -177,7 +177,7 @@ func TestAReplyThatContradictsItsRequestProvesNothing(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	for reply, want := range map[response]string{
-		outside(1000, 1999):                                 "retry: ledger 2000 is not there yet: the node's latest is 1999",
+		outside(1000, 1999):                                 "early: ledger 2000 is not there yet: the node's latest is 1999",
 		refuses(-32600, "the span is over your plan's"):     "narrow: error -32600",
 		refuses(-32602, "ledger range too large"):           "narrow: error -32602",
 		refuses(-32001, "request exceeded processing time"): "narrow, too slow: error -32001",

@@ -48,7 +48,7 @@ func askCloseTime(s *server, start uint32, try source.Try) source.Call {
 		if reply.IsError {
 			outcome := refusalIn(reply).ofRange(s, &request)
 			if outcome.Trouble.Cure == source.Narrow {
-				s.sizer.reach.fail(piece, try.Narrowings, fetch.Ending{})
+				outcome.Learned = s.sizer.reach.fail(piece, try.Narrowings, fetch.Ending{Status: fetch.StatusOK})
 			}
 			return outcome
 		}
@@ -108,14 +108,14 @@ func (w *windowFinder) takeHealth(s *server, reply *event.Reply, try source.Try)
 	case refused.code == noSuchMethod:
 		// Such an archive may not name its network either, which its user should hear of.
 		w.method = byEvents
-		if s.env.NeedsNetwork {
-			return source.Outcome{Trouble: refused.with(source.Again)}
+		if s.env.NeedsNetwork || s.facts.Described {
+			return source.Outcome{Trouble: refused.with(source.Again), Learned: true}
 		}
 		s.facts.NetworkSettled = false
-		return source.Outcome{Trouble: refused.with(source.Again), Next: []source.Question{{Topic: source.Network}}}
+		return source.Outcome{Trouble: refused.with(source.Again), Learned: true, Next: []source.Question{{Topic: source.Network}}}
 	case refused.code == internalError && (refused.mentions("latency") || try.Failures >= 2):
 		w.method = byEvents
-		return source.Outcome{Trouble: refused.with(source.Again), Warning: &fault.Warning{
+		return source.Outcome{Trouble: refused.with(source.Again), Learned: true, Warning: &fault.Warning{
 			Code: fault.SourceUnhealthy, Message: "it reports that it is unhealthy, so it may lack the newest ledgers:", Said: refused.said,
 		}}
 	default:
@@ -137,7 +137,11 @@ func (w *windowFinder) takeEvents(s *server, reply *event.Reply) source.Outcome 
 	}
 	t := refused.trouble()
 	if w.method == byEvents && refused.faultsRequest() {
-		w.method, w.inOwnWords, t.Cure = byLatestLedger, true, source.Again
+		learned := !w.inOwnWords
+		w.method = byLatestLedger
+		w.inOwnWords = true
+		t.Cure = source.Again
+		return source.Outcome{Trouble: t, Learned: learned}
 	}
 	return source.Outcome{Trouble: t}
 }

@@ -37,7 +37,7 @@ func TestANodeDescribesItself(t *testing.T) {
 	s.ask(source.Window, 0).gets(result(window(0, 5))).yields("retry: it gives no window of ledgers")
 	s.ask(source.Window, 0).gets(result(window(6, 5))).yields("retry: it gives no window of ledgers")
 	s.ask(source.Window, 0).getsBody(fetch.Ending{}, "<html>").yields("retry: the reply is HTML, not JSON")
-	s.ask(source.Window, 0).getsBody(fetch.Ending{}, strings.Repeat(" ", 4<<20+1)).yields("refuse: a reply is larger than 4 MiB")
+	s.ask(source.Window, 0).getsBody(fetch.Ending{}, strings.Repeat(" ", 4<<20+1)).yields("oversized: a reply is larger than 4 MiB")
 	s.ask(source.Window, 0).gets(result(usualWindow + `,"latestLedgerCloseTime":"77"`)).yields("ok")
 	s.ask(source.Window, 0).gets(result(usualWindow)).yields("ok") // the time stays known
 	s.ask(source.Network, 0).asks("getNetwork").gets(result("")).yields("retry: it names no network")

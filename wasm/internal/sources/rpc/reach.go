@@ -16,10 +16,11 @@ type reach struct {
 }
 
 // fail takes in a request that may have been too wide, after so many others for the same ledgers.
-func (r *reach) fail(piece span.Span, narrowings int, end fetch.Ending) {
+// It reports whether a server's own reply has made the span narrower.
+func (r *reach) fail(piece span.Span, narrowings int, end fetch.Ending) (learned bool) {
 	width := piece.Len()
 	if width <= r.worked && narrowings == 0 {
-		return // as wide a one has worked, so this is likelier to be chance
+		return false // as wide a one has worked, so this is likelier to be chance
 	}
 	if width <= r.worked {
 		r.worked = 0
@@ -30,7 +31,10 @@ func (r *reach) fail(piece span.Span, narrowings int, end fetch.Ending) {
 	if end.Cut == fetch.Silent {
 		r.gaveUpAfter = end.Took
 	}
-	r.span, r.successes = max(min(r.span, width/4), r.worked, 1), 0
+	before := r.span
+	r.span = max(min(r.span, width/4), r.worked, 1)
+	r.successes = 0
+	return r.span < before && end.Status == fetch.StatusOK && end.Cut == fetch.NotCut
 }
 
 // succeed takes in a request whose reply began after some milliseconds.

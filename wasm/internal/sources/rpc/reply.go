@@ -63,5 +63,5 @@ func (r *reply) finish(end fetch.Ending) source.Trouble {
 }
 
 func tooLarge(cause string) source.Trouble {
-	return source.Trouble{Cure: source.Refuse, Code: fault.BadData, Cause: cause, Advice: "Use another source"}
+	return source.Trouble{Cure: source.Oversized, Code: fault.BadData, Cause: cause, Advice: "Use another source"}
 }

@@ -5,6 +5,7 @@ import (
 	"github.com/stealthscan/stealthscan/internal/eventid"
 	"github.com/stealthscan/stealthscan/internal/span"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/chain"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/fetch"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/source"
 )
@@ -15,22 +16,17 @@ var Kind = source.Kind{Name: "rpc", New: New}
 // MaxContracts is what one request can filter by: five filters of five contracts.
 const MaxContracts = 25
 
-const (
-	// nodeSkew is how many ledgers apart the nodes behind one URL may be.
-	nodeSkew = 8
-	// A node reads its window, and then its events. It may trim in between, so a reply can
-	// claim its oldest ledgers and lack their events. edge is far more than it trims in that time.
-	edge = 32
-)
+// A node reads its window, and then its events. It may trim in between, so a reply can
+// claim its oldest ledgers and lack their events. edge is far more than it trims in that time.
+const edge = 32
 
 type server struct {
-	env     *source.Env
-	facts   source.Facts
-	sizer   sizer
-	window  windowFinder
-	readers []*event.Reader
-	// sighted are ledgers at the edge that one reply has shown to be empty.
-	sighted span.Set
+	env       *source.Env
+	facts     source.Facts
+	sizer     sizer
+	window    windowFinder
+	readers   []*event.Reader
+	sightings sightings
 }
 
 // New returns a source that has yet to be asked anything.
@@ -64,8 +60,9 @@ func (s *server) Ask(q source.Question, try source.Try) source.Call {
 		return askAnnouncers(s.env.Contracts)
 	case source.CloseTime:
 		// The oldest ledger may go at any moment, so each miss aims further in.
-		inside := min(s.facts.Oldest.Ledger+1<<min(try.Misses, 16)-1, s.facts.Latest.Ledger)
-		return askCloseTime(s, max(q.Ledger, inside), try)
+		inside := s.facts.Oldest.Ledger + 1<<min(try.Misses, 16) - 1
+		// The question may have been aimed by a tip that has since proved false.
+		return askCloseTime(s, min(max(q.Ledger, inside), s.facts.Latest.Ledger), try)
 	}
 	return s.window.ask(s, try)
 }
@@ -77,12 +74,12 @@ func (s *server) Holds(ledger uint32, horizon source.Horizon) (source.Hold, span
 		hold source.Hold
 		to   uint32
 	}{
-		{source.Lacked, max(oldest, nodeSkew+1) - nodeSkew - 1},
+		{source.Lacked, max(oldest, chain.Skew+1) - chain.Skew - 1},
 		{source.JustDropped, oldest - 1},
 		{source.Slipping, min(oldest+edge-1, latest)},
 		{source.Held, latest},
 		{source.Lagging, tip},
-		{source.Unclosed, tip + nodeSkew},
+		{source.Unclosed, tip + chain.Skew},
 	} {
 		if ledger <= band.to {
 			return band.hold, span.Span{From: from, To: band.to}
@@ -96,20 +93,26 @@ func (s *server) Fit(offer source.Offer) source.Piece {
 	return source.Piece{Ledgers: offer.Order.Take(offer.Ledgers, s.sizer.spanFor(offer, uint32(s.env.Concurrency)))}
 }
 
-func (s *server) Read(piece span.Span, draft *source.Draft, try source.Try) source.Call {
-	return askPage(s, piece, draft, try)
+func (s *server) Read(piece span.Span, contracts source.Contracts, draft *source.Draft, try source.Try) source.Call {
+	return askPage(s, piece, contracts, draft, try)
 }
 
 // takeWindow takes in the ledgers that a reply says its node has.
 func (s *server) takeWindow(oldest, latest event.Mark) {
-	for _, end := range [...]struct{ known, said *event.Mark }{{&s.facts.Oldest, &oldest}, {&s.facts.Latest, &latest}} {
-		if end.said.Ledger != 0 && (end.said.Ledger != end.known.Ledger || end.said.Time != 0) {
-			*end.known = *end.said
-		}
+	s.facts.Oldest = newerWord(s.facts.Oldest, oldest)
+	s.facts.Latest = newerWord(s.facts.Latest, latest)
+	s.facts.Windows++
+	if oldest.Ledger > edge {
+		s.sightings.forgetThrough(oldest.Ledger - edge)
 	}
-	if len(s.sighted) > 0 && oldest.Ledger > edge {
-		s.sighted = s.sighted.Without(span.Span{From: 1, To: oldest.Ledger - edge})
+}
+
+// newerWord returns what a reply said of one end of the window, unless that is less than was known of the same ledger.
+func newerWord(known, said event.Mark) event.Mark {
+	if said.Ledger == 0 || said.Ledger == known.Ledger && said.Time == 0 {
+		return known
 	}
+	return said
 }
 
 // newReader reuses a reader if it can. The reply of one that was put back stays readable until then.

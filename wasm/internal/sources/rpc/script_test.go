@@ -54,7 +54,7 @@ func (s *script) Changed(part *event.Part) { s.loose[part] = true }
 func (s *script) Discard(part *event.Part) { delete(s.loose, part) }
 
 func (s *script) read(from, to uint32) *exchange {
-	return &exchange{script: s, call: s.Read(span.Span{From: from, To: to}, s.draft, s.try)}
+	return &exchange{script: s, call: s.Read(span.Span{From: from, To: to}, source.FirstContracts(len(s.env.Contracts)), s.draft, s.try)}
 }
 
 func (s *script) ask(topic source.Topic, ledger uint32) *exchange {
@@ -192,6 +192,7 @@ func (e *exchange) getsBody(end fetch.Ending, body string) *exchange {
 var (
 	cureNames = map[source.Cure]string{
 		source.Again: "again", source.Missed: "missed", source.Shrink: "shrink", source.Retry: "retry", source.Narrow: "narrow", source.Refuse: "refuse",
+		source.Early: "early", source.Oversized: "oversized",
 	}
 	loadNames = map[fetch.Load]string{fetch.TooSlow: ", too slow", fetch.Overloaded: ", overloaded", fetch.RateLimited: ", rate limited"}
 )

@@ -9,6 +9,8 @@ import (
 // Outcome is what came of a call. With no Trouble, it succeeded.
 type Outcome struct {
 	Trouble Trouble
+	// Learned means that a call which failed has shown one of the server's limits, so that the next will fit better.
+	Learned bool
 
 	// Page is the ledgers that the reply proves, which may be any part of those asked for, or none.
 	Page *Page
@@ -29,12 +31,14 @@ type Outcome struct {
 
 // Page is whole ledgers, with every announcement in them.
 type Page struct {
-	Ledgers span.Span
+	Ledgers   span.Span
+	Contracts Contracts
 	// Parts are in chain order.
 	Parts []*event.Part
 	// Skipped counts the ledgers that were known to be empty without being read.
 	Skipped uint32
-	Times   []event.Mark
+	// Times are close times of its own ledgers, in no order. They may be stored, since the page proves that those ledgers exist.
+	Times []event.Mark
 }
 
 // Draft is the start of a ledger that is too crowded for one reply. Nothing in it is

@@ -1,7 +1,7 @@
 // Package source says what the rest of the core may ask of a source of ledgers. Each
-// kind of source is a package below this one, and nothing outside it knows its kind.
+// kind of source is a package beside this one, and nothing outside it knows its kind.
 //
-// A source makes calls and reads their replies. It never retries, and never ends a scan.
+// A source makes calls and reads their replies. It never retries, and never judges its own health.
 package source
 
 import (
@@ -23,8 +23,9 @@ type Source interface {
 	Holds(ledger uint32, horizon Horizon) (Hold, span.Span)
 	// Fit returns the first ledgers of an offer that suit one call.
 	Fit(offer Offer) Piece
-	// Read asks for a piece. The draft is nil, or what an earlier call had of its first ledger.
-	Read(piece span.Span, draft *Draft, try Try) Call
+	// Read asks for the announcements of some contracts in a piece. Its page may hold those of other contracts too.
+	// The draft is nil, or what an earlier call had of the piece's first ledger.
+	Read(piece span.Span, contracts Contracts, draft *Draft, try Try) Call
 }
 
 // Kind makes the sources of one kind.
@@ -53,6 +54,8 @@ type Env struct {
 	Near uint32
 	// Alone means that there is one source.
 	Alone bool
+	// KeepsListing asks a source that has a file which lists its ledgers to keep that in its facts.
+	KeepsListing bool
 }
 
 // Traits are how a source compares with others.
@@ -78,10 +81,14 @@ type Facts struct {
 	// Described is set once it can be read. A ledger that is then zero is unknown.
 	Described      bool
 	Oldest, Latest event.Mark
+	// Windows counts the replies that have given Oldest and Latest, so that a repeated claim can be told from an old one.
+	Windows int
 	// UpToDate means that it vouches for Latest as the chain's tip, as a node does by passing its health check.
 	UpToDate bool
 	// Times are the close times that it lists with no need to be asked.
 	Times []event.Mark
+	// Listing is the file that lists its ledgers, if it has one and Env.KeepsListing is set.
+	Listing []byte
 
 	// NetworkSettled is set once it has given its Network, or will not. Nameless means that it was asked, and cannot say.
 	NetworkSettled, Nameless bool
@@ -106,6 +113,7 @@ type Question struct {
 
 // Try is the history of something that is asked for until it is answered.
 type Try struct {
+	// Failures counts the tries that failed. Hangs counts those that brought nothing, and Narrowings those that asked for too much.
 	Failures, Hangs, Narrowings int
 	// Misses counts the replies that said it had left the source's window.
 	Misses int

@@ -47,7 +47,7 @@ func TestTroubleOfAnEnding(t *testing.T) {
 		"broken after a long flow":   {fetch.Ending{Failure: wire.Broken, Status: 200, Took: 10000}, Narrow, fetch.Unrelated},
 		"broken after a long wait":   {fetch.Ending{Failure: wire.Broken, Took: 19000, Latency: 5000, Quiet: 5000}, Retry, fetch.Unrelated},
 		"a browser's opaque failure": {fetch.Ending{Failure: wire.Opaque}, Retry, fetch.Overloaded},
-		"untrusted":                  {fetch.Ending{Failure: wire.Untrusted}, Untrusted, fetch.Unrelated},
+		"untrusted":                  {fetch.Ending{Failure: wire.Untrusted}, Refuse, fetch.Unrelated},
 		"absent":                     {fetch.Ending{Failure: wire.Absent}, Absent, fetch.Unrelated},
 		"denied":                     {fetch.Ending{Failure: wire.Denied}, Refuse, fetch.Unrelated},
 		"damaged":                    {fetch.Ending{Failure: wire.Damaged}, Damaged, fetch.Unrelated},

@@ -2,6 +2,7 @@ package source
 
 import (
 	"github.com/stealthscan/stealthscan/internal/wire"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/fetch"
 )
@@ -10,18 +11,37 @@ import (
 type Cure uint8
 
 const (
-	None      Cure = iota
-	Moot           // drop the question: the answer would have been welcome, and the source is not at fault
-	Again          // ask again at once: the call was withdrawn, or something was learned that changes it
-	Missed         // the same, for a ledger that has left the source's window
-	Shrink         // the same, and for less
-	Retry          // ask again after a while
-	Narrow         // and for less
-	Absent         // a file is not there, which is final unless the source is changing
-	Damaged        // a file is bad, which is final if it stays so
-	Untrusted      // its certificate was refused, which is final unless it has been good before
-	Refuse         // the source will not serve this scan
-	Misfit         // the source shows that the scan's own options are wrong
+	None Cure = iota
+
+	// With these, the source is not at fault.
+
+	// Moot drops a question whose answer would only have been advice.
+	Moot
+	// Again asks again at once: the call was withdrawn, or something was learned that changes it.
+	Again
+	// Missed asks again at once for a ledger that has just left the source's window.
+	Missed
+	// Shrink asks again at once, for less.
+	Shrink
+	// Early asks again after a while for a ledger that has yet to reach the node which answered.
+	Early
+
+	// With these, the source has failed.
+
+	// Retry asks again after a while.
+	Retry
+	// Narrow asks again after a while, for less.
+	Narrow
+	// Refuse means that the source will not serve us for now, as with a wrong API key or a captive portal.
+	Refuse
+	// Absent means that a file is not there.
+	Absent
+	// Damaged means that a file cannot be used.
+	Damaged
+	// Oversized means that a reply is past one of our limits, so that asking again would only waste as much.
+	Oversized
+	// Misfit means that the source is not one for these options.
+	Misfit
 )
 
 // Trouble is why a call failed. The zero value is no trouble.
@@ -30,8 +50,9 @@ type Trouble struct {
 	Load fetch.Load
 	// Cause is our own words. Said is the server's and Account the host's, and both may hold secrets.
 	Cause, Said, Account string
-	// Code and Advice are for the error, should the trouble be final. Each has a default for its cure.
+	// Code, Advice and Remedy are for the error, should the trouble last. Code has a default for each cure.
 	Code, Advice string
+	Remedy       fault.Remedy
 }
 
 // Contradiction is the trouble with a reply that does not fit its request.
@@ -65,7 +86,10 @@ func TroubleOf(end fetch.Ending) Trouble {
 	case wire.Opaque:
 		t.Load = fetch.Overloaded
 	case wire.Untrusted:
-		t.Cure, t.Cause = Untrusted, "its certificate is not trusted"
+		t.Cure = Refuse
+		t.Cause = "its certificate is not trusted"
+		t.Advice = "Check the URL and this machine's clock"
+		t.Remedy = fault.TrustIssuer
 	case wire.Absent:
 		t.Cure, t.Cause = Absent, ""
 	case wire.Denied:

@@ -25,6 +25,8 @@ type Source struct {
 	TimedEvery uint32
 	// Unlisted makes it claim every ledger up to its latest, and give close times only when probed.
 	Unlisted bool
+	// Missing are the contracts that it says do not exist.
+	Missing []string
 	// Empty are ledgers that it knows to hold nothing.
 	Empty span.Span
 	// Trouble is how every call fails. If it is Silent, Serve passes over its calls.
@@ -75,6 +77,8 @@ func (s *Source) Ask(q source.Question, _ source.Try) source.Call {
 	switch q.Topic {
 	case source.CloseTime:
 		return s.call(fmt.Sprint("time ", q.Ledger), func() source.Outcome { return s.probe(q.Ledger) })
+	case source.Announcers:
+		return s.call("announcers", func() source.Outcome { return source.Outcome{Missing: s.Missing} })
 	case source.Network:
 		return s.call("network", s.describe)
 	}
@@ -83,13 +87,16 @@ func (s *Source) Ask(q source.Question, _ source.Try) source.Call {
 
 func (s *Source) describe() source.Outcome {
 	extent := s.Ledgers.Extent()
-	s.facts = source.Facts{Described: true, UpToDate: s.Kind.Live, NetworkSettled: true, Network: s.Network, Nameless: s.Network == ""}
+	s.facts = source.Facts{Described: true, UpToDate: s.Kind.Live, NetworkSettled: true, Network: s.Network, Nameless: s.Network == "", Windows: s.facts.Windows + 1}
 	switch s.claimed = s.Ledgers; {
 	case extent.Empty():
 	case s.Unlisted:
 		s.claimed, s.facts.Latest.Ledger = span.Set{Span(1, extent.To)}, extent.To
 	default:
 		s.facts.Oldest, s.facts.Latest = s.mark(extent.From), s.mark(extent.To)
+	}
+	if !s.Kind.Live && !s.Unlisted && !extent.Empty() {
+		s.facts.Times = []event.Mark{s.facts.Oldest, s.facts.Latest}
 	}
 	return source.Outcome{}
 }
@@ -112,8 +119,11 @@ func (s *Source) probe(from uint32) source.Outcome {
 	return outcome
 }
 
-func (s *Source) Holds(ledger uint32, _ source.Horizon) (source.Hold, span.Span) {
+func (s *Source) Holds(ledger uint32, horizon source.Horizon) (source.Hold, span.Span) {
 	gap := Span(1, eventid.MaxLedger)
+	if lagging := Span(s.facts.Latest.Ledger+1, horizon.Tip); s.Kind.Live && lagging.Has(ledger) {
+		return source.Lagging, lagging
+	}
 	for _, held := range s.claimed {
 		switch {
 		case held.Has(ledger):
@@ -134,19 +144,27 @@ func (s *Source) Fit(offer source.Offer) source.Piece {
 	return source.Piece{Ledgers: offer.Order.Take(offer.Ledgers, 10)}
 }
 
-func (s *Source) Read(piece span.Span, draft *source.Draft, _ source.Try) source.Call {
+func (s *Source) Read(piece span.Span, contracts source.Contracts, draft *source.Draft, _ source.Try) source.Call {
 	name := "read " + Format(piece)
+	if contracts != 1 {
+		name += fmt.Sprintf(" for contracts %b", contracts)
+	}
 	if draft != nil {
 		name += fmt.Sprint(" with a draft of ", draft.Ledger)
 	}
 	return s.call(name, func() source.Outcome {
+		if s.Kind.Live { // a node gives its window with every reply
+			s.describe()
+		}
 		if s.Ledgers.Covers(piece) {
 			return source.Outcome{Page: &source.Page{Ledgers: piece}}
 		}
 		if !s.Kind.Live {
 			return source.Outcome{Trouble: source.Trouble{Cure: source.Absent, Cause: "no such file"}}
 		}
-		s.describe()
+		if piece.To > s.facts.Latest.Ledger {
+			return source.Outcome{Trouble: source.Trouble{Cure: source.Early, Cause: "not there yet"}}
+		}
 		return source.Outcome{Trouble: source.Trouble{Cure: source.Missed, Cause: "outside its window"}}
 	})
 }

@@ -1,17 +1,20 @@
 package sourcetest
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stealthscan/stealthscan/internal/mask"
+	"github.com/stealthscan/stealthscan/internal/span"
 	"github.com/stealthscan/stealthscan/internal/wire"
-	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/chain"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/clock"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/fetch"
-	"github.com/stealthscan/stealthscan/wasm/internal/sources/health"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/plan"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/source"
 )
 
@@ -28,12 +31,16 @@ var (
 	Refusal = source.Trouble{Cure: source.Refuse, Cause: "go away"}
 )
 
-// World is the host of some sources, with a clock that moves only in Wait. It logs calls and warnings.
+// World is the host of an owner of sources, and its sink. Its clock moves only in Wait. It logs calls, pages and discarded parts.
 type World struct {
-	*health.Caller
-	Asker *health.Asker
-	// Step, if it is set, runs the code under test after every input.
-	Step func()
+	*sources.Owner
+	Client  *fetch.Client
+	Clock   *clock.Clock
+	Secrets mask.Secrets
+	// Demand goes to every Step.
+	Demand sources.Demand
+	// Ask, if it is set, runs before every Step, as a sink's questions about dates do.
+	Ask func()
 
 	t      testing.TB
 	log    []string
@@ -46,32 +53,84 @@ type flight struct {
 	to   *Source
 }
 
-// NewWorld returns a world in which each source has been asked to introduce itself.
-func NewWorld(t testing.TB, sources ...*Source) *World {
-	w := &World{t: t, Caller: &health.Caller{Roster: &health.Roster{Chain: &chain.Chain{}}, Clock: clock.New(1), Secrets: &mask.Secrets{}}}
-	w.Warn = func(warning *fault.Warning) { w.Log(warning.Code + ": " + warning.Message) }
-	w.Client = fetch.NewClient(func(id, endpoint, _ uint32, payload []byte) {
-		w.flying = append(w.flying, flight{id, string(payload), sources[endpoint]})
-		w.Log(string(payload))
-	}, func(id uint32) {
-		w.Log("cancel " + w.land(slices.IndexFunc(w.flying, func(f flight) bool { return f.id == id })).name)
-	}, w.Clock, Timeout)
-	for _, s := range sources {
-		w.Roster.Add(s, s.Name, w.Client)
-	}
-	w.Clock.Set(Epoch * 1000)
-	w.Asker = health.NewAsker(w.Caller)
+// NewWorld returns a world in which each source has been asked to introduce itself. It completes the config.
+func NewWorld(t testing.TB, config sources.Config, list ...*Source) *World {
+	w := newWorld(t, config, list)
 	w.Tick()
 	return w
+}
+
+// NewResumedWorld is NewWorld for a bounded scan that knows of an earlier run.
+func NewResumedWorld(t testing.TB, stored chain.Stored, list ...*Source) *World {
+	w := newWorld(t, sources.Config{}, list)
+	if err := w.Recall(stored); err != nil {
+		t.Fatal(err)
+	}
+	w.Tick()
+	return w
+}
+
+func newWorld(t testing.TB, config sources.Config, list []*Source) *World {
+	w := &World{t: t, Clock: clock.New(1)}
+	send := func(id, endpoint, _ uint32, payload []byte) {
+		w.flying = append(w.flying, flight{id, string(payload), list[endpoint]})
+		w.Log(string(payload))
+	}
+	abort := func(id uint32) {
+		w.Log("cancel " + w.land(slices.IndexFunc(w.flying, func(f flight) bool { return f.id == id })).name)
+	}
+	w.Client = fetch.NewClient(send, abort, w.Clock, Timeout)
+	for _, s := range list {
+		config.Sources = append(config.Sources, sources.Listed{Source: s, Label: s.Name})
+	}
+	config.Client = w.Client
+	config.Clock = w.Clock
+	config.Secrets = &w.Secrets
+	config.Parts = w
+	config.Timeout = Timeout
+	w.Clock.Set(Epoch * 1000)
+	w.Owner = sources.New(config)
+	return w
+}
+
+// Changed implements event.Parts.
+func (w *World) Changed(*event.Part) {}
+
+// Discard implements event.Parts.
+func (w *World) Discard(part *event.Part) { w.Log("discard " + Format(part.Ledgers)) }
+
+// Want submits some ledgers of the first contract, in place of all that was wanted.
+func (w *World) Want(ledgers ...span.Span) {
+	var set span.Set
+	for _, each := range ledgers {
+		set = set.With(each)
+	}
+	w.Submit(plan.Want{Ledgers: set, Contracts: 1})
+	w.Tick()
 }
 
 // Tick lets everything that is due happen.
 func (w *World) Tick() {
 	w.Client.Sweep()
-	if w.Step != nil {
-		w.Step()
+	for busy := true; busy; {
+		w.takePages()
+		if w.Ask != nil {
+			w.Ask()
+		}
+		w.Step(w.Demand)
+		busy = w.takePages()
 	}
-	w.Asker.Step()
+}
+
+func (w *World) takePages() (took bool) {
+	for _, page := range w.TakePages() {
+		if page.Skipped > 0 {
+			w.Log(fmt.Sprint("skipped ", page.Skipped))
+		}
+		w.Log("proved " + Format(page.Ledgers))
+		took = true
+	}
+	return took
 }
 
 func (w *World) land(at int) flight {
@@ -131,6 +190,25 @@ func (w *World) Wait(ms int64) {
 		w.Tick()
 		w.Serve()
 	}
+}
+
+// Idle lets some milliseconds pass, and serves no call.
+func (w *World) Idle(ms int64) {
+	const step = 50
+	for ; ms > 0; ms -= step {
+		w.Clock.Set(w.Clock.Wall() + min(ms, step))
+		w.Tick()
+	}
+}
+
+// Await idles until a call is in flight.
+func (w *World) Await(call string) {
+	w.t.Helper()
+	const patience, step = 20_000, 10
+	for waited := 0; waited < patience && !slices.ContainsFunc(w.flying, func(f flight) bool { return f.name == call }); waited += step {
+		w.Idle(step)
+	}
+	w.find(call)
 }
 
 // Log adds a line to the log.

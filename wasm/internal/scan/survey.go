@@ -1,0 +1,69 @@
+package scan
+
+import (
+	"github.com/stealthscan/stealthscan/internal/span"
+	"github.com/stealthscan/stealthscan/internal/wire"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/spanjson"
+	"github.com/stealthscan/stealthscan/wasm/internal/matching"
+	"github.com/stealthscan/stealthscan/wasm/internal/session"
+	"github.com/stealthscan/stealthscan/wasm/internal/session/settings"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/json"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources"
+)
+
+// survey asks the sources what they hold, and reads no ledger.
+type survey struct {
+	*session.Session
+	settings *settings.Settings
+	patience patience
+	advice   advice
+}
+
+func startSurvey(host session.Host, given *settings.Settings) *session.Session {
+	parts := session.New(host, given, matching.Everyone(0), span.OldestFirst)
+	s := &survey{Session: parts, settings: given, patience: patience{session: parts, timeout: given.Timeout}, advice: advice{outbox: parts.Outbox}}
+	s.Run(s.step)
+	return parts
+}
+
+func (s *survey) step() (over bool) {
+	status := s.Sources.Status()
+	if status.Fatal != nil {
+		return s.fail(status.Fatal)
+	}
+	if s.Sources.Dates.Opened() && !status.Disputed {
+		if earliest := s.Sources.Dates.Earliest(true); earliest.Done {
+			return s.succeed(earliest.Ledger)
+		}
+	}
+	status = s.Sources.Step(sources.Demand{Preparing: true})
+	s.advice.pass(status.Warnings...)
+	if err := s.patience.judge(status, nil, false); err != nil {
+		return s.fail(err)
+	}
+	return false
+}
+
+// succeed delivers the survey. A lake claims every ledger since the first, so what is held is cut at the earliest that was found.
+func (s *survey) succeed(earliest uint32) (over bool) {
+	var claimed span.Set
+	for _, ledgers := range s.settings.Ledgers.Without(span.Span{From: 1, To: max(earliest, 1) - 1}) {
+		claimed = claimed.Plus(s.Sources.Held(ledgers))
+	}
+	var out json.Object
+	out.String("network", s.Sources.Status().Network)
+	out.Raw("held", spanjson.Text(claimed))
+	out.StringIfSet("manifest", text.Base64(string(s.Sources.Listing())))
+	s.Client.Stop()
+	s.Outbox.Put(wire.Survey, out.Close())
+	s.Outbox.Put(wire.Done, nil)
+	return true
+}
+
+func (s *survey) fail(err *fault.Error) (over bool) {
+	s.Client.Stop()
+	s.Outbox.Put(wire.Failed, err.JSON())
+	return true
+}
