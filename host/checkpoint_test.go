@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 	"os"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -65,7 +66,9 @@ func TestVersion1CheckpointsOpen(t *testing.T) {
 		o := optionsFor(t, &devnet.Server{Chain: chain})
 		o.ToLedger = 1_060_000
 		written := runScan(t, scanner, o).checkpoints
-		if got := written[len(written)-1]; got != strings.TrimSpace(readSample(t)) {
+		// The sample has the tip's close time, and today's checkpoint has that of a ledger which it covers.
+		values := regexp.MustCompile(`("markLedger"|"markTime"|"checksum"):[^,}]+`)
+		if got := written[len(written)-1]; values.ReplaceAllString(got, "$1") != values.ReplaceAllString(strings.TrimSpace(readSample(t)), "$1") {
 			t.Fatalf("the format changed: %s", got)
 		}
 		o.ToLedger, o.FromLedger, o.Checkpoint = 0, chain.Oldest(), readSample(t)

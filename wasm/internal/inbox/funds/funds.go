@@ -11,6 +11,7 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/inbox/book"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/clock"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/health"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/rpc"
 )
 
@@ -124,12 +125,16 @@ func (l *Lookups) Refresh(payments []*book.Payment) (over func() (bool, *fault.E
 			return false, nil
 		}
 		l.refreshUntil = 0
-		return true, failureOf(outage.Cause)
+		return true, l.failureOf(outage)
 	}
 }
 
-func failureOf(cause *fault.Error) *fault.Error {
+func (l *Lookups) failureOf(outage health.Outage) *fault.Error {
+	cause := outage.Cause
 	err := *cause
+	if outage.ResumesAt-l.clock.Now() > l.timeout {
+		err.Remedy = fault.AllowLonger
+	}
 	err.Code = cmp.Or(cause.Code, fault.Stalled)
 	err.Message = "balances could not be looked up, so the last known ones stand: " + cause.Message
 	return &err
@@ -142,11 +147,11 @@ func (l *Lookups) Expects(p *book.Payment) bool {
 
 // Warning holds while lookups fail.
 func (l *Lookups) Warning() *fault.Warning {
-	cause := l.server.Outage().Cause
-	if cause == nil || len(l.queue) == 0 {
+	outage := l.server.Outage()
+	if outage.Cause == nil || len(l.queue) == 0 {
 		return nil
 	}
-	warning := fault.Warning(*failureOf(cause))
+	warning := fault.Warning(*l.failureOf(outage))
 	warning.Code = fault.BalancesFailed
 	return &warning
 }

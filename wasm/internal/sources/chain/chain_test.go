@@ -57,6 +57,21 @@ func TestAnOlderChainsTimeIsRefusedThoughThisOneHasPassedItsLedger(t *testing.T)
 	}
 }
 
+func TestATipIsOnlyBehindIfThereWasTimeToCatchUp(t *testing.T) {
+	var times Times
+	times.Add(mark(1_000_000, 5_000_000))
+	for latest, contradicts := range map[event.Mark]bool{
+		mark(5000, 25_000):       false,
+		mark(999_000, 5_000_000): false,
+		mark(5000, 4_500_000):    true,
+		mark(5000, 0):            false,
+	} {
+		if got := times.CheckTip(latest); (got != nil) != contradicts {
+			t.Errorf("%v: %v", latest, got)
+		}
+	}
+}
+
 // Ledger 1,000 closed at 5,000, but a reply gave that time for ledger 1,050. The writer went on to ledger 1,012.
 func TestAStoredTimeBeyondTheCoverageIsOnlyABound(t *testing.T) {
 	stored := Stored{Reached: 1012}

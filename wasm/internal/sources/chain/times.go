@@ -9,6 +9,8 @@ const slack = 60
 type Times struct {
 	// First and Last are those of the oldest and the newest ledger. A later chain contradicts Last, and an earlier one First.
 	First, Last event.Mark
+	// stored is the newest that an earlier run stored. A chain that began only a little earlier or later contradicts it where this run goes on.
+	stored event.Mark
 	// Of each of these two ledgers, it is only known that it had closed by its time. They are the earliest and the latest such.
 	earliestBound, latestBound event.Mark
 }
@@ -22,7 +24,7 @@ func (t *Times) Add(marks ...event.Mark) *Contradiction {
 		if mark.Time == 0 {
 			continue
 		}
-		for _, known := range [...]event.Mark{t.First, t.Last} {
+		for _, known := range [...]event.Mark{t.stored, t.First, t.Last} {
 			if reversed(mark, known) || reversed(known, mark) {
 				return &Contradiction{Known: known, Said: mark}
 			}
@@ -52,7 +54,26 @@ func (t *Times) AddStored(stored Stored) *Contradiction {
 			t.latestBound = bound
 		}
 	}
-	return t.Add(stored.Mark)
+	if conflict := t.Add(stored.Mark); conflict != nil {
+		return conflict
+	}
+	if stored.Mark.Ledger > t.stored.Ledger {
+		t.stored = stored.Mark
+	}
+	return nil
+}
+
+// CheckTip compares a node's latest ledger with the newer ones that are known. The node is only behind if there was time for those to close after its own.
+func (t *Times) CheckTip(latest event.Mark) *Contradiction {
+	// No ledger has closed within a second of the one before. An hour's allowance keeps a quicker network from looking like another chain.
+	const allowance = 3600
+	for _, known := range [...]event.Mark{t.Last, t.latestBound} {
+		leastSeconds := int64(known.Ledger) - int64(latest.Ledger)
+		if latest.Time != 0 && known.Time != 0 && leastSeconds > 0 && latest.Time+leastSeconds > known.Time+allowance {
+			return &Contradiction{Known: known, Said: latest}
+		}
+	}
+	return nil
 }
 
 func (t *Times) extend(mark event.Mark) {

@@ -114,6 +114,9 @@ func (x *Examiner) checkTimes(m *Member, times []event.Mark, hasNewWindow bool) 
 	all := x.Chain.Times()
 	conflict := all.Add(times...)
 	if conflict == nil && hasNewWindow {
+		conflict = all.CheckTip(facts.Latest)
+	}
+	if conflict == nil && hasNewWindow {
 		conflict = all.Add(facts.Oldest, facts.Latest)
 	}
 	if conflict == nil && hasNewWindow {
