@@ -15,13 +15,14 @@ const MaxKeys = event.MaxEntries
 
 // Entries answers a request for ledger entries.
 type Entries struct {
-	// Ledger is the one that they are of.
+	// Ledger is the ledger at which the node read the entries.
 	Ledger uint32
 	// Data has each key's LedgerEntryData as XDR, or nil if there is no such entry.
 	Data [][]byte
 }
 
-// AskEntries asks a server for the entries of some distinct LedgerKeys, which are XDR. take gets a sound answer, and may still find fault with it.
+// AskEntries asks a server for the entries of some distinct LedgerKeys, which are XDR.
+// The function take gets a sound answer, and may still find fault with it.
 func AskEntries(keys []string, take func(Entries) source.Outcome) source.Call {
 	encoded := make([]string, len(keys))
 	for i, key := range keys {
@@ -39,7 +40,8 @@ func AskEntries(keys []string, take func(Entries) source.Outcome) source.Call {
 		for _, entry := range reply.Entries {
 			at := slices.Index(encoded, entry.Key)
 			data, ok := text.AppendBase64Decoded([]byte{}, []byte(entry.Data))
-			if at < 0 || !ok || entries.Data[at] != nil {
+			awaited := at >= 0 && entries.Data[at] == nil
+			if !awaited || !ok {
 				return source.Outcome{Trouble: source.Contradiction("an entry was not asked for, or cannot be read")}
 			}
 			entries.Data[at] = data
@@ -48,18 +50,23 @@ func AskEntries(keys []string, take func(Entries) source.Outcome) source.Call {
 	})
 }
 
-// askAnnouncers looks up the contracts' instances. A node lists one that is archived too.
+// askAnnouncers finds the contracts that do not exist, by looking up their instances.
+// A node lists an archived instance too, so an archived contract is not taken for a missing one.
 func askAnnouncers(contracts []string) source.Call {
+	// These are the XDR discriminants in the LedgerKey of a contract's instance.
 	const (
-		contractData, contractAddress = "\x00\x00\x00\x06", "\x00\x00\x00\x01"
-		instance, persistent          = "\x00\x00\x00\x14", "\x00\x00\x00\x01"
+		contractData    = "\x00\x00\x00\x06"
+		contractAddress = "\x00\x00\x00\x01"
+		instance        = "\x00\x00\x00\x14"
+		persistent      = "\x00\x00\x00\x01"
 	)
 	var keys []string
 	for _, contract := range contracts {
 		id, _ := text.DecodeStrkey(text.Contract, []byte(contract))
 		keys = append(keys, contractData+contractAddress+string(id[:])+instance+persistent)
 	}
-	call := AskEntries(keys, func(entries Entries) (outcome source.Outcome) {
+	call := AskEntries(keys, func(entries Entries) source.Outcome {
+		var outcome source.Outcome
 		for i, contract := range contracts {
 			if entries.Data[i] == nil {
 				outcome.Missing = append(outcome.Missing, contract)

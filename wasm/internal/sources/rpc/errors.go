@@ -19,28 +19,43 @@ const (
 	internalError  = -32603
 	timedOut       = -32001
 	queueFull      = -32098
+
+	// Providers use these for a rate limit.
+	limitExceeded = -32005
+	tooManyCalls  = -32029
+
+	// Some gateways give an HTTP status as the code.
+	unauthorized    = 401
+	forbidden       = 403
+	tooManyRequests = 429
 )
 
 // refusal is a JSON-RPC error. Providers have codes and words of their own, so this is the one place that reads a server's prose.
 type refusal struct {
-	code        int64
-	said, words string // words is said in lower case
+	code int64
+	// said is the server's message, and words is the same in lower case.
+	said, words string
 }
 
 func refusalIn(reply *event.Reply) refusal {
-	return refusal{reply.ErrorCode, reply.ErrorMessage, text.Lower(reply.ErrorMessage)}
+	return refusal{code: reply.ErrorCode, said: reply.ErrorMessage, words: text.Lower(reply.ErrorMessage)}
 }
 
 func (r refusal) mentions(phrases ...string) bool {
 	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(r.words, phrase) })
 }
 
+// with returns the refusal as a trouble that has this cure.
 func (r refusal) with(cure source.Cure) source.Trouble {
 	return source.Trouble{Cure: cure, Cause: "error " + text.Int(r.code), Said: r.said}
 }
 
 func (r refusal) limitsRate() bool {
-	return r.code == 429 || r.code == -32005 || r.code == -32029 || r.mentions("rate limit", "too many requests")
+	switch r.code {
+	case tooManyRequests, limitExceeded, tooManyCalls:
+		return true
+	}
+	return r.mentions("rate limit", "too many requests")
 }
 
 // trouble reads the errors that mean the same for every request.
@@ -52,9 +67,11 @@ func (r refusal) trouble() source.Trouble {
 	case r.code == queueFull:
 		t.Load = fetch.Overloaded
 	case r.code == timedOut:
-		t.Cure, t.Load = source.Narrow, fetch.TooSlow
-	case r.code == noSuchMethod || r.code == invalidParams || r.code == 401 || r.code == 403:
-		t.Cure, t.Advice = source.Refuse, "Check that the URL is a Stellar RPC server, v23 or later, that you may use"
+		t.Cure = source.Narrow
+		t.Load = fetch.TooSlow
+	case r.code == noSuchMethod || r.code == invalidParams || r.code == unauthorized || r.code == forbidden:
+		t.Cure = source.Refuse
+		t.Advice = "Check that the URL is a Stellar RPC server, v23 or later, that you may use"
 	}
 	return t
 }
@@ -75,16 +92,21 @@ func (r refusal) ofRange(s *server, request *getEvents) source.Outcome {
 		s.sizer.serverLimit = min(s.sizer.serverLimit, limit)
 		return source.Outcome{Trouble: r.with(source.Again), Learned: learned}
 	}
-	// A provider's cap on the span can be in any words under invalidRequest, though they are more often a database's passing failure.
-	capped := r.code == invalidRequest || r.mentions("range", "limit", "too large", "too many") && (request.limit > 1 || request.end != request.start+1)
-	switch oldest := s.facts.Oldest.Ledger; {
-	case !r.faultsRequest():
+	if !r.faultsRequest() {
+		return source.Outcome{Trouble: r.trouble()}
+	}
+	oldest := s.facts.Oldest.Ledger
+	canAskForLess := request.limit > 1 || request.end != request.start+1
+	switch {
 	case request.start < oldest:
 		return source.Outcome{Trouble: outsideWindow(request.start, &s.facts)}
 	case request.start < oldest+edge && s.window.inOwnWords:
-		// Its window may have moved on, which only asking for that shows.
+		// The node's window may have moved on, and this node says so only when it is asked for its window.
 		return source.Outcome{Trouble: r.with(source.Narrow), Next: []source.Question{{Topic: source.Window}}}
-	case capped:
+	case r.code == invalidRequest:
+		// Under this code, any words may be a provider's cap on the span, though more often they are a database's passing failure.
+		return source.Outcome{Trouble: r.with(source.Narrow)}
+	case canAskForLess && r.mentions("range", "limit", "too large", "too many"):
 		return source.Outcome{Trouble: r.with(source.Narrow)}
 	}
 	return source.Outcome{Trouble: r.trouble()}
@@ -93,23 +115,29 @@ func (r refusal) ofRange(s *server, request *getEvents) source.Outcome {
 // window reads "… must be within the ledger range: A - B".
 func (r refusal) window() (oldest, latest event.Mark, ok bool) {
 	_, numbers, _ := strings.Cut(r.words, "within the ledger range:")
-	oldest.Ledger, latest.Ledger = numberAfter(numbers, " "), numberAfter(numbers, " - ")
+	oldest.Ledger = numberAfter(numbers, " ")
+	latest.Ledger = numberAfter(numbers, " - ")
 	return oldest, latest, oldest.Ledger > 0 && oldest.Ledger <= latest.Ledger
 }
 
-// pageLimit reads "limit must not exceed N", or a provider's own words for it. With no number, it tries half.
+// pageLimit reads "limit must not exceed N", or a provider's own words for it.
+// If the message has no number, the limit is taken to be half of what was asked.
 func (r refusal) pageLimit(asked int) (limit int, ok bool) {
-	if r.code != invalidParams || !r.mentions("limit", "page size") || r.mentions("range", "ledger", "rate") {
+	aboutPageSize := r.mentions("limit", "page size") && !r.mentions("range", "ledger", "rate")
+	if r.code != invalidParams || !aboutPageSize {
 		return 0, false
 	}
 	// Of several numbers, the largest below the one that we asked for is the likeliest.
-	words, hasNumber := text.Without(r.words, ','), false
+	words := text.Without(r.words, ',')
+	hasNumber := false
 	for i := range len(words) {
-		if words[i]-'0' < 10 && (i == 0 || words[i-1]-'0' >= 10) {
-			if n := int(numberAfter(words[i:], "")); n < asked {
-				limit = max(limit, n)
-			}
-			hasNumber = true
+		startsNumber := isDigit(words[i]) && (i == 0 || !isDigit(words[i-1]))
+		if !startsNumber {
+			continue
+		}
+		hasNumber = true
+		if n := int(numberAfter(words[i:], "")); n < asked {
+			limit = max(limit, n)
 		}
 	}
 	if !hasNumber {
@@ -118,11 +146,13 @@ func (r refusal) pageLimit(asked int) (limit int, ok bool) {
 	return limit, limit > 0
 }
 
+func isDigit(char byte) bool { return '0' <= char && char <= '9' }
+
 // numberAfter returns the number that follows prefix in a message, or zero.
 func numberAfter(message, prefix string) uint32 {
 	_, rest, _ := strings.Cut(message, prefix)
 	end := 0
-	for end < len(rest) && rest[end]-'0' < 10 {
+	for end < len(rest) && isDigit(rest[end]) {
 		end++
 	}
 	if n, ok := text.ParseUint(rest[:end]); ok && n <= eventid.MaxLedger {

@@ -8,11 +8,19 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/small/json"
 )
 
+// contractsPerFilter is the most contracts that a server allows in one filter.
+const contractsPerFilter = 5
+
 // getEvents is the parameters of a getEvents request.
 type getEvents struct {
-	start, end uint32 // end is exclusive, and zero with a cursor
-	cursor     eventid.ID
-	limit      int
+	// start is the first ledger. With a cursor, it is the cursor's ledger.
+	start uint32
+	// end is the ledger after the last, or zero to leave that to the server. It is always zero with a cursor.
+	end uint32
+	// cursor is the event to go on after, or zero to begin at start.
+	cursor eventid.ID
+	// limit is the most events that the reply may hold.
+	limit int
 }
 
 // body returns the request's JSON. Its id is its first ledger, so that a reply to another request shows.
@@ -26,15 +34,18 @@ func (g *getEvents) body(contracts []string) []byte {
 	}
 	pagination.Int("limit", int64(g.limit))
 	var filters []string
-	for ; len(contracts) > 0; contracts = contracts[min(5, len(contracts)):] {
-		filters = append(filters, `{"type":"contract","contractIds":["`+strings.Join(contracts[:min(5, len(contracts))], `","`)+
-			`"],"topics":[["`+event.AnnounceTopic+`","**"]]}`)
+	for len(contracts) > 0 {
+		count := min(contractsPerFilter, len(contracts))
+		ids := strings.Join(contracts[:count], `","`)
+		filters = append(filters, `{"type":"contract","contractIds":["`+ids+`"],"topics":[["`+event.AnnounceTopic+`","**"]]}`)
+		contracts = contracts[count:]
 	}
 	params.Raw("filters", "["+strings.Join(filters, ",")+"]")
 	params.Raw("pagination", string(pagination.Close()))
 	return requestBody(g.start, "getEvents", string(params.Close()))
 }
 
+// requestBody returns the JSON of a JSON-RPC call. params is JSON, or empty for a method that takes none.
 func requestBody(id uint32, method, params string) []byte {
 	var call json.Object
 	call.String("jsonrpc", "2.0")
@@ -46,7 +57,7 @@ func requestBody(id uint32, method, params string) []byte {
 	return call.Close()
 }
 
-// check returns how a reply contradicts the request, if it does.
+// check returns how a reply contradicts the request, or the empty string if it does not.
 func (g *getEvents) check(reply *event.Reply) string {
 	end := g.end
 	if end == 0 {
@@ -71,12 +82,14 @@ func (g *getEvents) check(reply *event.Reply) string {
 	return ""
 }
 
-// reach returns the place up to which a reply is proof.
-func (g *getEvents) reach(reply *event.Reply) eventid.ID {
+// provenTo returns the place up to which a reply is known to hold every event.
+// That is the end of the cursor's ledger if the server ran out of events, and otherwise the last event.
+func (g *getEvents) provenTo(reply *event.Reply) eventid.ID {
 	// A round number of events looks like the work of a proxy that cut the
 	// list and kept the cursor. One more request settles it.
 	const round = 50
-	if reply.Cursor.EndsLedger() && (reply.Events == 0 || reply.Events < g.limit && reply.Events%round != 0) {
+	mayBeCut := reply.Events > 0 && (reply.Events >= g.limit || reply.Events%round == 0)
+	if reply.Cursor.EndsLedger() && !mayBeCut {
 		return eventid.EndOf(reply.Cursor.Ledger())
 	}
 	return reply.Last

@@ -27,12 +27,15 @@ func askNetwork(s *server) source.Call {
 		nameless := reply.ErrorCode == noSuchMethod
 		switch {
 		case nameless:
+			// A server without the method has answered as well as it ever will.
 		case reply.IsError:
 			return source.Outcome{Trouble: refusalIn(reply).trouble()}
 		case reply.Passphrase == "":
 			return source.Outcome{Trouble: source.Contradiction("it names no network")}
 		}
-		s.facts.NetworkSettled, s.facts.Nameless, s.facts.Network = true, nameless, reply.Passphrase
+		s.facts.NetworkSettled = true
+		s.facts.Nameless = nameless
+		s.facts.Network = reply.Passphrase
 		return source.Outcome{}
 	})
 }
@@ -78,10 +81,12 @@ type windowFinder struct {
 type windowMethod uint8
 
 const (
+	// byHealth asks getHealth, which is the cheapest.
 	byHealth windowMethod = iota
-	// Whether it has the ledger asked for or not, a node answers getEvents with its window.
+	// byEvents asks getEvents. A node answers that with its window, whether or not it has the ledger asked for.
 	byEvents
-	// One that refuses in words of its own is first asked for a ledger that it has.
+	// byLatestLedger is for a node whose refusals do not give its window.
+	// It asks getLatestLedger first, so that getEvents can name a ledger that the node has.
 	byLatestLedger
 )
 
@@ -91,7 +96,7 @@ func (w *windowFinder) ask(s *server, try source.Try) source.Call {
 	case w.method == byHealth:
 		return ask(answer, requestBody(1, "getHealth", ""), func(reply *event.Reply) source.Outcome { return w.takeHealth(s, reply, try) })
 	case w.method == byLatestLedger && w.tip == 0:
-		// The reply goes on with a whole ledger.
+		// After the ledger's number, the reply goes on with the whole ledger, which is large and of no use.
 		answer.enough = func(reply *event.Reply) bool { return reply.Sequence != 0 }
 		return ask(answer, requestBody(1, "getLatestLedger", ""), w.takeLatestLedger)
 	}
@@ -101,19 +106,23 @@ func (w *windowFinder) ask(s *server, try source.Try) source.Call {
 }
 
 func (w *windowFinder) takeHealth(s *server, reply *event.Reply, try source.Try) source.Outcome {
-	s.facts.UpToDate = !reply.IsError // a node that is behind fails this check
-	switch refused := refusalIn(reply); {
+	// After this many failures, an internal error is taken for ill health whatever its words.
+	const persistent = 2
+	// A node that is behind fails its health check.
+	s.facts.UpToDate = !reply.IsError
+	refused := refusalIn(reply)
+	switch {
 	case !reply.IsError:
 		return takeWindowAnswer(s, reply.Oldest, reply.Latest)
 	case refused.code == noSuchMethod:
-		// Such an archive may not name its network either, which its user should hear of.
 		w.method = byEvents
 		if s.env.NeedsNetwork || s.facts.Described {
 			return source.Outcome{Trouble: refused.with(source.Again), Learned: true}
 		}
+		// An archive that lacks getHealth may not name its network either, and its user should hear of that.
 		s.facts.NetworkSettled = false
 		return source.Outcome{Trouble: refused.with(source.Again), Learned: true, Next: []source.Question{{Topic: source.Network}}}
-	case refused.code == internalError && (refused.mentions("latency") || try.Failures >= 2):
+	case refused.code == internalError && (refused.mentions("latency") || try.Failures >= persistent):
 		w.method = byEvents
 		return source.Outcome{Trouble: refused.with(source.Again), Learned: true, Warning: &fault.Warning{
 			Code: fault.SourceUnhealthy, Message: "it reports that it is unhealthy, so it may lack the newest ledgers:", Said: refused.said,
@@ -157,12 +166,16 @@ func (w *windowFinder) takeLatestLedger(reply *event.Reply) source.Outcome {
 	return source.Outcome{Trouble: source.Trouble{Cure: source.Again}}
 }
 
+// takeWindowAnswer checks and takes in the answer to a Window question.
 func takeWindowAnswer(s *server, oldest, latest event.Mark) source.Outcome {
 	if oldest.Ledger == 0 || oldest.Ledger > latest.Ledger || latest.Ledger > eventid.MaxLedger {
 		return source.Outcome{Trouble: source.Contradiction("it gives no window of ledgers")}
 	}
 	s.takeWindow(oldest, latest)
+	s.facts.Described = true
 	// From here on, getEvents can be asked for a ledger that the node has.
-	s.facts.Described, s.window.method = true, min(s.window.method, byEvents)
+	if s.window.method == byLatestLedger {
+		s.window.method = byEvents
+	}
 	return source.Outcome{}
 }

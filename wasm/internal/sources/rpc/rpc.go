@@ -16,15 +16,18 @@ var Kind = source.Kind{Name: "rpc", New: New}
 // MaxContracts is what one request can filter by: five filters of five contracts.
 const MaxContracts = 25
 
-// A node reads its window, and then its events. It may trim in between, so a reply can
-// claim its oldest ledgers and lack their events. edge is far more than it trims in that time.
+// edge counts the oldest ledgers of a window that one reply cannot prove empty. A node reads its window and
+// then its events, and may trim in between, so a reply can claim its oldest ledgers and lack their events.
+// A node trims far fewer ledgers than this in that time.
 const edge = 32
 
+// server is a source.Source, with what its replies have taught so far.
 type server struct {
-	env       *source.Env
-	facts     source.Facts
-	sizer     sizer
-	window    windowFinder
+	env    *source.Env
+	facts  source.Facts
+	sizer  sizer
+	window windowFinder
+	// readers are idle, and wait to be used again.
 	readers   []*event.Reader
 	sightings sightings
 }
@@ -34,13 +37,21 @@ func New(env *source.Env) source.Source {
 	return &server{env: env, sizer: newSizer(), facts: source.Facts{NetworkSettled: !env.NeedsNetwork}}
 }
 
-// pageMemory is the batch of a full page.
+// pageMemory is the bytes that the batch of a full page takes.
 const pageMemory = 720 << 10
 
 func (s *server) Traits() source.Traits {
 	const timeGrain = 16
 	slots := s.env.Concurrency
-	return source.Traits{Noun: "the node's ledgers", Cost: 1, Freshness: 2, Live: true, TimeGrain: timeGrain, Slots: fetch.Depth{First: slots}, Memory: slots * pageMemory}
+	return source.Traits{
+		Noun:      "the node's ledgers",
+		Cost:      1,
+		Freshness: 2,
+		Live:      true,
+		TimeGrain: timeGrain,
+		Slots:     fetch.Depth{First: slots},
+		Memory:    slots * pageMemory,
+	}
 }
 
 func (s *server) Facts() *source.Facts { return &s.facts }
@@ -60,7 +71,8 @@ func (s *server) Ask(q source.Question, try source.Try) source.Call {
 		return askAnnouncers(s.env.Contracts)
 	case source.CloseTime:
 		// The oldest ledger may go at any moment, so each miss aims further in.
-		inside := s.facts.Oldest.Ledger + 1<<min(try.Misses, 16) - 1
+		const mostDoublings = 16
+		inside := s.facts.Oldest.Ledger + 1<<min(try.Misses, mostDoublings) - 1
 		// The question may have been aimed by a tip that has since proved false.
 		return askCloseTime(s, min(max(q.Ledger, inside), s.facts.Latest.Ledger), try)
 	}
@@ -68,8 +80,11 @@ func (s *server) Ask(q source.Question, try source.Try) source.Call {
 }
 
 func (s *server) Holds(ledger uint32, horizon source.Horizon) (source.Hold, span.Span) {
-	oldest, latest := s.facts.Oldest.Ledger, s.facts.Latest.Ledger
-	tip, from := max(horizon.Tip, latest), uint32(1)
+	oldest := s.facts.Oldest.Ledger
+	latest := s.facts.Latest.Ledger
+	tip := max(horizon.Tip, latest)
+	// The bands are in chain order. Each begins after those before it, and may be empty.
+	from := uint32(1)
 	for _, band := range [...]struct {
 		hold source.Hold
 		to   uint32
@@ -90,7 +105,8 @@ func (s *server) Holds(ledger uint32, horizon source.Horizon) (source.Hold, span
 }
 
 func (s *server) Fit(offer source.Offer) source.Piece {
-	return source.Piece{Ledgers: offer.Order.Take(offer.Ledgers, s.sizer.spanFor(offer, uint32(s.env.Concurrency)))}
+	width := s.sizer.spanFor(offer, uint32(s.env.Concurrency))
+	return source.Piece{Ledgers: offer.Order.Take(offer.Ledgers, width)}
 }
 
 func (s *server) Read(piece span.Span, contracts source.Contracts, draft *source.Draft, try source.Try) source.Call {
@@ -109,16 +125,19 @@ func (s *server) takeWindow(oldest, latest event.Mark) {
 
 // newerWord returns what a reply said of one end of the window, unless that is less than was known of the same ledger.
 func newerWord(known, said event.Mark) event.Mark {
-	if said.Ledger == 0 || said.Ledger == known.Ledger && said.Time == 0 {
+	onlyLacksTime := said.Ledger == known.Ledger && said.Time == 0
+	if said.Ledger == 0 || onlyLacksTime {
 		return known
 	}
 	return said
 }
 
-// newReader reuses a reader if it can. The reply of one that was put back stays readable until then.
-func (s *server) newReader(filter event.Filter, batch *event.Batch) (reader *event.Reader) {
+// newReader reuses an idle reader if there is one. An idle reader's Reply stays readable until the next call of newReader.
+func (s *server) newReader(filter event.Filter, batch *event.Batch) *event.Reader {
+	var reader *event.Reader
 	if n := len(s.readers); n > 0 {
-		reader, s.readers = s.readers[n-1], s.readers[:n-1]
+		reader = s.readers[n-1]
+		s.readers = s.readers[:n-1]
 	} else {
 		reader = new(event.Reader)
 	}

@@ -14,6 +14,7 @@ type sighting struct {
 	ledgers   span.Set
 }
 
+// of returns the ledgers that have been seen empty of these contracts' announcements.
 func (all sightings) of(contracts source.Contracts) span.Set {
 	for _, s := range all {
 		if s.contracts == contracts {
@@ -30,9 +31,10 @@ func (all *sightings) add(contracts source.Contracts, ledgers span.Span) {
 			return
 		}
 	}
-	*all = append(*all, sighting{contracts, span.Set{}.With(ledgers)})
+	*all = append(*all, sighting{contracts: contracts, ledgers: span.Set{}.With(ledgers)})
 }
 
+// forgetThrough drops the sightings of ledgers that have left the window, so that they do not pile up.
 func (all sightings) forgetThrough(ledger uint32) {
 	for i := range all {
 		all[i].ledgers = all[i].ledgers.Without(span.Span{From: 1, To: ledger})

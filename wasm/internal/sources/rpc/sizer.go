@@ -21,7 +21,7 @@ const (
 	// maxLedgerBytes bounds the pages of one ledger, which wait for each other.
 	maxLedgerBytes = 256 << 20
 
-	// fill leaves room in a page for chance, since an overflow costs a request.
+	// fill is the share of a page that a request aims to fill. The rest is left to chance, since an overflow costs a request.
 	fill = 0.92
 )
 
@@ -46,13 +46,15 @@ type sizer struct {
 	served      int // the most that the server seems to send, whatever we ask
 	reach       reach
 
-	// densities are the events a ledger of the latest pages.
+	// densities is a ring that describes the latest pages.
 	densities [16]density
-	pages     int
-	// glimpsed is from the latest reply, whole or not.
+	// pages counts every page learned from, and so gives the next place in the ring.
+	pages int
+	// glimpsed describes the latest reply, even one that is still arriving.
 	glimpsed sample
 }
 
+// density is the mean number of events in each ledger of a page.
 type density struct {
 	ledgers span.Span
 	events  float64
@@ -62,27 +64,31 @@ func newSizer() sizer {
 	return sizer{serverLimit: maxLimit, fitLimit: maxLimit, served: maxLimit, reach: reach{span: maxSpan}}
 }
 
+// limit is the most events to ask for.
 func (s *sizer) limit() int { return min(s.serverLimit, s.fitLimit) }
 
 // pageSize is how many events a full page will hold.
 func (s *sizer) pageSize() int { return min(s.limit(), s.served) }
 
+// glimpse takes in what has arrived of a reply so far.
 func (s *sizer) glimpse(events, bytes int, ledgers uint32) {
 	s.glimpsed = sample{events, bytes, ledgers}
 }
 
-// learn takes in a good reply for a piece.
+// learn takes in a sound reply for a piece. cutShort means that the server stopped before both the limit and the end of a ledger.
 func (s *sizer) learn(got sample, piece span.Span, cutShort bool, metadataBytes int, end fetch.Ending) {
 	if cutShort {
 		s.served = got.events
 	} else {
+		// The estimate creeps back up, in case the server's cap was a passing one.
 		s.served = min(max(got.events, s.served+s.served/16+1), maxLimit)
 	}
 	s.fitLimit = min(2*s.fitLimit, fitting(got.events, got.bytes, metadataBytes))
 	s.reach.succeed(piece.Len(), end.Latency)
 	covered := span.Span{From: piece.From, To: piece.From + got.ledgers - 1}
 	s.densities[s.pages%len(s.densities)] = density{covered, float64(got.events) / float64(got.ledgers)}
-	s.pages, s.glimpsed = s.pages+1, got
+	s.pages++
+	s.glimpsed = got
 }
 
 // outgrow takes in a page that passed its bounds.
@@ -92,47 +98,70 @@ func (s *sizer) outgrow(limit, events, bytes, metadataBytes int) {
 
 // fitting returns how many events like these fit a page with room to spare.
 func fitting(events, bytes, metadataBytes int) int {
+	const (
+		// A reply that took less than leastShare of a page is too small to judge by.
+		leastShare  = 1.0 / 16
+		wantedShare = 0.7
+	)
 	share := max(float64(bytes)/maxPageBytes, float64(metadataBytes)/maxMetadataBytes)
-	if share < 1.0/16 { // too little to judge by
+	if share < leastShare {
 		return maxLimit
 	}
-	return int(min(max(0.7*float64(events)/share, 1), maxLimit))
+	return int(min(max(wantedShare*float64(events)/share, 1), maxLimit))
 }
 
-// densityAt blends the two known pages nearest to a ledger. One that borders on it says enough alone.
+// densityAt estimates the events in a ledger from the two known pages nearest to it, or from one page that covers it.
+// It is zero if no page is known.
 func (s *sizer) densityAt(ledger uint32) float64 {
+	type neighbour struct {
+		distance int64
+		events   float64
+	}
 	const far = 1 << 40
-	nearest, distances := [2]float64{}, [2]int64{far, far}
+	nearest := neighbour{distance: far}
+	second := neighbour{distance: far}
 	for _, known := range s.densities[:min(s.pages, len(s.densities))] {
-		switch distance := max(int64(known.ledgers.From)-int64(ledger), int64(ledger)-int64(known.ledgers.To)); {
-		case distance <= distances[0]:
-			nearest, distances = [2]float64{known.events, nearest[0]}, [2]int64{distance, distances[0]}
-		case distance <= distances[1]:
-			nearest[1], distances[1] = known.events, distance
+		distance := max(int64(known.ledgers.From)-int64(ledger), int64(ledger)-int64(known.ledgers.To))
+		switch {
+		case distance <= nearest.distance:
+			second = nearest
+			nearest = neighbour{distance, known.events}
+		case distance <= second.distance:
+			second = neighbour{distance, known.events}
 		}
 	}
-	if distances[0] <= 0 || distances[1] == far {
-		return nearest[0]
+	if nearest.distance <= 0 || second.distance == far {
+		return nearest.events
 	}
-	return (nearest[0] + nearest[1]) / 2
+	return (nearest.events + second.events) / 2
 }
 
 // spanFor returns how many ledgers to ask for. It aims at nearly a full page, and at less when
 // few ledgers are left, so that every slot has work until the end, or when the link is slow.
 func (s *sizer) spanFor(offer source.Offer, slots uint32) uint32 {
-	const leastSpan, worthARequest, leastEvents = 256, 1000, 100
-	widest := min(s.reach.span, max((offer.Total-1)/slots+1, leastSpan))
+	const (
+		// Sharing the work among slots makes no request smaller than leastSpan ledgers, or worthARequest events.
+		leastSpan     = 256
+		worthARequest = 1000
+		// A slow link makes no request smaller than leastEvents.
+		leastEvents = 100
+	)
+	ledgersPerSlot := (offer.Total-1)/slots + 1
+	widest := min(s.reach.span, max(ledgersPerSlot, leastSpan))
 	ledgers := float64(widest)
 	if density := s.densityAt(offer.Order.First(offer.Ledgers)); density > 0 {
-		events := min(fill*float64(s.pageSize()), max(density*float64(offer.Left/slots), worthARequest))
+		eventsPerSlot := density * float64(offer.Left/slots)
+		events := min(fill*float64(s.pageSize()), max(eventsPerSlot, worthARequest))
 		if offer.Bytes > 0 && s.glimpsed.events > 0 {
-			events = min(events, max(float64(offer.Bytes)*float64(s.glimpsed.events)/float64(s.glimpsed.bytes), leastEvents))
+			linkCarries := float64(offer.Bytes) * float64(s.glimpsed.events) / float64(s.glimpsed.bytes)
+			events = min(events, max(linkCarries, leastEvents))
 		}
 		ledgers = max(min(ledgers, events/density), 1)
 	}
 	// A sliver left over would cost a request of its own.
 	count := uint32(ledgers)
-	if whole := offer.Ledgers.Len(); whole <= min(count+count/32, widest) {
+	sliver := count / 32
+	if whole := offer.Ledgers.Len(); whole <= min(count+sliver, widest) {
 		return whole
 	}
 	return count
