@@ -59,10 +59,13 @@ type Error struct {
 	// Message says what happened, and any way out that is the same in every host.
 	Message string
 	Remedy  Remedy
-	// Source is the label of the source concerned, and Said its own words, masked. Message quotes both.
-	Source, Said string
+	// Source is the label of the source concerned. Message quotes it.
+	Source string
+	// Said is the source's own words, with secrets masked. Message quotes them too.
+	Said string
 
-	CompleteLedger         uint32
+	CompleteLedger uint32
+	// MissingFrom and MissingTo are the first and last of the ledgers that could not be read.
 	MissingFrom, MissingTo uint32
 	// OldestLedger is the oldest that RPC retains, and EarliestLedger the oldest that any source has.
 	OldestLedger, EarliestLedger uint32

@@ -10,15 +10,20 @@ const Never = 1 << 62
 // Clock counts the milliseconds for which the host was awake. A sleeping
 // laptop or a blocked thread must not look like a server that has stopped.
 type Clock struct {
-	now, wall int64
-	wakeAt    int64
-	random    uint64
+	// now is the clock's own time. It starts at zero, and never goes back.
+	now int64
+	// wall is the Unix time that was last Set, or zero before that. It may jump either way.
+	wall int64
+	// wakeAt is the earliest time that is awaited. It is stale once now has reached it.
+	wakeAt int64
+	// random is the state of the generator that spreads backoffs.
+	random uint64
 }
 
 // New returns a clock at time zero. The seed spreads its backoffs.
 func New(seed uint64) *Clock { return &Clock{random: seed} }
 
-// Set takes the Unix time in milliseconds.
+// Set takes the Unix time in milliseconds. A long step means that the host was not awake, so little of it counts.
 func (c *Clock) Set(wall int64) {
 	const longestStep = 4 * MaxSleep
 	if c.wall != 0 {
@@ -52,13 +57,17 @@ func (c *Clock) Await(at int64) (come bool) {
 // Backoff returns when to try again: later after each failure, and spread so
 // that many clients do not return together.
 func (c *Clock) Backoff(failures int, longest int64) int64 {
-	const first = 50
-	return c.Within(min(first<<min(failures-1, 16), longest))
+	const (
+		firstDelay    = 50
+		mostDoublings = 16
+	)
+	doublings := min(failures-1, mostDoublings)
+	return c.Within(min(firstDelay<<doublings, longest))
 }
 
 // Within returns a random time in the second half of the next so many milliseconds.
 func (c *Clock) Within(delay int64) int64 {
-	// These are the constants of Knuth's linear congruential generator.
+	// These are the constants of Knuth's linear congruential generator, whose high bits are the most random.
 	c.random = c.random*6364136223846793005 + 1442695040888963407
 	return c.now + delay/2 + int64(c.random>>33)%(delay/2+1)
 }

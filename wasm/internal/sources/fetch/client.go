@@ -24,10 +24,14 @@ type Client struct {
 	clock   *clock.Clock
 	timeout int64
 	link    link
-	flying  []*Request // in the order that they started
-	lastID  uint32
+	// flying holds the requests in flight in the order that they started, which is the order of their ids.
+	flying []*Request
+	// lastID is the id of the latest request. It may wrap around.
+	lastID uint32
+	// sweepAt is when Sweep next looks for requests that have hung.
 	sweepAt int64
-	flowAt  int64
+	// flowAt is when a bulk request that is not hopeless last brought something.
+	flowAt int64
 }
 
 // NewClient returns a client whose patience suits a scan's timeout, in milliseconds.
@@ -69,7 +73,11 @@ func (c *Client) OldestArrival() int64 {
 func (c *Client) Start(e *Endpoint, r *Request, method uint32, payload []byte) {
 	now := c.clock.Now()
 	c.lastID++
-	r.id, r.endpoint, r.startedAt, r.heardAt, r.excusedAt = c.lastID, e, now, now, now
+	r.id = c.lastID
+	r.endpoint = e
+	r.startedAt = now
+	r.heardAt = now
+	r.excusedAt = now
 	c.flying = append(c.flying, r)
 	e.throttle.start(now)
 	c.Stats.Requests++
@@ -78,7 +86,9 @@ func (c *Client) Start(e *Endpoint, r *Request, method uint32, payload []byte) {
 	c.send(r.id, e.index, method, payload)
 }
 
+// find returns the request in flight that has this id, or nil if it has ended.
 func (c *Client) find(id uint32) *Request {
+	// A signed difference keeps the order when ids wrap around.
 	at, found := slices.BinarySearchFunc(c.flying, id, func(r *Request, id uint32) int { return int(int32(r.id - id)) })
 	if !found {
 		return nil
@@ -94,7 +104,8 @@ func (c *Client) Head(id, status uint32, retryAfter []byte) {
 	}
 	r.status = status
 	c.hear(r)
-	if r.retryAfter = string(retryAfter); status != StatusOK {
+	r.retryAfter = string(retryAfter)
+	if status != StatusOK {
 		r.endpoint.HeedRetryAfter(r)
 	}
 	if !r.Reader.Head(status) {
@@ -157,6 +168,7 @@ func (c *Client) Sweep() {
 		return
 	}
 	c.sweepAt = now + clock.MaxSleep/2
+	// Every request of one sweep is judged by the same rate, although a verdict resets the link's.
 	fastest := c.link.fastest
 	for _, r := range slices.Clone(c.flying) {
 		if c.link.draining(now) {
@@ -165,6 +177,7 @@ func (c *Client) Sweep() {
 		}
 		switch {
 		case c.find(r.id) == nil:
+			// The end of an earlier request has withdrawn this one.
 		case now-r.excusedAt >= r.endpoint.patience.forRequest(r):
 			c.cancel(r, Silent)
 		case r.trickles(now, c.link.carried, fastest):
@@ -175,6 +188,7 @@ func (c *Client) Sweep() {
 	}
 }
 
+// carry counts the bytes that a request has brought, whether or not they were of use.
 func (c *Client) carry(r *Request, bytes int) {
 	if bytes == 0 {
 		return
@@ -188,23 +202,29 @@ func (c *Client) carry(r *Request, bytes int) {
 	c.Stats.Bytes += int64(bytes)
 }
 
+// arrive notes that a request has brought some of what was asked for.
 func (c *Client) arrive(r *Request) {
+	// After this many failures a request is likely to fail again, so what it brings is no sign of progress.
 	const hopeless = 3
 	r.arriving = true
-	if c.hear(r); r.Bulk && r.Failures < hopeless {
+	c.hear(r)
+	if r.Bulk && r.Failures < hopeless {
 		c.flowAt = r.heardAt
 	}
 }
 
-// hear notes that a request has brought something. That also excuses the silence of
-// those that it may be ahead of, in a server's queue or on a shared HTTP/2 connection.
+// hear notes that a request has brought something. Replies wait for each other in a server's queue and
+// on a shared HTTP/2 connection, so this also excuses the silence of the requests that may be behind it.
 func (c *Client) hear(r *Request) {
-	const reordering = 2000 // how much later than another a request may start, and yet be served first
+	// A request may start this many milliseconds after another, and yet be served first.
+	const reordering = 2000
 	now := c.clock.Now()
 	if !r.answered {
-		r.answered, r.latency = true, now-r.startedAt
+		r.answered = true
+		r.latency = now - r.startedAt
 	}
-	r.heardAt, r.excusedAt = now, now
+	r.heardAt = now
+	r.excusedAt = now
 	if now < r.excusesAt {
 		return
 	}
@@ -221,6 +241,7 @@ func (c *Client) cancel(r *Request, why Cut) {
 	c.finish(r, Ending{Cut: why})
 }
 
+// finish takes a request out of flight, and then tells its owner, who may start or withdraw others.
 func (c *Client) finish(r *Request, end Ending) {
 	now := c.clock.Now()
 	at := slices.Index(c.flying, r)
@@ -228,7 +249,12 @@ func (c *Client) finish(r *Request, end Ending) {
 	c.link.release(r, now)
 	r.endpoint.throttle.inFlight--
 	c.Stats.InFlight--
-	end.Status, end.Took, end.Quiet, end.Latency = r.status, now-r.startedAt, now-r.heardAt, r.latency
-	end.HungBefore, r.arriving = r.Hangs > 0, false
+	r.arriving = false
+
+	end.Status = r.status
+	end.Took = now - r.startedAt
+	end.Quiet = now - r.heardAt
+	end.Latency = r.latency
+	end.HungBefore = r.Hangs > 0
 	r.Done(end)
 }

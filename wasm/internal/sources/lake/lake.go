@@ -17,17 +17,25 @@ import (
 var Kind = source.Kind{Name: "lake", NeedsStart: true, New: New}
 
 type lake struct {
-	env              *source.Env
-	facts            source.Facts
+	env   *source.Env
+	facts source.Facts
+	// ledgersPerObject is never zero. It is one until the lake has been opened.
 	ledgersPerObject uint32
-	undecoded        int
+	// undecoded counts the warnings given about ledgers that could not be decoded.
+	undecoded int
 }
 
 // New returns a source that has yet to be opened.
 func New(env *source.Env) source.Source { return &lake{env: env, ledgersPerObject: 1} }
 
 func (l *lake) Traits() source.Traits {
-	const firstSlots, mostLedgers, leastObjects = 32, 640, 16
+	// Unless the user chose a number, requests in flight start at firstSlots.
+	// They may grow to cover mostLedgers, or to leastObjects if that is more.
+	const (
+		firstSlots   = 32
+		mostLedgers  = 640
+		leastObjects = 16
+	)
 	slots := fetch.Depth{First: l.env.Prefetch}
 	if slots.First == 0 {
 		slots = fetch.Depth{First: firstSlots, Most: max(mostLedgers/int(l.ledgersPerObject), leastObjects)}
@@ -39,13 +47,15 @@ func (l *lake) Facts() *source.Facts { return &l.facts }
 
 func (l *lake) Introduction() []source.Question { return []source.Question{{Topic: source.Network}} }
 
-// call makes a call, whose result goes to take unless there was trouble.
+// call asks the host for an operation on the lake. The result goes to take, unless there was trouble.
 func (l *lake) call(call wire.LakeCall, take func(*wire.LakeResult) source.Outcome) source.Call {
 	// maxBytes bounds the announcements of one object, which cannot be asked for in parts.
 	const maxBytes = 256 << 20
 	body := &source.Body{Most: maxBytes}
 	return source.Call{Method: wire.CallLake, Payload: call.Encode(), Reader: body, Close: func(end fetch.Ending) source.Outcome {
-		t := source.FileTroubleOf(end, call.Operation == wire.ReadObject)
+		// An object is read only once the lake has been opened, which shows that the lake is readable.
+		readsObject := call.Operation == wire.ReadObject
+		t := source.FileTroubleOf(end, readsObject)
 		if t.Cure == source.None {
 			if result, ok := wire.DecodeLakeResult(body.Bytes); ok && !body.Overflowed {
 				return take(&result)
@@ -53,12 +63,14 @@ func (l *lake) call(call wire.LakeCall, take func(*wire.LakeResult) source.Outco
 			t = malformed
 		}
 		switch {
-		case t.Cure == source.Absent && call.Operation != wire.ReadObject:
+		case t.Cure == source.Absent && !readsObject:
 			t.Advice = "Check the lake's location and the range"
 		case t.Cure == source.Narrow:
-			t.Cure = source.Retry // part of an object costs as much as the whole
+			// Asking for less would not help, since part of an object costs as much as the whole.
+			t.Cure = source.Retry
 		}
-		if t.Cure == source.Retry && call.Operation == wire.FindNewest && !l.facts.Described {
+		firstSearch := call.Operation == wire.FindNewest && !l.facts.Described
+		if t.Cure == source.Retry && firstSearch {
 			t.Cause = "in the search for its newest object, which giving an end avoids, " + t.Cause
 		}
 		return source.Outcome{Trouble: t}
@@ -79,7 +91,9 @@ func (l *lake) Ask(q source.Question, _ source.Try) source.Call {
 	case source.Window:
 		return l.call(wire.LakeCall{Operation: wire.FindNewest, Ledger: max(l.facts.Latest.Ledger, q.Ledger)}, l.takeNewest)
 	}
-	return l.call(wire.LakeCall{Operation: wire.ReadTimes, Ledger: q.Ledger, Newest: l.facts.Latest.Ledger}, func(result *wire.LakeResult) source.Outcome {
+	call := wire.LakeCall{Operation: wire.ReadTimes, Ledger: q.Ledger, Newest: l.facts.Latest.Ledger}
+	return l.call(call, func(result *wire.LakeResult) source.Outcome {
+		// A search from the very first ledger finds the lake's oldest.
 		if q.Ledger <= 1 && len(result.Times) > 0 {
 			l.facts.Oldest = result.Times[0]
 		}
@@ -87,19 +101,23 @@ func (l *lake) Ask(q source.Question, _ source.Try) source.Call {
 	})
 }
 
-// takeOpened goes on to look for the lake's end, which takes many probes, only if the range needs it.
+// takeOpened takes in the lake's description. Finding the lake's end takes
+// many probes, so that question follows only if the scan's range needs it.
 func (l *lake) takeOpened(result *wire.LakeResult) source.Outcome {
 	if result.Passphrase == "" || result.LedgersPerObject == 0 {
 		return source.Outcome{Trouble: malformed}
 	}
 	l.ledgersPerObject = min(result.LedgersPerObject, eventid.MaxLedger)
-	l.facts.NetworkSettled, l.facts.Network, l.facts.Described = true, result.Passphrase, !l.env.NeedsEnd
+	l.facts.NetworkSettled = true
+	l.facts.Network = result.Passphrase
+	l.facts.Described = !l.env.NeedsEnd
 	if l.facts.Described {
 		return source.Outcome{}
 	}
 	return source.Outcome{Next: []source.Question{{Topic: source.Window, Ledger: l.env.Near}}}
 }
 
+// takeNewest takes in the lake's end. A search that found nothing is trouble only if there is no other source.
 func (l *lake) takeNewest(result *wire.LakeResult) source.Outcome {
 	if result.Newest == 0 && l.env.Alone {
 		return source.Outcome{Trouble: source.Trouble{
@@ -112,9 +130,9 @@ func (l *lake) takeNewest(result *wire.LakeResult) source.Outcome {
 	return source.Outcome{}
 }
 
-// Holds takes it that a lake reaches back for ever. Only a read can tell otherwise.
+// Holds assumes that the lake reaches back to the first ledger, since only a read can tell otherwise.
 func (l *lake) Holds(ledger uint32, horizon source.Horizon) (source.Hold, span.Span) {
-	// It will have caught up with any ledger that is old enough for RPC to have dropped.
+	// The lake will have caught up with any ledger that is old enough for RPC to have dropped.
 	last := max(l.facts.Latest.Ledger+1, horizon.Retained) - 1
 	if l.facts.Latest.Ledger == 0 {
 		last = eventid.MaxLedger
@@ -147,15 +165,18 @@ func (l *lake) Read(piece span.Span, _ source.Contracts, _ *source.Draft, _ sour
 	})
 }
 
-// warnIfUndecoded names the first few such ledgers. After a protocol upgrade, all are.
+// warnIfUndecoded returns a warning, or nil, about a ledger that the host could not decode. Zero means no ledger.
+// Only the first few ledgers are named, because after a protocol upgrade every ledger may fail.
 func (l *lake) warnIfUndecoded(ledger uint32) *fault.Warning {
 	const named = 5
 	if ledger == 0 || l.undecoded > named {
 		return nil
 	}
-	if l.undecoded++; l.undecoded > named {
+	l.undecoded++
+	if l.undecoded > named {
 		return &fault.Warning{Code: fault.Undecoded, Message: "more ledgers could not be decoded, and are not named"}
 	}
-	return &fault.Warning{Code: fault.Undecoded, MissingFrom: ledger, MissingTo: ledger, Message: "ledger " + text.Int(ledger) +
-		" could not be decoded, so its bytes were searched, and its matches are unverified. A newer stealthscan may read it"}
+	message := "ledger " + text.Int(ledger) +
+		" could not be decoded, so its bytes were searched, and its matches are unverified. A newer stealthscan may read it"
+	return &fault.Warning{Code: fault.Undecoded, MissingFrom: ledger, MissingTo: ledger, Message: message}
 }

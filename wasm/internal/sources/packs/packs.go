@@ -21,18 +21,24 @@ import (
 var Kind = source.Kind{Name: "packs", Abridged: true, New: New}
 
 type packs struct {
-	env      *source.Env
-	facts    source.Facts
+	env   *source.Env
+	facts source.Facts
+	// manifest is nil until the facts are Described. A later one names the same contracts.
 	manifest *pack.Manifest
-	buffers  [][]byte
+	// buffers are empty, and wait for another pack.
+	buffers [][]byte
 }
 
 // New returns a source that has yet to read its manifest.
 func New(env *source.Env) source.Source { return &packs{env: env} }
 
 func (p *packs) Traits() source.Traits {
-	const usualSlots, memory = 16, 6 << 20
-	return source.Traits{Noun: "the packs", Cost: 0, Freshness: 0, Slots: fetch.Depth{First: cmp.Or(p.env.Prefetch, usualSlots)}, Memory: memory}
+	const (
+		usualSlots = 16
+		memory     = 6 << 20
+	)
+	slots := fetch.Depth{First: cmp.Or(p.env.Prefetch, usualSlots)}
+	return source.Traits{Noun: "the packs", Cost: 0, Freshness: 0, Slots: slots, Memory: memory}
 }
 
 func (p *packs) Facts() *source.Facts { return &p.facts }
@@ -45,13 +51,16 @@ const advice = "Whoever keeps these packs can repair them with stealthscan index
 func (p *packs) Ask(source.Question, source.Try) source.Call {
 	body := &source.Body{Most: pack.MaxManifestSize}
 	return source.Call{Method: wire.GetFresh, Payload: []byte(pack.ManifestName), Reader: body, Close: func(end fetch.Ending) source.Outcome {
-		t := source.FileTroubleOf(end, false)
+		const readable = false // nothing shows yet that the folder may be read
+		t := source.FileTroubleOf(end, readable)
 		switch {
 		case t.Cure == source.Absent:
-			t.Code, t.Advice = fault.Refused, "Give the folder that index wrote, and not a file"
+			t.Code = fault.Refused
+			t.Advice = "Give the folder that index wrote, and not a file"
 			t.Cause = strings.TrimSuffix("it has no "+pack.ManifestName+" in it: "+t.Cause, ": ")
 		case body.Overflowed:
-			t = source.Trouble{Cure: source.Refuse, Code: fault.BadData, Cause: pack.ManifestName + " is larger than " + text.Int(body.Most>>20) + " MiB", Advice: advice}
+			cause := pack.ManifestName + " is larger than " + text.Int(body.Most>>20) + " MiB"
+			t = source.Trouble{Cure: source.Refuse, Code: fault.BadData, Cause: cause, Advice: advice}
 		case t.Cure == source.None:
 			t = p.takeManifest(body.Bytes)
 		}
@@ -59,6 +68,7 @@ func (p *packs) Ask(source.Question, source.Try) source.Call {
 	}}
 }
 
+// takeManifest replaces the manifest and the facts, unless the new manifest cannot be used.
 func (p *packs) takeManifest(data []byte) source.Trouble {
 	manifest, err := pack.ParseManifest(data)
 	if err != nil {
@@ -74,18 +84,26 @@ func (p *packs) takeManifest(data []byte) source.Trouble {
 		return source.Trouble{Cure: source.Refuse, Cause: "its contracts changed during the scan", Advice: "Scan again"}
 	}
 	p.manifest = manifest
-	p.facts = source.Facts{Described: true, NetworkSettled: true, Network: manifest.Network, Times: manifest.Times, Windows: p.facts.Windows + 1}
+	p.facts = source.Facts{
+		Described:      true,
+		NetworkSettled: true,
+		Network:        manifest.Network,
+		Times:          manifest.Times,
+		Windows:        p.facts.Windows + 1,
+	}
 	if p.env.KeepsListing {
 		p.facts.Listing = data
 	}
 	if n := len(manifest.Entries); n > 0 {
-		p.facts.Oldest.Ledger, p.facts.Latest.Ledger = manifest.Entries[0].From, manifest.Entries[n-1].To
+		p.facts.Oldest.Ledger = manifest.Entries[0].From
+		p.facts.Latest.Ledger = manifest.Entries[n-1].To
 	}
 	return source.Trouble{}
 }
 
 func (p *packs) Holds(ledger uint32, _ source.Horizon) (source.Hold, span.Span) {
-	entries, at := p.manifest.Entries, p.manifest.Find(ledger)
+	entries := p.manifest.Entries
+	at := p.manifest.Find(ledger)
 	if at < len(entries) && entries[at].From <= ledger {
 		return source.Held, span.Span{From: entries[at].From, To: entries[at].To}
 	}
@@ -99,6 +117,7 @@ func (p *packs) Holds(ledger uint32, _ source.Horizon) (source.Hold, span.Span) 
 	return source.Lacked, gap
 }
 
+// entryAt returns the pack of a ledger, which must be Held.
 func (p *packs) entryAt(ledger uint32) pack.Entry { return p.manifest.Entries[p.manifest.Find(ledger)] }
 
 func (p *packs) Fit(offer source.Offer) source.Piece {
@@ -116,19 +135,23 @@ func (p *packs) Read(piece span.Span, _ source.Contracts, _ *source.Draft, _ sou
 	}}
 }
 
+// takePack turns a downloaded pack into the page of a piece.
 func (p *packs) takePack(entry pack.Entry, piece span.Span, body *source.Body, end fetch.Ending) source.Outcome {
 	damaged := func(how string) source.Outcome {
 		t := source.Trouble{Cure: source.Damaged, Cause: "pack " + entry.Name() + " is " + how, Advice: advice}
 		// If the manifest cannot be had either, the fault is the host's and not the pack's.
 		return source.Outcome{Trouble: t, Next: p.Introduction()}
 	}
-	switch t := source.FileTroubleOf(end, true); {
+	const readable = true // the manifest came from the same folder
+	t := source.FileTroubleOf(end, readable)
+	switch {
 	case t.Cure == source.Absent:
-		// An indexer may have replaced the pack.
+		// An indexer may have replaced the pack, so the manifest is read again.
 		t = source.Trouble{Cure: source.Absent, Cause: "pack " + entry.Name() + " is missing", Advice: advice}
 		return source.Outcome{Trouble: t, Next: p.Introduction()}
 	case t.Cure == source.Narrow:
-		t.Cure = source.Retry // part of a pack costs as much as the whole
+		// Asking for less would not help, since part of a pack costs as much as the whole.
+		t.Cure = source.Retry
 		return source.Outcome{Trouble: t}
 	case t.Cure != source.None:
 		return source.Outcome{Trouble: t}
@@ -147,9 +170,11 @@ func (p *packs) takePack(entry pack.Entry, piece span.Span, body *source.Body, e
 }
 
 // newBuffer reuses a buffer if it can. It rounds sizes up so that the next pack will fit too.
-func (p *packs) newBuffer(size int) (buffer []byte) {
+func (p *packs) newBuffer(size int) []byte {
+	var buffer []byte
 	if n := len(p.buffers); n > 0 {
-		buffer, p.buffers = p.buffers[n-1], p.buffers[:n-1]
+		buffer = p.buffers[n-1]
+		p.buffers = p.buffers[:n-1]
 	}
 	if cap(buffer) < size {
 		buffer = make([]byte, 0, size+size/8)

@@ -10,7 +10,7 @@ type Body struct {
 	// Most bounds the size. Overflowed is set once the response has passed it.
 	Most       int
 	Overflowed bool
-	// Expected is the size, if it is known ahead.
+	// Expected is the size if it is known ahead, and otherwise zero.
 	Expected int
 }
 
@@ -19,7 +19,8 @@ func (b *Body) Head(status uint32) bool { return status == fetch.StatusOK }
 
 // Write implements fetch.Reader.
 func (b *Body) Write(chunk []byte) (news, more bool) {
-	if b.Overflowed = len(b.Bytes)+len(chunk) > b.Most; b.Overflowed {
+	b.Overflowed = len(b.Bytes)+len(chunk) > b.Most
+	if b.Overflowed {
 		return false, false
 	}
 	b.Bytes = append(b.Bytes, chunk...)

@@ -14,7 +14,7 @@ type Outcome struct {
 
 	// Page is the ledgers that the reply proves, which may be any part of those asked for, or none.
 	Page *Page
-	// Draft replaces the one that the call was given, whose parts are then in it or in Page.
+	// Draft is the start of the ledger that the reply ended in, or nil. It replaces the draft that the call was given.
 	Draft *Draft
 	// TookDraft means that the given draft's parts have moved to Page or Draft.
 	TookDraft bool
@@ -22,7 +22,7 @@ type Outcome struct {
 	// Times are close times that the reply gave. For a CloseTime question, Searched is the last ledger that it looked at.
 	Times    []event.Mark
 	Searched uint32
-	// Missing answers an Announcers question.
+	// Missing lists the contracts that do not exist, in answer to an Announcers question.
 	Missing []string
 	// Next are questions that the reply raises.
 	Next    []Question

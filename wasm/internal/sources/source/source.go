@@ -13,13 +13,14 @@ import (
 // Source is one server, or one tree of files.
 type Source interface {
 	Traits() Traits
-	// Facts is what it has said of itself. Its calls keep that up to date.
+	// Facts returns what the source has said of itself. Its calls keep the facts up to date.
 	Facts() *Facts
-	// Introduction is the questions that fill in its facts.
+	// Introduction returns the questions that fill in the facts.
 	Introduction() []Question
+	// Ask returns the call that puts a question to the source.
 	Ask(q Question, try Try) Call
 
-	// Holds says how surely it has a ledger, and the span around that of which the same is true.
+	// Holds says how surely the source has a ledger. The same is true of every ledger in the span, which includes that one.
 	Holds(ledger uint32, horizon Horizon) (Hold, span.Span)
 	// Fit returns the first ledgers of an offer that suit one call.
 	Fit(offer Offer) Piece
@@ -46,8 +47,10 @@ type Env struct {
 	Templates event.Templates
 	Parts     event.Parts
 
-	// Concurrency is the most requests in flight to a server, and Prefetch to files. A zero Prefetch is the source's to choose.
-	Concurrency, Prefetch int
+	// Concurrency is the most requests in flight to a server.
+	Concurrency int
+	// Prefetch is the most requests in flight for files, or zero to let the source choose.
+	Prefetch int
 	// NeedsNetwork and NeedsEnd ask for facts that cost a source extra calls.
 	NeedsNetwork, NeedsEnd bool
 	// Near is a ledger that the sources are thought to hold, or zero.
@@ -60,17 +63,18 @@ type Env struct {
 
 // Traits are how a source compares with others.
 type Traits struct {
-	// Noun names what it holds, in the plural, for a message.
+	// Noun names what the source holds, in the plural, for a message.
 	Noun string
 	// Cost ranks what a ledger takes to fetch. Sources of one cost can stand in for each other.
 	Cost int
 	// Freshness ranks how near its last ledger is to the chain's tip.
 	Freshness int
-	// Live means that it keeps a window of the newest ledgers, and forgets older ones.
+	// Live means that the source keeps a window of the newest ledgers, and forgets older ones.
 	Live bool
 	// TimeGrain is how many ledgers apart the answers to CloseTime are worth getting, or zero if it cannot be asked.
 	TimeGrain uint32
 
+	// Slots is how many calls the source may have in flight.
 	Slots fetch.Depth
 	// Memory is the bytes that its calls in flight may hold, beyond the scan's own budget.
 	Memory int
@@ -78,31 +82,39 @@ type Traits struct {
 
 // Facts are what a source has said of itself.
 type Facts struct {
-	// Described is set once it can be read. A ledger that is then zero is unknown.
-	Described      bool
+	// Described is set once the source can be read.
+	Described bool
+	// Oldest and Latest are the ends of the source's window. A zero ledger is unknown, even once Described is set.
 	Oldest, Latest event.Mark
 	// Windows counts the replies that have given Oldest and Latest, so that a repeated claim can be told from an old one.
 	Windows int
-	// UpToDate means that it vouches for Latest as the chain's tip, as a node does by passing its health check.
+	// UpToDate means that the source vouches for Latest as the chain's tip, as a node does by passing its health check.
 	UpToDate bool
 	// Times are the close times that it lists with no need to be asked.
 	Times []event.Mark
 	// Listing is the file that lists its ledgers, if it has one and Env.KeepsListing is set.
 	Listing []byte
 
-	// NetworkSettled is set once it has given its Network, or will not. Nameless means that it was asked, and cannot say.
-	NetworkSettled, Nameless bool
-	Network                  string
+	// NetworkSettled is set once the source has given its Network, or is not going to.
+	NetworkSettled bool
+	// Nameless means that the source was asked for its network, and cannot say.
+	Nameless bool
+	// Network is the passphrase, or empty if it is unknown.
+	Network string
 }
 
 // Topic is what a question is about.
 type Topic uint8
 
 const (
-	Window     Topic = iota // which ledgers it has. The question's ledger is a hint, or zero
-	Network                 // which network it is on
-	CloseTime               // the first close time that it has from the question's ledger on
-	Announcers              // which of the contracts do not exist. Only a live source is asked
+	// Window asks which ledgers the source has. The question's ledger is a hint, or zero.
+	Window Topic = iota
+	// Network asks which network the source is on.
+	Network
+	// CloseTime asks for the first close time that the source has from the question's ledger on.
+	CloseTime
+	// Announcers asks which of the contracts do not exist. Only a live source is asked.
+	Announcers
 )
 
 // Question is a question about a source, as opposed to a request for its announcements.
@@ -121,23 +133,31 @@ type Try struct {
 
 // Horizon is what the live sources have shown of the chain. Zero is unknown.
 type Horizon struct {
-	// Tip is the highest ledger that any has claimed. Those before Retained have left them all.
-	Tip, Retained uint32
+	// Tip is the highest ledger that any live source has claimed.
+	Tip uint32
+	// Retained is where retention begins: the ledgers before it have left every live source.
+	Retained uint32
 }
 
 // Hold is how surely a source has a ledger.
 type Hold uint8
 
 const (
-	Held        Hold = iota
-	Lagging          // it has closed, and the source should have it by now
-	Slipping         // it may be dropped at any moment
-	JustDropped      // another node behind the same URL may still have it
-	Unclosed         // another node behind the same URL may have it already
+	// Held means that the source has the ledger.
+	Held Hold = iota
+	// Lagging means that the ledger has closed, and the source should have it by now.
+	Lagging
+	// Slipping means that the source has the ledger, but may drop it at any moment.
+	Slipping
+	// JustDropped means that the ledger has left the window, but another node behind the same URL may still have it.
+	JustDropped
+	// Unclosed means that the ledger is past the known tip, but another node behind the same URL may have it already.
+	Unclosed
+	// Lacked means that the source is not worth asking for the ledger.
 	Lacked
 )
 
-// Offer is ledgers that a source is to take the first of.
+// Offer is a span of wanted ledgers. The source takes a piece from the end that Order puts first.
 type Offer struct {
 	Ledgers span.Span
 	Order   span.Order
@@ -159,7 +179,7 @@ type Call struct {
 	Method  uint32
 	Payload []byte
 	Reader  fetch.Reader
-	// Memory is what it may hold while in flight.
+	// Memory is the bytes that the call may hold while in flight.
 	Memory int
 	// Close is called once, however the request ends.
 	Close func(fetch.Ending) Outcome

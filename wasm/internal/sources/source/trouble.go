@@ -60,9 +60,10 @@ func Contradiction(how string) Trouble {
 	return Trouble{Cure: Retry, Cause: "the reply contradicts its request: " + how}
 }
 
-// TroubleOf reads the endings that mean the same from every source. It finds no trouble with one whose body is to be judged.
+// TroubleOf reads the endings that mean the same from every source.
+// It finds no trouble with an ending whose body the source has yet to judge.
 func TroubleOf(end fetch.Ending) Trouble {
-	// A reply that takes this long and then breaks may do so every time.
+	// A reply that takes this many milliseconds and then breaks may do so every time.
 	const longReply = 10000
 	switch {
 	case end.Cut == fetch.Withdrawn:
@@ -91,13 +92,18 @@ func TroubleOf(end fetch.Ending) Trouble {
 		t.Advice = "Check the URL and this machine's clock"
 		t.Remedy = fault.TrustIssuer
 	case wire.Absent:
-		t.Cure, t.Cause = Absent, ""
+		t.Cure = Absent
+		t.Cause = ""
 	case wire.Denied:
-		t.Cure, t.Cause, t.Advice = Refuse, "", "Check that it may be read, and any API key"
+		t.Cure = Refuse
+		t.Cause = ""
+		t.Advice = "Check that it may be read, and any API key"
 	case wire.Damaged:
-		t.Cure, t.Cause = Damaged, ""
+		t.Cure = Damaged
+		t.Cause = ""
 	default:
-		if end.Took-end.Quiet-end.Latency >= longReply {
+		arrivedFor := end.Took - end.Quiet - end.Latency
+		if arrivedFor >= longReply {
 			t.Cure = Narrow
 		}
 	}
@@ -107,34 +113,63 @@ func TroubleOf(end fetch.Ending) Trouble {
 // FileTroubleOf is TroubleOf for a file. A bucket that forbids listing denies a file that it lacks,
 // so a denial means absence where the source has shown that it can be read.
 func FileTroubleOf(end fetch.Ending, readable bool) Trouble {
-	const forbidden, notFound = 403, 404
 	t := TroubleOf(end)
-	if end.Status == notFound || readable && (end.Status == forbidden || end.Failure == wire.Denied) {
-		t.Cure, t.Advice = Absent, ""
+	denied := end.Status == statusForbidden || end.Failure == wire.Denied
+	if end.Status == statusNotFound || (readable && denied) {
+		t.Cure = Absent
+		t.Advice = ""
 	}
 	return t
 }
 
+// statusTrouble reads an HTTP status other than 200.
 func statusTrouble(status uint32) Trouble {
 	t := Trouble{Cure: Refuse, Cause: "HTTP " + text.Int(status), Advice: "Check the URL"}
+	serverFailed := status >= firstServerError && status != statusNotImplemented
 	switch {
-	case status == 429:
-		t.Cure, t.Load, t.Cause = Retry, fetch.RateLimited, t.Cause+" (too many requests)"
-	case status == 503: // nginx's rate limiter answers so
-		t.Cure, t.Load = Retry, fetch.Overloaded
-	case status == 408 || status == 504 || status == 524:
-		t.Cure, t.Load = Narrow, fetch.TooSlow
-	case status >= 500 && status != 501 || status < 300 || status == 425:
+	case status == statusTooManyRequests:
 		t.Cure = Retry
-	case status == 401 || status == 403:
+		t.Load = fetch.RateLimited
+		t.Cause += " (too many requests)"
+	case status == statusUnavailable:
+		// This is also how nginx's rate limiter answers.
+		t.Cure = Retry
+		t.Load = fetch.Overloaded
+	case status == statusRequestTimeout || status == statusGatewayTimeout || status == statusCloudflareTimeout:
+		t.Cure = Narrow
+		t.Load = fetch.TooSlow
+	case serverFailed || status < firstRedirect || status == statusTooEarly:
+		t.Cure = Retry
+	case status == statusUnauthorized || status == statusForbidden:
 		t.Advice = "Check the URL and its API key"
 	case status == StatusTooLarge:
-		t.Cause, t.Advice = t.Cause+" (too large), even for the least that can be asked", "Raise the size limit of the proxy in front of it, or use another source"
-	case status < 400:
-		t.Cause, t.Advice = t.Cause+", a redirect", "Give the URL that it leads to"
+		t.Cause += " (too large), even for the least that can be asked"
+		t.Advice = "Raise the size limit of the proxy in front of it, or use another source"
+	case status < firstClientError:
+		t.Cause += ", a redirect"
+		t.Advice = "Give the URL that it leads to"
 	}
 	return t
 }
+
+// These are HTTP statuses, and the first of each class.
+const (
+	firstRedirect = 300
+
+	firstClientError      = 400
+	statusUnauthorized    = 401
+	statusForbidden       = 403
+	statusNotFound        = 404
+	statusRequestTimeout  = 408
+	statusTooEarly        = 425
+	statusTooManyRequests = 429
+
+	firstServerError        = 500
+	statusNotImplemented    = 501
+	statusUnavailable       = 503
+	statusGatewayTimeout    = 504
+	statusCloudflareTimeout = 524
+)
 
 // StatusTooLarge is how a proxy refuses a request, or a reply, for its size.
 const StatusTooLarge = 413
