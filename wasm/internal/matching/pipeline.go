@@ -15,7 +15,7 @@ import (
 
 // A job takes about 8 ms under V8: long enough to fill the kernels' vectors and
 // to dwarf a message to a worker, and short enough to keep a page responsive.
-// Costs count public tags.
+// The unit of cost is the check of one public tag.
 const (
 	jobCost = 40000
 	// maxJobRecipients is enough to repay the work on a record that its recipients share.
@@ -46,20 +46,27 @@ type Config struct {
 	RunJob     func(job uint32, data []byte)
 }
 
+// runningJob is a job whose result the host has yet to return.
 type runningJob struct {
-	id         uint32
-	work       *Work // nil once its part has been discarded
+	id   uint32
+	work *Work // nil once its part has been discarded
+	// The job matches the part's records from start up to end against recipients.
 	start, end int
 	recipients Run
 }
 
-// Pipeline is a event.Parts.
+// Pipeline matches parts as they arrive. It implements event.Parts.
 type Pipeline struct {
-	config    Config
-	queue     []*Work // those that are not done, the most urgent first
-	running   []*runningJob
-	lastJob   uint32
-	encoded   []byte
+	config Config
+	// queue holds the work that is not Done, the most urgent first.
+	queue []*Work
+	// running holds at most config.Jobs jobs. A job stays until its result comes, even if its part is discarded.
+	running []*runningJob
+	// lastJob is the id of the latest job.
+	lastJob uint32
+	// encoded is a buffer that each job's data reuses.
+	encoded []byte
+	// heldBytes is the sum of the heldBytes of every Work that has not been discarded.
 	heldBytes int
 }
 
@@ -72,13 +79,16 @@ func (p *Pipeline) HeldBytes() int { return p.heldBytes }
 // Changed implements event.Parts.
 func (p *Pipeline) Changed(part *event.Part) {
 	if part.Work == nil {
-		w, at := p.newWork(part), len(p.queue)
+		w := p.newWork(part)
+		at := len(p.queue)
 		for at > 0 && p.config.Order.Rank(part.Ledgers) < p.config.Order.Rank(p.queue[at-1].Part.Ledgers) {
 			at--
 		}
-		part.Work, p.queue = w, list.Insert(p.queue, at, w)
+		part.Work = w
+		p.queue = list.Insert(p.queue, at, w)
 	}
-	if w := Of(part); part.Whole {
+	if part.Whole {
+		w := Of(part)
 		w.trim()
 		p.settle(w)
 	}
@@ -102,6 +112,7 @@ func (p *Pipeline) Discard(part *event.Part) {
 	p.config.Pool.Put(part.Batch)
 }
 
+// finish takes work off the queue and marks it Done. The results of its running jobs will be ignored.
 func (p *Pipeline) finish(w *Work) {
 	if at := slices.Index(p.queue, w); at >= 0 {
 		p.queue = slices.Delete(p.queue, at, at+1)
@@ -109,9 +120,11 @@ func (p *Pipeline) finish(w *Work) {
 	for _, running := range w.jobs {
 		running.work = nil
 	}
-	w.Done, w.jobs = true, nil
+	w.Done = true
+	w.jobs = nil
 }
 
+// settle finishes the work of a whole part if nothing is left to match, and counts the memory that it holds.
 func (p *Pipeline) settle(w *Work) {
 	if w.recipients == 0 {
 		p.finish(w)
@@ -141,40 +154,64 @@ func (p *Pipeline) Deal() {
 // extendSlice extends a part's next slice of records, and reports whether it is worth a job.
 func (p *Pipeline) extendSlice(w *Work) (ready bool) {
 	if len(w.left) > 0 {
+		// Some recipients already have this slice in a job, so the others must get the same one.
 		return true
 	}
-	records, budget, costs := w.Part.Batch.Records, jobCost/min(w.recipients, maxJobRecipients), &recordCosts[p.config.Tags]
-	end, cost := w.end, w.cost
-	for ; end < len(records) && cost < budget; end++ {
+	records := w.Part.Batch.Records
+	budget := jobCost / min(w.recipients, maxJobRecipients)
+	costs := &recordCosts[p.config.Tags]
+	end := w.end
+	cost := w.cost
+	for end < len(records) && cost < budget {
+		// Schemes 1 and 2 have their costs at 0 and 1.
 		cost += costs[(records[end].Scheme-1)&1]
+		end++
 	}
-	w.end, w.cost = end, cost
+	w.end = end
+	w.cost = cost
+
 	if w.Part.Whole {
 		return end > w.start
 	}
+	if p.config.Sequential {
+		return false
+	}
 	// A part that is still arriving may yet be discarded, but an idle CPU has nothing to lose.
-	return !p.config.Sequential && (cost >= budget || len(p.running) == 0 && cost >= budget/4)
+	if len(p.running) == 0 {
+		return cost >= budget/4
+	}
+	return cost >= budget
 }
 
+// dealSlice starts one job: a part's current slice of records, for the next of the recipients that are left.
 func (p *Pipeline) dealSlice(w *Work) {
 	if len(w.left) == 0 {
 		w.left = slices.Clone(w.runs)
 	}
-	first, end := w.left[0].First, min(w.left[0].First+maxJobRecipients, w.left[0].End)
+	run := &w.left[0]
+	first := run.First
+	end := min(first+maxJobRecipients, run.End)
+
 	p.lastJob++
-	running := &runningJob{p.lastJob, w, w.start, w.end, Run{first, end}}
-	p.running, w.jobs = append(p.running, running), append(w.jobs, running)
-	p.encoded = job.Job{Tags: p.config.Tags, First: first, End: end, Records: w.Part.Batch.Records[w.start:w.end]}.Append(p.encoded[:0])
-	if w.left[0].First = end; end == w.left[0].End {
+	running := &runningJob{id: p.lastJob, work: w, start: w.start, end: w.end, recipients: Run{First: first, End: end}}
+	p.running = append(p.running, running)
+	w.jobs = append(w.jobs, running)
+	records := w.Part.Batch.Records[w.start:w.end]
+	p.encoded = job.Job{Tags: p.config.Tags, First: first, End: end, Records: records}.Append(p.encoded[:0])
+
+	run.First = end
+	if run.First == run.End {
 		w.left = w.left[1:]
 	}
 	if len(w.left) == 0 {
-		w.start, w.cost = w.end, 0
+		// Every recipient has had this slice, so the next one begins.
+		w.start = w.end
+		w.cost = 0
 	}
 	p.config.RunJob(running.id, p.encoded)
 }
 
-// TakeResult takes what a job found.
+// TakeResult takes what a job found. It ignores an unknown job, and one whose part has been discarded.
 func (p *Pipeline) TakeResult(id uint32, result []byte) *fault.Error {
 	at := slices.IndexFunc(p.running, func(running *runningJob) bool { return running.id == id })
 	if at < 0 {
@@ -186,20 +223,37 @@ func (p *Pipeline) TakeResult(id uint32, result []byte) *fault.Error {
 	if w == nil {
 		return nil
 	}
-	hits, ok := job.ParseHits(result)
-	for i := range hits {
-		found := Hit{running.start + hits[i].Record(), hits[i].Recipient(), hits[i].Key}
-		ok = ok && uint(hits[i].Record()) < uint(running.end-running.start) && found.Recipient >= running.recipients.First && found.Recipient < running.recipients.End
-		if ok && found.Record < w.Part.Batch.Len() && w.Part.Batch.Pays(found.Record, &found.Key) {
-			w.addHit(found)
-		}
-	}
-	if !ok {
+	if ok := running.takeHits(result); !ok {
 		return fault.New(fault.Engine, "a worker returned a malformed result. Scan again")
 	}
 	done := slices.Index(w.jobs, running)
-	if w.jobs = slices.Delete(w.jobs, done, done+1); w.Part.Whole {
+	w.jobs = slices.Delete(w.jobs, done, done+1)
+	if w.Part.Whole {
 		p.settle(w)
 	}
 	return nil
+}
+
+// takeHits adds the hits of a job's result to its work, and reports whether the result is well formed.
+func (r *runningJob) takeHits(result []byte) bool {
+	hits, ok := job.ParseHits(result)
+	if !ok {
+		return false
+	}
+	batch := r.work.Part.Batch
+	for i := range hits {
+		offset := hits[i].Record()
+		found := Hit{Record: r.start + offset, Recipient: hits[i].Recipient(), Key: hits[i].Key}
+		recordInJob := uint(offset) < uint(r.end-r.start)
+		recipientInJob := found.Recipient >= r.recipients.First && found.Recipient < r.recipients.End
+		if !recordInJob || !recipientInJob {
+			return false
+		}
+		// The record may have been cut off the part since the job began.
+		// A job holds only the start of each address, so the batch compares the rest.
+		if found.Record < batch.Len() && batch.Pays(found.Record, &found.Key) {
+			r.work.addHit(found)
+		}
+	}
+	return true
 }

@@ -20,7 +20,7 @@ type Run struct{ First, End int }
 // Work is a part on its way through matching.
 type Work struct {
 	Part *event.Part
-	// Hits are in order. The caller may take them off the front.
+	// Hits are in order of record, and then of recipient. The caller may take them off the front.
 	Hits []Hit
 	// Done is set once every announcement has been matched. The batch may then hold only the hits.
 	Done bool
@@ -28,12 +28,17 @@ type Work struct {
 	// runs are the recipients that it is matched against, and recipients counts them.
 	runs       []Run
 	recipients int
-	// The records before start are in jobs for all of them. Those from start
-	// to end cost this much for one, and are in jobs for all but those left.
-	start, end, cost int
-	left             []Run
-	jobs             []*runningJob
-	heldBytes        int
+
+	// The current slice is the records from start up to end. Those before it have been dealt for every recipient.
+	start, end int
+	// cost is what the current slice costs for one recipient.
+	cost int
+	// left is the recipients that have yet to be dealt the current slice. It is empty while the slice may still grow.
+	left []Run
+	// jobs are the part's running jobs, in the order that they were dealt.
+	jobs []*runningJob
+	// heldBytes is the part's share of Pipeline.HeldBytes. It is zero until the part is whole.
+	heldBytes int
 }
 
 // Of returns the work of a part that the pipeline has been told of.
@@ -50,16 +55,21 @@ func (w *Work) Matched() int {
 	return w.start
 }
 
-// Includes reports whether it is matched against a recipient.
+// Includes reports whether the part is matched against a recipient.
 func (w *Work) Includes(recipient int) bool {
 	at := sort.Search(len(w.runs), func(i int) bool { return w.runs[i].End > recipient })
 	return at < len(w.runs) && w.runs[at].First <= recipient
 }
 
+// addHit inserts a hit in order. It searches from the back, since jobs mostly end in the order that they began.
 func (w *Work) addHit(found Hit) {
 	at := len(w.Hits)
 	for ; at > 0; at-- {
-		if earlier := &w.Hits[at-1]; earlier.Record < found.Record || earlier.Record == found.Record && earlier.Recipient < found.Recipient {
+		earlier := &w.Hits[at-1]
+		if earlier.Record < found.Record {
+			break
+		}
+		if earlier.Record == found.Record && earlier.Recipient < found.Recipient {
 			break
 		}
 	}
@@ -70,16 +80,20 @@ func (w *Work) addHit(found Hit) {
 func (w *Work) trim() {
 	length := w.Part.Batch.Len()
 	w.Hits = slices.DeleteFunc(w.Hits, func(found Hit) bool { return found.Record >= length })
-	if w.end = min(w.end, length); w.start >= length {
-		w.start, w.left = length, nil
+	w.end = min(w.end, length)
+	if w.start >= length {
+		w.start = length
+		w.left = nil
 	}
 }
 
-// keepHits shrinks the batch to its hits, and returns the one that it replaced, or nil.
+// keepHits replaces the part's batch with one of its hits alone. It returns the old batch, or nil if that stays.
 func (w *Work) keepHits() *event.Batch {
 	whole := w.Part.Batch
-	// When much of a part is hits, a copy would save nothing.
-	if 2*len(w.Hits) > whole.Len() && whole.Len() > 64 {
+	// When most of a large part is hits, a copy would save nothing.
+	const fewRecords = 64
+	mostlyHits := 2*len(w.Hits) > whole.Len()
+	if mostlyHits && whole.Len() > fewRecords {
 		return nil
 	}
 	w.Part.Batch = &event.Batch{Counts: whole.Counts}
