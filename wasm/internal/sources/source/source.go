@@ -135,7 +135,7 @@ type Try struct {
 type Horizon struct {
 	// Tip is the highest ledger that any live source has claimed.
 	Tip uint32
-	// Retained is where retention begins: the ledgers before it have left every live source.
+	// Retained is the oldest ledger of the best live source.
 	Retained uint32
 }
 
