@@ -99,7 +99,7 @@ func TestCheckpointsForAnotherScanAreRefused(t *testing.T) {
 		{host.ErrInvalidCheckpoint, "checksum", edit("1060000", "1070000")},
 		{host.ErrInvalidCheckpoint, "damaged", edit("}", "")},
 		{host.ErrInvalidCheckpoint, "newer", edit(`"version":1`, `"version":2`)},
-		{host.ErrChainReset, "reset", on(devnet.Config{Oldest: 10, Latest: 5000})},
+		{host.ErrChainReset, "reset", on(devnet.Config{Oldest: 10, Latest: 5000, CloseTime: devnet.SteadyClock(5000, time.Unix(1767830395, 0))})},
 		{host.ErrChainReset, "reset", on(devnet.Config{CloseTime: later})},
 		{host.ErrNotRetained, "1060001 to 1069999", on(devnet.Config{Oldest: 1_070_000, Latest: 1_150_000})},
 	}
