@@ -28,7 +28,7 @@ const (
 	ErrNotRetained Code = "not_retained"
 	// ErrMissingLedgers means that no source has part of the range.
 	ErrMissingLedgers Code = "missing_ledgers"
-	// ErrRefused means that a source gave an answer that retrying will not change, such as HTTP 401.
+	// ErrRefused means that a source has refused, as with HTTP 401, from its first request or until the timeout.
 	ErrRefused Code = "refused"
 	// ErrStalled means that the scan made no progress for Options.Timeout.
 	ErrStalled Code = "stalled"

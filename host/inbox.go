@@ -67,7 +67,8 @@ func (i *Inbox) Remove(ctx context.Context, metaAddress string) error {
 }
 
 // Synced asks for the tip afresh, and returns once every recipient is covered to it and that is stored.
-// It fails with ErrMissingLedgers if a gap remains, or with the inbox's error. While offline it waits.
+// It fails with ErrMissingLedgers if a gap remains, or with the inbox's error. While offline it waits,
+// unless a source that it needs has refused from its first request: that is ErrRefused, and the inbox goes on trying.
 // It does not wait for OnPayment: see Snapshot.Owed.
 func (i *Inbox) Synced(ctx context.Context) error {
 	return i.publicError(i.inbox.Synced(ctx))

@@ -29,7 +29,8 @@ type InboxOptions struct {
 	Tags        Tags
 	Concurrency int
 	Prefetch    int
-	// Timeout is how long one request may bring nothing before it counts as failed, at most. Zero means 30 seconds.
+	// Timeout scales how long a silent request is given before it counts as failed, and bounds RefreshBalances.
+	// Zero means 30 seconds. It does not decide when the inbox is offline: see InboxOffline.
 	Timeout time.Duration
 
 	// Balances fills in each payment's Funds. It is off by default.

@@ -12,7 +12,7 @@ const (
 	InboxSynced InboxState = "synced"
 	// InboxIncomplete means that the inbox is at the tip, but has gaps that no source can fill.
 	InboxIncomplete InboxState = "incomplete"
-	// InboxOffline means that no source answers. The inbox keeps trying.
+	// InboxOffline means that a source which the inbox needs has been failing, or behind, for three seconds. The inbox keeps trying.
 	InboxOffline InboxState = "offline"
 	// InboxFailed means that the inbox fetches no more. Snapshot.Err says why.
 	InboxFailed InboxState = "failed"

@@ -136,7 +136,7 @@ export interface SourceOptions {
   concurrency?: number | undefined;
   /** The most files in flight from packs. The default is 16, and fewer on a slow link. */
   prefetch?: number | undefined;
-  /** How long with no progress fails a scan, or makes an inbox `offline`. The default is 30,000. */
+  /** How long with no progress fails a bounded scan. It also scales the wait for a silent request. The default is 30,000. */
   timeoutMs?: number | undefined;
 }
 

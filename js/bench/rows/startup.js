@@ -111,9 +111,7 @@ export async function size() {
 }
 
 export async function sizeByPackage() {
-  const parts = JSON.parse(
-    await output('go', ['run', './wasm/build', '-sizes', './wasm/internal/module']),
-  );
+  const parts = JSON.parse(await output('go', ['run', './wasm/build', '-sizes', './wasm/internal/module']));
   const small = parts.filter(({ compressed }) => compressed < 1000);
   const total = (field) => small.reduce((sum, part) => sum + part[field], 0);
   const rest = { name: `${small.length} others`, bytes: total('bytes'), compressed: total('compressed') };

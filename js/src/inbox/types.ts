@@ -73,7 +73,7 @@ export interface InboxWarning {
   readonly message: string;
 }
 
-/** `incomplete` is at the tip, with gaps. `offline` is retrying. `failed` fetches no more. */
+/** `incomplete` is at the tip, with gaps. `offline` is retrying, after three seconds of failures. `failed` fetches no more. */
 export type InboxState = 'syncing' | 'synced' | 'incomplete' | 'offline' | 'failed';
 
 /** What an inbox has stored. It is frozen, and shares its unchanged parts with the one before. */
