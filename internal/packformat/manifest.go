@@ -58,6 +58,18 @@ func (m *Manifest) Find(ledger uint32) int {
 	return sort.Search(len(m.Entries), func(i int) bool { return m.Entries[i].To >= ledger })
 }
 
+// DropStrayTimes drops each close time that lies more than one ledger past a span of Covered,
+// and more than one before the next. No pack bears such a time out, and it may be that of a false tip.
+// The times need not be in order.
+func (m *Manifest) DropStrayTimes() { m.Times = slices.DeleteFunc(m.Times, m.isStray) }
+
+func (m *Manifest) isStray(mark wire.Mark) bool {
+	next := m.Find(mark.Ledger)
+	isPastEarlier := next > 0 && mark.Ledger > m.Entries[next-1].To+1
+	reachesNext := next < len(m.Entries) && mark.Ledger+1 >= m.Entries[next].From
+	return isPastEarlier && !reachesNext
+}
+
 // Covered returns the ledgers that the folder has.
 func (m *Manifest) Covered() span.Set { return ledgersOf(m.Entries) }
 

@@ -24,7 +24,7 @@ func toOracleEntry(e packformat.Entry) oracleEntry {
 func sameManifest(m *packformat.Manifest, o *oracleManifest) bool {
 	sameEntry := func(a packformat.Entry, b oracleEntry) bool { return toOracleEntry(a) == b }
 	return m.Network == o.Network && slices.Equal(m.Contracts, o.Contracts) &&
-		slices.EqualFunc(m.Entries, o.Packs, sameEntry) && slices.Equal(TimePairs(m.Times), o.Times)
+		slices.EqualFunc(m.Entries, o.Packs, sameEntry) && slices.Equal(TimePairs(m.Times), o.keptTimes())
 }
 
 func sameRow(row wire.Row, o oracleRow) bool {

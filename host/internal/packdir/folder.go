@@ -211,6 +211,7 @@ func (f *Folder) writeManifest(manifest *packformat.Manifest) error {
 
 // Commit replaces the manifest on disk, and so publishes every change since the last Commit.
 func (f *Folder) Commit() error {
+	f.DropStrayTimes()
 	f.Times = thinMarks(f.Times, f.Covered())
 	named := packNames(f.Entries)
 	now := time.Now()

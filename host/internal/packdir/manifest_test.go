@@ -34,3 +34,22 @@ func TestAManifestThatReadersRefuseIsNotWritten(t *testing.T) {
 		}
 	}
 }
+
+func TestAChecksumMustBeHex(t *testing.T) {
+	// A decoder that ignored its own failure would read these digits as the right ones.
+	text, err := encodeManifest(&packformat.Manifest{
+		Network:   "n",
+		Contracts: []string{"A"},
+		Entries:   []packformat.Entry{{From: 1, To: 2, Announcements: 1, Bytes: 64, Checksum: 0xff}},
+	})
+	check(t, err)
+	if _, err := decodeManifest(text); err != nil {
+		t.Fatal(err)
+	}
+	for _, digits := range []string{`0gf"`, `0fg"`} {
+		spoilt := strings.Replace(string(text), `0ff"`, digits, 1)
+		if _, err := decodeManifest([]byte(spoilt)); err == nil || !strings.Contains(err.Error(), "hex digits") {
+			t.Errorf("%s gives %v", spoilt, err)
+		}
+	}
+}

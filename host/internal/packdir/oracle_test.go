@@ -82,13 +82,16 @@ func (m *oracleManifest) check() error {
 	earliest := int64(1)
 	for _, pair := range m.Times {
 		ledger, closedAt := pair[0], pair[1]
-		if ledger < earliest || ledger > math.MaxUint32 {
+		isStray := m.isStray(ledger)
+		if ledger < earliest && !isStray || ledger > math.MaxUint32 {
 			return errors.New("a close time is out of order")
 		}
 		if closedAt <= -1e18 || closedAt >= 1e18 {
 			return errors.New("a number has over 18 digits")
 		}
-		earliest = ledger
+		if !isStray {
+			earliest = ledger
+		}
 	}
 	switch {
 	case m.Version != 1:
@@ -101,6 +104,26 @@ func (m *oracleManifest) check() error {
 		return errors.New("its checksum is wrong")
 	}
 	return nil
+}
+
+// isStray reports whether a ledger comes after the first entry, and is neither in an entry nor next to one.
+func (m *oracleManifest) isStray(ledger int64) bool {
+	for _, e := range m.Packs {
+		if int64(e.From)-1 <= ledger && ledger <= int64(e.To)+1 {
+			return false
+		}
+	}
+	return len(m.Packs) > 0 && ledger > int64(m.Packs[0].To)
+}
+
+// keptTimes returns the close times that a reader uses.
+func (m *oracleManifest) keptTimes() (kept [][2]int64) {
+	for _, pair := range m.Times {
+		if !m.isStray(pair[0]) {
+			kept = append(kept, pair)
+		}
+	}
+	return kept
 }
 
 type oracleRow struct {

@@ -42,12 +42,27 @@ func ParseManifest(data []byte) (*Manifest, error) {
 		return nil, errors.New("its ranges or sizes are impossible, or it lists too many")
 	case !p.json.Finish(), p.version != packformat.Version, m.Network == "":
 		return nil, errors.New("it is not a manifest of packs")
+	case p.hasBadDigits:
+		return nil, errors.New("a checksum in it is not 16 hex digits")
 	case p.checksum != xxh64.Sum(m.Checksummed()):
 		return nil, errors.New("its checksum is wrong")
 	case len(m.Contracts) == 0:
 		return nil, errors.New("it names no contract")
 	}
+	m.DropStrayTimes()
+	if !isInOrder(m.Times) {
+		return nil, errors.New("its close times are out of order")
+	}
 	return m, nil
+}
+
+func isInOrder(marks []event.Mark) bool {
+	for i := 1; i < len(marks); i++ {
+		if marks[i].Ledger < marks[i-1].Ledger {
+			return false
+		}
+	}
+	return true
 }
 
 // manifestParser holds what has been read so far. A list that is repeated goes on from the earlier one.
@@ -57,6 +72,8 @@ type manifestParser struct {
 	// version and checksum are what the text claims.
 	version  int64
 	checksum uint64
+	// hasBadDigits means that some checksum, the manifest's or an entry's, is not a number.
+	hasBadDigits bool
 	// spans counts the spans that manifest.Covered would return.
 	spans int
 }
@@ -74,14 +91,14 @@ func (p *manifestParser) readFields() {
 			}
 		case "packs":
 			for range p.json.Elements() {
-				p.addEntry(readEntry(p.json))
+				p.addEntry(p.readEntry())
 			}
 		case "times":
 			for range p.json.Elements() {
 				p.addMark(readMark(p.json))
 			}
 		case "checksum":
-			p.checksum = readChecksum(p.json)
+			p.checksum = p.readChecksum()
 		default:
 			p.json.Skip()
 		}
@@ -107,15 +124,12 @@ func (p *manifestParser) addEntry(entry Entry) {
 
 func (p *manifestParser) addMark(mark event.Mark) {
 	m := &p.manifest
-	earliest := uint32(1)
-	if len(m.Times) > 0 {
-		earliest = m.Times[len(m.Times)-1].Ledger
-	}
-	p.json.Require(len(m.Times) < packformat.MaxTimes && mark.Ledger >= earliest)
+	p.json.Require(len(m.Times) < packformat.MaxTimes && mark.Ledger != 0)
 	m.Times = append(m.Times, mark)
 }
 
-func readEntry(j *json.Reader) Entry {
+func (p *manifestParser) readEntry() Entry {
+	j := p.json
 	var entry Entry
 	for name := range j.Members() {
 		switch string(name) {
@@ -128,7 +142,7 @@ func readEntry(j *json.Reader) Entry {
 		case "bytes":
 			entry.Bytes = int(j.Uint32())
 		case "checksum":
-			entry.Checksum = readChecksum(j)
+			entry.Checksum = p.readChecksum()
 		default:
 			j.Skip()
 		}
@@ -149,9 +163,12 @@ func readMark(j *json.Reader) event.Mark {
 	return mark
 }
 
-// readChecksum does not refuse bad digits itself. They give a number that the manifest's own checksum then has to match.
-func readChecksum(j *json.Reader) uint64 {
+// readChecksum reads an empty checksum as an absent one, which is zero.
+func (p *manifestParser) readChecksum() uint64 {
 	var checksum [8]byte
-	text.DecodeHex(checksum[:], j.Bytes())
+	digits := p.json.Bytes()
+	if len(digits) > 0 && !text.DecodeHex(checksum[:], digits) {
+		p.hasBadDigits = true
+	}
 	return binary.BigEndian.Uint64(checksum[:])
 }
