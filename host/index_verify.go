@@ -9,6 +9,7 @@ import (
 	"github.com/stealthscan/stealthscan/host/internal/index"
 	"github.com/stealthscan/stealthscan/host/internal/packdir"
 	"github.com/stealthscan/stealthscan/internal/eventid"
+	"github.com/stealthscan/stealthscan/internal/remedy"
 	"github.com/stealthscan/stealthscan/internal/span"
 )
 
@@ -38,6 +39,11 @@ type Finding struct {
 // It needs no keys. The range and the contracts default to the manifest's.
 // What is wrong with the packs is in the findings, which after an error are those made before it.
 func (s *Scanner) VerifyPacks(ctx context.Context, place string, sample uint32, o Options) (Verification, error) {
+	found, err := s.verifyPacks(ctx, place, sample, o)
+	return found, publicError(err, wordsFor(ctx, remedy.Scanning))
+}
+
+func (s *Scanner) verifyPacks(ctx context.Context, place string, sample uint32, o Options) (Verification, error) {
 	if err := checkRange(&o); err != nil {
 		return Verification{}, err
 	}
@@ -57,6 +63,10 @@ func (s *Scanner) VerifyPacks(ctx context.Context, place string, sample uint32, 
 	sources, err := w.about(packs.Network, contracts)
 	if err != nil {
 		return Verification{}, err
+	}
+	if len(sources) == 1 {
+		// With nothing to compare, one contract does for a manifest of more than a scan takes. A reader checks every row all the same.
+		packs.Select(contracts[:1])
 	}
 	// A bound beyond the packs leaves that ledger in the range, as a gap.
 	whole := packdir.Between(packs.Manifest, o.FromTime, o.ToTime)

@@ -121,6 +121,9 @@ func TestVerifyAndAScanAgreeOnWhatCanBeRead(t *testing.T) {
 		{name: "a newer version", old: `"version":1`, new: `"version":2`},
 		{name: "over 8 MiB", old: `{`, new: "{" + strings.Repeat(" ", 8<<20)},
 		{name: "close times out of order", change: func(d *draftFolder) { slices.Reverse(d.times) }},
+		{name: "a stray close time out of order", change: func(d *draftFolder) { d.times = slices.Insert(d.times, 1, [2]int64{250, 1}) }, readable: true},
+		{name: "close times that run backwards", change: func(d *draftFolder) { d.times[1][1] = 1 }},
+		{name: "a checksum that is not hex", change: withEmptyEntries(1, 1), old: `"announcements":0`, new: `"announcements":0,"checksum":"no"`},
 		{name: "no contract", change: func(d *draftFolder) { d.contracts = nil }},
 		{name: "256 contracts", change: withContracts(256), readable: true},
 		{name: "257 contracts", change: withContracts(257)},
@@ -140,6 +143,7 @@ func TestVerifyAndAScanAgreeOnWhatCanBeRead(t *testing.T) {
 		{name: "a byte after the last row", change: withRow(draftRow(1, 1, 1, 0))},
 	} {
 		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
 			dir := t.TempDir()
 			draft := newDraftFolder()
 			if c.change != nil {
@@ -158,10 +162,12 @@ func TestVerifyAndAScanAgreeOnWhatCanBeRead(t *testing.T) {
 			if err := runScan(t, scanner, o).err; (err == nil) != c.readable {
 				t.Errorf("the scan ends with %v", err)
 			}
-			verification, err := scanner.VerifyPacks(t.Context(), dir, 0, host.Options{})
-			passed := err == nil && len(verification.Findings) == 0
-			if passed != c.readable {
-				t.Errorf("verify finds %v, and ends with %v", verification.Findings, err)
+			for _, place := range []string{dir, serve(t, folderServer(dir))} {
+				verification, err := scanner.VerifyPacks(t.Context(), place, 0, host.Options{})
+				passed := err == nil && len(verification.Findings) == 0
+				if passed != c.readable {
+					t.Errorf("verify of %s finds %v, and ends with %v", place, verification.Findings, err)
+				}
 			}
 		})
 	}

@@ -20,6 +20,10 @@ const (
 	ModeFetch Mode = "fetch"
 	// ModeIndex delivers pages, from which packs are made.
 	ModeIndex Mode = "index"
+	// ModeSurvey delivers which of some ledgers the sources hold, and reads none.
+	ModeSurvey Mode = "survey"
+	// ModeExcerpt delivers the pages of some ledgers, and a gap for each span that no source can give.
+	ModeExcerpt Mode = "excerpt"
 	// ModeInbox delivers writes, updates and payments to hand over.
 	ModeInbox Mode = "inbox"
 )
@@ -43,6 +47,9 @@ type Settings struct {
 	Sequential   bool   `json:"sequential"`
 	Checkpoint   string `json:"checkpoint"`
 	Checkpoints  bool   `json:"checkpoints"`
+
+	// Ledgers are the spans that a survey or an excerpt is about.
+	Ledgers [][2]uint32 `json:"ledgers,omitzero"`
 
 	// These say what a folder of packs already has: its network, its spans, and pairs of a ledger and its time.
 	StoredNetwork string      `json:"storedNetwork"`

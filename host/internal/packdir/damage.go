@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
@@ -56,8 +57,10 @@ func (f *Folder) findDamage() (Damage, error) {
 
 func (f *Folder) findDamagedPacks() (Damage, error) {
 	var damage Damage
+	reader := f.Reader()
 	for _, entry := range f.Entries {
-		err := InFolder(f.dir).checkPack(entry)
+		// A pack can have the right checksum and yet a row that readers refuse.
+		_, err := reader.rowsOf(entry)
 		if isDamaged(err) {
 			damage.Packs = append(damage.Packs, entry)
 		} else if err != nil {
@@ -79,7 +82,7 @@ func listPacks(dir string) []packformat.Entry {
 		}
 		// The header of a damaged pack cannot be trusted, but every pack had at least one announcement.
 		entry.Announcements = 1
-		pack, _ := InFolder(dir).Read(file.Name())
+		pack, _ := readFile(filepath.Join(dir, file.Name()))
 		if len(pack) >= packformat.HeaderSize && xxhash.Sum64(pack) == entry.Checksum {
 			entry.Announcements = packformat.AnnouncementsIn(pack)
 		}

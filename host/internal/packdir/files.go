@@ -16,11 +16,17 @@ import (
 
 // DamagedError says that a file of a folder cannot be used.
 type DamagedError struct {
+	// Path is empty if the cause names the file itself.
 	Path  string
 	Cause error
 }
 
-func (e *DamagedError) Error() string { return fmt.Sprintf("cannot use %s: %s", e.Path, e.Cause) }
+func (e *DamagedError) Error() string {
+	if e.Path == "" {
+		return e.Cause.Error()
+	}
+	return fmt.Sprintf("cannot use %s: %s", e.Path, e.Cause)
+}
 
 func (e *DamagedError) Unwrap() error { return e.Cause }
 
@@ -32,22 +38,13 @@ var (
 	errTooLarge = fmt.Errorf("it is over %d MiB", packformat.MaxFileSize>>20)
 )
 
-// Files is a place where a manifest and its packs can be read.
-type Files struct {
-	// Prefix goes before a file's name in messages.
-	Prefix string
-	// Read returns a file, cut off soon after packformat.MaxFileSize. If there is none, the error wraps fs.ErrNotExist.
-	Read func(name string) ([]byte, error)
-}
+// Files is a folder on this machine, where a manifest and its packs can be read.
+type Files struct{ dir string }
 
-// InFolder returns the files of a folder on this machine.
-func InFolder(dir string) Files {
-	return Files{
-		Prefix: filepath.Clean(dir) + string(filepath.Separator),
-		Read:   func(name string) ([]byte, error) { return readFile(filepath.Join(dir, name)) },
-	}
-}
+// InFolder returns the files of a folder.
+func InFolder(dir string) Files { return Files{dir: dir} }
 
+// readFile returns a file, cut off just past packformat.MaxFileSize.
 func readFile(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -67,7 +64,7 @@ func readFile(path string) ([]byte, error) {
 
 // load returns a whole file. One that is missing or too large is damaged, but one that fails to be read is not.
 func (f Files) load(name string) ([]byte, error) {
-	data, err := f.Read(name)
+	data, err := readFile(filepath.Join(f.dir, name))
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, f.damaged(name, errMissing)
@@ -80,7 +77,7 @@ func (f Files) load(name string) ([]byte, error) {
 }
 
 func (f Files) damaged(name string, cause error) error {
-	return &DamagedError{Path: f.Prefix + name, Cause: cause}
+	return &DamagedError{Path: filepath.Join(f.dir, name), Cause: cause}
 }
 
 func (f Files) loadManifest() (*packformat.Manifest, error) {

@@ -12,13 +12,14 @@ import (
 // Reader reads spans from packs, and checks each file as it does.
 type Reader struct {
 	*packformat.Manifest
+	// fetch is nil for packs on this machine, which are read from files.
+	fetch   Fetch
 	files   Files
 	decoder packDecoder
 	// unlocked means that a writer may replace packs while they are read.
 	unlocked bool
-	// numbers has the caller's number for each of the manifest's contracts, or -1 for one that it does not want.
-	// While it is nil, rows keep the manifest's numbers.
-	numbers []int
+	// selected are the contracts that rows are numbered by. While it is nil, they are the manifest's.
+	selected []string
 	// latest is kept because the next span is often in the same pack.
 	latest loadedPack
 }
@@ -38,13 +39,23 @@ func NewReader(files Files) (*Reader, error) {
 	return &Reader{Manifest: manifest, files: files, unlocked: true}, nil
 }
 
+// Fetch returns the announcements that packs on a server have in an entry's ledgers, numbered by some contracts.
+// If the packs cannot give them all, the error is a *DamagedError.
+type Fetch func(entry packformat.Entry, contracts []string) ([]wire.Row, error)
+
+// NewRemoteReader returns a reader of packs on a server, whose manifest has this text.
+func NewRemoteReader(manifestText []byte, fetch Fetch) (*Reader, error) {
+	manifest, err := decodeManifest(manifestText)
+	if err != nil {
+		return nil, err
+	}
+	return &Reader{Manifest: manifest, fetch: fetch, selected: manifest.Contracts}, nil
+}
+
 // Select makes the reader number rows by these contracts, and leave out the rows of any other.
 func (r *Reader) Select(contracts []string) {
 	r.latest = loadedPack{}
-	r.numbers = make([]int, len(r.Contracts))
-	for i, contract := range r.Contracts {
-		r.numbers[i] = slices.Index(contracts, contract)
-	}
+	r.selected = contracts
 }
 
 // Piece is the part of one entry that lies in a wanted span.
@@ -113,6 +124,18 @@ func (r *Reader) rowsOf(entry packformat.Entry) ([]wire.Row, error) {
 		return r.latest.rows, nil
 	}
 	r.latest = loadedPack{}
+	rows, err := r.load(entry)
+	if err != nil {
+		return nil, err
+	}
+	r.latest = loadedPack{entry: entry, rows: rows}
+	return rows, nil
+}
+
+func (r *Reader) load(entry packformat.Entry) ([]wire.Row, error) {
+	if r.fetch != nil {
+		return r.fetch(entry, r.selected)
+	}
 	pack, err := r.files.load(entry.Name())
 	if err != nil {
 		return nil, err
@@ -121,18 +144,22 @@ func (r *Reader) rowsOf(entry packformat.Entry) ([]wire.Row, error) {
 	if err != nil {
 		return nil, r.files.damaged(entry.Name(), err)
 	}
-	r.latest = loadedPack{entry: entry, rows: r.selectRows(rows)}
-	return r.latest.rows, nil
+	return r.selectRows(rows), nil
 }
 
 // selectRows applies Select to rows, in place.
 func (r *Reader) selectRows(rows []wire.Row) []wire.Row {
-	if r.numbers == nil {
+	if r.selected == nil {
 		return rows
 	}
-	rows = slices.DeleteFunc(rows, func(row wire.Row) bool { return r.numbers[row.Contract] < 0 })
+	// numbers has the caller's number for each of the manifest's contracts, or -1 for one that it does not want.
+	numbers := make([]int, len(r.Contracts))
+	for i, contract := range r.Contracts {
+		numbers[i] = slices.Index(r.selected, contract)
+	}
+	rows = slices.DeleteFunc(rows, func(row wire.Row) bool { return numbers[row.Contract] < 0 })
 	for i := range rows {
-		rows[i].Contract = uint8(r.numbers[rows[i].Contract])
+		rows[i].Contract = uint8(numbers[rows[i].Contract])
 	}
 	return rows
 }

@@ -69,14 +69,16 @@ func (c *consumer) endCancelled() error {
 func (c *consumer) handle(delivery driver.Delivery) error {
 	defer c.timers.Handling.AddSince(time.Now())
 	switch delivery.Kind {
-	case wire.Match, wire.Announcement, wire.IndexPage:
+	case wire.Match, wire.Announcement, wire.IndexPage, wire.Survey:
 		return c.handler.Item(delivery.Data)
 	case wire.Checkpoint:
 		return c.handleCheckpoint(delivery.Data)
 	case wire.Progress:
 		return c.handleCounts(delivery.Data)
 	case wire.Warning:
-		return c.handleWarning(delivery.Data)
+		return passReport(delivery.Data, c.handler.Warning)
+	case wire.Gap:
+		return passReport(delivery.Data, c.handler.Gap)
 	case wire.Failed:
 		failure, err := fault.Decode(delivery.Data)
 		if err != nil {
@@ -119,13 +121,14 @@ func (c *consumer) reportProgress() {
 	}
 }
 
-func (c *consumer) handleWarning(data []byte) error {
-	warning, err := fault.Decode(data)
+// passReport passes a warning or a gap to its handler, which may be nil.
+func passReport(data []byte, take func(*fault.Error)) error {
+	report, err := fault.Decode(data)
 	if err != nil {
 		return fault.FromEngine(err)
 	}
-	if c.handler.Warning != nil {
-		c.handler.Warning(warning)
+	if take != nil {
+		take(report)
 	}
 	return nil
 }

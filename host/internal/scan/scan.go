@@ -28,8 +28,10 @@ type Scan struct {
 // Handler takes a scan's deliveries, in order. Any function but Item may be nil.
 // An error from one of them ends the scan.
 type Handler struct {
-	// Item takes each match, announcement or page, as the core encoded it.
+	// Item takes each match, announcement, page or survey, as the core encoded it.
 	Item func(data []byte) error
+	// Gap takes the reason why no source can give a span of an excerpt.
+	Gap func(*fault.Error)
 	// Checkpoint takes a checkpoint once Item has taken every match that it covers.
 	Checkpoint func(checkpoint string) error
 	// Counts takes each of the core's reports of progress, just before Progress does. They have no times or rates.

@@ -1,12 +1,15 @@
 package source
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"net/http"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 
+	"github.com/stealthscan/stealthscan/internal/packformat"
 	"github.com/stealthscan/stealthscan/internal/wire"
 )
 
@@ -36,10 +39,14 @@ func (f Folder) ListObjects(_ context.Context, folder string) ([]string, error) 
 }
 
 // Packs is a manifest and its packs.
-type Packs struct{ Files Files }
+type Packs struct {
+	Files Files
+	// surveyed holds Options.Manifest until the core has asked for it.
+	surveyed atomic.Pointer[[]byte]
+}
 
 // Do implements Source.
-func (p Packs) Do(ctx context.Context, method uint32, path []byte, response Response) error {
+func (p *Packs) Do(ctx context.Context, method uint32, path []byte, response Response) error {
 	file, err := p.open(ctx, method, string(path))
 	if err != nil {
 		reportStatus(err, response)
@@ -49,7 +56,12 @@ func (p Packs) Do(ctx context.Context, method uint32, path []byte, response Resp
 	return response.Body(file)
 }
 
-func (p Packs) open(ctx context.Context, method uint32, path string) (io.ReadCloser, error) {
+func (p *Packs) open(ctx context.Context, method uint32, path string) (io.ReadCloser, error) {
+	if path == packformat.ManifestName {
+		if manifest := p.surveyed.Swap(nil); manifest != nil {
+			return io.NopCloser(bytes.NewReader(*manifest)), nil
+		}
+	}
 	// Only a site can have a cache in front of it.
 	site, isSite := p.Files.(*Site)
 	if isSite && method == wire.GetFresh {

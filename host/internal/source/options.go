@@ -30,6 +30,9 @@ type Options struct {
 	Packs      []string
 	Lake       string
 	LakeReader Files
+	// Manifest is nil, or is the manifest that a survey has read from the only one of Packs.
+	// It is the answer to the core's first request for that file.
+	Manifest []byte
 	// Balances is nil except for an inbox that looks up balances.
 	Balances *Balances
 

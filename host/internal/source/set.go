@@ -93,6 +93,18 @@ func (s *Set) Close() {
 	}
 }
 
+// PacksAlone returns the options for just one of the set's packs. Whatever is opened with them shares the set's connections.
+func (s *Set) PacksAlone(location string) Options {
+	return Options{
+		Packs:       []string{location},
+		Headers:     map[string]http.Header{location: s.options.Headers[location]},
+		HTTPClient:  s.client,
+		Concurrency: s.options.Concurrency,
+		Prefetch:    s.options.Prefetch,
+		Timeout:     s.options.Timeout,
+	}
+}
+
 func (s *Set) add(kind string, description Description, source Source) {
 	description.Kind = kind
 	s.Settings.Sources = append(s.Settings.Sources, description)
@@ -114,7 +126,11 @@ func (s *Set) addPacks(location string) error {
 	if err != nil {
 		return err
 	}
-	s.add("packs", description, Packs{Files: files})
+	packs := &Packs{Files: files}
+	if s.options.Manifest != nil {
+		packs.surveyed.Store(&s.options.Manifest)
+	}
+	s.add("packs", description, packs)
 	return nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/small/json"
 	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/dates"
 )
 
 // survey asks the sources what they hold, and reads no ledger.
@@ -35,7 +36,7 @@ func (s *survey) step() (over bool) {
 	}
 	if s.Sources.Dates.Opened() && !status.Disputed {
 		if earliest := s.Sources.Dates.Earliest(true); earliest.Done {
-			return s.succeed(earliest.Ledger)
+			return s.succeed(earliest)
 		}
 	}
 	status = s.Sources.Step(sources.Demand{Preparing: true})
@@ -46,10 +47,16 @@ func (s *survey) step() (over bool) {
 	return false
 }
 
-// succeed delivers the survey. A lake claims every ledger since the first, so what is held is cut at the earliest that was found.
-func (s *survey) succeed(earliest uint32) (over bool) {
+// succeed delivers the survey.
+func (s *survey) succeed(earliest dates.Earliest) (over bool) {
+	// A lake claims every ledger since the first, so what is held is cut at the earliest that was found.
+	// One whose start cannot be found may still be read, and is taken at its word.
+	asked := s.settings.Ledgers
+	if earliest.Err == nil {
+		asked = asked.Without(span.Span{From: 1, To: earliest.Ledger - 1})
+	}
 	var claimed span.Set
-	for _, ledgers := range s.settings.Ledgers.Without(span.Span{From: 1, To: max(earliest, 1) - 1}) {
+	for _, ledgers := range asked {
 		claimed = claimed.Plus(s.Sources.Held(ledgers))
 	}
 	var out json.Object
