@@ -48,7 +48,7 @@ func Open(host session.Host, settingsJSON []byte) (*Inbox, *fault.Error) {
 	var writer [8]byte
 	host.Random(writer[:])
 	in := &Inbox{host: host, settings: given, book: book.New(book.Scope{Contracts: checkpoint.Fingerprint(given.Contracts...), Tags: given.Tags.String()}, writer)}
-	in.Session = session.New(host, given, in.recipients.lacking, span.NewestFirst)
+	in.Session = session.New(host, given, session.Sink{Recipients: in.recipients.lacking, Order: span.NewestFirst})
 	in.publisher = publisher{book: in.book, recipients: &in.recipients, clock: in.Session.Clock, deliver: host.Deliver}
 	in.syncer = newSyncer(in.Session, given, in.book, &in.recipients, &in.publisher)
 	in.courier = courier{book: in.book, recipients: &in.recipients, clock: in.Session.Clock, deliver: host.Deliver, wanted: given.Handover}
@@ -319,7 +319,7 @@ func (in *Inbox) summary() summary {
 		cause := status.Outage.Cause
 		s.warnings = append(s.warnings, &fault.Warning{Code: fault.NoProgress, Source: cause.Source, Said: cause.Said, Remedy: cause.Remedy, Message: "still trying: " + cause.Message})
 	}
-	for _, warning := range [...]*fault.Warning{in.Session.Sources.UnknownEnd(), status.StartAhead(in.syncer.standing.lastStart), in.courier.warning(), in.balances.warning()} {
+	for _, warning := range [...]*fault.Warning{in.Session.Sources.Extents().UnknownEnd(status.Tip), status.StartAhead(in.syncer.standing.lastStart), in.courier.warning(), in.balances.warning()} {
 		if warning != nil {
 			s.warnings = append(s.warnings, warning)
 		}

@@ -82,7 +82,8 @@ func (s *syncer) welcome(added []*recipient) {
 func (s *syncer) step() {
 	owner := s.session.Sources
 	for busy := true; busy; {
-		s.takeStatus(owner.Status())
+		now := owner.Status()
+		s.takeStatus(&now)
 		if recorded := s.recorder.record(); recorded {
 			s.stale = true
 		}

@@ -48,14 +48,15 @@ func (a *advice) pass(warnings ...*fault.Warning) {
 
 // begin warns of whatever is odd about a range that has just been settled.
 func (a *advice) begin(owner *sources.Owner, asked *dates.Request, settled *dates.Range) {
-	if older := owner.OlderHistory(asked.Resumed.From); older != nil && asked.From == 0 && asked.FromTime == 0 {
+	status := owner.Status()
+	if older := owner.Extents().OlderHistory(asked.Resumed.From); older != nil && asked.From == 0 && asked.FromTime == 0 {
 		a.outbox.Warn(older)
 	}
-	if unknown := owner.UnknownEnd(); unknown != nil && (settled.End == 0 || asked.Follow) {
+	if unknown := owner.Extents().UnknownEnd(status.Tip); unknown != nil && (settled.End == 0 || asked.Follow) {
 		unknown.Message += ". If it holds later ones, give an end"
 		a.outbox.Warn(unknown)
 	}
-	if ahead := owner.Status().StartAhead(settled.Ledgers.From); ahead != nil && asked.Follow {
+	if ahead := status.StartAhead(settled.Ledgers.From); ahead != nil && asked.Follow {
 		a.outbox.Warn(ahead)
 	}
 }

@@ -43,6 +43,8 @@ type line struct {
 	pages []*page
 	// hasStarted is set once a page has passed that did not slide.
 	hasStarted bool
+	// isUntouched lasts until a page is handed out, or any ledgers are given up. Until then, the line can begin earlier.
+	isUntouched bool
 
 	// A failure takes effect when the line reaches failsAt. It holds no page from there on.
 	failure *fault.Error
@@ -56,6 +58,7 @@ func (l *line) passOver(ledgers span.Span) {
 }
 
 func (l *line) skip(ledgers span.Span, kind pageKind, why *fault.Error) {
+	l.isUntouched = false
 	l.insert(&page{Page: source.Page{Ledgers: ledgers}, kind: kind, why: why})
 }
 
@@ -81,6 +84,7 @@ func (l *line) head() *page {
 		l.failAt(l.next, p.why)
 		return nil
 	}
+	l.isUntouched = false
 	return p
 }
 

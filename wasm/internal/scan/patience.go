@@ -23,6 +23,15 @@ type patience struct {
 	slowWarnedAt int64
 }
 
+// gapPatience returns for how many milliseconds ledgers must be lacking before a scan gives up on them.
+// One that follows has nobody at hand to start it again, so it outlasts a node's restart.
+func gapPatience(follows bool) int64 {
+	if follows {
+		return 2500
+	}
+	return 0
+}
+
 // judge returns why the scan should give up now, or nil. The gaps are those that it is waiting on.
 func (p *patience) judge(status *sources.Status, gaps []plan.Gap, follows bool) *fault.Error {
 	if err := p.judgeOutage(status.Outage, follows); err != nil {

@@ -32,6 +32,7 @@ type scan struct {
 	// unread are the ledgers that the sources are asked for: those of the range that have no page in the line, and are not given up.
 	unread  span.Set
 	slide   slide
+	review  endReview
 	line    line
 	output  output
 	tracker tracker
@@ -55,7 +56,11 @@ func Start(host session.Host, settingsJSON []byte, metaAddresses []string) (*ses
 	if err != nil {
 		return nil, err
 	}
-	parts := session.New(host, given, matching.Everyone(len(metaAddresses)), span.OldestFirst)
+	parts := session.New(host, given, session.Sink{
+		Recipients:  matching.Everyone(len(metaAddresses)),
+		Order:       span.OldestFirst,
+		GapPatience: gapPatience(given.Range.Follow),
+	})
 	if err := parts.Sources.Recall(stored); err != nil {
 		return nil, err
 	}
@@ -66,7 +71,7 @@ func Start(host session.Host, settingsJSON []byte, metaAddresses []string) (*ses
 		settler:  dates.NewSettler(given.Range, parts.Sources.Dates),
 		patience: patience{session: parts, timeout: given.Timeout},
 		advice:   advice{outbox: parts.Outbox},
-		line:     line{parts: parts.Matching, keepsStart: given.Mode == settings.Index},
+		line:     line{parts: parts.Matching, keepsStart: given.Mode == settings.Index, isUntouched: true},
 	}
 	s.tracker = tracker{session: parts, line: &s.line, saved: saved, saves: given.Checkpoints, resumed: given.Range.Resumed, mark: stored.Mark}
 	s.output = s.newOutput(metaAddresses)
@@ -156,9 +161,13 @@ func (s *scan) begin(settled *dates.Range) *fault.Error {
 	// The range is cut down to what earlier runs have left to do.
 	settled.Ledgers.From = cmp.Or(wanted.Extent().From, settled.Ledgers.To+1)
 	s.settled = settled
-	s.slide = newSlide(settled, status.Tip, s.Clock.Wall())
+	s.review.outset = outset{tip: status.Tip, at: s.Clock.Wall()}
+	s.slide = newSlide(settled, s.review.outset)
 	s.line.next = settled.Ledgers.From
 	s.want(settled.Ledgers)
+	if given.Mode == settings.Excerpt {
+		s.skipUnclosed(status.Tip)
+	}
 	// Only a start that came from a date is worth a checkpoint that covers nothing: it spares the next run the search.
 	s.tracker.begin(&settled.Ledgers, given.Range.FromTime != 0)
 	s.advice.begin(s.Sources, &given.Range, settled)
@@ -166,6 +175,17 @@ func (s *scan) begin(settled *dates.Range) *fault.Error {
 		s.advice.doubt = resolved
 	}
 	return nil
+}
+
+// skipUnclosed gives up the ledgers past a node's tip that no source holds. A scan waits for the first few of those to close, but an excerpt does not.
+func (s *scan) skipUnclosed(tip uint32) {
+	if !s.Sources.HasNode() || !s.Sources.Dates.TipKnown() {
+		return
+	}
+	beyond := span.Span{From: tip + 1, To: eventid.MaxLedger}
+	for _, ledgers := range s.unread.Within(s.Sources.Held(beyond).Lacks(beyond)) {
+		s.skip(ledgers, missing, plan.NotYet(ledgers, tip))
+	}
 }
 
 // want asks the sources for some more of the range, and passes over what is not to be read of it.
@@ -186,20 +206,21 @@ func (s *scan) submit(unread span.Set) {
 func (s *scan) advance() (busy bool) {
 	status := s.Sources.Step(sources.Demand{
 		Backlog:    plan.Backlog{Pages: len(s.line.pages), Bytes: s.Matching.HeldBytes(), Awaits: s.line.next},
+		Preparing:  s.doubtsEnd(),
 		Tip:        s.follows() && s.caughtUp(),
 		Announcers: s.advice.doubt == checking,
 	})
 	s.advice.pass(status.Warnings...)
 	tookPages := s.takePages()
-	movedEnd := s.followTip(status.Tip)
-	// The gaps are as they were before the end moved.
-	gaveUp := !movedEnd && s.heedGaps(status)
+	moved := s.reviewStart() || s.moveEnd(status.Tip)
+	// The gaps are as they were before the range moved.
+	gaveUp := !moved && s.heedGaps(status)
 	if err := cmp.Or(status.Fatal, s.patience.judge(status, status.Gaps, s.follows())); err != nil {
 		s.failAt(s.line.provedUpTo(), err)
 	}
 	delivered := s.deliver()
 	doubts := s.caughtUp() && s.line.failure == nil && s.advice.weighDoubt(s.settled.Ledgers, s.tracker.counts.Seen, status)
-	return tookPages || movedEnd || gaveUp || delivered || doubts
+	return tookPages || moved || gaveUp || delivered || doubts
 }
 
 func (s *scan) takePages() (took bool) {
@@ -213,6 +234,59 @@ func (s *scan) takePages() (took bool) {
 	return took
 }
 
+// reviewStart moves the start of a range that was given none back, if a node turns out to hold more than it first said.
+func (s *scan) reviewStart() (moved bool) {
+	if s.settled.KeepFrom == 0 || s.tracker.following || s.line.failure != nil {
+		return false
+	}
+	older, tooLate := s.Sources.Extents().Understated(s.slide.from)
+	switch {
+	case tooLate == nil:
+		return false
+	case !s.line.isUntouched:
+		s.failAt(s.line.provedUpTo(), tooLate)
+		return true
+	}
+	s.settled.Ledgers.From = older.From
+	s.slide.from = older.From
+	s.line.next = older.From
+	s.tracker.complete = older.From - 1
+	s.want(older)
+	return true
+}
+
+// doubtsEnd reports whether the range was settled to end at a tip that has since proved stale.
+func (s *scan) doubtsEnd() bool {
+	return s.settled.End == 0 && s.line.failure == nil && s.review.isDue(s.Sources.Status().Tip, s.Clock.Wall())
+}
+
+func (s *scan) moveEnd(tip uint32) (moved bool) {
+	if !s.doubtsEnd() {
+		return s.followTip(tip)
+	}
+	revised, err := s.settler.SettleEnd(s.slide.from)
+	switch {
+	case err != nil:
+		s.failAt(s.settled.Ledgers.To+1, err)
+	case revised == nil:
+		return false
+	default:
+		s.review.finish(outset{tip: tip, at: s.Clock.Wall()})
+		s.settled.End = revised.End
+		s.extendTo(revised.Ledgers.To)
+	}
+	return true
+}
+
+func (s *scan) extendTo(end uint32) {
+	added := span.Span{From: s.settled.Ledgers.To + 1, To: end}
+	if !added.Empty() {
+		s.settled.Ledgers.To = end
+		s.want(added)
+		s.tracker.noteEnd()
+	}
+}
+
 // followTip moves the end of the range to the tip: up for a scan that follows, and down if the tip that it was settled by was false.
 func (s *scan) followTip(tip uint32) (moved bool) {
 	ledgers := &s.settled.Ledgers
@@ -224,16 +298,14 @@ func (s *scan) followTip(tip uint32) (moved bool) {
 	beyond := span.Span{From: max(end+1, ledgers.From), To: ledgers.To}
 	switch {
 	case end > ledgers.To && s.follows():
-		added := span.Span{From: ledgers.To + 1, To: end}
-		ledgers.To = end
-		s.want(added)
+		s.extendTo(end)
 	case !beyond.Empty() && s.unread.Covers(beyond):
 		ledgers.To = beyond.From - 1
 		s.submit(s.unread.Without(beyond))
+		s.tracker.noteEnd()
 	default:
 		return false
 	}
-	s.tracker.noteEnd()
 	return true
 }
 
@@ -307,7 +379,11 @@ func (s *scan) isOver() bool {
 		return s.line.next == s.line.failsAt
 	}
 	hasReachedEnd := !s.follows() || s.settled.End != 0 && s.settled.Ledgers.To >= s.settled.End
-	return s.caughtUp() && hasReachedEnd && s.advice.doubt == resolved && !s.Sources.Status().Disputed && s.Sources.Status().Fatal == nil
+	if !s.caughtUp() || !hasReachedEnd || s.doubtsEnd() || s.advice.doubt != resolved {
+		return false
+	}
+	status := s.Sources.Status()
+	return !status.Disputed && status.Fatal == nil
 }
 
 // end makes the last deliveries.

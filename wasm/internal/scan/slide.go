@@ -13,9 +13,7 @@ import (
 type slide struct {
 	// from and keepFrom are the settled range's.
 	from, keepFrom uint32
-	// tip is the chain's when the range was settled, at the Unix time settledAt in milliseconds.
-	tip       uint32
-	settledAt int64
+	outset         outset
 
 	// limit is the first ledger that may not be given up, as of the latest gap.
 	limit uint32
@@ -23,17 +21,17 @@ type slide struct {
 	start, lead uint32
 }
 
-func newSlide(settled *dates.Range, tip uint32, wall int64) slide {
-	return slide{from: settled.Ledgers.From, keepFrom: settled.KeepFrom, tip: tip, settledAt: wall}
+func newSlide(settled *dates.Range, at outset) slide {
+	return slide{from: settled.Ledgers.From, keepFrom: settled.KeepFrom, outset: at}
 }
 
 // allows reports whether a gap is a window's edge that the range can do without.
 func (s *slide) allows(gap plan.Gap, tip uint32, wall int64) bool {
-	// A tip that has risen faster than ledgers close was a node's that was behind, and so was the window that the range began with.
-	const ledgerTime = 5000
-	caughtUp := max(int64(tip)-int64(s.tip)-(wall-s.settledAt)/ledgerTime, 0)
-	s.limit = min(s.keepFrom, s.from+chain.TenMinutes+uint32(caughtUp))
-	return gap.RetainedFrom != 0 && gap.RetainedFrom <= s.limit
+	// If the node was behind at the outset, then so was the window that the range began with.
+	s.limit = min(s.keepFrom, s.from+chain.TenMinutes+s.outset.lagShownBy(tip, wall))
+	// An edge moves as the tip does, and is caught only by going on at once. Any other move may be one false reply.
+	movedWithTip := gap.RetainedFrom <= s.from+s.outset.risenBy(tip)+chain.Skew
+	return gap.RetainedFrom != 0 && gap.RetainedFrom <= s.limit && (movedWithTip || gap.Cause != plan.Unconfirmed)
 }
 
 // past returns the ledgers to give up for a gap, which are all before a limit.

@@ -23,7 +23,7 @@ type survey struct {
 }
 
 func startSurvey(host session.Host, given *settings.Settings) *session.Session {
-	parts := session.New(host, given, matching.Everyone(0), span.OldestFirst)
+	parts := session.New(host, given, session.Sink{Recipients: matching.Everyone(0), Order: span.OldestFirst})
 	s := &survey{Session: parts, settings: given, patience: patience{session: parts, timeout: given.Timeout}, advice: advice{outbox: parts.Outbox}}
 	s.Run(s.step)
 	return parts
@@ -39,9 +39,9 @@ func (s *survey) step() (over bool) {
 			return s.succeed(earliest)
 		}
 	}
-	status = s.Sources.Step(sources.Demand{Preparing: true})
-	s.advice.pass(status.Warnings...)
-	if err := s.patience.judge(status, nil, false); err != nil {
+	stepped := s.Sources.Step(sources.Demand{Preparing: true})
+	s.advice.pass(stepped.Warnings...)
+	if err := s.patience.judge(stepped, nil, false); err != nil {
 		return s.fail(err)
 	}
 	return false

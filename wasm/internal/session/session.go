@@ -47,19 +47,28 @@ type Session struct {
 	timerAt int64
 }
 
-// New builds the parts for a sink that needs its ledgers in some order. Nothing happens until Run.
-func New(host Host, given *settings.Settings, recipients matching.Recipients, order span.Order) *Session {
+// Sink is what sets one kind of sink apart from another.
+type Sink struct {
+	Recipients matching.Recipients
+	// Order is the end of the wanted ledgers that it needs first.
+	Order span.Order
+	// GapPatience is for how many milliseconds ledgers must be lacking before it is told of a gap.
+	GapPatience int64
+}
+
+// New builds the parts for a sink. Nothing happens until Run.
+func New(host Host, given *settings.Settings, sink Sink) *Session {
 	var seed [8]byte
 	host.Random(seed[:])
 	pool := &event.Pool{}
 	s := &Session{host: host, Clock: clock.New(binary.LittleEndian.Uint64(seed[:])), Outbox: outbox.New(host.Deliver)}
 	s.Client = fetch.NewClient(host.Fetch, host.Cancel, s.Clock, given.Timeout)
 	s.Matching = matching.New(matching.Config{
-		Recipients: recipients,
+		Recipients: sink.Recipients,
 		Tags:       given.Tags,
 		Jobs:       given.Jobs,
 		Sequential: given.Sequential,
-		Order:      order,
+		Order:      sink.Order,
 		Pool:       pool,
 		RunJob:     host.RunJob,
 	})
@@ -70,16 +79,17 @@ func New(host Host, given *settings.Settings, recipients matching.Recipients, or
 		listed = append(listed, sources.Listed{Source: each.Kind.New(env), Label: each.Label})
 	}
 	s.Sources = sources.New(sources.Config{
-		Sources:    listed,
-		Client:     s.Client,
-		Clock:      s.Clock,
-		Secrets:    &given.Secrets,
-		Parts:      s.Matching,
-		Passphrase: given.Passphrase,
-		Order:      order,
-		Follows:    given.Range.Follow,
-		Sequential: given.Sequential,
-		Timeout:    given.Timeout,
+		Sources:     listed,
+		Client:      s.Client,
+		Clock:       s.Clock,
+		Secrets:     &given.Secrets,
+		Parts:       s.Matching,
+		Passphrase:  given.Passphrase,
+		Order:       sink.Order,
+		GapPatience: sink.GapPatience,
+		Follows:     given.Range.Follow,
+		Sequential:  given.Sequential,
+		Timeout:     given.Timeout,
 	})
 	return s
 }

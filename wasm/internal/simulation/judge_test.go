@@ -161,7 +161,7 @@ func (r *run) judge() (outcome string) {
 		if r.wasRefusedFromTheStart() {
 			return r.ended.Code
 		}
-		r.require(!r.follows() || r.ended.Code == "not_retained" || r.ended.Code == "missing_ledgers", "a fault ended a follow: %s: %s", r.ended.Code, r.ended.Message)
+		r.require(!r.follows() || r.endedAtAHole(), "a fault ended a follow: %s: %s", r.ended.Code, r.ended.Message)
 		r.require(r.hopeless() || r.gaveUpOnAFailingSpare() || r.metOnlyLaggingNodes(), "the scan failed, though every ledger had a source: %s: %s", r.ended.Code, r.ended.Message)
 		r.require(slices.Contains(r.fittingCodes(), r.ended.Code), "the scan failed with the wrong code: %s: %s", r.ended.Code, r.ended.Message)
 		return r.ended.Code
@@ -271,6 +271,15 @@ func (r *run) gaveUpOnAFailingSpare() bool {
 }
 
 func (s *schedule) follows() bool { return s.settings["follow"] == true }
+
+// endedAtAHole reports whether the run ended because no source holds some ledgers, which is the only good reason for a follow to.
+// Such a run no longer waits for a damaged pack before the hole, and names whichever comes first.
+func (r *run) endedAtAHole() bool {
+	if r.ended.Code != "bad_data" {
+		return r.ended.Code == "not_retained" || r.ended.Code == "missing_ledgers"
+	}
+	return slices.ContainsFunc(storesOf[*packsHost](r.schedule), func(h *packsHost) bool { return h.span.last+1 < r.retentionEdge() })
+}
 
 // wasRefusedFromTheStart allows for the promise that a wrong API key is told at once. A refusal before anything was read looks the same.
 func (r *run) wasRefusedFromTheStart() bool {

@@ -29,7 +29,7 @@ func TestSchedulesNoticeBugs(t *testing.T) {
 		"the oldest ledgers are believed at once":      {"sources/rpc/page.go", "if doubted.Empty() || sighted.Covers(doubted) {", "if true {"},
 		"a false tip is stored":                        {"sources/health/examiner.go", "	x.Chain.Reach(ledgers.To)\n", "	x.Chain.Reach(ledgers.To)\n	proved = append(proved, said.latest)\n"},
 		"a false tip is never taken back":              {"sources/health/examiner.go", "	if standing < x.tip.Ledger {", "	if false {"},
-		"a refusal that passes ends a scan":                      {"sources/health/condition.go", "!c.faltered && (neverIntroduced || neverServed)", "f.kind.isRefusal() || neverIntroduced && neverServed"},
+		"a refusal that passes ends a scan":            {"sources/health/condition.go", "c.refusals == undecided && (neverIntroduced || neverServed)", "f.kind.isRefusal() || neverIntroduced && neverServed"},
 		"an inbox credits an unmatched page":           {"inbox/recorder.go", "part.Batch.Counts.Seen > 0 && !matching.Of(part).Includes(r.number)", "part == nil"},
 		"an inbox is synced over a gap":                {"inbox/syncer.go", "case !now.gap.Empty() || s.starts.shortfall() != nil:", "case false:"},
 		"an inbox stores coverage before its payments": {"inbox/publisher.go", "\t\t\tpayment.Save(&write)\n", "\t\t\tpayment.Save(&p.book.Queued)\n"},

@@ -199,7 +199,7 @@ func TestAResetIsToldOnANodeThatGivesNoTimes(t *testing.T) {
 	s.node().noTimes = true
 	w, _ := s.syncedInbox()
 	s.reset(40)
-	w.reaches("failed", 10*second)
+	w.reaches("failed", 20*second)
 	s.require(w.summary.Error.Code == "chain_reset", "%+v", w.summary.Error)
 }
 

@@ -349,7 +349,7 @@ func TestATipThatOnlyOlderRepliesDenyIsForsakenByAFollowAlone(t *testing.T) {
 
 func laterChain(ledger uint32) int64 { return sourcetest.EvenClock(ledger) + 1e6 }
 
-func TestAResetMustBeSaidThreeTimes(t *testing.T) {
+func TestAResetMustLast(t *testing.T) {
 	a := node("a", 1, 100)
 	s := following(t, a)
 	s.next("a window")
@@ -365,11 +365,12 @@ func TestAResetMustBeSaidThreeTimes(t *testing.T) {
 	s.next("a read 1-10")
 	s.are("usable")
 
+	// A chain that has only just grown has not been reset.
 	a.CloseTime = laterChain
-	s.next("a window")
-	s.next("a window")
-	s.are("resting")
-	s.next("a window")
+	s.Wait(9 * second)
+	s.are("resting outage")
+	expect(t, s.Status().Disputed, false)
+	s.Wait(5 * second)
 	s.are("resting chain_reset")
 }
 
@@ -497,6 +498,6 @@ func TestAStartFarAheadIsWarnedOf(t *testing.T) {
 
 func TestOnlyFilesCountAsOlderHistory(t *testing.T) {
 	s := bounded(t, files("files", 50, 100), node("node", 10, 200))
-	expect(t, s.OlderHistory(51).EarliestLedger, 50)
-	expect(t, s.OlderHistory(50), nil)
+	expect(t, s.Extents().OlderHistory(51).EarliestLedger, 50)
+	expect(t, s.Extents().OlderHistory(50), nil)
 }

@@ -21,7 +21,6 @@ import (
 	"github.com/stealthscan/stealthscan/internal/span"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
-	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/chain"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/clock"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/dates"
@@ -54,6 +53,8 @@ type Config struct {
 	Follows bool
 	// Sequential fetches only what the sink awaits.
 	Sequential bool
+	// GapPatience is for how many milliseconds ledgers must be lacking before they are a gap.
+	GapPatience int64
 	// Timeout is the user's, in milliseconds. It scales the patience with a source that is slow.
 	Timeout int64
 }
@@ -124,7 +125,13 @@ func New(config Config) *Owner {
 		caller: caller,
 		asker:  asker,
 		planner: plan.New(plan.Config{
-			Caller: caller, Asker: asker, Parts: config.Parts, Order: config.Order, Follows: config.Follows, Sequential: config.Sequential,
+			Caller:      caller,
+			Asker:       asker,
+			Parts:       config.Parts,
+			Order:       config.Order,
+			Follows:     config.Follows,
+			Sequential:  config.Sequential,
+			GapPatience: config.GapPatience,
 		}),
 		poller:         poller{roster: roster, asker: asker, clock: config.Clock},
 		announcers:     announcers{roster: roster, asker: asker, clock: config.Clock},
@@ -211,9 +218,10 @@ func (o *Owner) send(kind requestKind, backlog plan.Backlog) (sent bool) {
 }
 
 // Status returns the status with the tip and the chain as they are now. The rest of it is as of the latest Step.
-func (o *Owner) Status() *Status {
-	examiner, status := o.caller.Examiner, &o.status
+func (o *Owner) Status() Status {
+	examiner := o.caller.Examiner
 	times := examiner.Chain.Times()
+	status := o.status
 	status.Fatal = o.caller.Fatal
 	status.Disputed = o.roster.Find((*health.Member).Disputed) != nil
 	status.Network = examiner.Chain.Passphrase()
@@ -222,9 +230,7 @@ func (o *Owner) Status() *Status {
 	status.FirstTime = times.First
 	status.LastTime = times.Last
 	status.Revision = 0
-	status.States = status.States[:0]
 	for _, m := range o.roster {
-		status.States = append(status.States, m.State())
 		if m.Readable() && !m.Traits().Live {
 			status.Revision += m.Facts().Windows
 		}
@@ -233,7 +239,12 @@ func (o *Owner) Status() *Status {
 }
 
 func (o *Owner) updateStatus(demand Demand) {
-	status := o.Status()
+	o.status = o.Status()
+	status := &o.status
+	status.States = status.States[:0]
+	for _, m := range o.roster {
+		status.States = append(status.States, m.State())
+	}
 	report := o.planner.Report(status.Gaps)
 	datesOutage := o.Dates.TakeOutage()
 	var tipOutage health.Outage
@@ -325,26 +336,5 @@ func (o *Owner) Listing() []byte { return o.roster[0].Facts().Listing }
 // HasNode reports whether any source keeps a window of the newest ledgers, whatever its health.
 func (o *Owner) HasNode() bool { return o.roster.Find(health.IsLive) != nil }
 
-// UnknownEnd returns the warning that the source which should give the tip was not found, or nil.
-func (o *Owner) UnknownEnd() *fault.Warning {
-	m := o.roster.UnlocatedTip()
-	if m == nil {
-		return nil
-	}
-	return &fault.Warning{Code: fault.SourceSkipped, Source: m.Label,
-		Message: "probing found no ledger in " + m.Label + ", so none after " + text.Int(o.status.Tip) + " is known"}
-}
-
-// OlderHistory returns the warning that a lasting source goes back further than a checkpoint's first ledger, or nil.
-func (o *Owner) OlderHistory(first uint32) *fault.Warning {
-	older := o.roster.Best(func(m *health.Member) bool {
-		oldest := m.Facts().Oldest.Ledger
-		return !m.Traits().Live && oldest != 0 && oldest < first
-	})
-	if older == nil {
-		return nil
-	}
-	oldest := older.Facts().Oldest.Ledger
-	return &fault.Warning{Code: fault.OlderHistory, Source: older.Label, EarliestLedger: oldest, Message: older.Traits().Noun + " go back to ledger " +
-		text.Int(oldest) + ", but the checkpoint covers only those from " + text.Int(first) + " on. To find earlier payments, scan with a new checkpoint"}
-}
+// Extents returns what the sources say of their ends, for a sink to compare with its range.
+func (o *Owner) Extents() Extents { return Extents{roster: o.roster} }

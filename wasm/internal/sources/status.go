@@ -94,13 +94,12 @@ func (s *Status) NewestTime(own event.Mark, lastCovered uint32) event.Mark {
 
 // StartAhead returns the warning for a first ledger that will be long in coming, or nil.
 func (s *Status) StartAhead(from uint32) *fault.Warning {
-	const ledgerTime = 5000
 	if s.Tip == 0 || from <= s.Tip+chain.TenMinutes {
 		return nil
 	}
 	ahead := from - s.Tip
 	warning := &fault.Warning{Code: fault.StartAhead, Message: "ledger " + text.Int(from) + " is " + text.Int(ahead) + " ledgers after the latest, " +
-		text.Int(s.Tip) + ", so it will close in about " + text.Duration(int64(ahead)*ledgerTime) + ". Waiting for it"}
+		text.Int(s.Tip) + ", so it will close in about " + text.Duration(1000*chain.UsualPace*int64(ahead)) + ". Waiting for it"}
 	if text.LooksLikeDate(from) {
 		warning.Remedy = fault.WriteDate
 	}

@@ -12,8 +12,12 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
 )
 
-// TenMinutes is about how many ledgers close in that time.
-const TenMinutes = 120
+const (
+	// UsualPace is the seconds between two ledgers.
+	UsualPace = 5
+	// TenMinutes is about how many ledgers close in that time.
+	TenMinutes = 600 / UsualPace
+)
 
 // Chain is what can be relied on. No reply gets into it until it has been checked against the rest.
 type Chain struct {

@@ -99,6 +99,20 @@ func exceeds(mark, bound event.Mark) bool {
 	return bound.Time != 0 && mark.Ledger <= bound.Ledger && mark.Time > bound.Time+2*slack
 }
 
+// Vouch compares what two replies said of the same end of a node's window. If they are close
+// together, it returns the earlier: were one reply false, that would still be right to within the slack. Otherwise it returns zero.
+func Vouch(one, other event.Mark) event.Mark {
+	lower, upper := one, other
+	if other.Ledger < one.Ledger {
+		lower, upper = other, one
+	}
+	seconds := upper.Time - lower.Time
+	if lower.Time == 0 || upper.Ledger > lower.Ledger+Skew || seconds < 0 || seconds > slack {
+		return event.Mark{}
+	}
+	return lower
+}
+
 // Vet sorts a stored close time into one that can be trusted, and a bound. One of the two is zero.
 //
 // Version 0.2 and those before it stored the time of whichever tip a reply had named, which may have been false.

@@ -12,8 +12,8 @@ type Tip struct {
 	// Ledger is zero until a source has named one.
 	Ledger uint32
 
-	// claimedFor is the Unix time by which Ledger is said to have closed: its close time, or that of the reply if that is earlier.
-	claimedFor int64
+	// closedAt is the close time that came with Ledger, or zero. namedAt is when that reply came. Both are Unix seconds.
+	closedAt, namedAt int64
 	// denials counts the replies that have named a lower tip since one named this. The first came at deniedAt, by the core's clock.
 	denials  int
 	deniedAt int64
@@ -23,10 +23,8 @@ type Tip struct {
 func (t *Tip) Affirm(latest event.Mark, wall int64) {
 	if latest.Ledger > t.Ledger {
 		t.Ledger = latest.Ledger
-		t.claimedFor = wall / 1000
-		if latest.Time != 0 {
-			t.claimedFor = min(t.claimedFor, latest.Time)
-		}
+		t.closedAt = latest.Time
+		t.namedAt = wall / 1000
 	}
 	t.denials = 0
 }
@@ -41,9 +39,18 @@ func (t *Tip) Deny(now int64) {
 
 // IsDisprovedBy reports whether a lower tip shows this one to be false: it is well below, and yet
 // closed no earlier than this one is said to have. A node that is behind gives an earlier time.
-func (t *Tip) IsDisprovedBy(latest event.Mark) bool {
+func (t *Tip) IsDisprovedBy(latest event.Mark, wall int64) bool {
 	const enoughDenials = 3
-	return t.denials >= enoughDenials && latest.Ledger+Skew < t.Ledger && latest.Time >= t.claimedFor
+	if t.denials < enoughDenials || latest.Ledger+Skew >= t.Ledger {
+		return false
+	}
+	if t.closedAt != 0 && latest.Time >= t.closedAt {
+		return true
+	}
+	// A false tip may come with no time, or with one that is yet to come. Our own clock stands in for that,
+	// unless it is slow: by a slow clock, a node that is behind would seem to be up to date.
+	clockIsSlow := latest.Time > wall/1000+UsualPace
+	return latest.Time >= t.namedAt && !clockIsSlow
 }
 
 // IsForsaken reports whether every reply has denied the tip for so long that it is not worth waiting for.

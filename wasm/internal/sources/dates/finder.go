@@ -8,6 +8,7 @@ import (
 
 	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/chain"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/clock"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/health"
 )
@@ -252,5 +253,5 @@ func Extrapolate(from event.Mark, ledger uint32) int64 {
 	if from.Time == 0 {
 		return 0
 	}
-	return from.Time + usualPace*(int64(ledger)-int64(from.Ledger))
+	return from.Time + chain.UsualPace*(int64(ledger)-int64(from.Ledger))
 }

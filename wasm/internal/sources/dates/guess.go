@@ -1,9 +1,10 @@
 package dates
 
-import "slices"
+import (
+	"slices"
 
-// usualPace is the seconds between two ledgers.
-const usualPace = 5
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/chain"
+)
 
 // nextProbe returns the ledger to probe next in the search for a time, or zero if no probe is worth making.
 // The source ends at latest, and its answers are not worth getting closer together than grain.
@@ -51,7 +52,7 @@ func nextProbe(time int64, b bracket, latest, grain uint32, probes []probe) uint
 	// Only a later close time is known. To land before the time, the probe steps back
 	// a ninth further than the usual pace suggests, and twice as far with each probe.
 	const mostDoublings = 24
-	distance := 10*(b.above.Time-time)/(9*usualPace) + 1
+	distance := 10*(b.above.Time-time)/(9*chain.UsualPace) + 1
 	back := distance << min(len(probes), mostDoublings)
 	return uint32(max(int64(ceiling)-back, 1))
 }
@@ -66,7 +67,7 @@ func interpolate(time int64, b bracket, ceiling, grain uint32, overshoots, probe
 	room := int64(ceiling - b.below.Ledger)
 	// A probe within margin of either end would tell little that is new.
 	margin := max(int64(grain)*3/8, 1)
-	ahead := (time - b.below.Time) / usualPace
+	ahead := (time - b.below.Time) / chain.UsualPace
 	switch {
 	case probes >= crawling && probes%2 == 0:
 		ahead = room / 2

@@ -79,7 +79,13 @@ func (s *Settler) Settle() (*Range, *fault.Error) {
 	if held := s.alreadyHeld(); held != nil {
 		return held, nil
 	}
-	settled, err := s.settle()
+	return s.conclude(s.settle())
+}
+
+// SettleEnd is Settle for a range that has begun at a ledger, and whose end was settled by a tip that has proved stale.
+func (s *Settler) SettleEnd(from uint32) (*Range, *fault.Error) { return s.conclude(s.endFrom(from)) }
+
+func (s *Settler) conclude(settled *Range, err *fault.Error) (*Range, *fault.Error) {
 	if settled == nil && err == nil {
 		s.finder.awaitProbe()
 		return nil, nil

@@ -108,10 +108,10 @@ func TestSeveralSources(t *testing.T) {
 		"an archive, which is probed":      {dates.Request{Earliest: true}, sources{node("a", 100, 200), archive("b", 7, 150)}, "7-200, keep from 7", 0},
 		"a silent spare gets a short wait": {dates.Request{From: 120}, sources{node("a", 100, 200), silent(node("b", 100, 200))}, "120-200", 2000},
 		"a start makes files optional":     {dates.Request{From: 120}, sources{node("a", 100, 200), refusing(files("b", 10, 150))}, "120-200", 0},
-		"no start, and files that refuse":  {dates.Request{}, sources{node("a", 100, 200), refusing(files("b", 10, 150))}, fault.Refused, 0},
+		"no start, and files that refuse":  {dates.Request{}, sources{node("a", 100, 200), refusing(files("b", 10, 150))}, fault.Refused, 1800},
 		"no start, and silent files":       {dates.Request{}, sources{node("a", 100, 200), silent(files("b", 10, 150))}, "waiting", 0},
 		"no start, and a mirror":           {dates.Request{}, sources{files("a", 10, 150), refusing(files("b", 10, 150))}, "10-150, keep from 10", 0},
-		"only the freshest gives the end":  {dates.Request{From: 20}, sources{refusing(node("a", 100, 200)), files("b", 10, 150)}, fault.Refused, 0},
+		"only the freshest gives the end":  {dates.Request{From: 20}, sources{refusing(node("a", 100, 200)), files("b", 10, 150)}, fault.Refused, 1800},
 		"old files do not reach a date":    {dates.Request{From: 20, ToTime: at(151)}, sources{files("a", 10, 150)}, fault.MissingLedgers, 0},
 		"empty files":                      {dates.Request{}, sources{files("a", 0, 0)}, fault.MissingLedgers, 0},
 		"what is stored needs no source": {

@@ -89,7 +89,6 @@ func (a *Asker) Tend(m *Member) {
 		a.beginIntroduction(m)
 	case !m.Readable():
 	case m.testimony.contradicted:
-		m.testimony.contradicted = false
 		a.AskWindow(m)
 	case a.needsProbe(m):
 		a.probe(m)

@@ -1,13 +1,11 @@
 package health
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/stealthscan/stealthscan/internal/mask"
 	"github.com/stealthscan/stealthscan/internal/span"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
-	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/clock"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/fetch"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/source"
@@ -150,7 +148,7 @@ func (c *Caller) judgeTrouble(call Call, outcome *source.Outcome, end fetch.Endi
 	if trouble.Load >= fetch.Overloaded {
 		m.Endpoint.HeedRetryAfter(call.Request)
 	}
-	why := c.explain(m, trouble)
+	why := c.wording().explain(m, trouble)
 	if trouble.Cure == source.Early || trouble.Cure == source.Absent && call.Purpose == ReadingNew {
 		c.postpone(call, why)
 		return Failed
@@ -242,21 +240,30 @@ func (c *Caller) object(m *Member, objected *objection, startedAt int64) {
 	kind := objected.kind
 	// A server that is only used for lookups can end nothing, and a member that has fitted before shows that the options are right.
 	isAside := !slices.Contains(c.Roster, m)
-	if isAside || kind == misfit && m.condition.acquaintance >= introduced {
+	hasFitted := kind == misfit && m.condition.acquaintance >= introduced
+	switch {
+	case isAside || hasFitted:
 		kind = misrouting
+	case c.Examiner.outweighs(objected):
+		kind = aberration
 	}
 	c.fail(m, kind, objected.why, startedAt)
+	// The witness may be the one that is wrong, so its word counts only if it has repeated it since the last objection.
+	isUpheld := true
 	if witness := objected.witness; witness != nil && witness != m {
+		isUpheld = !witness.testimony.contradicted
 		witness.testimony.contradicted = true
 	}
-	if m.Disputed() && m.condition.disputes >= disputesToBelieve && c.Fatal == nil {
+	if isUpheld && m.Disputed() && m.condition.disputes >= disputesToBelieve && c.Fatal == nil {
 		c.Fatal = objected.verdict
 	}
 }
 
+func (c *Caller) wording() wording { return wording{secrets: c.Secrets, clock: c.Clock} }
+
 // notice keeps a source's warning, unless it has given the same before.
 func (c *Caller) notice(m *Member, w *fault.Warning) {
-	described := c.describe(m, source.Trouble{Cause: w.Message, Said: w.Said})
+	described := c.wording().describe(m, source.Trouble{Cause: w.Message, Said: w.Said})
 	w.Message = described.Message
 	w.Source = described.Source
 	w.Said = described.Said
@@ -268,53 +275,4 @@ func (c *Caller) Note(w *fault.Warning) {
 	if !slices.ContainsFunc(c.Notices, w.HasSubjectOf) {
 		c.Notices = append(c.Notices, w)
 	}
-}
-
-// explain words a trouble. One that names more than a stall gets its code and its advice.
-func (c *Caller) explain(m *Member, t source.Trouble) *fault.Error {
-	err := c.describe(m, t)
-	if pause := m.Endpoint.PausedUntil() - c.Clock.Now(); pause >= fetch.LongestPause {
-		err.Message += ", and it asks us to wait an hour or more"
-	} else if pause > 0 {
-		err.Message += ", and it asks us to wait " + text.Duration(pause)
-	}
-
-	const repair = "Repair the source, or use another"
-	var code, advice string
-	switch t.Cure {
-	case source.Refuse:
-		code = fault.Refused
-	case source.Misfit:
-		code = fault.InvalidArgument
-	case source.Absent:
-		code, advice = fault.MissingLedgers, repair
-	case source.Damaged, source.Oversized:
-		code, advice = fault.BadData, repair
-	default:
-		return err
-	}
-	err.Code = cmp.Or(t.Code, code)
-	err.Remedy = t.Remedy
-	if advice = cmp.Or(t.Advice, advice); advice != "" {
-		err.Message += ". " + advice
-	}
-	return err
-}
-
-// describe is the one place where a server's or a host's words get into a message.
-func (c *Caller) describe(m *Member, t source.Trouble) *fault.Error {
-	err := &fault.Error{Source: m.Label, Message: m.Label}
-	if t.Cause != "" {
-		err.Message += ": " + t.Cause
-	}
-	switch {
-	case t.Said != "":
-		quoted := c.Secrets.Quote(t.Said)
-		err.Said = quoted[1 : len(quoted)-1]
-		err.Message += " " + quoted
-	case t.Account != "":
-		err.Said = c.Secrets.Clean(t.Account)
-		err.Message += ": " + err.Said
-	}
-	return err
 }

@@ -31,6 +31,8 @@ const (
 	refusal
 	// misrouting is a refusal by which the source may not be the server that was meant, so that its network must be asked for again.
 	misrouting
+	// aberration is a misfit or a contradiction that other evidence outweighs, so that it can end nothing.
+	aberration
 	// misfit is an answer that the source is on another network, or is not for these contracts.
 	misfit
 	// contradiction is close times that cannot be of the chain that we know.
@@ -60,6 +62,24 @@ const (
 	introduced
 	served
 )
+
+// refusals is what a source's refusals are taken to mean.
+type refusals uint8
+
+const (
+	undecided refusals = iota
+	// rejection means that it has refused from the start, which looks like a mistake in the options, such as a wrong API key.
+	rejection
+	// amidOutages means that it has failed in other ways too, so that a refusal is one more outage. This state is final.
+	amidOutages
+)
+
+// reopen takes back the verdict of a rejection.
+func (r *refusals) reopen() {
+	if *r == rejection {
+		*r = undecided
+	}
+}
 
 const (
 	// failuresToRest is how many failures in a row send a source to rest.
@@ -95,11 +115,8 @@ type condition struct {
 
 	// spell is the run of bad times that the source is in, or nil. An introduction does not end it,
 	// since a node may answer questions from a cache while it can serve no page.
-	spell *spell
-	// faltered is set once the source has failed in any other way than by refusing.
-	faltered bool
-	// rejects is set while its refusals look like a mistake in the options, and not like an outage.
-	rejects bool
+	spell    *spell
+	refusals refusals
 	// summoned is set from when a user asks for a fresh try until that try has ended.
 	summoned bool
 	// disputes counts the misfits and contradictions since it last served a page. The last was at disputedAt.
@@ -122,6 +139,12 @@ func (c *condition) readable() bool { return c.state == Usable || c.state == Str
 // down reports whether the source has been sent to rest, and has not been introduced since.
 func (c *condition) down() bool { return !c.readable() && c.spell != nil && c.spell.rests > 0 }
 
+// insists reports whether the source has failed through a few seconds of rests.
+func (c *condition) insists() bool {
+	const enoughRests = 10
+	return c.spell != nil && c.spell.rests >= enoughRests
+}
+
 // disputed reports whether the source's last word was a misfit or a contradiction, so that it is being asked again.
 func (c *condition) disputed() bool { return c.latest.kind == misfit || c.latest.kind == contradiction }
 
@@ -138,7 +161,9 @@ func (c *condition) fail(f failure, clock *clock.Clock) {
 	}
 	c.latest = f
 	c.summoned = false
-	c.faltered = c.faltered || !f.kind.isRefusal()
+	if !f.kind.isRefusal() {
+		c.refusals = amidOutages
+	}
 	if counts {
 		c.failures++
 		c.failedAt = clock.Now()
@@ -195,7 +220,10 @@ func (c *condition) rest(f failure, clock *clock.Clock) {
 	// A source has refused from the start if it never introduced itself, or did so each time only to refuse the first page.
 	neverIntroduced := c.acquaintance < introduced
 	neverServed := c.acquaintance < served && c.spell.rests >= 2 && c.spell.falseStarts == c.spell.rests
-	c.rejects = !c.faltered && (neverIntroduced || neverServed)
+	c.refusals.reopen()
+	if c.refusals == undecided && (neverIntroduced || neverServed) {
+		c.refusals = rejection
+	}
 
 	c.state = Resting
 	c.restUntil = max(c.nextTryAt(c.spell.since, clock), f.pausedUntil)
@@ -218,7 +246,7 @@ func (c *condition) summon(now int64) {
 	if c.down() && c.latest.pausedUntil <= now {
 		c.shortenRest()
 		c.summoned = true
-		c.rejects = false
+		c.refusals.reopen()
 	}
 }
 
@@ -264,5 +292,5 @@ func (c *condition) recover() {
 	c.failures = 0
 	c.benchedUntil = 0
 	c.summoned = false
-	c.rejects = false
+	c.refusals.reopen()
 }

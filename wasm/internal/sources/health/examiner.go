@@ -25,11 +25,13 @@ type Examiner struct {
 	tip    chain.Tip
 	// follows lets a tip be forsaken. A bounded scan would then succeed short of a tip that may be true.
 	follows bool
+	// grewAt is when a page last proved a ledger that was newer than any before, or clock.Never if none has.
+	grewAt int64
 }
 
 // NewExaminer returns the examiner of some members, for work that follows the chain or not.
-func NewExaminer(known *chain.Chain, roster Roster, clock *clock.Clock, follows bool) *Examiner {
-	return &Examiner{Chain: known, roster: roster, clock: clock, follows: follows}
+func NewExaminer(known *chain.Chain, roster Roster, time *clock.Clock, follows bool) *Examiner {
+	return &Examiner{Chain: known, roster: roster, clock: time, follows: follows, grewAt: clock.Never}
 }
 
 // Tip returns the newest ledger that a member has named and that has not been taken back, or zero.
@@ -71,6 +73,16 @@ type objection struct {
 	witness *Member
 }
 
+// outweighs reports whether the chain that is being followed shows an objection to be a fault of its member alone.
+func (x *Examiner) outweighs(objected *objection) bool {
+	// A reset ends the old chain, so there has been none while that still grows. A ledger may be late, hence two ledgers' time.
+	const stillGrowing = 2 * 1000 * chain.UsualPace
+	if !x.follows || x.grewAt == clock.Never {
+		return false
+	}
+	return objected.kind == misfit || x.clock.Now()-x.grewAt < stillGrowing
+}
+
 // examine checks a member's facts, and some close times from its latest reply. It takes them in unless it objects.
 func (x *Examiner) examine(m *Member, times []event.Mark) *objection {
 	if objected := x.checkNetwork(m); objected != nil {
@@ -79,6 +91,9 @@ func (x *Examiner) examine(m *Member, times []event.Mark) *objection {
 	facts, said := m.Facts(), &m.testimony
 	hasNewWindow := facts.Windows != said.windows
 	said.windows = facts.Windows
+	if hasNewWindow {
+		said.contradicted = false
+	}
 	if objected := x.checkTimes(m, times, hasNewWindow); objected != nil {
 		*said = testimony{windows: said.windows, network: said.network}
 		return objected
@@ -150,30 +165,20 @@ func (x *Examiner) takeWindow(m *Member) {
 		x.Chain.Trust(facts.Times...)
 		return
 	}
-	if vouched := lowerTip(said.latest, facts.Latest); vouched.Time != 0 {
+	if vouched := chain.Vouch(said.latest, facts.Latest); vouched.Time != 0 {
 		said.vouched = vouched
-		// Two windows agree, so the oldest ledger's time can show a reset that comes before any page has proved another.
-		x.Chain.Trust(said.oldest)
 	}
+	// The oldest ledger's time can show a reset that comes before any page has proved another.
+	x.Chain.Trust(chain.Vouch(said.oldest, facts.Oldest))
 	if said.unproved.Time == 0 || said.unproved.Ledger > x.tip.Ledger {
 		said.unproved = said.vouched
 	}
 	said.oldest = facts.Oldest
 	said.latest = facts.Latest
 	x.noteLag(m)
-}
-
-// lowerTip returns the lower of a node's last two tips, if the other bears it out. It returns zero otherwise.
-func lowerTip(earlier, later event.Mark) event.Mark {
-	const slowestPace, slack = 10, 60
-	if later.Ledger < earlier.Ledger {
-		return later
+	if !m.Behind() {
+		m.reach.note(facts.Oldest.Ledger)
 	}
-	// The chain reaches a false tip too in the end, but it takes longer than the ledgers between the two can explain.
-	if later.Time-earlier.Time > slowestPace*int64(later.Ledger-earlier.Ledger)+slack {
-		return event.Mark{}
-	}
-	return earlier
 }
 
 // moveTip raises the tip to a member's latest ledger, or takes the tip back if it has been denied enough.
@@ -190,7 +195,7 @@ func (x *Examiner) moveTip(m *Member) {
 		return
 	}
 	x.tip.Deny(x.clock.Now())
-	if !x.tip.IsDisprovedBy(latest) && !(x.follows && x.tip.IsForsaken(x.clock.Now())) {
+	if !x.tip.IsDisprovedBy(latest, x.clock.Wall()) && !(x.follows && x.tip.IsForsaken(x.clock.Now())) {
 		return
 	}
 	// What another member still claims stands until that one has been asked.
@@ -228,6 +233,9 @@ func (x *Examiner) takePage(m *Member, ledgers span.Span, times []event.Mark) []
 				proved = append(proved, mark)
 			}
 		}
+	}
+	if ledgers.To > x.Chain.Reached() {
+		x.grewAt = x.clock.Now()
 	}
 	x.Chain.Reach(ledgers.To)
 	x.Chain.Trust(proved...)

@@ -3,6 +3,7 @@ package health
 import (
 	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/chain"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/fetch"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/source"
 )
@@ -22,6 +23,21 @@ type Member struct {
 	describedBy int
 	// firstLatest is its latest ledger when it was first introduced.
 	firstLatest uint32
+	reach       reach
+}
+
+// reach is how far back a node has said that its window goes. One URL may stand for nodes that keep more and less.
+type reach struct {
+	// first is the oldest ledger of its first window, and furthest the oldest of any. Both are zero until it has given one.
+	first, furthest uint32
+}
+
+func (r *reach) note(oldest uint32) {
+	if r.first == 0 {
+		r.first = oldest
+		r.furthest = oldest
+	}
+	r.furthest = min(r.furthest, oldest)
 }
 
 // testimony is what a member has said of the chain, as far as it has been checked.
@@ -34,9 +50,9 @@ type testimony struct {
 
 	// oldest and latest are the last window, which the next must agree with. They are zero after a contradiction.
 	oldest, latest event.Mark
-	// contradicted is set from when another member contradicts that window until this one is asked for it again.
+	// contradicted is set from when another member contradicts that window until this one has given another.
 	contradicted bool
-	// vouched is the lower of its last two tips. One false reply cannot make it too high.
+	// vouched is the latest tip that two replies in a row have borne out.
 	vouched event.Mark
 	// unproved is the earliest such tip that no page has covered yet.
 	unproved event.Mark
@@ -60,7 +76,7 @@ type lag struct {
 	since, recheckAt int64
 }
 
-// State returns its health.
+// State returns its health. A member whose requests succeed is still Struggling while it is behind.
 func (m *Member) State() State {
 	if m.condition.state == Usable && m.Behind() {
 		return Struggling
@@ -105,6 +121,14 @@ func (m *Member) IsNew(ledger uint32) bool {
 	return m.firstLatest != 0 && m.firstLatest < ledger && ledger <= m.Facts().Latest.Ledger
 }
 
+// Understated returns the oldest ledger that a node has claimed, if its first window began well after that. It returns zero otherwise.
+func (m *Member) Understated() uint32 {
+	if m.reach.furthest+chain.TenMinutes >= m.reach.first {
+		return 0
+	}
+	return m.reach.furthest
+}
+
 // Vouched returns a close time near its tip that two replies agree on, or zero.
 func (m *Member) Vouched() event.Mark { return m.testimony.vouched }
 
@@ -123,7 +147,7 @@ func (m *Member) Outage() Outage {
 	c := &m.condition
 	switch {
 	case c.latest.why != nil:
-		return Outage{Cause: c.latest.why, Since: c.spell.since, ResumesAt: m.Endpoint.PausedUntil(), Rejected: c.rejects}
+		return Outage{Cause: c.latest.why, Since: c.spell.since, ResumesAt: m.Endpoint.PausedUntil(), Rejected: c.refusals == rejection}
 	case m.Behind():
 		return Outage{Cause: m.testimony.lag.why, Since: m.testimony.lag.since}
 	}

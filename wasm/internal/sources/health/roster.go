@@ -78,12 +78,15 @@ func (r Roster) UnlocatedTip() *Member {
 // OutageOf returns the outage of something that any one of the members that fit could give.
 // There is none while one of them is Usable or has yet to fail, or if none fits.
 func (r Roster) OutageOf(fits func(*Member) bool) Outage {
+	// While another source works, the options are not all wrong, and a refusal gets a moment to pass.
+	allAreDown := r.Find(func(m *Member) bool { return !m.Down() }) == nil
 	var all Outage
 	for _, m := range r {
 		if !fits(m) {
 			continue
 		}
 		own := m.Outage()
+		own.Rejected = own.Rejected && (allAreDown || m.condition.insists())
 		switch {
 		case own.Cause == nil:
 			return Outage{}

@@ -108,7 +108,6 @@ func (l *lake) takeOpened(result *wire.LakeResult) source.Outcome {
 		return source.Outcome{Trouble: malformed}
 	}
 	l.ledgersPerObject = min(result.LedgersPerObject, eventid.MaxLedger)
-	l.facts.NetworkSettled = true
 	l.facts.Network = result.Passphrase
 	l.facts.Described = !l.env.NeedsEnd
 	if l.facts.Described {

@@ -82,7 +82,7 @@ func announcementIn(ledger uint32) wire.LakeEvent {
 
 func TestWithAnEndGivenOpeningIsEnough(t *testing.T) {
 	h := newHost(t, source.Env{})
-	if got, facts := h.open("net", 64), h.Facts(); len(got.Next) != 0 || !facts.Described || !facts.NetworkSettled || facts.Network != "net" {
+	if got, facts := h.open("net", 64), h.Facts(); len(got.Next) != 0 || !facts.Described || facts.Network != "net" {
 		t.Errorf("got %+v and %+v", got, facts)
 	}
 	h.wantHeld(0, eventid.MaxLedger)

@@ -85,11 +85,10 @@ func (p *packs) takeManifest(data []byte) source.Trouble {
 	}
 	p.manifest = manifest
 	p.facts = source.Facts{
-		Described:      true,
-		NetworkSettled: true,
-		Network:        manifest.Network,
-		Times:          manifest.Times,
-		Windows:        p.facts.Windows + 1,
+		Described: true,
+		Network:   manifest.Network,
+		Times:     manifest.Times,
+		Windows:   p.facts.Windows + 1,
 	}
 	if p.env.KeepsListing {
 		p.facts.Listing = data

@@ -70,7 +70,7 @@ func TestTheManifestGivesTheFactsWithOrWithoutAByteOrderMark(t *testing.T) {
 			t.Errorf("asked for %s by method %d", call.Payload, call.Method)
 		}
 		got, facts := serve(call, append([]byte(mark), sample(t, pack.ManifestName)...)), p.Facts()
-		if got.Trouble.Cure != source.None || !facts.Described || !facts.NetworkSettled || facts.Network != "stealthscan devnet ; synthetic" ||
+		if got.Trouble.Cure != source.None || !facts.Described || facts.Network != "stealthscan devnet ; synthetic" ||
 			facts.Oldest.Ledger != 100 || facts.Latest.Ledger != 249 || len(facts.Times) != 2 {
 			t.Errorf("after %q: %+v, and %+v", mark, got.Trouble, facts)
 		}

@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"slices"
-
 	"github.com/stealthscan/stealthscan/internal/span"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/clock"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/health"
@@ -41,7 +39,7 @@ func (c *chooser) choose(t *task, ledger uint32, horizon source.Horizon) choice 
 		if hold <= source.Slipping {
 			holders++
 		}
-		if merit := c.meritOf(m, hold, t); best.member == nil || slices.Compare(merit[:], bestMerit[:]) < 0 {
+		if merit := c.meritOf(m, hold, t); best.member == nil || merit.beats(bestMerit) {
 			best.member = m
 			bestMerit = merit
 		}
@@ -63,36 +61,77 @@ func (c *chooser) share(t *task, m *health.Member, piece span.Span, order span.O
 	return piece
 }
 
-// merit compares the members that have a ledger, field by field. Lower is better.
-type merit [5]int64
+// prospect is how likely a member is to give a ledger.
+type prospect uint8
 
-// The first field of a merit is how likely the member is to give the ledger.
 const (
-	likely = iota
+	likely prospect = iota
 	mayDropIt
 	doubtful
 	hasDroppedIt
 )
 
-func (c *chooser) meritOf(m *health.Member, hold source.Hold, t *task) merit {
-	benched := max(m.BenchedUntil()-c.clock.Now(), 0)
-	cost := int64(m.Traits().Cost)
-	if t.priority == Urgent && m.Traits().Live {
-		cost = -1 // a few ledgers come sooner than the file that holds them
+// merit ranks the members that have a ledger. Its fields count in this order, and lower is better.
+type merit struct {
+	prospect prospect
+	// turn and turnAt are zero unless the member is doubtful. Doubtful members take turns, whatever they cost.
+	turn   int
+	turnAt int64
+	cost   int
+	// standing is upToDate, lagging or benched, or the last two together.
+	standing   int
+	benchedFor int64
+}
+
+const (
+	upToDate = iota
+	lagging
+	benched
+)
+
+func (m merit) beats(other merit) bool {
+	switch {
+	case m.prospect != other.prospect:
+		return m.prospect < other.prospect
+	case m.turn != other.turn:
+		return m.turn < other.turn
+	case m.turnAt != other.turnAt:
+		return m.turnAt < other.turnAt
+	case m.cost != other.cost:
+		return m.cost < other.cost
+	case m.standing != other.standing:
+		return m.standing < other.standing
 	}
-	// One failure is no reason to turn to a dearer member, but several are. Doubtful members then take turns.
-	turn := int64(t.StrikesAt(m) / health.Strikes)
+	return m.benchedFor < other.benchedFor
+}
+
+func (c *chooser) meritOf(m *health.Member, hold source.Hold, t *task) merit {
+	own := merit{cost: int(m.Traits().Cost), standing: upToDate, benchedFor: max(m.BenchedUntil()-c.clock.Now(), 0)}
+	if t.priority == Urgent && m.Traits().Live {
+		own.cost = -1 // a few ledgers come sooner than the file that holds them
+	}
+	if own.benchedFor > 0 {
+		own.standing = benched
+	}
+	// One failure is no reason to turn to a dearer member, but several are.
+	turn := t.StrikesAt(m) / health.Strikes
 	switch {
 	case hold == source.JustDropped:
-		return merit{hasDroppedIt, cost, min(benched, 1), 0, benched}
+		own.prospect = hasDroppedIt
 	case hold == source.Unclosed: // it may have caught up while the others were failing
-		return merit{doubtful, turn + 1, benched, cost}
+		own.awaitTurn(turn + 1)
 	case turn > 0:
-		return merit{doubtful, turn, benched, cost}
+		own.awaitTurn(turn)
 	case hold == source.Slipping:
-		return merit{mayDropIt, cost, min(benched, 1), 0, benched}
+		own.prospect = mayDropIt
 	case hold == source.Lagging:
-		return merit{likely, cost, min(benched, 1), 1, benched}
+		own.standing += lagging
 	}
-	return merit{likely, cost, min(benched, 1), 0, benched}
+	return own
+}
+
+func (m *merit) awaitTurn(turn int) {
+	m.prospect = doubtful
+	m.turn = turn
+	m.turnAt = m.benchedFor
 }

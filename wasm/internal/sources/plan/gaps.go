@@ -46,6 +46,8 @@ type gaps struct {
 	noticed, confirmed span.Set
 	// askedAfter counts the asker's requests up to the latest asking.
 	askedAfter int
+	// patience is the time between a first asking and a last. lastAskingAt is when that is due, or zero if none is.
+	patience, lastAskingAt int64
 	// retryAt is when the gaps are next tried, and pause the time before that.
 	retryAt, pause int64
 }
@@ -97,6 +99,10 @@ func (g *gaps) confirm(ledgers span.Span) bool {
 	if !overlaps(g.noticed, ledgers) {
 		g.noticed = g.noticed.With(ledgers)
 		g.askedAfter = g.asker.Sent
+		if g.patience > 0 {
+			g.lastAskingAt = g.clock.Now() + g.patience
+			g.clock.Await(g.lastAskingAt)
+		}
 	}
 	allAnswered := true
 	for _, m := range g.roster {
@@ -106,10 +112,21 @@ func (g *gaps) confirm(ledgers span.Span) bool {
 			allAnswered = false
 		}
 	}
-	if allAnswered {
-		g.confirmed = g.noticed
+	if !allAnswered || g.lastAskingAt != 0 {
+		return false
 	}
-	return allAnswered
+	g.confirmed = g.noticed
+	return true
+}
+
+// askAgainIfDue begins the last asking, and reports whether it did.
+func (g *gaps) askAgainIfDue() bool {
+	if g.lastAskingAt == 0 || !g.clock.Await(g.lastAskingAt) {
+		return false
+	}
+	g.lastAskingAt = 0
+	g.askedAfter = g.asker.Sent
+	return true
 }
 
 func overlaps(set span.Set, ledgers span.Span) bool { return set.Lacks(ledgers).Len() < ledgers.Len() }

@@ -27,6 +27,8 @@ type Config struct {
 	Follows bool
 	// Sequential fetches only what the sink awaits.
 	Sequential bool
+	// GapPatience is for how many milliseconds ledgers must be lacking before they are a gap. At zero, asking again is enough.
+	GapPatience int64
 }
 
 // Planner plans the requests for announcements.
@@ -66,7 +68,7 @@ func New(config Config) *Planner {
 	return &Planner{
 		config:  config,
 		chooser: chooser{holdings: held, clock: caller.Clock},
-		gaps:    gaps{holdings: held, asker: config.Asker, clock: caller.Clock},
+		gaps:    gaps{holdings: held, asker: config.Asker, clock: caller.Clock, patience: config.GapPatience},
 		waiting: queue{order: config.Order, parts: config.Parts},
 	}
 }
@@ -130,12 +132,13 @@ func (p *Planner) TakePages() []*source.Page {
 // Step starts the calls that are due for the ledgers of one priority, and reports whether there were any.
 func (p *Planner) Step(priority Priority, backlog Backlog) (started bool) {
 	p.heldUp[priority] = false
+	p.reviewObstacles(priority)
 	caller, order := p.config.Caller, p.config.Order
 	// A task keeps its slot while it backs off, so that failures lower the load.
 	var backingOff []*health.Member
 	for at := 0; at < len(p.waiting.tasks); at++ {
 		t := p.waiting.tasks[at]
-		if t.priority != priority || t.obstacle != nil && t.obstacle.judgedAt == caller.Changes {
+		if t.priority != priority || t.obstacle != nil {
 			continue
 		}
 		best := p.chooser.choose(t, order.First(t.ledgers), caller.Examiner.Horizon())
@@ -144,7 +147,6 @@ func (p *Planner) Step(priority Priority, backlog Backlog) (started bool) {
 			p.block(at)
 			continue
 		}
-		t.obstacle = nil
 		if priority == Bulk && !t.ledgers.Has(backlog.Awaits) && !p.hasRoom(m, backlog) {
 			break
 		}
@@ -172,6 +174,22 @@ func (p *Planner) Step(priority Priority, backlog Backlog) (started bool) {
 		at-- // the rest of the task has taken its place
 	}
 	return started
+}
+
+// reviewObstacles looks again at every obstacle that may have gone. Step may stop short of such a task,
+// when the sink has no room, and an obstacle that was left standing would pass for a stall.
+func (p *Planner) reviewObstacles(priority Priority) {
+	caller := p.config.Caller
+	for at := 0; at < len(p.waiting.tasks); at++ {
+		t := p.waiting.tasks[at]
+		if t.priority != priority || t.obstacle == nil || t.obstacle.judgedAt == caller.Changes {
+			continue
+		}
+		t.obstacle = nil
+		if best := p.chooser.choose(t, p.config.Order.First(t.ledgers), caller.Examiner.Horizon()); best.member == nil {
+			p.block(at)
+		}
+	}
 }
 
 // block parts the ledgers that no readable member has from the rest of their task, and notes why none has.

@@ -81,9 +81,9 @@ func (p *Planner) RetryGaps() {
 	p.config.Caller.Changes++
 }
 
-// RetryGapsIfDue tries the gaps again now and then, while the chain is followed.
+// RetryGapsIfDue asks again before a gap is believed, and now and then after that while the chain is followed.
 func (p *Planner) RetryGapsIfDue(anyGap bool) {
-	if p.config.Follows && p.gaps.retryIfDue(anyGap) {
+	if p.gaps.askAgainIfDue() || p.config.Follows && p.gaps.retryIfDue(anyGap) {
 		p.config.Caller.Changes++
 	}
 }

@@ -33,7 +33,6 @@ func askNetwork(s *server) source.Call {
 		case reply.Passphrase == "":
 			return source.Outcome{Trouble: source.Contradiction("it names no network")}
 		}
-		s.facts.NetworkSettled = true
 		s.facts.Nameless = nameless
 		s.facts.Network = reply.Passphrase
 		return source.Outcome{}
@@ -120,7 +119,6 @@ func (w *windowFinder) takeHealth(s *server, reply *event.Reply, try source.Try)
 			return source.Outcome{Trouble: refused.with(source.Again), Learned: true}
 		}
 		// An archive that lacks getHealth may not name its network either, and its user should hear of that.
-		s.facts.NetworkSettled = false
 		return source.Outcome{Trouble: refused.with(source.Again), Learned: true, Next: []source.Question{{Topic: source.Network}}}
 	case refused.code == internalError && (refused.mentions("latency") || try.Failures >= persistent):
 		w.method = byEvents

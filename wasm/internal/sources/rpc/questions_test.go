@@ -26,7 +26,7 @@ func described(t *testing.T) *script {
 
 func TestTheNetworkIsAskedForOnlyIfItIsNeeded(t *testing.T) {
 	for needed, want := range map[bool][]source.Question{false: {{Topic: source.Window}}, true: {{Topic: source.Window}, {Topic: source.Network}}} {
-		if s := New(&source.Env{NeedsNetwork: needed}); !slices.Equal(s.Introduction(), want) || s.Facts().NetworkSettled == needed {
+		if s := New(&source.Env{NeedsNetwork: needed}); !slices.Equal(s.Introduction(), want) {
 			t.Errorf("needed %t: asks %v, with %+v", needed, s.Introduction(), s.Facts())
 		}
 	}
@@ -51,13 +51,13 @@ func TestANodeDescribesItself(t *testing.T) {
 func TestAnArchiveGivesItsWindowByRefusingLedger1(t *testing.T) {
 	s := newScript(t)
 	got := s.ask(source.Window, 0).asks("getHealth").gets(unknownMethod).yields("again: error -32601")
-	if !slices.Equal(got.Next, []source.Question{{Topic: source.Network}}) || s.facts.NetworkSettled {
+	if !slices.Equal(got.Next, []source.Question{{Topic: source.Network}}) {
 		t.Errorf("it must go on to check the network, but asks %v", got.Next)
 	}
 	s.ask(source.Network, 0).gets(unknownMethod).yields("ok")
 	s.ask(source.Window, 0).asks("1-1 limit 1").gets(outside(500, 800)).yields("ok")
 	s.ask(source.Window, 0).asks("800-800 limit 1").gets(events("", "800").with(usualWindow, window(500, 801))).yields("ok")
-	if s.wantWindow(500, 801); !s.facts.Described || !s.facts.NetworkSettled || !s.facts.Nameless || s.facts.UpToDate {
+	if s.wantWindow(500, 801); !s.facts.Described || !s.facts.Nameless || s.facts.UpToDate {
 		t.Errorf("the facts are %+v", s.facts)
 	}
 }

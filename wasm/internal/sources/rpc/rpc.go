@@ -34,7 +34,7 @@ type server struct {
 
 // New returns a source that has yet to be asked anything.
 func New(env *source.Env) source.Source {
-	return &server{env: env, sizer: newSizer(), facts: source.Facts{NetworkSettled: !env.NeedsNetwork}}
+	return &server{env: env, sizer: newSizer()}
 }
 
 // pageMemory is the bytes that the batch of a full page takes.

@@ -95,8 +95,6 @@ type Facts struct {
 	// Listing is the file that lists its ledgers, if it has one and Env.KeepsListing is set.
 	Listing []byte
 
-	// NetworkSettled is set once the source has given its Network, or is not going to.
-	NetworkSettled bool
 	// Nameless means that the source was asked for its network, and cannot say.
 	Nameless bool
 	// Network is the passphrase, or empty if it is unknown.

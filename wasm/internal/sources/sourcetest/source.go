@@ -87,7 +87,7 @@ func (s *Source) Ask(q source.Question, _ source.Try) source.Call {
 
 func (s *Source) describe() source.Outcome {
 	extent := s.Ledgers.Extent()
-	s.facts = source.Facts{Described: true, UpToDate: s.Kind.Live, NetworkSettled: true, Network: s.Network, Nameless: s.Network == "", Windows: s.facts.Windows + 1}
+	s.facts = source.Facts{Described: true, UpToDate: s.Kind.Live, Network: s.Network, Nameless: s.Network == "", Windows: s.facts.Windows + 1}
 	switch s.claimed = s.Ledgers; {
 	case extent.Empty():
 	case s.Unlisted:
