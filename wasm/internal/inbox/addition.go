@@ -35,9 +35,9 @@ type addition struct {
 	since      string
 	start      book.Start
 	passive    bool
-	// checkpoint and matches are what a wallet kept of its scans.
+	// checkpoint and matches are what a wallet brings from its earlier scans.
 	checkpoint *checkpoint.Checkpoint
-	matches    []keptMatch
+	matches    []importedMatch
 	// hostMatched means that the host vouches for the matches, as it does for a job's. The simulation has no cryptography.
 	hostMatched bool
 }
@@ -52,7 +52,8 @@ func invalid(message string) *fault.Error { return fault.New(fault.InvalidArgume
 // readAddition takes the time in Unix milliseconds.
 func readAddition(data []byte, keys Keys, given *settings.Settings, wall int64) (*addition, *fault.Error) {
 	const day = 24 * 60 * 60
-	a, j := &addition{}, &json.Reader{Data: data}
+	a := &addition{}
+	j := &json.Reader{Data: data}
 	var encodedCheckpoint string
 	var ledger int64
 	hasMatches := false
@@ -77,13 +78,16 @@ func readAddition(data []byte, keys Keys, given *settings.Settings, wall int64) 
 		case "matches":
 			hasMatches = j.Peek() == '['
 			for range j.Elements() {
-				a.matches = append(a.matches, readKeptMatch(j))
+				a.matches = append(a.matches, readImportedMatch(j))
 			}
 		default:
 			j.Skip()
 		}
 	}
-	a.start.Ledger, a.start.Earliest = uint32(ledger), a.since == sinceEarliest
+	a.start.Ledger = uint32(ledger)
+	a.start.Earliest = a.since == sinceEarliest
+	isKnownWord := a.since == "" || a.since == sinceNow || a.since == sinceEarliest
+	isInRange := ledger >= 0 && ledger <= eventid.MaxLedger && a.start.Time >= 0 && a.start.Time < settings.MaxTime
 	switch {
 	case !j.Finish():
 		return nil, invalid("an option of add, or a field of a match, has the wrong type")
@@ -91,7 +95,7 @@ func readAddition(data []byte, keys Keys, given *settings.Settings, wall int64) 
 		return nil, invalid("a recipient was removed while it was being added. Add it again")
 	case slices.ContainsFunc(a.recipients, func(n newcomer) bool { return stealth.HoldsViewingKey(n.name, n.metaAddress) }):
 		return nil, fault.New(fault.InvalidKey, `a key's "name" holds its viewing key, and names are shown and stored: give it another`)
-	case a.since != "" && a.since != sinceNow && a.since != sinceEarliest || ledger < 0 || ledger > eventid.MaxLedger || a.start.Time < 0 || a.start.Time >= settings.MaxTime:
+	case !isKnownWord || !isInRange:
 		return nil, invalid("the start must be a ledger, a date after 1970, now or earliest")
 	case a.start.Time > wall/1000+day:
 		return nil, invalid("the start, " + text.Time(a.start.Time) + ", is in the future, so no history would be scanned. Check the date, or start now")
@@ -126,17 +130,20 @@ func (a *addition) takeCheckpoint(encoded string, keys Keys, given *settings.Set
 	for i := range a.recipients {
 		n := &a.recipients[i]
 		if owner := owners.At(n.metaAddress); *owner == nil {
-			*owner, distinct = n, append(distinct, n.metaAddress)
+			*owner = n
+			distinct = append(distinct, n.metaAddress)
 		}
 	}
 	a.checkpoint = checkpoint.New(distinct, given.Contracts, given.Tags)
 	if err := a.checkpoint.Resume(encoded); err != nil {
-		err.Message, err.Remedy = err.Message+". To have their history scanned anew, add the keys without it", ""
+		err.Message += ". To have their history scanned anew, add the keys without it"
+		err.Remedy = ""
 		return err
 	}
 	for i := range a.matches {
 		m := &a.matches[i]
-		owner, flaw := owners.Get(m.metaAddress), m.flaw()
+		owner := owners.Get(m.metaAddress)
+		flaw := m.flaw()
 		switch {
 		case flaw != "":
 		case owner == nil:
@@ -152,41 +159,23 @@ func (a *addition) takeCheckpoint(encoded string, keys Keys, given *settings.Set
 	return nil
 }
 
-// apply makes the changes, at a Unix time in milliseconds, and returns the recipients concerned.
-func (a *addition) apply(b *book.Book, rs *recipients, wall int64) (added []*recipient) {
-	for _, n := range a.recipients {
-		r := rs.numbered(n.number)
-		if r == nil {
-			r = &recipient{Account: b.Find(n.metaAddress), number: n.number, passive: a.passive}
-			rs.add(r)
-		}
-		b.Enrol(r.Account, n.metaAddress, n.name)
-		more := book.Coverage{Start: a.start}
-		if c := a.checkpoint; c != nil {
-			more.Start.Ledger, more.Covered = book.Lowest(more.Start.Ledger, c.Covered.From), span.Set{}.With(c.Covered)
-			more.Start.Placed = c.FromTime
-			more.Kept = event.Mark{Ledger: min(c.Mark.Ledger, c.Covered.To), Time: c.Mark.Time}
-		}
-		// Only the earlier of 'now' and a date is kept, and a device's clock cannot say which that is. Both are then searched for.
-		switch {
-		case a.start.Time != 0:
-			r.addedAt = 0
-		case a.since == sinceNow && len(r.Covered.Plus(more.Covered)) == 0: // any start that it has may lie ahead
-			if more.Start.Time = wall / 1000; !r.Start.Unplaced() {
-				r.addedAt = wall
-			}
-		case a.since == sinceNow && a.checkpoint != nil:
-		case r.Start.Join(a.start) == book.Start{}: // a checkpoint is no start, since its scan may have had fewer sources
-			more.Start.Earliest = true
-		}
-		before := r.Coverage
-		r.Join(&more)
-		r.unsaved, r.guessed = r.unsaved || r.Start != before.Start || !slices.Equal(r.Covered, before.Covered), false
-		added = append(added, r)
+// giveStart gives a recipient the start and the coverage of the request, at a Unix time in milliseconds.
+func (a *addition) giveStart(r *recipient, wall int64) {
+	hasStart := r.Start.Join(a.start) != book.Start{}
+	if c := a.checkpoint; c != nil {
+		r.Extend(&book.Coverage{
+			Start:    book.Start{Ledger: c.Covered.From, Placed: c.FromTime},
+			Covered:  span.Set{}.With(c.Covered),
+			Imported: event.Mark{Ledger: min(c.Mark.Ledger, c.Covered.To), Time: c.Mark.Time},
+		})
 	}
-	for i := range a.matches {
-		m := &a.matches[i]
-		b.Keep(rs.numbered(m.recipient).Account, m.stealthAddress, m.announcement(a.checkpoint.Mark))
+	switch {
+	case a.since == sinceNow && len(r.Covered) == 0: // any start that it has may lie ahead
+		r.StartNow(wall)
+	case a.since == sinceNow && a.checkpoint != nil:
+	case hasStart:
+		r.StartAt(a.start)
+	default: // a checkpoint is no start, since its scan may have had fewer sources
+		r.StartAt(book.Start{Earliest: true})
 	}
-	return added
 }

@@ -1,8 +1,8 @@
 // Package inbox is the sink that keeps recipients in sync for their whole life. It wants whatever
 // any of them lacks, newest first, and records proved pages in any order. The host reads and writes the store.
 //
-// The syncer decides what to fetch, from the tip, the starts and the gaps. Its recorder enters each page in the book.
-// The publisher has what changed stored, and then shown. Only then do the courier and the balances hear of a payment.
+// One step calls the parts in order. The syncer fetches what package wants says is lacking, and enters each page in the book.
+// The publisher has what changed stored, and then shown. Only then do packages funds and delivery hear of a payment.
 package inbox
 
 import (
@@ -12,8 +12,12 @@ import (
 	"github.com/stealthscan/stealthscan/internal/span"
 	"github.com/stealthscan/stealthscan/internal/wire"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/checkpoint"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/inbox/book"
+	"github.com/stealthscan/stealthscan/wasm/internal/inbox/delivery"
+	"github.com/stealthscan/stealthscan/wasm/internal/inbox/funds"
+	"github.com/stealthscan/stealthscan/wasm/internal/inbox/wants"
 	"github.com/stealthscan/stealthscan/wasm/internal/session"
 	"github.com/stealthscan/stealthscan/wasm/internal/session/settings"
 	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
@@ -28,16 +32,30 @@ type Inbox struct {
 	host       session.Host
 	settings   *settings.Settings
 	book       *book.Book
-	recipients recipients
+	recipients *recipients
+	wants      *wants.Tracker
 	syncer     *syncer
-	publisher  publisher
-	courier    courier
-	balances   balances
+	publisher  *publisher
+	delivery   *delivery.Queue
+	// funds is nil unless the user asked for balances.
+	funds *funds.Lookups
+	waits waits
 
-	started, closing bool
+	phase phase
 	// failure ends the fetching. The stored payments can still be shown.
 	failure *fault.Error
 }
+
+// phase is where an inbox is in its life.
+type phase uint8
+
+const (
+	// loading lasts while the host merges the store's records.
+	loading phase = iota
+	running
+	// closing lasts until all is stored.
+	closing
+)
 
 // Open checks the settings. Nothing starts before Start.
 func Open(host session.Host, settingsJSON []byte) (*Inbox, *fault.Error) {
@@ -47,15 +65,38 @@ func Open(host session.Host, settingsJSON []byte) (*Inbox, *fault.Error) {
 	}
 	var writer [8]byte
 	host.Random(writer[:])
-	in := &Inbox{host: host, settings: given, book: book.New(book.Scope{Contracts: checkpoint.Fingerprint(given.Contracts...), Tags: given.Tags.String()}, writer)}
-	in.Session = session.New(host, given, session.Sink{Recipients: in.recipients.lacking, Order: span.NewestFirst})
-	in.publisher = publisher{book: in.book, recipients: &in.recipients, clock: in.Session.Clock, deliver: host.Deliver}
-	in.syncer = newSyncer(in.Session, given, in.book, &in.recipients, &in.publisher)
-	in.courier = courier{book: in.book, recipients: &in.recipients, clock: in.Session.Clock, deliver: host.Deliver, wanted: given.Handover}
-	in.balances = newBalances(given, in.Session, &in.recipients, &in.publisher)
-	in.courier.postponed = func(p *book.Payment) bool { return in.failure == nil && in.balances.expects(p) }
-	in.publisher.onStored = func(p *book.Payment) { in.balances.consider(p); in.courier.enqueue(p) }
-	return in, nil
+	scope := book.Scope{Contracts: checkpoint.Fingerprint(given.Contracts...), Tags: given.Tags.String()}
+	b := book.New(scope, writer)
+	rs := &recipients{}
+	parts := session.New(host, given, session.Sink{Recipients: rs.lacking, Order: span.NewestFirst})
+	tracker := wants.New(parts.Sources.Dates)
+	renderer := event.Renderer{Contracts: given.Contracts}
+	return &Inbox{
+		Session:    parts,
+		host:       host,
+		settings:   given,
+		book:       b,
+		recipients: rs,
+		wants:      tracker,
+		syncer: &syncer{
+			session:   parts,
+			contracts: given.AllContracts(),
+			book:      b,
+			wants:     tracker,
+			recorder:  recorder{book: b, parts: parts.Matching, recipients: rs, finder: parts.Sources.Dates, renderer: renderer},
+		},
+		publisher: &publisher{book: b, recipients: rs, clock: parts.Clock, deliver: host.Deliver},
+		delivery:  delivery.New(parts.Clock),
+		funds:     newLookups(given, parts),
+	}, nil
+}
+
+func newLookups(given *settings.Settings, parts *session.Session) *funds.Lookups {
+	if given.Balances == "" {
+		return nil
+	}
+	server := parts.Sources.NewLookupServer(given.Balances)
+	return funds.New(funds.Config{Server: server, Clock: parts.Clock, Assets: given.Assets, Timeout: given.Timeout})
 }
 
 // recallBook tells the sources of the network and the close time in the book.
@@ -75,13 +116,14 @@ func (in *Inbox) recallAccount(a *book.Account) {
 // Merge takes in records from the store, or from another writer. It reports whether the store must be read again.
 // With last, they end such a reading.
 func (in *Inbox) Merge(records []byte, last bool) (reread bool) {
-	if !in.started {
+	if in.phase == loading {
 		in.book.Merge(records, book.Listener{})
 		return false
 	}
 	in.Session.Input(func() {
 		changed := book.Listener{Account: in.accountChanged, Payment: in.publisher.publishPayment}
-		if reread = in.book.Merge(records, changed); last {
+		reread = in.book.Merge(records, changed)
+		if last {
 			in.book.FinishReading(changed)
 		}
 		if err := in.book.Problem(false); err != nil {
@@ -97,23 +139,24 @@ func (in *Inbox) accountChanged(a *book.Account) {
 	switch r := in.recipients.of(a); {
 	case r == nil:
 	case a.Removed:
-		in.publisher.publishRemoval(r)
+		in.recipients.remove(r)
+		in.publisher.publishRemoval(r.number)
 	default:
-		in.publisher.publishRecipient(r)
+		in.publisher.publishAccount(a, show)
 	}
-	in.syncer.review()
+	in.wants.Review()
 }
 
 // Start checks what was merged, and starts to sync.
 func (in *Inbox) Start() *fault.Error {
-	if in.started {
+	if in.phase != loading {
 		return nil
 	}
 	in.book.FinishReading(book.Listener{})
 	if err := in.book.Problem(true); err != nil {
 		return err
 	}
-	in.started = true
+	in.phase = running
 	in.recallBook()
 	for _, a := range in.book.Accounts {
 		in.recallAccount(a)
@@ -140,20 +183,39 @@ func (in *Inbox) Add(ticketNumber uint32, requestJSON []byte, keys Keys) *fault.
 		return err
 	}
 	in.Session.Input(func() {
-		added := request.apply(in.book, &in.recipients, in.Session.Clock.Wall())
-		for _, r := range added {
-			in.recallAccount(r.Account)
-			in.publisher.publishAdded(r)
-		}
-		in.recallBook()
-		in.syncer.welcome(added)
+		in.enrol(request)
 		// 'now' is placed first if it can be, so that no payment made after the call can lie before the start.
-		in.publisher.tickets.add(&ticket{number: ticketNumber, test: func() (bool, *fault.Error) {
+		in.waits.add(ticket{number: ticketNumber}, func() (bool, *fault.Error) {
 			cannot := in.failure != nil || in.isOffline()
-			return request.since != sinceNow || !in.syncer.starts.awaitsProvedTip() || cannot, nil
-		}})
+			return request.since != sinceNow || !in.wants.AwaitsProvedTip() || cannot, nil
+		})
 	})
 	return nil
+}
+
+// enrol makes the changes that a request asks for.
+func (in *Inbox) enrol(request *addition) {
+	for _, named := range request.recipients {
+		r := in.recipients.numbered(named.number)
+		if r == nil {
+			r = &recipient{Recipient: wants.Recipient{Account: in.book.Find(named.metaAddress), Passive: request.passive}, number: named.number}
+			in.recipients.add(r)
+			in.wants.Add(&r.Recipient)
+		}
+		in.book.Enrol(r.Account, named.metaAddress, named.name)
+		request.giveStart(r, in.Session.Clock.Wall())
+	}
+	for i := range request.matches {
+		match := &request.matches[i]
+		in.book.Import(in.recipients.numbered(match.recipient).Account, match.stealthAddress, match.announcement(request.checkpoint.Mark))
+	}
+	for _, named := range request.recipients {
+		account := in.recipients.numbered(named.number).Account
+		in.recallAccount(account)
+		in.publisher.publishAdded(account)
+	}
+	in.recallBook()
+	in.wants.Restart()
 }
 
 // admit checks that a checkpoint, if there is one, is of the inbox's chain.
@@ -172,7 +234,7 @@ func (in *Inbox) admit(c *checkpoint.Checkpoint) *fault.Error {
 	// A node may be behind, so its tip decides only where close times cannot.
 	status := in.Session.Sources.Status()
 	timesCanTell := status.LastTime.Time != 0 && c.Mark.Time > status.LastTime.Time
-	if !timesCanTell && !in.syncer.mayHaveClosed(c.Covered.To, in.host.Now()) {
+	if !timesCanTell && !in.wants.MayHaveClosed(c.Covered.To, in.host.Now()) {
 		return fault.New(fault.InvalidCheckpoint, "the checkpoint reaches ledger "+text.Int(c.Covered.To)+", but the latest ledger is "+
 			text.Int(status.Tip)+": the node is far behind, or the network was reset. Try another node, or add the keys without the checkpoint")
 	}
@@ -184,12 +246,12 @@ func (in *Inbox) admit(c *checkpoint.Checkpoint) *fault.Error {
 func (in *Inbox) Lead(numbers []int) {
 	in.Session.Input(func() {
 		for _, number := range numbers {
-			if r := in.recipients.numbered(number); r != nil && r.passive {
-				r.passive = false
-				in.publisher.publishPayments(r) // which passes those that are owed to the courier
+			if r := in.recipients.numbered(number); r != nil && r.Passive {
+				r.Passive = false
+				in.publisher.publishPayments(r.AnnouncedPayments()) // those that are owed go on to delivery
 			}
 		}
-		in.syncer.review()
+		in.wants.Review()
 	})
 }
 
@@ -203,7 +265,7 @@ func (in *Inbox) Remove(ticketNumber uint32, metaAddress string) *fault.Error {
 			in.book.Remove(a)
 			in.accountChanged(a)
 		}
-		in.publisher.tickets.add(&ticket{number: ticketNumber, test: func() (bool, *fault.Error) { return true, nil }})
+		in.waits.add(ticket{number: ticketNumber}, atOnce)
 	})
 	return nil
 }
@@ -211,28 +273,31 @@ func (in *Inbox) Remove(ticketNumber uint32, metaAddress string) *fault.Error {
 // Await settles a ticket once every recipient is covered to a tip that is yet to be asked for.
 func (in *Inbox) Await(ticketNumber uint32) {
 	in.Session.Input(func() {
-		in.publisher.tickets.add(&ticket{number: ticketNumber, test: in.unlessFailed(in.syncer.awaitTip()), savesAll: true})
+		in.waits.add(ticket{number: ticketNumber, savesAll: true}, in.unlessFailed(in.syncer.awaitTip()))
 	})
 }
 
 // RefreshBalances settles a ticket once every payment's balances have been looked up anew.
 func (in *Inbox) RefreshBalances(ticketNumber uint32) *fault.Error {
-	if err := cmp.Or(in.refusal(), in.balances.refusal()); err != nil {
+	if err := in.refusal(); err != nil {
 		return err
 	}
+	if in.funds == nil {
+		return invalid("balances are off. Open the inbox with a server for them")
+	}
 	in.Session.Input(func() {
-		in.publisher.tickets.add(&ticket{number: ticketNumber, test: in.unlessFailed(in.balances.refresh())})
+		in.waits.add(ticket{number: ticketNumber}, in.unlessFailed(in.funds.Refresh(in.recipients.payments())))
 	})
 	return nil
 }
 
-// unlessFailed makes a ticket's test end with the inbox's failure.
-func (in *Inbox) unlessFailed(test func() (bool, *fault.Error)) func() (bool, *fault.Error) {
+// unlessFailed makes a wait end with the inbox's failure.
+func (in *Inbox) unlessFailed(isOver test) test {
 	return func() (bool, *fault.Error) {
 		if in.failure != nil {
 			return true, in.failure
 		}
-		return test()
+		return isOver()
 	}
 }
 
@@ -251,16 +316,22 @@ func (in *Inbox) Written(failure string) {
 
 // Handed says that the last handover is over, and why it failed if it did.
 func (in *Inbox) Handed(failure string) {
-	in.Session.Input(func() { in.courier.finish(failure != "", in.settings.Secrets.Clean(failure)) })
+	in.Session.Input(func() {
+		if failure != "" {
+			in.delivery.Refuse(in.settings.Secrets.Clean(failure))
+		} else if accepted := in.delivery.Accept(); accepted != nil {
+			in.book.Hand(accepted)
+		}
+	})
 }
 
 // Close stops the fetching, and delivers Done once all is stored.
 func (in *Inbox) Close() {
 	in.Session.Input(func() {
-		if !in.closing {
-			in.closing = true
+		if in.phase != closing {
+			in.phase = closing
 			in.Session.Client.Stop()
-			in.publisher.close()
+			in.publisher.saveAll()
 		}
 	})
 }
@@ -269,7 +340,7 @@ var errClosed = fault.Error{Code: fault.Closed, Message: "the inbox is closed"}
 
 // refusal returns why the store can no longer be changed, if it cannot.
 func (in *Inbox) refusal() *fault.Error {
-	if in.closing || !in.started {
+	if in.phase != running {
 		return &errClosed
 	}
 	return in.publisher.stopped
@@ -285,44 +356,107 @@ func (in *Inbox) fail(err *fault.Error) {
 // step does all that the latest input has made possible.
 func (in *Inbox) step() (over bool) {
 	in.fail(cmp.Or(in.publisher.stopped, in.Session.Broken, in.Session.Sources.Status().Fatal))
-	if in.failure == nil && !in.closing {
-		in.syncer.step()
+	if in.isFetching() {
+		in.publisher.publish(in.syncer.step())
 	}
-	in.syncer.survey()
-	// One acknowledgement is stored before the next handover, so that a crash repeats one at most.
-	if !in.closing && in.publisher.stopped == nil && in.publisher.idle() {
-		in.courier.step()
+	in.wants.Survey()
+	in.publisher.publish(news{accounts: in.wants.TakeChanged()})
+	if in.funds != nil {
+		in.publisher.publishPayments(in.funds.TakeChanged())
 	}
-	if over = in.publisher.step(in.summary); over {
+	in.takeUpStored()
+	in.offerPayment()
+	in.endWaits()
+	in.publish()
+	// A round that needed no write is over already.
+	in.takeUpStored()
+	if in.funds != nil && in.isFetching() {
+		in.funds.Step()
+	}
+
+	over = in.phase == closing && in.publisher.isIdle()
+	if over {
 		in.host.Deliver(wire.Done, nil)
 	}
-	// This comes last, since it takes up the payments that the publisher has just shown.
-	if in.failure == nil && !in.closing {
-		in.balances.step()
-	}
 	return over
+}
+
+func (in *Inbox) isFetching() bool { return in.failure == nil && in.phase == running }
+
+// takeUpStored passes on the payments that have been stored, unless another writer sees to their recipient.
+func (in *Inbox) takeUpStored() {
+	for _, p := range in.publisher.takeStored() {
+		if !in.recipients.fetchesFor(p.Account) {
+			continue
+		}
+		if in.funds != nil {
+			in.funds.Consider(p)
+		}
+		if in.settings.Handover {
+			in.delivery.Add(p)
+		}
+	}
+}
+
+func (in *Inbox) offerPayment() {
+	// One acknowledgement is stored before the next handover, so that a crash repeats one at most.
+	if in.refusal() != nil || !in.publisher.hasStoredPayments() {
+		return
+	}
+	awaitFunds := in.funds != nil && in.isFetching() && in.funds.AreComing()
+	if p := in.delivery.Next(awaitFunds); p != nil {
+		in.host.Deliver(wire.Handover, p.AppendJSON(nil, in.recipients.of(p.Account).number))
+	}
+}
+
+func (in *Inbox) endWaits() {
+	for _, t := range in.waits.takeOver(in.refusal()) {
+		in.publisher.settle(t)
+	}
+}
+
+func (in *Inbox) publish() {
+	switch {
+	case in.publisher.stopped != nil:
+		in.publisher.showStopped(in.warnings())
+	case in.publisher.isRoundDue(in.phase == closing):
+		in.publisher.startRound(in.summary())
+	}
 }
 
 func (in *Inbox) isOffline() bool { return in.Session.Sources.Status().Outage.Cause != nil }
 
 func (in *Inbox) summary() summary {
-	s := summary{state: in.syncer.state(), failure: in.failure, progress: in.syncer.standing.progress, tip: in.syncer.coveredTip(), owed: in.courier.owed()}
-	status := in.Session.Sources.Status()
-	if in.failure == nil {
-		s.warnings = slices.Clone(status.Warnings)
+	s := summary{
+		state:    in.syncer.state(),
+		failure:  in.failure,
+		progress: in.wants.Standing.Progress,
+		tip:      in.syncer.coveredTip(),
+		warnings: in.warnings(),
+	}
+	if in.settings.Handover {
+		s.owed = in.recipients.owed()
 	}
 	switch {
 	case in.failure != nil:
 		s.state = failed
 	case in.isOffline():
 		s.state = offline
-		cause := status.Outage.Cause
-		s.warnings = append(s.warnings, &fault.Warning{Code: fault.NoProgress, Source: cause.Source, Said: cause.Said, Remedy: cause.Remedy, Message: "still trying: " + cause.Message})
-	}
-	for _, warning := range [...]*fault.Warning{in.Session.Sources.Extents().UnknownEnd(status.Tip), status.StartAhead(in.syncer.standing.lastStart), in.courier.warning(), in.balances.warning()} {
-		if warning != nil {
-			s.warnings = append(s.warnings, warning)
-		}
 	}
 	return s
+}
+
+func (in *Inbox) warnings() (all []*fault.Warning) {
+	status := in.Session.Sources.Status()
+	if in.failure == nil {
+		all = append(all, status.Warnings...)
+	}
+	if cause := status.Outage.Cause; cause != nil && in.failure == nil {
+		all = append(all, &fault.Warning{Code: fault.NoProgress, Source: cause.Source, Said: cause.Said, Remedy: cause.Remedy, Message: "still trying: " + cause.Message})
+	}
+	all = append(all, in.Session.Sources.Extents().UnknownEnd(status.Tip), status.StartAhead(in.wants.Standing.LastStart), in.delivery.Warning())
+	if in.funds != nil {
+		all = append(all, in.funds.Warning())
+	}
+	return slices.DeleteFunc(all, func(w *fault.Warning) bool { return w == nil })
 }

@@ -23,25 +23,28 @@ func (l *Lister) List() ([]byte, *fault.Error) {
 	}
 	var u update
 	var covered, all float64
-	s, number := &u.summary, 0
+	number := 0
 	for _, a := range l.book.Accounts {
 		if a.Removed {
 			continue
 		}
 		u.addRecipient(a, number)
-		for _, p := range a.Payments {
-			if p.Announced() {
-				u.addPayment(p, number)
-			}
+		for _, p := range a.AnnouncedPayments() {
+			u.addPayment(p, number)
 		}
-		if number++; len(a.Gaps) > 0 {
-			s.state = incomplete
+		number++
+
+		if len(a.Gaps) > 0 {
+			u.summary.state = incomplete
 		}
-		extent := a.Covered.Extent()
-		extent.From = book.Lowest(extent.From, a.Reach)
-		s.tip.Ledger, s.owed = max(s.tip.Ledger, extent.To), s.owed+a.Unhanded
-		covered, all = covered+float64(a.Covered.Len()), all+float64(extent.Len())
+		whole := a.Covered.Extent()
+		whole.From = book.Lowest(whole.From, a.Reach)
+		u.summary.tip.Ledger = max(u.summary.tip.Ledger, whole.To)
+		u.summary.owed += a.Unhanded
+		covered += float64(a.Covered.Len())
+		all += float64(whole.Len())
 	}
-	s.tip.Time, s.progress = dates.Extrapolate(l.book.Mark, s.tip.Ledger), covered/max(all, 1)
-	return u.encode(s.encode()), nil
+	u.summary.tip.Time = dates.Extrapolate(l.book.Mark, u.summary.tip.Ledger)
+	u.summary.progress = covered / max(all, 1)
+	return u.encode(u.summary.encode()), nil
 }

@@ -27,42 +27,42 @@ type publisher struct {
 	recipients *recipients
 	clock      *clock.Clock
 	deliver    func(kind uint32, data []byte)
-	// onStored hears of each payment as it is shown.
-	onStored func(*book.Payment)
-	// stopped is why nothing more may be written.
+	// stopped is why nothing more may be written, or nil.
 	stopped *fault.Error
 
+	// These wait for a round. pending says what is to be done with each account.
 	payments queue[*book.Payment]
-	changed  queue[*recipient]
+	accounts queue[*book.Account]
+	pending  book.Notes[treatment]
 	removed  []int
-	tickets  tickets
-	closing  bool
+	tickets  []heldTicket
 
 	// round is the one whose write is out, or nil.
 	round *round
-	// last is the summary that was last shown, and shown its text.
-	last  summary
-	shown string
-	// shownState is that of the latest round, or syncing once a recipient has been added.
-	shownState     state
+	// stored are the payments that have been stored and shown since takeStored was last called.
+	stored []*book.Payment
+	// last is the summary that was last shown, and lastText its JSON.
+	last     summary
+	lastText string
+	// roundState is that of the latest round, or syncing once a recipient has been added.
+	roundState state
+	// nextAt is when a round with nothing urgent may start, and saveAt when all coverage is next stored.
 	nextAt, saveAt int64
 }
 
-// queue counts what has passed through it, so that a ticket can wait for all that came before.
-type queue[T any] struct {
-	items []T
-	taken int
-}
+// treatment is what the next round is to do with an account. It is in the queue unless that is nothing.
+type treatment uint8
 
-func (q *queue[T]) end() int { return q.taken + len(q.items) }
+const (
+	nothing treatment = iota
+	show
+	saveAndShow
+)
 
-func (q *queue[T]) take(most int) (items []T) {
-	most = min(most, len(q.items))
-	items, q.items, q.taken = q.items[:most], q.items[most:], q.taken+most
-	if len(q.items) == 0 {
-		q.items = nil
-	}
-	return items
+// heldTicket settles once so many payments and accounts have been taken from the queues.
+type heldTicket struct {
+	ticket
+	payments, accounts int
 }
 
 type round struct {
@@ -70,130 +70,110 @@ type round struct {
 	payments []*book.Payment
 }
 
+// publish has some changes shown. A new payment has its account's coverage stored along with it.
+func (p *publisher) publish(changed news) {
+	p.publishPayments(changed.payments)
+	for _, payment := range changed.payments {
+		p.publishAccount(payment.Account, saveAndShow)
+	}
+	for _, a := range changed.accounts {
+		p.publishAccount(a, show)
+	}
+}
+
+func (p *publisher) publishPayments(payments []*book.Payment) {
+	for _, payment := range payments {
+		p.publishPayment(payment)
+	}
+}
+
 func (p *publisher) publishPayment(payment *book.Payment) {
 	if p.recipients.of(payment.Account) != nil {
-		p.payments.items = append(p.payments.items, payment)
+		p.payments.add(payment)
 	}
 }
 
-func (p *publisher) publishPayments(r *recipient) {
-	for _, payment := range r.Payments {
-		if payment.Announced() {
-			p.publishPayment(payment)
-		}
+func (p *publisher) publishAccount(a *book.Account, wanted treatment) {
+	pending := p.pending.At(a.Index)
+	if *pending == nothing {
+		p.accounts.add(a)
 	}
-}
-
-func (p *publisher) publishRecipient(r *recipient) {
-	if !r.queued {
-		r.queued, p.changed.items = true, append(p.changed.items, r)
-	}
+	*pending = max(*pending, wanted)
 }
 
 // publishAdded publishes a recipient that was just added, with its start and its payments.
-func (p *publisher) publishAdded(r *recipient) {
-	r.saveDue, p.shownState = true, syncing
-	p.publishPayments(r)
-	p.publishRecipient(r)
+func (p *publisher) publishAdded(a *book.Account) {
+	p.roundState = syncing
+	p.publishPayments(a.AnnouncedPayments())
+	p.publishAccount(a, saveAndShow)
 }
 
-func (p *publisher) publishRemoval(r *recipient) {
-	p.recipients.remove(r)
-	p.removed = append(p.removed, r.number)
-}
+func (p *publisher) publishRemoval(number int) { p.removed = append(p.removed, number) }
 
 func (p *publisher) isRemoving(number int) bool {
 	return slices.Contains(p.removed, number) || p.round != nil && slices.Contains(p.round.update.removed, number)
 }
 
-// idle reports whether every payment, and all that the book has queued, is stored.
-func (p *publisher) idle() bool {
-	return p.round == nil && len(p.payments.items)+len(p.book.Queued) == 0
-}
-
-// close stores what is left, and ends the waits that cannot be over by then.
-func (p *publisher) close() {
-	p.tickets.test(p.backlogFor)
-	p.tickets.giveUp(&errClosed)
-	p.closing = true
-	p.saveAll()
-}
-
-// stop gives up all that is not stored. The tickets of a round that was out fail with it.
-func (p *publisher) stop(why *fault.Error) {
-	p.stopped = cmp.Or(p.stopped, why)
-	if p.round != nil {
-		p.tickets = append(p.round.update.settled, p.tickets...)
+// settle has a ticket shown once all that has changed so far is stored.
+func (p *publisher) settle(t ticket) {
+	if t.savesAll {
+		p.saveAll()
 	}
-	p.round, p.payments.items, p.changed.items, p.removed = nil, nil, nil, nil
+	p.tickets = append(p.tickets, heldTicket{ticket: t, payments: p.payments.end(), accounts: p.accounts.end()})
 }
 
 func (p *publisher) saveAll() {
 	for r := range p.recipients.all {
-		if r.unsaved {
-			r.saveDue = true
-			p.publishRecipient(r)
+		if r.Unsaved {
+			p.publishAccount(r.Account, saveAndShow)
 		}
 	}
 	p.saveAt = p.clock.Now() + int64(savePause*p.recipients.count)
 }
 
-// backlogFor returns how far the queues must be worked through before a ticket that has just passed may settle.
-func (p *publisher) backlogFor(t *ticket) position {
-	if t.savesAll {
-		p.saveAll()
-	}
-	return position{p.payments.end(), p.changed.end()}
+func (p *publisher) takeStored() []*book.Payment {
+	stored := p.stored
+	p.stored = nil
+	return stored
 }
 
-func (p *publisher) hasBacklog() bool { return len(p.payments.items)+len(p.changed.items) > 0 }
+// hasStoredPayments reports whether every payment, and all that the book has queued, is stored.
+func (p *publisher) hasStoredPayments() bool {
+	return p.round == nil && p.payments.isEmpty() && len(p.book.Queued) == 0
+}
 
-// step starts a round if one is due. It reports whether the publisher has closed, and has nothing left to do.
-func (p *publisher) step(summarize func() summary) (over bool) {
-	if p.stopped != nil {
-		p.showStopped(summarize())
-		return p.closing
-	}
-	passed := p.tickets.test(p.backlogFor)
-	urgent := passed || p.closing || len(p.payments.items)+len(p.removed)+len(p.book.Queued) > 0
-	if p.round != nil || !urgent && !p.clock.Await(p.nextAt) {
-		return false
-	}
+func (p *publisher) hasBacklog() bool { return !p.payments.isEmpty() || !p.accounts.isEmpty() }
+
+// isIdle reports whether there is nothing left that it could store.
+func (p *publisher) isIdle() bool { return p.stopped != nil || p.round == nil && !p.hasBacklog() }
+
+// isRoundDue reports whether a round should start now. In a hurry, it does not wait for more changes.
+func (p *publisher) isRoundDue(inAHurry bool) bool {
+	isUrgent := inAHurry || len(p.tickets) > 0 || !p.payments.isEmpty() || len(p.removed) > 0 || len(p.book.Queued) > 0
+	return p.round == nil && (isUrgent || p.clock.Await(p.nextAt))
+}
+
+func (p *publisher) startRound(now summary) {
 	if p.clock.Now() >= p.saveAt {
 		p.saveAll()
 	}
-	p.startRound(summarize)
-	p.nextAt = p.clock.Now() + roundPause
-	if p.hasBacklog() {
-		// The next round has a turn of its own.
-		p.nextAt = p.clock.Now() + 1
-		p.clock.Await(p.nextAt)
+	next := &round{update: update{summary: now, removed: p.removed}}
+	p.removed = nil
+	write := p.book.StartWrite()
+	p.takePayments(next, &write)
+	if p.payments.isEmpty() {
+		p.takeAccounts(next, &write)
 	}
-	return p.closing && p.round == nil && !p.hasBacklog()
-}
+	p.takeTickets(next)
 
-func (p *publisher) startRound(summarize func() summary) {
-	next, write := &round{}, p.book.StartWrite()
-	u := &next.update
-	u.removed, p.removed = p.removed, nil
-	for _, payment := range p.payments.take(paymentsARound) {
-		if r := p.recipients.of(payment.Account); r != nil {
-			payment.Save(&write)
-			u.addPayment(payment, r.number)
-			next.payments = append(next.payments, payment)
-		}
+	// A state that claims more than has been shown so far waits for the last round of the backlog.
+	claimsAll := now.state == synced || now.state == incomplete
+	if claimsAll && (!p.payments.isEmpty() || p.hasBacklog() && now.state != p.roundState) {
+		next.update.summary.state = syncing
 	}
-	if len(p.payments.items) == 0 {
-		for _, r := range p.changed.take(recipientsARound) {
-			p.takeRecipient(r, u, &write)
-		}
-	}
-	u.settled = p.tickets.takeSettled(position{p.payments.taken, p.changed.taken})
-	u.summary = summarize()
-	if state := u.summary.state; (state == synced || state == incomplete) && (len(p.payments.items) > 0 || p.hasBacklog() && state != p.shownState) {
-		u.summary.state = syncing
-	}
-	p.round, p.shownState = next, u.summary.state
+	p.round = next
+	p.roundState = next.update.summary.state
+	p.scheduleNextRound()
 	if len(write) > 0 {
 		p.deliver(wire.Write, write)
 	} else {
@@ -201,47 +181,91 @@ func (p *publisher) startRound(summarize func() summary) {
 	}
 }
 
-func (p *publisher) takeRecipient(r *recipient, u *update, write *book.Changes) {
-	r.queued = false
-	if r.Removed {
-		return
+func (p *publisher) scheduleNextRound() {
+	p.nextAt = p.clock.Now() + roundPause
+	if p.hasBacklog() {
+		// The next round comes at once, but in a turn of its own.
+		p.nextAt = p.clock.Now() + 1
+		p.clock.Await(p.nextAt)
 	}
-	if r.saveDue && r.unsaved {
-		p.book.SaveCoverage(r.Account, write)
-		r.unsaved = false
+}
+
+func (p *publisher) takePayments(next *round, write *book.Changes) {
+	for _, payment := range p.payments.take(paymentsARound) {
+		if r := p.recipients.of(payment.Account); r != nil {
+			payment.Save(write)
+			next.update.addPayment(payment, r.number)
+			next.payments = append(next.payments, payment)
+		}
 	}
-	r.saveDue = false
-	u.addRecipient(r.Account, r.number)
+}
+
+func (p *publisher) takeAccounts(next *round, write *book.Changes) {
+	for _, a := range p.accounts.take(recipientsARound) {
+		wanted := p.pending[a.Index]
+		p.pending[a.Index] = nothing
+		r := p.recipients.of(a)
+		if r == nil {
+			continue
+		}
+		if wanted == saveAndShow && a.Unsaved {
+			p.book.SaveCoverage(a, write)
+		}
+		next.update.addRecipient(a, r.number)
+	}
+}
+
+// takeTickets relies on the tickets being in the order of the queues.
+func (p *publisher) takeTickets(next *round) {
+	for len(p.tickets) > 0 && p.tickets[0].payments <= p.payments.taken && p.tickets[0].accounts <= p.accounts.taken {
+		next.update.settled = append(next.update.settled, p.tickets[0].ticket)
+		p.tickets = p.tickets[1:]
+	}
 }
 
 // written shows the round whose write is over.
 func (p *publisher) written() {
 	done := p.round
-	p.round = nil
 	if done == nil {
 		return
 	}
+	p.round = nil
 	p.show(&done.update)
-	for _, payment := range done.payments {
-		p.onStored(payment)
-	}
+	p.stored = append(p.stored, done.payments...)
 }
 
-// showStopped shows the failure beside the figures that were last shown, since later ones were never stored.
-func (p *publisher) showStopped(now summary) {
-	u := update{summary: p.last, settled: p.tickets}
-	u.summary.state, u.summary.failure, u.summary.warnings = failed, p.stopped, now.warnings
-	for _, t := range p.tickets {
-		t.err = p.stopped
+// stop gives up all that is not stored.
+func (p *publisher) stop(why *fault.Error) { p.stopped = cmp.Or(p.stopped, why) }
+
+// showStopped shows the failure beside the figures that were last shown, since later ones were never stored. Every ticket fails with it.
+func (p *publisher) showStopped(warnings []*fault.Warning) {
+	u := update{summary: p.last}
+	u.summary.state = failed
+	u.summary.failure = p.stopped
+	u.summary.warnings = warnings
+	if p.round != nil {
+		u.settled = p.round.update.settled
 	}
+	for _, held := range p.tickets {
+		u.settled = append(u.settled, held.ticket)
+	}
+	for i := range u.settled {
+		u.settled[i].err = p.stopped
+	}
+	p.round = nil
+	p.payments.items = nil
+	p.removed = nil
 	p.tickets = nil
 	p.show(&u)
 }
 
 func (p *publisher) show(u *update) {
 	out := u.summary.encode()
-	if summary := string(out.Close()); summary != p.shown || !u.empty() {
-		p.shown, p.last = summary, u.summary
-		p.deliver(wire.Update, u.encode(out))
+	text := string(out.Close())
+	if text == p.lastText && u.empty() {
+		return
 	}
+	p.last = u.summary
+	p.lastText = text
+	p.deliver(wire.Update, u.encode(out))
 }

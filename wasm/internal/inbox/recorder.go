@@ -18,7 +18,6 @@ type recorder struct {
 	book       *book.Book
 	parts      event.Parts
 	recipients *recipients
-	publisher  *publisher
 	finder     *dates.Finder
 	renderer   event.Renderer
 
@@ -26,53 +25,53 @@ type recorder struct {
 }
 
 // ledgers returns those of the pages that are still being matched.
-func (c *recorder) ledgers() span.Set {
+func (rec *recorder) ledgers() span.Set {
 	var ledgers span.Set
-	for _, page := range c.pages {
+	for _, page := range rec.pages {
 		ledgers = ledgers.With(page.Ledgers)
 	}
 	return ledgers
 }
 
 // record records the pages that are ready, and reports whether there were any.
-func (c *recorder) record() (recorded bool) {
-	c.pages = slices.DeleteFunc(c.pages, func(page *source.Page) bool {
+func (rec *recorder) record(changed *news) (recorded bool) {
+	rec.pages = slices.DeleteFunc(rec.pages, func(page *source.Page) bool {
 		if slices.ContainsFunc(page.Parts, func(part *event.Part) bool { return !matching.Of(part).Done }) {
 			return false
 		}
-		c.recordPage(page)
+		rec.recordPage(page, changed)
 		recorded = true
 		return true
 	})
 	return recorded
 }
 
-func (c *recorder) recordPage(page *source.Page) {
+func (rec *recorder) recordPage(page *source.Page, changed *news) {
 	for _, mark := range page.Times {
-		if mark.Ledger > c.book.Mark.Ledger {
-			c.book.Mark = mark
+		if mark.Ledger > rec.book.Mark.Ledger {
+			rec.book.Mark = mark
 		}
 	}
 	for _, part := range page.Parts {
 		for _, hit := range matching.Of(part).Hits {
-			c.recordHit(page, part.Batch, &hit)
+			if p := rec.recordHit(page, part.Batch, &hit); p != nil {
+				changed.payments = append(changed.payments, p)
+			}
 		}
 	}
-	for r := range c.recipients.all {
-		if gained := creditFor(r, page); !r.Covered.Covers(gained) {
-			r.Covered, r.unsaved = r.Covered.With(gained), true
-			r.Gaps = r.Gaps.Without(gained)
-			c.publisher.publishRecipient(r)
+	for r := range rec.recipients.all {
+		if gained := r.Cover(creditFor(r, page)); gained {
+			changed.accounts = append(changed.accounts, r.Account)
 		}
 	}
 	for _, part := range page.Parts {
-		c.parts.Discard(part)
+		rec.parts.Discard(part)
 	}
 }
 
 // creditFor returns the ledgers that a page covers for a recipient, who may have come after it began to arrive.
 func creditFor(r *recipient, page *source.Page) span.Span {
-	if r.passive || r.Reach == 0 {
+	if r.Passive || r.Reach == 0 {
 		return span.Span{}
 	}
 	credit := page.Ledgers
@@ -87,23 +86,23 @@ func creditFor(r *recipient, page *source.Page) span.Span {
 	return credit
 }
 
-func (c *recorder) recordHit(page *source.Page, batch *event.Batch, hit *matching.Hit) {
+// recordHit returns the payment that has gained an announcement, or nil if none has.
+func (rec *recorder) recordHit(page *source.Page, batch *event.Batch, hit *matching.Hit) *book.Payment {
 	place := &batch.Places[hit.Record]
 	if place.ID().Ledger() == 0 { // it is somewhere in an object that could only be searched
 		place.Operation = eventid.New(page.Ledgers.To, 0, 0, 0).Operation
 	}
-	r, ledger := c.recipients.numbered(hit.Recipient), place.ID().Ledger()
+	r := rec.recipients.numbered(hit.Recipient)
+	ledger := place.ID().Ledger()
 	if r == nil || !creditFor(r, page).Has(ledger) {
-		return
+		return nil
 	}
 	time, exact := batch.ClosedAt(hit.Record)
 	if !exact {
-		time = c.finder.TimeOf(ledger)
+		time = rec.finder.TimeOf(ledger)
 	}
 	announcement := book.Announcement{ID: place.ID(), Unverified: place.Flags&event.Unverified != 0}
 	address := string(text.AppendStrkey(nil, text.Account, hit.Key[:]))
-	if p := r.Announce(address, timed(announcement, c.renderer.Match(batch, hit.Record, &hit.Key, ""), time, !exact)); p != nil {
-		c.publisher.publishPayment(p)
-		r.saveDue = true
-	}
+	match := rec.renderer.Match(batch, hit.Record, &hit.Key, "")
+	return r.Announce(address, timed(announcement, match, time, !exact))
 }

@@ -78,7 +78,7 @@ type update struct {
 	summary              summary
 	recipients, payments list
 	removed              []int
-	settled              tickets
+	settled              []ticket
 }
 
 func (u *update) empty() bool {
@@ -107,7 +107,8 @@ func (u *update) encode(out *json.Object) []byte {
 	}
 	for _, t := range u.settled {
 		var outcome json.Object
-		if outcome.Int("ticket", int64(t.number)); t.err != nil {
+		outcome.Int("ticket", int64(t.number))
+		if t.err != nil {
 			outcome.Raw("error", string(t.err.JSON()))
 		}
 		settled = append(settled.next(), outcome.Close()...)

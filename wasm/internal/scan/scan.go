@@ -319,7 +319,10 @@ func (s *scan) heedGaps(status *sources.Status) (gaveUp bool) {
 			s.skip(s.slide.past(gap, eventid.MaxLedger), missing, err)
 		case !isExcerpt && s.slide.allows(gap, status.Tip, s.Clock.Wall()):
 			gap.Cause = plan.Unclaimed
-			s.skip(s.slide.past(gap, s.slide.limit), slid, s.Sources.Explain(gap))
+			why := s.Sources.Explain(gap)
+			// All up to the window's edge is lost too. On a slow node, asking for each piece would never catch up with that.
+			gap.Ledgers.To = gap.RetainedFrom - 1
+			s.skip(s.slide.past(gap, s.slide.limit), slid, why)
 		case err != nil:
 			s.failAt(gap.Ledgers.From, err)
 		default:

@@ -31,8 +31,8 @@ func TestSchedulesNoticeBugs(t *testing.T) {
 		"a false tip is never taken back":              {"sources/health/examiner.go", "	if standing < x.tip.Ledger {", "	if false {"},
 		"a refusal that passes ends a scan":            {"sources/health/condition.go", "c.refusals == undecided && (neverIntroduced || neverServed)", "f.kind.isRefusal() || neverIntroduced && neverServed"},
 		"an inbox credits an unmatched page":           {"inbox/recorder.go", "part.Batch.Counts.Seen > 0 && !matching.Of(part).Includes(r.number)", "part == nil"},
-		"an inbox is synced over a gap":                {"inbox/syncer.go", "case !now.gap.Empty() || s.starts.shortfall() != nil:", "case false:"},
-		"an inbox stores coverage before its payments": {"inbox/publisher.go", "\t\t\tpayment.Save(&write)\n", "\t\t\tpayment.Save(&p.book.Queued)\n"},
+		"an inbox is synced over a gap":                {"inbox/syncer.go", "case !s.wants.Standing.Gap.Empty() || s.wants.UnknownStart() != nil:", "case false:"},
+		"an inbox stores coverage before its payments": {"inbox/publisher.go", "\t\t\tpayment.Save(write)\n", "\t\t\tpayment.Save(&p.book.Queued)\n"},
 		"an inbox lets a write undo a removal":         {"inbox/book/reader.go", "\t\tr.book.Queued.delete(next.key)\n", ""},
 		// The draft stands for its whole ledger, as if all that the next source gave of it sorted before the draft's end.
 		"half a ledger is not taken from its start": {"sources/plan/planner.go", "\tcase reply.TookDraft:\n", `	case reply.TookDraft:

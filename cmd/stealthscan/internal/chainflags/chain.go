@@ -79,6 +79,23 @@ func (c *Chain) HasPrimarySource() bool {
 	return hasRPC || c.Options.Lake != ""
 }
 
+// InboxOptions returns the options of an inbox that reads this chain, once Complete has succeeded.
+func (c *Chain) InboxOptions(store host.Store) host.InboxOptions {
+	return host.InboxOptions{
+		Store:       store,
+		Contracts:   c.Options.Contracts,
+		RPC:         c.Options.RPC,
+		Network:     c.Options.Network,
+		Passphrase:  c.Options.Passphrase,
+		Packs:       c.Options.Packs,
+		Lake:        c.Options.Lake,
+		Headers:     c.Options.Headers,
+		Concurrency: c.Options.Concurrency,
+		Prefetch:    c.Options.Prefetch,
+		Timeout:     c.Options.Timeout,
+	}
+}
+
 // Complete checks the flags and moves them into the options. The host checks the rest.
 func (c *Chain) Complete(con *console.Console) error {
 	options := &c.Options

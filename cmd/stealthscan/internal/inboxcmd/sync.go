@@ -155,21 +155,8 @@ func (f *syncFlags) findProgram(con *console.Console, keys *keyring.Ring) (*deli
 }
 
 func (f *syncFlags) inboxOptions(store host.Store, program *delivery.Program) host.InboxOptions {
-	given := &f.chain.Options
-	options := host.InboxOptions{
-		Store:       store,
-		Contracts:   given.Contracts,
-		RPC:         given.RPC,
-		Network:     given.Network,
-		Passphrase:  given.Passphrase,
-		Packs:       given.Packs,
-		Lake:        given.Lake,
-		Headers:     given.Headers,
-		Tags:        f.keys.Tags,
-		Concurrency: given.Concurrency,
-		Prefetch:    given.Prefetch,
-		Timeout:     given.Timeout,
-	}
+	options := f.chain.InboxOptions(store)
+	options.Tags = f.keys.Tags
 	if f.wantsBalances() {
 		options.Balances = &f.balances
 	}

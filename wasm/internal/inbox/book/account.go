@@ -1,6 +1,9 @@
 package book
 
 import (
+	"slices"
+
+	"github.com/stealthscan/stealthscan/internal/span"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/small/table"
 	"github.com/stealthscan/stealthscan/wasm/internal/small/xxh64"
@@ -13,6 +16,8 @@ type Account struct {
 	// MetaAddress is empty until the account is enrolled or its record is read, and again once it is removed.
 	MetaAddress, Name string
 	Coverage
+	// Unsaved means that this writer has changed Coverage since it last stored that.
+	Unsaved bool
 	// Payments are in the order that they came.
 	Payments []*Payment
 	// Unhanded counts the announced payments that the caller has not acknowledged.
@@ -36,7 +41,37 @@ type Account struct {
 }
 
 // TimeBounds returns ledgers of its coverage, each with a time by which it had closed. Either may be zero.
-func (a *Account) TimeBounds() [2]event.Mark { return [...]event.Mark{a.Kept, a.closedBy} }
+func (a *Account) TimeBounds() [2]event.Mark { return [...]event.Mark{a.Imported, a.closedBy} }
+
+// Extend takes in more coverage, or an earlier start.
+func (a *Account) Extend(more *Coverage) {
+	before := a.Coverage
+	a.Join(more)
+	if a.Start != before.Start || !slices.Equal(a.Covered, before.Covered) {
+		a.Unsaved = true
+	}
+}
+
+// Cover notes that some ledgers have been scanned, and reports whether any of them is new.
+func (a *Account) Cover(ledgers span.Span) (gained bool) {
+	if a.Covered.Covers(ledgers) {
+		return false
+	}
+	a.Covered = a.Covered.With(ledgers)
+	a.Gaps = a.Gaps.Without(ledgers)
+	a.Unsaved = true
+	return true
+}
+
+// AnnouncedPayments returns those of Payments that can be shown.
+func (a *Account) AnnouncedPayments() (announced []*Payment) {
+	for _, p := range a.Payments {
+		if p.Announced() {
+			announced = append(announced, p)
+		}
+	}
+	return announced
+}
 
 // tally sums up some announcements. The count shows that one is lost, and the digest that two writers have different ones.
 type tally struct{ count, digest uint32 }
@@ -50,7 +85,7 @@ func (t *tally) add(address, place string) {
 func (a *Account) payment(address string) *Payment {
 	p := a.byAddress.At(address)
 	if *p == nil {
-		*p = &Payment{Account: a, Address: address}
+		*p = &Payment{Account: a, Address: address, index: len(a.Payments)}
 		a.Payments = append(a.Payments, *p)
 	}
 	return *p

@@ -102,8 +102,8 @@ func (b *Book) Hand(p *Payment) {
 	}
 }
 
-// Keep takes in an announcement that the caller had before, and so need not be handed.
-func (b *Book) Keep(a *Account, address string, announcement Announcement) {
+// Import takes in an announcement that the caller had before, and so need not be handed.
+func (b *Book) Import(a *Account, address string, announcement Announcement) {
 	a.Announce(address, announcement)
 	b.Hand(a.payment(address))
 }
@@ -121,6 +121,7 @@ func (b *Book) StartWrite() (write Changes) {
 
 // SaveCoverage adds an account's coverage to a write. Every payment that it covers must have been saved.
 func (b *Book) SaveCoverage(a *Account, to *Changes) {
+	a.Unsaved = false
 	b.serial++
 	c := coverageRecord{Coverage: a.Coverage, network: b.Network, mark: b.Mark, announcements: a.stored}
 	// Until a page gives a better time, the one that was read is all that could show a reset.

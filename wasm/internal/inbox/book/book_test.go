@@ -71,10 +71,10 @@ func everything() (store, *Account) {
 	a := b.Find("alice")
 	b.Enrol(a, "alice", "a \"name\"\n")
 	a.Coverage = Coverage{
-		Start: Start{Ledger: 100, Earliest: true, Time: 1000, Placed: 1000}, Reach: 90, Kept: event.Mark{Ledger: 200, Time: 2000},
+		Start: Start{Ledger: 100, Earliest: true, Time: 1000, Placed: 1000}, Reach: 90, Imported: event.Mark{Ledger: 200, Time: 2000},
 		Covered: span.Set{{From: 90, To: 200}, {From: 500, To: 900}}, Gaps: span.Set{{From: 201, To: 499}},
 	}
-	b.Keep(a, "GKEPT", announcement(150, false, true))
+	b.Import(a, "GKEPT", announcement(150, false, true))
 	a.Announce("GPAID", announcement(600, true, false))
 	a.Announce("GPAID", announcement(700, false, false)).Observe(Funds{Open, 800, []Balance{{"native", "12.5000000"}, {"USDC:GISSUER", "0.0000001"}}, "assets"})
 	s.save(b, a)

@@ -53,9 +53,9 @@ type Coverage struct {
 	Covered       span.Set
 	// Gaps are ledgers that no source had when they were last wanted.
 	Gaps span.Set
-	// Kept is a time by which a ledger had closed, from a scan's checkpoint that Covered has taken in, or the earliest of several.
+	// Imported is a time by which a ledger had closed, from a scan's checkpoint that Covered has taken in, or the earliest of several.
 	// It is stored because the checkpoint may have come before any source could show it to be of another chain.
-	Kept event.Mark
+	Imported event.Mark
 }
 
 // Join takes in what another record or writer knows.
@@ -65,8 +65,8 @@ func (c *Coverage) Join(other *Coverage) {
 	c.EarliestKnown = c.EarliestKnown || other.EarliestKnown
 	c.Covered = c.Covered.Plus(other.Covered)
 	c.Gaps = c.Gaps.Plus(other.Gaps).Minus(c.Covered)
-	if Lowest(c.Kept.Time, other.Kept.Time) != c.Kept.Time {
-		c.Kept = other.Kept
+	if Lowest(c.Imported.Time, other.Imported.Time) != c.Imported.Time {
+		c.Imported = other.Imported
 	}
 }
 
@@ -95,8 +95,8 @@ func (c *coverageRecord) encode() string {
 	}
 	out.Raw("covered", spanjson.Text(c.Covered))
 	out.Raw("gaps", spanjson.Text(c.Gaps))
-	out.IntIfSet("keptLedger", int64(c.Kept.Ledger))
-	out.IntIfSet("keptTime", c.Kept.Time)
+	out.IntIfSet("keptLedger", int64(c.Imported.Ledger))
+	out.IntIfSet("keptTime", c.Imported.Time)
 	out.Int("announcements", int64(c.announcements.count))
 	out.IntIfSet("digest", int64(c.announcements.digest))
 	out.StringIfSet("network", c.network)
@@ -127,9 +127,9 @@ func decodeCoverage(r *record) (*coverageRecord, bool) {
 		case "gaps":
 			c.Gaps = spanjson.Read(j)
 		case "keptLedger":
-			c.Kept.Ledger = j.Uint32()
+			c.Imported.Ledger = j.Uint32()
 		case "keptTime":
-			c.Kept.Time = j.Int()
+			c.Imported.Time = j.Int()
 		case "announcements":
 			c.announcements.count = j.Uint32()
 		case "digest":
@@ -145,6 +145,6 @@ func decodeCoverage(r *record) (*coverageRecord, bool) {
 		}
 	}
 	// Version 0.2 may have stored a tip that was false here. The time still holds for the ledgers that are covered.
-	c.Kept.Ledger = min(c.Kept.Ledger, c.Covered.Extent().To)
+	c.Imported.Ledger = min(c.Imported.Ledger, c.Covered.Extent().To)
 	return c, j.Finish()
 }

@@ -63,10 +63,9 @@ type Payment struct {
 	// Handed is set once the caller has acknowledged it.
 	Handed bool
 	Funds  Funds
-	// These are not stored. WithCourier belongs to the inbox's courier, and Lookup to package funds.
-	WithCourier bool
-	Lookup      any
 
+	// index is its place in its account's Payments.
+	index int
 	// best is the announcement that outranks the others. It is set once the payment is Announced.
 	best Announcement
 	// places has the place of every announcement, stored or not.

@@ -23,15 +23,12 @@ type Config struct {
 	Assets []asset.Asset
 	// Timeout is how long a refresh may take, in milliseconds.
 	Timeout int64
-	// Changed hears of each payment whose Funds have.
-	Changed func(*book.Payment)
 }
 
 // Lookups keeps the Funds of an inbox's payments.
 type Lookups struct {
 	assets   []asset.Asset
 	assetSet string
-	changed  func(*book.Payment)
 	server   *sources.LookupServer
 	clock    *clock.Clock
 	timeout  int64
@@ -44,6 +41,9 @@ type Lookups struct {
 	// queue has yet to be answered, and answered counts those that have left it.
 	queue    []*tracked
 	answered int
+	tracked  book.PaymentNotes[*tracked]
+	// changed are the payments whose Funds have changed since TakeChanged was last called.
+	changed []*book.Payment
 }
 
 // tracked is a payment that has been considered.
@@ -64,17 +64,21 @@ func New(c Config) *Lookups {
 		names = append(names, asset.Name)
 	}
 	return &Lookups{
-		assets: c.Assets, assetSet: checkpoint.Fingerprint(names...), changed: c.Changed,
-		server: c.Server, clock: c.Clock, timeout: c.Timeout,
+		assets:   c.Assets,
+		assetSet: checkpoint.Fingerprint(names...),
+		server:   c.Server,
+		clock:    c.Clock,
+		timeout:  c.Timeout,
 		rechecks: rechecks{perRequest: rpc.MaxKeys / len(c.Assets)},
 	}
 }
 
-func track(p *book.Payment) *tracked {
-	if p.Lookup == nil {
-		p.Lookup = &tracked{Payment: p}
+func (l *Lookups) track(p *book.Payment) *tracked {
+	t := l.tracked.Of(p)
+	if *t == nil {
+		*t = &tracked{Payment: p}
 	}
-	return p.Lookup.(*tracked)
+	return *t
 }
 
 func (l *Lookups) enqueue(t *tracked) {
@@ -91,7 +95,7 @@ func (l *Lookups) dequeue(count int) {
 
 // Consider looks a payment up if it was just found or announced again, unless its stored figure will do.
 func (l *Lookups) Consider(p *book.Payment) {
-	t := track(p)
+	t := l.track(p)
 	if t.consideredAt == p.LastLedger() {
 		return
 	}
@@ -105,7 +109,7 @@ func (l *Lookups) Consider(p *book.Payment) {
 // Refresh looks some payments up anew. It returns the test of whether that is over, and why it failed if it did.
 func (l *Lookups) Refresh(payments []*book.Payment) (over func() (bool, *fault.Error)) {
 	for _, p := range payments {
-		l.enqueue(track(p))
+		l.enqueue(l.track(p))
 	}
 	end := l.answered + len(l.queue)
 	earlierCause := l.server.Outage().Cause
@@ -140,9 +144,14 @@ func (l *Lookups) failureOf(outage health.Outage) *fault.Error {
 	return &err
 }
 
-// Expects reports whether a payment's first figure is on its way, and so worth waiting for.
-func (l *Lookups) Expects(p *book.Payment) bool {
-	return p.Funds.Ledger == 0 && len(l.queue) > 0 && l.server.Outage().Cause == nil
+// AreComing reports whether figures are on their way, and so worth waiting for.
+func (l *Lookups) AreComing() bool { return len(l.queue) > 0 && l.server.Outage().Cause == nil }
+
+// TakeChanged returns the payments whose Funds have changed since it was last called.
+func (l *Lookups) TakeChanged() []*book.Payment {
+	changed := l.changed
+	l.changed = nil
+	return changed
 }
 
 // Warning holds while lookups fail.
@@ -198,7 +207,7 @@ func (l *Lookups) finish(r *request, ok bool) {
 		}
 		r.found[i].AssetSet = l.assetSet
 		if changed := t.Observe(r.found[i]); changed {
-			l.changed(t.Payment)
+			l.changed = append(l.changed, t.Payment)
 		}
 		if mayYetBePaid(t.Payment) {
 			l.rechecks.add(t, l.clock.Now())

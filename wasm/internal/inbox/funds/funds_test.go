@@ -76,16 +76,12 @@ func newWorld(t *testing.T, assets ...string) *world {
 }
 
 func (w *world) reopen(assets ...string) {
-	for _, p := range w.account.Payments {
-		p.Lookup = nil
-	}
 	c := Config{Clock: w.clock, Assets: []asset.Asset{asset.Native}, Timeout: timeout}
 	for _, name := range assets {
 		parsed, _ := asset.Parse(name)
 		c.Assets = append(c.Assets, parsed)
 	}
 	c.Server = sources.New(sources.Config{Client: w.client, Clock: w.clock, Secrets: &mask.Secrets{}, Passphrase: "ours"}).NewLookupServer("the server")
-	c.Changed = func(p *book.Payment) { w.Consider(p) }
 	w.Lookups = New(c)
 	for _, p := range w.account.Payments {
 		w.Consider(p)
@@ -177,7 +173,7 @@ func (w *world) expect(p *book.Payment, want string) {
 func TestAnAccountOpensAndCloses(t *testing.T) {
 	w := newWorld(t, usdc, "EURC:"+issuer)
 	p := w.find(0)
-	if !w.Expects(p) {
+	if !w.AreComing() {
 		t.Error("the first figure is not expected")
 	}
 	w.wait(0)
@@ -188,7 +184,7 @@ func TestAnAccountOpensAndCloses(t *testing.T) {
 	w.expect(p, "open [{native 12.5000000} {"+usdc+" 0.0000001}]")
 
 	clear(w.entries)
-	if w.wait(hour); len(w.asked) != 2 || w.Expects(p) {
+	if w.wait(hour); len(w.asked) != 2 || w.AreComing() {
 		t.Errorf("an open account was asked for unbidden: %v", w.askedAt)
 	}
 	for range 2 {
@@ -285,7 +281,7 @@ func TestAFailedLookupKeepsTheLastFigure(t *testing.T) {
 			}
 			w.expect(p, "open [{native 1.0000000}]")
 			before := len(w.asked)
-			if w.wait(hour); len(w.asked) > before+50 || w.Expects(w.find(0)) {
+			if w.wait(hour); len(w.asked) > before+50 || w.AreComing() {
 				t.Errorf("%d requests in an hour of failure", len(w.asked)-before)
 			}
 			w.fault = nil
@@ -329,7 +325,7 @@ func TestARefreshAsksAgainForWhatWasInFlight(t *testing.T) {
 
 func TestOneAddressOfTwoRecipientsAndARemovedOne(t *testing.T) {
 	w := newWorld(t)
-	var twin, removed book.Account
+	twin, removed := book.Account{Index: 1}, book.Account{Index: 2}
 	p := w.find(ledgersInADay)
 	again := twin.Announce(p.Address, book.Announcement{ID: eventid.New(1, 1, 0, 0)})
 	w.Consider(removed.Announce(issuer[:55]+"?", book.Announcement{ID: eventid.New(1, 1, 0, 0)}))

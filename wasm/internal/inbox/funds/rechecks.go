@@ -12,17 +12,20 @@ import (
 // Those of one level are due together, twice as seldom as those of the level below, and each
 // look moves a payment up. A level has room for few, so a flood of dust goes straight to the slow ones.
 type rechecks struct {
-	levels [recheckLevels]struct {
-		payments []*tracked
-		dueAt    int64
-	}
+	levels [recheckLevels]level
 	// perRequest is how many payments one request takes.
 	perRequest int
 }
 
+type level struct {
+	payments []*tracked
+	dueAt    int64
+}
+
 const (
 	// firstPause is the lowest level's, in milliseconds. The highest level's is 9 hours.
-	firstPause, recheckLevels = 2000, 15
+	firstPause    = 2000
+	recheckLevels = 15
 	// ledgersInADay is how long a payment counts as new.
 	ledgersInADay = 17280
 )
@@ -37,27 +40,33 @@ func mayYetBePaid(p *book.Payment) bool {
 func (r *rechecks) add(t *tracked, now int64) {
 	// An older one starts higher up, where the pause is about a tenth of its age.
 	age := max(t.Funds.Ledger, t.LastLedger()) - t.LastLedger()
-	for t.level = max(t.level, bits.Len32(age/8)); !t.waiting && t.level < recheckLevels; t.level++ {
+	t.level = max(t.level, bits.Len32(age/8))
+	for !t.waiting && t.level < recheckLevels {
 		l := &r.levels[t.level]
 		if len(l.payments) == 0 {
 			l.dueAt = now + firstPause<<t.level
 		}
 		if len(l.payments) < r.perRequest<<(t.level/2) {
-			t.waiting, l.payments = true, append(l.payments, t)
+			t.waiting = true
+			l.payments = append(l.payments, t)
 		}
+		t.level++
 	}
 }
 
 // takeDue passes on the payments whose time has come, unless they have been paid meanwhile.
 func (r *rechecks) takeDue(c *clock.Clock, take func(*tracked)) {
-	for level := range r.levels {
-		if l := &r.levels[level]; len(l.payments) > 0 && c.Await(l.dueAt) {
-			for _, t := range l.payments {
-				if t.waiting = false; mayYetBePaid(t.Payment) {
-					take(t)
-				}
-			}
-			l.payments = nil
+	for i := range r.levels {
+		l := &r.levels[i]
+		if len(l.payments) == 0 || !c.Await(l.dueAt) {
+			continue
 		}
+		for _, t := range l.payments {
+			t.waiting = false
+			if mayYetBePaid(t.Payment) {
+				take(t)
+			}
+		}
+		l.payments = nil
 	}
 }

@@ -65,7 +65,8 @@ func fundsIn(entries [][]byte, keys []string, assets []asset.Asset) (book.Funds,
 		if !ok || entries[0] == nil {
 			return found, false
 		}
-		found.Account, found.Balances = book.Open, append(found.Balances, book.Balance{Asset: held.Name, Amount: amount})
+		found.Account = book.Open
+		found.Balances = append(found.Balances, book.Balance{Asset: held.Name, Amount: amount})
 	}
 	return found, true
 }

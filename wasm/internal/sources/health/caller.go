@@ -143,6 +143,10 @@ func (c *Caller) judgeTrouble(call Call, outcome *source.Outcome, end fetch.Endi
 		effort.Narrowings++
 	}
 	if c.isExcused(trouble.Cure, effort) {
+		// A miss shows where a window's edge is now. On a slow node, the few that are excused may take longer than a timeout.
+		if trouble.Cure == source.Missed {
+			c.Lessons++
+		}
 		return Failed
 	}
 	if trouble.Load >= fetch.Overloaded {

@@ -11,15 +11,23 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/dates"
 )
 
-// keptMatch is a match that a wallet kept from a scan.
-type keptMatch struct {
-	id, closedAt, txHash, contract, stealthAddress, ephemeralKey, metadata, metaAddress string
-	ledger, scheme                                                                      uint32
-	hasMetadata, unverified                                                             bool
-	recipient                                                                           int
+// importedMatch is a match from an earlier scan, which a wallet brings along with its checkpoint.
+type importedMatch struct {
+	id, closedAt, txHash string
+	ledger               uint32
+	contract             string
+	scheme               uint32
+	stealthAddress       string
+	ephemeralKey         string
+	metadata             string
+	hasMetadata          bool
+	unverified           bool
+	metaAddress          string
+	// recipient is the number of the key that has that meta-address, once the match has been checked.
+	recipient int
 }
 
-func readKeptMatch(j *json.Reader) (m keptMatch) {
+func readImportedMatch(j *json.Reader) (m importedMatch) {
 	for name := range j.Members() {
 		switch string(name) {
 		case "id":
@@ -39,7 +47,8 @@ func readKeptMatch(j *json.Reader) (m keptMatch) {
 		case "ephemeralPubKey":
 			m.ephemeralKey = j.Text()
 		case "metadata":
-			m.hasMetadata, m.metadata = j.Peek() == '"', j.Text()
+			m.hasMetadata = j.Peek() == '"'
+			m.metadata = j.Text()
 		case "metaAddress":
 			m.metaAddress = j.Text()
 		case "unverified":
@@ -56,7 +65,7 @@ func isHex(digits string, size int) bool {
 }
 
 // flaw says what keeps the match from being a payment that can be shown and spent, if anything does.
-func (m *keptMatch) flaw() string {
+func (m *importedMatch) flaw() string {
 	id, hasID := eventid.Parse(m.id)
 	_, hasAddress := text.DecodeStrkey(text.Account, []byte(m.stealthAddress))
 	_, hasContract := text.DecodeStrkey(text.Contract, []byte(m.contract))
@@ -74,7 +83,7 @@ func (m *keptMatch) flaw() string {
 }
 
 // isOwnedBy is for a match with no flaw.
-func (m *keptMatch) isOwnedBy(keys Keys, number int) bool {
+func (m *importedMatch) isOwnedBy(keys Keys, number int) bool {
 	var ephemeralKey [32]byte
 	text.DecodeHex(ephemeralKey[:], []byte(m.ephemeralKey))
 	stealthKey, _ := text.DecodeStrkey(text.Account, []byte(m.stealthAddress))
@@ -82,7 +91,7 @@ func (m *keptMatch) isOwnedBy(keys Keys, number int) bool {
 }
 
 // announcement estimates a time that the match lacks from a known close time.
-func (m *keptMatch) announcement(known event.Mark) book.Announcement {
+func (m *importedMatch) announcement(known event.Mark) book.Announcement {
 	a := book.Announcement{ID: eventid.New(cmp.Or(m.ledger, known.Ledger), 0, 0, 0), Unverified: m.unverified}
 	var out json.Object
 	if !m.unverified {
@@ -112,7 +121,8 @@ func (m *keptMatch) announcement(known event.Mark) book.Announcement {
 
 // timed completes an announcement with a match's JSON and a time.
 func timed(a book.Announcement, match []byte, time int64, estimated bool) book.Announcement {
-	a.Members, a.Estimated = string(match[:len(match)-1])+`,"time":"`+text.Time(time)+`"`, estimated
+	a.Estimated = estimated
+	a.Members = string(match[:len(match)-1]) + `,"time":"` + text.Time(time) + `"`
 	if estimated {
 		a.Members += `,"timeIsEstimate":true`
 	}

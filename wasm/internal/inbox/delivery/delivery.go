@@ -1,0 +1,192 @@
+// Package delivery offers stored payments to the caller, one at a time, until each is accepted.
+//
+// A payment that has never been tried goes before any that has. One that is refused waits on a schedule of its own.
+package delivery
+
+import (
+	"slices"
+
+	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
+	"github.com/stealthscan/stealthscan/wasm/internal/inbox/book"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/clock"
+)
+
+// These times are in milliseconds.
+const (
+	// A refused payment waits for firstPause, and twice as long after each further refusal, up to longestPause.
+	firstPause   = 1000
+	longestPause = 60_000
+	// pauses is how many different pauses that makes.
+	pauses = 7
+
+	// After downAfter refusals in a row, the handler may be down. Runs are then at least downSpacing apart.
+	downAfter   = 20
+	downSpacing = 100
+)
+
+// Queue holds the payments that are owed.
+type Queue struct {
+	clock *clock.Clock
+	// isQueued is set for each payment that has been added. One leaves the queue only when it is no longer owed.
+	isQueued book.PaymentNotes[bool]
+
+	// fresh have never been tried, and are in the order that they came.
+	fresh []*parcel
+	// refused has a list for each length of pause, so each list is in the order in which its parcels fall due.
+	refused [pauses][]*parcel
+	// out is the one that the handler has, or nil.
+	out *parcel
+
+	// refusalsInARow counts those of any payments since one was accepted.
+	refusalsInARow int
+	lastRefusal    refusal
+}
+
+type parcel struct {
+	payment *book.Payment
+	// ledger is that of its last announcement when it was added.
+	ledger   uint32
+	refusals int
+	retryAt  int64
+}
+
+type refusal struct {
+	at     int64
+	ledger uint32
+	reason string
+}
+
+// isOwed is false once a payment has been accepted, perhaps at another writer, or its recipient removed.
+func (p *parcel) isOwed() bool { return !p.payment.Handed && !p.payment.Account.Removed }
+
+// New returns an empty queue.
+func New(c *clock.Clock) *Queue { return &Queue{clock: c} }
+
+// Add adds a payment that is stored, unless it has been added or accepted before.
+func (q *Queue) Add(p *book.Payment) {
+	if p.Handed {
+		return
+	}
+	if isQueued := q.isQueued.Of(p); !*isQueued {
+		*isQueued = true
+		q.fresh = append(q.fresh, &parcel{payment: p, ledger: p.LastLedger()})
+	}
+}
+
+// Next returns the payment to offer now, or nil. The caller must then say whether it was accepted or refused.
+// With awaitFunds, a new payment waits for its first balance.
+func (q *Queue) Next(awaitFunds bool) *book.Payment {
+	q.fresh = fromFirstOwed(q.fresh)
+	for level, parcels := range q.refused {
+		q.refused[level] = fromFirstOwed(parcels)
+	}
+	if q.out != nil {
+		return nil
+	}
+	q.out = q.takeFresh(awaitFunds)
+	if q.out == nil {
+		q.out = q.takeRefused()
+	}
+	if q.out == nil {
+		return nil
+	}
+	return q.out.payment
+}
+
+func fromFirstOwed(parcels []*parcel) []*parcel {
+	for len(parcels) > 0 && !parcels[0].isOwed() {
+		parcels = parcels[1:]
+	}
+	return parcels
+}
+
+func (q *Queue) seemsDown() bool { return q.refusalsInARow >= downAfter }
+
+// mayRun reports whether the handler may be run now. If it seems to be down, a payment that it has often refused waits longer.
+func (q *Queue) mayRun(refusals int) bool {
+	return !q.seemsDown() || q.clock.Await(q.lastRefusal.at+downSpacing*int64(1+min(refusals, pauses)))
+}
+
+func (q *Queue) takeFresh(awaitFunds bool) *parcel {
+	if len(q.fresh) == 0 || !q.mayRun(0) {
+		return nil
+	}
+	// A handler that refuses a flood of unpaid announcements looks just like one that is down. A new payment must not wait for that flood.
+	at := 0
+	if q.seemsDown() {
+		at = newestOwed(q.fresh)
+	}
+	next := q.fresh[at]
+	if awaitFunds && next.payment.Funds.Ledger == 0 {
+		return nil
+	}
+	if at == 0 {
+		q.fresh = q.fresh[1:]
+	} else {
+		q.fresh = slices.Delete(q.fresh, at, at+1)
+	}
+	return next
+}
+
+// newestOwed is for a list whose first parcel is owed.
+func newestOwed(parcels []*parcel) (at int) {
+	for i, p := range parcels {
+		if p.ledger >= parcels[at].ledger && p.isOwed() {
+			at = i
+		}
+	}
+	return at
+}
+
+// takeRefused takes the parcel that has been refused least often, of those that are due.
+func (q *Queue) takeRefused() *parcel {
+	for level, parcels := range q.refused {
+		if len(parcels) > 0 && q.clock.Await(parcels[0].retryAt) && q.mayRun(parcels[0].refusals) {
+			q.refused[level] = parcels[1:]
+			return parcels[0]
+		}
+	}
+	return nil
+}
+
+// Accept says that the handler has accepted the payment that it had, and returns that. It returns nil if it had none.
+func (q *Queue) Accept() *book.Payment {
+	accepted := q.out
+	if accepted == nil {
+		return nil
+	}
+	q.out = nil
+	q.refusalsInARow = 0
+	return accepted.payment
+}
+
+// Refuse says that the handler has failed on the payment that it had.
+func (q *Queue) Refuse(reason string) {
+	p := q.out
+	if p == nil {
+		return
+	}
+	q.out = nil
+	q.refusalsInARow++
+	q.lastRefusal = refusal{at: q.clock.Now(), ledger: p.ledger, reason: reason}
+
+	level := min(p.refusals, pauses-1)
+	p.refusals++
+	p.retryAt = q.clock.Now() + min(int64(firstPause)<<level, longestPause)
+	q.refused[level] = append(q.refused[level], p)
+}
+
+// Warning holds while a payment that was refused is still owed. Warnings reach logs, so it names no address.
+func (q *Queue) Warning() *fault.Warning {
+	anyRefused := q.out != nil && q.out.refusals > 0
+	for _, parcels := range q.refused {
+		anyRefused = anyRefused || len(parcels) > 0
+	}
+	if !anyRefused {
+		return nil
+	}
+	last := q.lastRefusal
+	return &fault.Warning{Code: fault.HandoverFailed, Said: last.reason,
+		Message: "the payment that was announced in ledger " + text.Int(last.ledger) + " could not be handed over, and will be tried again: " + last.reason}
+}
