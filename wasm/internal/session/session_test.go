@@ -31,7 +31,7 @@ func newSession(t *testing.T, moreSettings string) (*Session, *host) {
 		t.Fatal(err)
 	}
 	h := &host{now: 1}
-	return New(h, given, matching.Everyone(1), span.OldestFirst), h
+	return New(h, given, Sink{Recipients: matching.Everyone(1), Order: span.OldestFirst}), h
 }
 
 func TestTheTimerIsSetOnlyWhenItsTimeChanges(t *testing.T) {

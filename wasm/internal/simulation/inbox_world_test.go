@@ -220,6 +220,11 @@ func (s *inboxSchedule) reset(latest uint32) {
 	for _, node := range storesOf[*rpcNode](s.schedule) {
 		node.chain, node.trimmedBelow = fresh, 0
 	}
+	for _, lake := range storesOf[*lake](s.schedule) {
+		ended := *s.chain
+		ended.latest, ended.ledgerTime, ended.closings = s.endedAt, 0, nil
+		lake.chain = &ended
+	}
 }
 
 // heal ends every fault that may pass.

@@ -278,7 +278,7 @@ func (r *run) endedAtAHole() bool {
 	if r.ended.Code != "bad_data" {
 		return r.ended.Code == "not_retained" || r.ended.Code == "missing_ledgers"
 	}
-	return slices.ContainsFunc(storesOf[*packsHost](r.schedule), func(h *packsHost) bool { return h.span.last+1 < r.retentionEdge() })
+	return slices.ContainsFunc(storesOf[*packsHost](r.schedule), func(h *packsHost) bool { return h.last+1 < r.retentionEdge() })
 }
 
 // wasRefusedFromTheStart allows for the promise that a wrong API key is told at once. A refusal before anything was read looks the same.

@@ -124,11 +124,11 @@ func TestRareSchedules(t *testing.T) {
 		6666:  "done",      // a rate limiter that refuses whatever follows an introduction
 		8114:  "done",      // refusals on both sides of an outage, before any page
 		12873: "done",      // a probe for a date, aimed by a false tip
-		24346: "done", // a slow node whose window slides, so that several requests miss its edge
+		24346: "done",      // a slow node whose window slides, so that several requests miss its edge
 		36752: "done",      // a false tip that the chain reaches in the end
 		51618: "following", // a refusal, and then other failures
 		60353: "done",      // an obstacle that goes while the sink has no room
-		66418: "done", // a slow node, whose edge is only caught by giving up all before it
+		66418: "done",      // a slow node, whose edge is only caught by giving up all before it
 		91828: "done",      // a witness that is itself wrong
 	} {
 		if outcome := newSchedule(seed).play(); outcome != want {

@@ -195,7 +195,8 @@ func (x *Examiner) moveTip(m *Member) {
 		return
 	}
 	x.tip.Deny(x.clock.Now())
-	if !x.tip.IsDisprovedBy(latest, x.clock.Wall()) && !(x.follows && x.tip.IsForsaken(x.clock.Now())) {
+	isForsaken := x.follows && x.tip.IsForsaken(x.clock.Now())
+	if !isForsaken && !x.tip.IsDisprovedBy(latest, x.clock.Wall()) {
 		return
 	}
 	// What another member still claims stands until that one has been asked.

@@ -106,7 +106,7 @@ func (m merit) beats(other merit) bool {
 }
 
 func (c *chooser) meritOf(m *health.Member, hold source.Hold, t *task) merit {
-	own := merit{cost: int(m.Traits().Cost), standing: upToDate, benchedFor: max(m.BenchedUntil()-c.clock.Now(), 0)}
+	own := merit{cost: m.Traits().Cost, standing: upToDate, benchedFor: max(m.BenchedUntil()-c.clock.Now(), 0)}
 	if t.priority == Urgent && m.Traits().Live {
 		own.cost = -1 // a few ledgers come sooner than the file that holds them
 	}

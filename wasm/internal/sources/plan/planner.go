@@ -198,7 +198,7 @@ func (p *Planner) block(at int) {
 	first := p.config.Order.First(t.ledgers)
 	found := &obstacle{judgedAt: p.config.Caller.Changes}
 	claims := func(m *health.Member) bool { return !m.Readable() && p.gaps.claims(m, first) }
-	blocked := t.ledgers
+	var blocked span.Span
 	if p.gaps.roster.Find(claims) != nil {
 		found.outage = p.gaps.roster.OutageOf(claims)
 		blocked = p.chooser.share(t, nil, t.ledgers, p.config.Order)
