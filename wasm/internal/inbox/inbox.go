@@ -292,7 +292,7 @@ func (in *Inbox) RefreshBalances(ticketNumber uint32) *fault.Error {
 }
 
 // unlessFailed makes a wait end with the inbox's failure.
-func (in *Inbox) unlessFailed(isOver test) test {
+func (in *Inbox) unlessFailed(isOver ending) ending {
 	return func() (bool, *fault.Error) {
 		if in.failure != nil {
 			return true, in.failure
@@ -410,7 +410,7 @@ func (in *Inbox) offerPayment() {
 }
 
 func (in *Inbox) endWaits() {
-	for _, t := range in.waits.takeOver(in.refusal()) {
+	for _, t := range in.waits.takeFinished(in.refusal()) {
 		in.publisher.settle(t)
 	}
 }

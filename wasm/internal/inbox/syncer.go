@@ -107,7 +107,7 @@ func (s *syncer) shortfall() *fault.Error {
 }
 
 // awaitTip asks for the tip and tries the gaps again. It returns the test of whether all is covered to that tip.
-func (s *syncer) awaitTip() test {
+func (s *syncer) awaitTip() ending {
 	owner := s.session.Sources
 	refresh := owner.Refresh()
 	s.wants.Recheck()

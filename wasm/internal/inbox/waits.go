@@ -6,8 +6,8 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 )
 
-// test says whether a wait is over, and why it failed if it did.
-type test func() (over bool, err *fault.Error)
+// ending says whether a wait is over, and why it failed if it did.
+type ending func() (over bool, err *fault.Error)
 
 func atOnce() (over bool, err *fault.Error) { return true, nil }
 
@@ -21,18 +21,18 @@ type ticket struct {
 
 type wait struct {
 	ticket
-	test test
+	isOver ending
 }
 
 // waits are the host's calls that are not over.
 type waits []wait
 
-func (ws *waits) add(t ticket, isOver test) { *ws = append(*ws, wait{ticket: t, test: isOver}) }
+func (ws *waits) add(t ticket, isOver ending) { *ws = append(*ws, wait{ticket: t, isOver: isOver}) }
 
-// takeOver takes out the waits that are over. If a reason to give up is given, the rest fail with that.
-func (ws *waits) takeOver(giveUp *fault.Error) (tickets []ticket) {
+// takeFinished takes out the waits that are over. If a reason to give up is given, the rest fail with that.
+func (ws *waits) takeFinished(giveUp *fault.Error) (tickets []ticket) {
 	*ws = slices.DeleteFunc(*ws, func(w wait) bool {
-		over, err := w.test()
+		over, err := w.isOver()
 		if !over && giveUp == nil {
 			return false
 		}

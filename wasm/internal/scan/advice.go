@@ -8,6 +8,7 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/session/outbox"
 	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/chain"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/dates"
 )
 
@@ -58,6 +59,19 @@ func (a *advice) begin(owner *sources.Owner, asked *dates.Request, settled *date
 	}
 	if ahead := status.StartAhead(settled.Ledgers.From); ahead != nil && asked.Follow {
 		a.outbox.Warn(ahead)
+	}
+}
+
+// leftOut is the error for ledgers before a scan's start that a node turned out to hold when it was too late to go back.
+func leftOut(older span.Span, label string) *fault.Error {
+	return &fault.Error{
+		Code:           fault.MissingLedgers,
+		Source:         label,
+		MissingFrom:    older.From,
+		MissingTo:      older.To,
+		EarliestLedger: older.From,
+		Message: label + " turns out to hold " + older.String() + " as well, which no reply had said when the scan began. " +
+			"To cover those, scan again from ledger " + text.Int(older.From+chain.TenMinutes) + ", without the checkpoint of this run",
 	}
 }
 

@@ -21,6 +21,8 @@ type patience struct {
 	warnings int64
 	// slowWarnedAt is when a slow reply was last warned of.
 	slowWarnedAt int64
+	// givesUpAt is when a follow stops waiting for a node to reach back to its date. It is zero until that wait begins.
+	givesUpAt int64
 }
 
 // gapPatience returns for how many milliseconds ledgers must be lacking before a scan gives up on them.
@@ -30,6 +32,14 @@ func gapPatience(follows bool) int64 {
 		return 2500
 	}
 	return 0
+}
+
+// outlasts reports whether a follow should go on trying to settle its range, since a node's window may be short only for a moment.
+func (p *patience) outlasts(err *fault.Error) bool {
+	if p.givesUpAt == 0 {
+		p.givesUpAt = p.session.Clock.Now() + sources.OutageAfter
+	}
+	return err.Code == fault.NotRetained && !p.session.Clock.Await(p.givesUpAt)
 }
 
 // judge returns why the scan should give up now, or nil. The gaps are those that it is waiting on.

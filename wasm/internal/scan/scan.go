@@ -125,7 +125,8 @@ func (s *scan) prepare() *fault.Error {
 		return fatal
 	}
 	settled, err := s.settler.Settle()
-	if err != nil {
+	isOutlasting := err != nil && s.follows() && s.patience.outlasts(err)
+	if err != nil && !isOutlasting {
 		return err
 	}
 	var gaps []plan.Gap
@@ -139,7 +140,7 @@ func (s *scan) prepare() *fault.Error {
 		}
 		gaps = append(gaps, gap)
 	}
-	status := s.Sources.Step(sources.Demand{Preparing: true})
+	status := s.Sources.Step(sources.Demand{Preparing: true, Tip: isOutlasting})
 	s.advice.pass(status.Warnings...)
 	return s.patience.judge(status, gaps, s.follows())
 }
@@ -206,7 +207,7 @@ func (s *scan) submit(unread span.Set) {
 func (s *scan) advance() (busy bool) {
 	status := s.Sources.Step(sources.Demand{
 		Backlog:    plan.Backlog{Pages: len(s.line.pages), Bytes: s.Matching.HeldBytes(), Awaits: s.line.next},
-		Preparing:  s.doubtsEnd(),
+		Preparing:  s.endIsStale(),
 		Tip:        s.follows() && s.caughtUp(),
 		Announcers: s.advice.doubt == checking,
 	})
@@ -239,29 +240,39 @@ func (s *scan) reviewStart() (moved bool) {
 	if s.settled.KeepFrom == 0 || s.tracker.following || s.line.failure != nil {
 		return false
 	}
-	older, tooLate := s.Sources.Extents().Understated(s.slide.from)
+	// A follow must outlast one false reply. A bounded scan would rather fail than succeed short.
+	older, label := s.Sources.Extents().OlderLedgers(s.slide.from, s.follows())
 	switch {
-	case tooLate == nil:
+	case older.Empty():
 		return false
-	case !s.line.isUntouched:
-		s.failAt(s.line.provedUpTo(), tooLate)
-		return true
+	case s.line.isUntouched:
+		s.widenStart(older)
+	case s.follows():
+		warning := fault.Warning(*leftOut(older, label))
+		warning.Code = fault.OlderHistory
+		s.advice.pass(&warning)
+		return false
+	default:
+		s.failAt(s.line.provedUpTo(), leftOut(older, label))
 	}
+	return true
+}
+
+func (s *scan) widenStart(older span.Span) {
 	s.settled.Ledgers.From = older.From
 	s.slide.from = older.From
 	s.line.next = older.From
 	s.tracker.complete = older.From - 1
 	s.want(older)
-	return true
 }
 
-// doubtsEnd reports whether the range was settled to end at a tip that has since proved stale.
-func (s *scan) doubtsEnd() bool {
+// endIsStale reports whether the range was settled to end at a tip that has since proved stale.
+func (s *scan) endIsStale() bool {
 	return s.settled.End == 0 && s.line.failure == nil && s.review.isDue(s.Sources.Status().Tip, s.Clock.Wall())
 }
 
 func (s *scan) moveEnd(tip uint32) (moved bool) {
-	if !s.doubtsEnd() {
+	if !s.endIsStale() {
 		return s.followTip(tip)
 	}
 	revised, err := s.settler.SettleEnd(s.slide.from)
@@ -322,7 +333,7 @@ func (s *scan) heedGaps(status *sources.Status) (gaveUp bool) {
 			why := s.Sources.Explain(gap)
 			// All up to the window's edge is lost too. On a slow node, asking for each piece would never catch up with that.
 			gap.Ledgers.To = gap.RetainedFrom - 1
-			s.skip(s.slide.past(gap, s.slide.limit), slid, why)
+			s.skip(s.slide.past(gap, s.slide.limit(status.Tip, s.Clock.Wall())), slid, why)
 		case err != nil:
 			s.failAt(gap.Ledgers.From, err)
 		default:
@@ -382,7 +393,7 @@ func (s *scan) isOver() bool {
 		return s.line.next == s.line.failsAt
 	}
 	hasReachedEnd := !s.follows() || s.settled.End != 0 && s.settled.Ledgers.To >= s.settled.End
-	if !s.caughtUp() || !hasReachedEnd || s.doubtsEnd() || s.advice.doubt != resolved {
+	if !s.caughtUp() || !hasReachedEnd || s.endIsStale() || s.advice.doubt != resolved {
 		return false
 	}
 	status := s.Sources.Status()

@@ -15,8 +15,6 @@ type slide struct {
 	from, keepFrom uint32
 	outset         outset
 
-	// limit is the first ledger that may not be given up, as of the latest gap.
-	limit uint32
 	// start is where the range last moved to, or zero. That was lead ledgers into the window.
 	start, lead uint32
 }
@@ -25,13 +23,20 @@ func newSlide(settled *dates.Range, at outset) slide {
 	return slide{from: settled.Ledgers.From, keepFrom: settled.KeepFrom, outset: at}
 }
 
+// limit returns the first ledger that may not be given up.
+func (s *slide) limit(tip uint32, wall int64) uint32 {
+	// If the node was behind at the outset, then so was the window that the range began with.
+	return min(s.keepFrom, s.from+chain.TenMinutes+s.outset.lagShownBy(tip, wall))
+}
+
 // allows reports whether a gap is a window's edge that the range can do without.
 func (s *slide) allows(gap plan.Gap, tip uint32, wall int64) bool {
-	// If the node was behind at the outset, then so was the window that the range began with.
-	s.limit = min(s.keepFrom, s.from+chain.TenMinutes+s.outset.lagShownBy(tip, wall))
+	if gap.RetainedFrom == 0 || gap.RetainedFrom > s.limit(tip, wall) {
+		return false
+	}
 	// An edge moves as the tip does, and is caught only by going on at once. Any other move may be one false reply.
-	movedWithTip := gap.RetainedFrom <= s.from+s.outset.risenBy(tip)+chain.Skew
-	return gap.RetainedFrom != 0 && gap.RetainedFrom <= s.limit && (movedWithTip || gap.Cause != plan.Unconfirmed)
+	movedWithTip := gap.RetainedFrom <= s.from+min(s.outset.risenBy(tip)+chain.Skew, chain.TenMinutes)
+	return movedWithTip || gap.Cause != plan.Unconfirmed
 }
 
 // past returns the ledgers to give up for a gap, which are all before a limit.

@@ -266,7 +266,7 @@ func (r *run) gaveUpOnAFailingSpare() bool {
 	first := r.needed().first
 	return r.ended.Code == "not_retained" && first < r.retentionEdge() && slices.ContainsFunc(r.servers, func(s *server) bool {
 		node, isNode := s.store.(*rpcNode)
-		return isNode && s.faultRate > 0 && node.holds(r.now)[0].has(first)
+		return isNode && (s.faultRate > 0 || s.limiter != nil) && node.holds(r.now)[0].has(first)
 	})
 }
 

@@ -22,7 +22,7 @@ func TestFollowNoticesAReset(t *testing.T) {
 	r := s.start()
 	r.untilTime(5000)
 	s.chain.oldest, s.chain.latest, s.chain.bornAfter = 2, 40, 300_000
-	if r.untilTime(15_000); r.ended == nil || r.ended.Code != "chain_reset" || r.ended.CompleteLedger != firstLedger+49_999 {
+	if r.untilTime(20_000); r.ended == nil || r.ended.Code != "chain_reset" || r.ended.CompleteLedger != firstLedger+49_999 {
 		t.Fatal(r.ended)
 	}
 }

@@ -35,23 +35,13 @@ func (e Extents) OlderHistory(first uint32) *fault.Warning {
 		text.Int(oldest) + ", but the checkpoint covers only those from " + text.Int(first) + " on. To find earlier payments, scan with a new checkpoint"}
 }
 
-// Understated returns the ledgers before a start that a node has turned out to hold, though its first reply
-// said otherwise. The error is for a sink that can no longer go back to them. It is nil if there are none.
-func (e Extents) Understated(start uint32) (span.Span, *fault.Error) {
-	m := e.roster.Find(func(m *health.Member) bool {
-		return m.Understated() != 0 && m.Understated()+chain.TenMinutes < start
-	})
-	if m == nil {
-		return span.Span{}, nil
+// OlderLedgers returns the ledgers well before a start that a node has turned out to hold, and that node's label.
+// The span is empty if there are none. With twice, one reply does not count.
+func (e Extents) OlderLedgers(start uint32, twice bool) (older span.Span, label string) {
+	for _, m := range e.roster {
+		if oldest := m.OldestClaimed(twice); oldest != 0 && oldest+chain.TenMinutes < start {
+			return span.Span{From: oldest, To: start - 1}, m.Label
+		}
 	}
-	older := span.Span{From: m.Understated(), To: start - 1}
-	return older, &fault.Error{
-		Code:           fault.MissingLedgers,
-		Source:         m.Label,
-		MissingFrom:    older.From,
-		MissingTo:      older.To,
-		EarliestLedger: older.From,
-		Message: m.Label + " turns out to hold " + older.String() + " as well, which its first replies did not say. " +
-			"Scan again from ledger " + text.Int(older.From+chain.TenMinutes) + ", without the checkpoint of this run",
-	}
+	return span.Span{}, ""
 }

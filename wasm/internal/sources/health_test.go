@@ -370,7 +370,7 @@ func TestAResetMustLast(t *testing.T) {
 	s.Wait(9 * second)
 	s.are("resting outage")
 	expect(t, s.Status().Disputed, false)
-	s.Wait(5 * second)
+	s.Wait(10 * second)
 	s.are("resting chain_reset")
 }
 

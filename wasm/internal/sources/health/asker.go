@@ -168,7 +168,7 @@ func (a *Asker) admitNameless(call Call) bool {
 	}
 	why := &fault.Error{Code: fault.Refused, Source: m.Label, Message: doubt +
 		", so it may not be on the one that was named. Use another source, or name the contract and no network"}
-	a.caller.fail(m, misrouting, why, call.Request.StartedAt())
+	a.caller.fail(m, suspectServer, why, call.Request.StartedAt())
 	return false
 }
 

@@ -27,6 +27,9 @@ type Caller struct {
 	Lessons int
 	// Notices are the warnings that replies have given. Each source gives only a few.
 	Notices []*fault.Warning
+
+	// misses counts the Lessons that were of a window's edge.
+	misses int
 }
 
 // Purpose is what a call is for.
@@ -144,7 +147,10 @@ func (c *Caller) judgeTrouble(call Call, outcome *source.Outcome, end fetch.Endi
 	}
 	if c.isExcused(trouble.Cure, effort) {
 		// A miss shows where a window's edge is now. On a slow node, the few that are excused may take longer than a timeout.
-		if trouble.Cure == source.Missed {
+		// They are limited in all, or a scan that is bound to fail could chase that edge for ever.
+		const mostMisses = 64
+		if trouble.Cure == source.Missed && c.misses < mostMisses {
+			c.misses++
 			c.Lessons++
 		}
 		return Failed
@@ -210,7 +216,7 @@ func kindOf(cure source.Cure, end fetch.Ending) failureKind {
 	case cure == source.Refuse || isHarm(cure):
 		return refusal
 	}
-	return mishap
+	return transient
 }
 
 // postpone has an effort wait for ledgers that are on their way. Other members get their turns meanwhile.
@@ -247,9 +253,9 @@ func (c *Caller) object(m *Member, objected *objection, startedAt int64) {
 	hasFitted := kind == misfit && m.condition.acquaintance >= introduced
 	switch {
 	case isAside || hasFitted:
-		kind = misrouting
+		kind = suspectServer
 	case c.Examiner.outweighs(objected):
-		kind = aberration
+		kind = overruled
 	}
 	c.fail(m, kind, objected.why, startedAt)
 	// The witness may be the one that is wrong, so its word counts only if it has repeated it since the last objection.
@@ -258,7 +264,8 @@ func (c *Caller) object(m *Member, objected *objection, startedAt int64) {
 		isUpheld = !witness.testimony.contradicted
 		witness.testimony.contradicted = true
 	}
-	if isUpheld && m.Disputed() && m.condition.disputes >= disputesToBelieve && c.Fatal == nil {
+	hasLasted := c.Clock.Now()-m.condition.disputedSince >= c.Examiner.disputePatience()
+	if isUpheld && hasLasted && m.Disputed() && m.condition.disputes >= disputesToBelieve && c.Fatal == nil {
 		c.Fatal = objected.verdict
 	}
 }

@@ -23,26 +23,30 @@ const (
 type failureKind uint8
 
 const (
-	// mishap is any failure that says nothing more, such as a lost connection or HTTP 502.
-	mishap failureKind = iota
+	// transient is any failure that says nothing more, such as a lost connection or HTTP 502.
+	transient failureKind = iota
 	// silence is a request that brought nothing for as long as we waited.
 	silence
 	// refusal is an answer that the source will not serve, such as HTTP 401, or a manifest that cannot be used.
 	refusal
-	// misrouting is a refusal by which the source may not be the server that was meant, so that its network must be asked for again.
-	misrouting
-	// aberration is a misfit or a contradiction that other evidence outweighs, so that it can end nothing.
-	aberration
+	// suspectServer is a refusal by which the source may not be the server that was meant, so that its network must be asked for again.
+	suspectServer
+	// overruled is a misfit or a contradiction that other evidence outweighs, so that it can end nothing.
+	overruled
 	// misfit is an answer that the source is on another network, or is not for these contracts.
 	misfit
 	// contradiction is close times that cannot be of the chain that we know.
 	contradiction
 )
 
-func (k failureKind) isRefusal() bool { return k == refusal || k == misrouting }
+func (k failureKind) isRefusal() bool { return k == refusal || k == suspectServer }
+
+func (k failureKind) isDispute() bool { return k == misfit || k == contradiction }
 
 // doubtsIdentity reports whether what the source has said of itself is not to be believed.
-func (k failureKind) doubtsIdentity() bool { return k >= misrouting }
+func (k failureKind) doubtsIdentity() bool {
+	return k == suspectServer || k == overruled || k == misfit || k == contradiction
+}
 
 // failure is one request that failed through its source's fault.
 type failure struct {
@@ -119,9 +123,9 @@ type condition struct {
 	refusals refusals
 	// summoned is set from when a user asks for a fresh try until that try has ended.
 	summoned bool
-	// disputes counts the misfits and contradictions since it last served a page. The last was at disputedAt.
-	disputes   int
-	disputedAt int64
+	// disputes counts the misfits and contradictions since it last served a page. The first was at disputedSince, and the last at disputedAt.
+	disputes                  int
+	disputedSince, disputedAt int64
 }
 
 // spell lasts from a failure until a request other than an introduction succeeds.
@@ -146,7 +150,10 @@ func (c *condition) insists() bool {
 }
 
 // disputed reports whether the source's last word was a misfit or a contradiction, so that it is being asked again.
-func (c *condition) disputed() bool { return c.latest.kind == misfit || c.latest.kind == contradiction }
+// That lapses if it has asked for a long wait, since nothing should be held up by a source that cannot be asked.
+func (c *condition) disputed() bool {
+	return c.latest.kind.isDispute() && c.latest.pausedUntil <= c.disputedAt+longestBackoff
+}
 
 // fail takes in a failure.
 func (c *condition) fail(f failure, clock *clock.Clock) {
@@ -157,6 +164,7 @@ func (c *condition) fail(f failure, clock *clock.Clock) {
 	// What the other requests of a moment say does not settle a dispute.
 	counts := c.failures == 0 || f.startedAt >= c.failedAt
 	if !counts && c.disputed() {
+		c.latest.pausedUntil = f.pausedUntil
 		return
 	}
 	c.latest = f
@@ -168,7 +176,7 @@ func (c *condition) fail(f failure, clock *clock.Clock) {
 		c.failures++
 		c.failedAt = clock.Now()
 	}
-	if c.disputed() {
+	if f.kind.isDispute() {
 		c.noteDispute(clock.Now())
 	}
 	c.benchedUntil = max(clock.Backoff(c.failures+2, longestBench), f.pausedUntil)
@@ -193,6 +201,9 @@ func (c *condition) noteDispute(now int64) {
 	const unrelated = 60_000
 	if now-c.disputedAt >= unrelated {
 		c.disputes = 0
+	}
+	if c.disputes == 0 {
+		c.disputedSince = now
 	}
 	c.disputes++
 	c.disputedAt = now

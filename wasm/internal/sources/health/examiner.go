@@ -83,6 +83,14 @@ func (x *Examiner) outweighs(objected *objection) bool {
 	return objected.kind == misfit || x.clock.Now()-x.grewAt < stillGrowing
 }
 
+// disputePatience returns for how many milliseconds a contradiction must last. Only work that is under way on a chain has anything to lose.
+func (x *Examiner) disputePatience() int64 {
+	if !x.follows || x.grewAt == clock.Never {
+		return 0
+	}
+	return 5000
+}
+
 // examine checks a member's facts, and some close times from its latest reply. It takes them in unless it objects.
 func (x *Examiner) examine(m *Member, times []event.Mark) *objection {
 	if objected := x.checkNetwork(m); objected != nil {
@@ -177,7 +185,7 @@ func (x *Examiner) takeWindow(m *Member) {
 	said.latest = facts.Latest
 	x.noteLag(m)
 	if !m.Behind() {
-		m.reach.note(facts.Oldest.Ledger)
+		m.oldestClaims.note(facts.Oldest.Ledger)
 	}
 }
 

@@ -3,7 +3,6 @@ package health
 import (
 	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
-	"github.com/stealthscan/stealthscan/wasm/internal/sources/chain"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/fetch"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/source"
 )
@@ -22,22 +21,22 @@ type Member struct {
 	// describedBy numbers the last of the Asker's requests that it answered with its window.
 	describedBy int
 	// firstLatest is its latest ledger when it was first introduced.
-	firstLatest uint32
-	reach       reach
+	firstLatest  uint32
+	oldestClaims oldestClaims
 }
 
-// reach is how far back a node has said that its window goes. One URL may stand for nodes that keep more and less.
-type reach struct {
-	// first is the oldest ledger of its first window, and furthest the oldest of any. Both are zero until it has given one.
-	first, furthest uint32
-}
+// oldestClaims are the two oldest ledgers that a node's windows have begun with. One URL may stand for nodes that keep more and less.
+// Each is zero until it has given that many windows.
+type oldestClaims struct{ once, twice uint32 }
 
-func (r *reach) note(oldest uint32) {
-	if r.first == 0 {
-		r.first = oldest
-		r.furthest = oldest
+func (c *oldestClaims) note(oldest uint32) {
+	switch {
+	case c.once == 0 || oldest < c.once:
+		c.twice = c.once
+		c.once = oldest
+	case c.twice == 0 || oldest < c.twice:
+		c.twice = oldest
 	}
-	r.furthest = min(r.furthest, oldest)
 }
 
 // testimony is what a member has said of the chain, as far as it has been checked.
@@ -121,12 +120,12 @@ func (m *Member) IsNew(ledger uint32) bool {
 	return m.firstLatest != 0 && m.firstLatest < ledger && ledger <= m.Facts().Latest.Ledger
 }
 
-// Understated returns the oldest ledger that a node has claimed, if its first window began well after that. It returns zero otherwise.
-func (m *Member) Understated() uint32 {
-	if m.reach.furthest+chain.TenMinutes >= m.reach.first {
-		return 0
+// OldestClaimed returns the oldest ledger that a node has claimed while it was not behind, or zero. With twice, one reply does not count.
+func (m *Member) OldestClaimed(twice bool) uint32 {
+	if twice {
+		return m.oldestClaims.twice
 	}
-	return m.reach.furthest
+	return m.oldestClaims.once
 }
 
 // Vouched returns a close time near its tip that two replies agree on, or zero.

@@ -188,6 +188,8 @@ func (p *Planner) reviewObstacles(priority Priority) {
 		t.obstacle = nil
 		if best := p.chooser.choose(t, p.config.Order.First(t.ledgers), caller.Examiner.Horizon()); best.member == nil {
 			p.block(at)
+		} else {
+			p.gaps.forget(span.Set{t.ledgers})
 		}
 	}
 }
@@ -239,7 +241,7 @@ func count(members []*health.Member, m *health.Member) int {
 // awaitsFacts reports whether a task failed in a way that had this member asked to describe itself again, and it has yet to.
 func (p *Planner) awaitsFacts(t *task, m *health.Member) bool {
 	isDescribing := func(q *health.Inquiry) bool { return q.Member == m && q.Topic == source.Window }
-	return t.last.doubtsFacts && t.last.member == m && p.config.Asker.Open(isDescribing) != nil
+	return t.last.awaitsWindow && t.last.member == m && p.config.Asker.Open(isDescribing) != nil
 }
 
 // hasRoom reports whether one more page may be fetched ahead of the sink. Pages that wait
@@ -339,7 +341,7 @@ func (p *Planner) take(t *task, result health.Result) {
 		t.Failures = 0 // they were the file's, which is now a gap and no outage
 	}
 	t.last.askedTooMuch = result.Trouble.Cure == source.Narrow || result.Trouble.Cure == source.Shrink
-	t.last.doubtsFacts = len(result.Next) > 0
+	t.last.awaitsWindow = len(result.Next) > 0
 	p.waiting.insertWanted(t, p.wants)
 }
 

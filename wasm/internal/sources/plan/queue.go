@@ -33,8 +33,8 @@ type attempt struct {
 	memory  int
 	// askedTooMuch has the next call ask for less.
 	askedTooMuch bool
-	// doubtsFacts has the next call to this member wait until it has described itself again.
-	doubtsFacts bool
+	// awaitsWindow has the next call to this member wait until it has described itself again.
+	awaitsWindow bool
 	// harm is the file that the call found absent or damaged, or nil.
 	harm *harm
 }

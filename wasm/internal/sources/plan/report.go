@@ -69,6 +69,7 @@ func (p *Planner) FirstGap(ledgers span.Set) (_ Gap, found bool) {
 			rest.From = next.same.To + 1
 		}
 	}
+	p.gaps.forget(ledgers)
 	return Gap{}, false
 }
 

@@ -36,7 +36,7 @@ func TestAStaleFirstReplyDoesNotShortenAScan(t *testing.T) {
 		s.settings["toTime"] = s.chain.closeTime(s.chain.latest - day)
 		s.fallBehind(2*day, 90)
 		past := s.succeed().progress.ToLedger - (s.chain.latest - day)
-		s.require(past < 120, "it ended %d ledgers after its date", past)
+		s.require(past < 500, "it ended %d ledgers after its date", past)
 	})
 }
 
@@ -145,4 +145,103 @@ func TestAFirstRefusalDoesNotEndAFollowThatHasAnotherSource(t *testing.T) {
 	s.chain.ledgerTime, s.settings["follow"] = 5000, true
 	s.servers[0].upAt, s.servers[0].whileDown = second, reply{status: 404}
 	s.start().keepsUp(15 * second)
+}
+
+func TestOneWindowThatIsADayAheadDoesNotMoveTheStart(t *testing.T) {
+	s := rpcScenario(t, week, 50)
+	s.chain.ledgerTime = 5000
+	delete(s.settings, "fromLedger")
+	s.answerOnce("getEvents", func(c *call, _ reply) reply {
+		shifted := *s.chain
+		shifted.oldest += day
+		shifted.latest += day
+		return newNode(&shifted).honest(s.network, s.now, c)
+	})
+	r := s.start().untilEnd()
+	r.require(r.progress.FromLedger == firstLedger, "it went on from ledger %d", r.progress.FromLedger)
+}
+
+func TestANodeThatAnswersLateWithOlderLedgersIsNotIgnored(t *testing.T) {
+	s := rpcScenario(t, week, 50)
+	delete(s.settings, "fromLedger")
+	s.servers[0].upAt, s.servers[0].whileDown = second, reply{status: 502}
+	short := newNode(s.chain)
+	short.trimmedBelow = firstLedger + 6*day
+	s.add(short).eventsDelay = 3 * second
+	s.require(s.succeed().progress.FromLedger == firstLedger, "it began late")
+}
+
+// catchingUp is a follow that takes half a minute to reach the tip.
+func catchingUp(t *testing.T) *schedule {
+	s := rpcScenario(t, 4*week, 500)
+	s.chain.ledgerTime, s.settings["follow"] = 5000, true
+	s.setConcurrency(1)
+	return s
+}
+
+func TestAFollowOutlastsASecondShortWindow(t *testing.T) {
+	s := catchingUp(t)
+	s.script = func(_ *process, c *call, honest reply) (reply, int64, int64) {
+		if s.now > second && s.now < 2500 || s.now > 15*second && s.now < 16_500 {
+			return s.keeping(s.chain.latest-day, c), 50, 0
+		}
+		return honest, 500, 0
+	}
+	s.start().keepsUp(90 * second)
+}
+
+func TestAFollowOutlastsOneWindowThatIsTooLong(t *testing.T) {
+	for _, falseReply := range []int{3, 8} {
+		s := catchingUp(t)
+		delete(s.settings, "fromLedger")
+		replies := 0
+		s.script = func(_ *process, c *call, honest reply) (reply, int64, int64) {
+			if replies++; replies == falseReply {
+				longer := *s.chain
+				longer.oldest -= 500
+				honest = newNode(&longer).honest(s.network, s.now, c)
+			}
+			return honest, 500, 0
+		}
+		s.start().keepsUp(90 * second)
+	}
+}
+
+func TestAFollowFromADateOutlastsAShortWindow(t *testing.T) {
+	s := rpcScenario(t, week, 500)
+	s.chain.ledgerTime, s.settings["follow"], s.settings["fromTime"] = 5000, true, s.chain.closeTime(firstLedger+day)
+	delete(s.settings, "fromLedger")
+	s.answerUntil(2*second, func(c *call) reply { return s.keeping(s.chain.latest-day, c) })
+	s.start().keepsUp(15 * second)
+}
+
+func TestAnInboxOutlastsAnotherChainThatComesAfterAnOutage(t *testing.T) {
+	s := inboxScenario(t, 100, 1)
+	w, _ := s.syncedInbox()
+	other := *s.chain
+	other.bornAfter = 86_400
+	s.answerUntil(s.now+10*second, func(*call) reply { return reply{status: 502} })
+	s.pass(10 * second)
+	s.answerUntil(s.now+4*second, func(c *call) reply { return newNode(&other).honest(s.network, s.now, c) })
+	w.reaches("synced", 20*second)
+}
+
+func TestADisputeWithANodeThatCannotBeAskedHoldsUpNothing(t *testing.T) {
+	s := rpcScenario(t, week, 500)
+	s.add(newNode(s.chain))
+	other := *s.chain
+	other.bornAfter = 86_400
+	pages := 0
+	s.script = func(_ *process, c *call, honest reply) (reply, int64, int64) {
+		if c.Method == "getEvents" {
+			switch pages++; pages {
+			case 1:
+				return newNode(&other).honest(s.network, s.now, c), 50, 0
+			case 2:
+				return reply{status: 429, retryAfter: "3600"}, 60, 0
+			}
+		}
+		return honest, 70, 0
+	}
+	s.succeed().within(10 * second)
 }
