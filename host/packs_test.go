@@ -419,7 +419,8 @@ func TestAReplacedPackIsFetchedUnderItsNewName(t *testing.T) {
 			}
 			current.ServeHTTP(w, r)
 		}))
-		runScan(t, scanner, fromPacks(url)).wantPacked(t, between(payments, 0, 2999))
+		// The second manifest also shows that the first was stale, so the scan goes on to its end.
+		runScan(t, scanner, fromPacks(url)).wantPacked(t, payments)
 	})
 }
 

@@ -4,6 +4,7 @@ package scan
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/stealthscan/stealthscan/internal/eventid"
 	"github.com/stealthscan/stealthscan/internal/span"
@@ -16,6 +17,7 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/session/settings"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/dates"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/health"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/plan"
 )
 
@@ -142,7 +144,13 @@ func (s *scan) prepare() *fault.Error {
 	}
 	status := s.Sources.Step(sources.Demand{Preparing: true, Tip: isOutlasting})
 	s.advice.pass(status.Warnings...)
-	return s.patience.judge(status, gaps, s.follows())
+	failure := s.patience.judge(status, gaps, s.follows())
+	if failure != nil && settled == nil && slices.Contains(status.States, health.Usable) {
+		explained := *failure
+		explained.Message += ". Only that source can say where the range starts or ends, so giving both bounds may do without it"
+		return &explained
+	}
+	return failure
 }
 
 // wantedIn returns those of some ledgers that are to be read.

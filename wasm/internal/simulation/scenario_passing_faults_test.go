@@ -408,3 +408,17 @@ func TestAnInboxIsOfflineAfterThreeSecondsWhateverItsTimeout(t *testing.T) {
 		w.reaches("offline", 600)
 	}
 }
+
+func TestPacksThatAreGoneForASecondAreNotLost(t *testing.T) {
+	for _, status := range []uint32{403, 404} {
+		s := scenario(t, 1000, 10)
+		s.add(newPacksHost(s.wholeFolder(20)))
+		s.script = func(_ *process, _ *call, honest reply) (reply, int64, int64) {
+			if s.now < second && !strings.Contains(honest.body, `"packs"`) {
+				honest = reply{status: status}
+			}
+			return honest, 50, 0
+		}
+		s.succeed()
+	}
+}

@@ -63,8 +63,9 @@ func (s *LookupServer) Outage() health.Outage {
 	return s.effort.Outage()
 }
 
-// Summon has a server that is down tried afresh, unless it has asked for a wait.
+// Summon has a server that is failing tried afresh, unless it has asked for a wait.
 func (s *LookupServer) Summon() {
+	s.effort.RetryAt = 0
 	if s.member.Down() && !s.busy {
 		s.asker.Summon(s.member)
 		s.effort = health.Effort{Try: source.Try{Narrowings: s.effort.Narrowings}}

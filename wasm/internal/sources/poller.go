@@ -14,7 +14,7 @@ type poller struct {
 	clock  *clock.Clock
 
 	rhythm rhythm
-	// tip is the one that it last saw, and movedAt when that last rose, or when polling last began.
+	// tip is the one that it last saw, and movedAt when that last moved, or when polling last began.
 	tip     uint32
 	movedAt int64
 	// pollAt is when the next poll is due. It is zero until polling has begun.
@@ -36,7 +36,7 @@ type poll struct {
 // step takes in the tip, and polls if that is wanted and due.
 func (p *poller) step(tip uint32, wanted bool) {
 	now := p.clock.Now()
-	if tip > p.tip || !wanted {
+	if tip != p.tip || !wanted {
 		p.movedAt = now
 		p.silence = nil
 		p.silences = 0

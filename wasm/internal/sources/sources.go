@@ -185,8 +185,11 @@ func (o *Owner) openQuestions(demand Demand) {
 	o.planner.RetryGapsIfDue(len(o.status.Gaps) > 0)
 }
 
-// hasRecovered reports whether a warning is that a node is unhealthy, and its latest ledger is now fresh.
+// hasRecovered reports whether a warning is of a file that no ledger now waits for, or of an unhealthy node whose latest ledger is now fresh.
 func (o *Owner) hasRecovered(w *fault.Warning) bool {
+	if w.Code == fault.SourceSkipped {
+		return len(o.status.Gaps) == 0
+	}
 	const freshSeconds = 30
 	isFresh := func(m *health.Member) bool {
 		return m.Label == w.Source && m.Facts().Latest.Time+freshSeconds >= o.clock.Wall()/1000

@@ -18,7 +18,7 @@ var (
 	records    [maxRecords]job.Record
 	output     [maxRecords * 32]byte
 	keys       [maxRecipients]matcher.Key
-	matcher    *matcher.Matcher
+	loaded     *matcher.Matcher
 	hits       []job.Hit
 	tagBatch   kernel.TagBatch
 	work       kernel.Workspace
@@ -45,7 +45,7 @@ func makeKeys(count int32) {
 		address := stealth.MetaAddress{Spending: stealth.PublicKey(&spending), Viewing: stealth.PublicKey(&viewing)}
 		keys[i] = matcher.Key{Address: address, ViewingSeed: viewing}
 	}
-	matcher = matcher.New(keys[:count])
+	loaded = matcher.New(keys[:count])
 }
 
 // plant makes a record a payment to recipient 0: with the legacy tag under scheme 1, and otherwise the public tag.
@@ -104,6 +104,6 @@ func addOffsets(count int32) {
 
 //go:wasmexport run
 func run(count, recipients int32) int32 {
-	hits = matcher.Run(job.Job{Tags: job.Auto, End: int(recipients), Records: records[:count]}, hits[:0])
+	hits = loaded.Run(job.Job{Tags: job.Auto, End: int(recipients), Records: records[:count]}, hits[:0])
 	return int32(len(hits))
 }

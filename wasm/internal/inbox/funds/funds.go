@@ -167,7 +167,7 @@ func (l *Lookups) Warning() *fault.Warning {
 
 // Step sends the next request, if one is due.
 func (l *Lookups) Step() {
-	const betweenSummons = 2000
+	betweenSummons := min(2000, l.timeout/2)
 	l.rechecks.takeDue(l.clock, l.enqueue)
 	for !l.inFlight && len(l.queue) > 0 && l.queue[0].Account.Removed {
 		l.dequeue(1)

@@ -176,7 +176,7 @@ func (c *Caller) judgeTrouble(call Call, outcome *source.Outcome, end fetch.Endi
 	}
 	switch {
 	case call.Purpose >= Reading && isHarm(trouble.Cure):
-		return judgeHarm(effort.recordAt(m), trouble.Cure)
+		return c.judgeHarm(call, trouble.Cure, end)
 	case kind == misfit:
 		c.object(m, &objection{kind: misfit, why: why, verdict: why}, call.Request.StartedAt())
 	case !outcome.Learned:
@@ -199,11 +199,21 @@ func isHarm(cure source.Cure) bool {
 }
 
 // judgeHarm counts against a file, and not against the source that it is part of.
-func judgeHarm(r *record, cure source.Cure) Verdict {
+func (c *Caller) judgeHarm(call Call, cure source.Cure, end fetch.Ending) Verdict {
+	// A server that is being redeployed may deny for a moment that it has any file.
+	const redeploy, betweenTries = 1500, 400
+	effort := call.Effort
+	r := effort.recordAt(call.Member)
 	r.harms++
-	if r.harms >= Strikes || cure == source.Oversized {
+	if r.harms < Strikes && cure != source.Oversized {
+		return Harmed
+	}
+	mayPass := cure == source.Absent && end.Status > 200 && c.Clock.Now()-effort.failingSince < redeploy
+	if !mayPass {
 		return Unreadable
 	}
+	effort.Failures = Strikes - 1 // a file that is missing is no outage
+	effort.RetryAt = c.Clock.Now() + betweenTries
 	return Harmed
 }
 

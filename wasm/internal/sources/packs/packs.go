@@ -45,7 +45,7 @@ func (p *packs) Facts() *source.Facts { return &p.facts }
 
 func (p *packs) Introduction() []source.Question { return []source.Question{{Topic: source.Window}} }
 
-const advice = "Whoever keeps these packs can repair them with stealthscan index. Until then, scan without them"
+const advice = "Whoever keeps these packs can repair them with stealthscan index --repair. Until then, use another source of those ledgers"
 
 // Ask answers every question with the manifest.
 func (p *packs) Ask(source.Question, source.Try) source.Call {
@@ -146,7 +146,8 @@ func (p *packs) takePack(entry pack.Entry, piece span.Span, body *source.Body, e
 	switch {
 	case t.Cure == source.Absent:
 		// An indexer may have replaced the pack, so the manifest is read again.
-		t = source.Trouble{Cure: source.Absent, Cause: "pack " + entry.Name() + " is missing", Advice: advice}
+		cause := strings.TrimSuffix("pack "+entry.Name()+" is missing: "+t.Cause, ": ")
+		t = source.Trouble{Cure: source.Absent, Cause: cause, Advice: advice}
 		return source.Outcome{Trouble: t, Next: p.Introduction()}
 	case t.Cure == source.Narrow:
 		// Asking for less would not help, since part of a pack costs as much as the whole.
