@@ -209,7 +209,7 @@ func (c *Caller) judgeHarm(call Call, cure source.Cure, end fetch.Ending) Verdic
 		return Harmed
 	}
 	mayPass := cure == source.Absent && end.Status > 200 && c.Clock.Now()-effort.failingSince < redeploy
-	if !mayPass {
+	if !mayPass || call.Request.HasStandby {
 		return Unreadable
 	}
 	effort.Failures = Strikes - 1 // a file that is missing is no outage

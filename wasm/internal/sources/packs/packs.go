@@ -45,7 +45,7 @@ func (p *packs) Facts() *source.Facts { return &p.facts }
 
 func (p *packs) Introduction() []source.Question { return []source.Question{{Topic: source.Window}} }
 
-const advice = "Whoever keeps these packs can repair them with stealthscan index --repair. Until then, use another source of those ledgers"
+const advice = "Whoever keeps these packs can repair them with stealthscan index. Until then, use another source of those ledgers"
 
 // Ask answers every question with the manifest.
 func (p *packs) Ask(source.Question, source.Try) source.Call {
