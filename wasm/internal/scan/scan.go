@@ -233,14 +233,22 @@ func (s *scan) advance() (busy bool) {
 }
 
 func (s *scan) takePages() (took bool) {
-	for _, p := range s.Sources.TakePages() {
-		s.unread = s.unread.Without(p.Ledgers)
-		// A request that began before the tip was taken back may prove that the chain has since gone past it.
-		s.settled.Ledgers.To = max(s.settled.Ledgers.To, p.Ledgers.To)
-		s.line.add(p)
-		took = true
+	pages := s.Sources.TakePages()
+	// A request that began before the tip was taken back may prove that the chain has since gone past it.
+	end := s.settled.Ledgers.To
+	for _, p := range pages {
+		end = max(end, p.Ledgers.To)
 	}
-	return took
+	isExtended := end > s.settled.Ledgers.To
+	s.extendTo(end)
+	for _, p := range pages {
+		s.unread = s.unread.Without(p.Ledgers)
+		s.line.add(p)
+	}
+	if isExtended {
+		s.submit(s.unread)
+	}
+	return len(pages) > 0
 }
 
 // reviewStart moves the start of a range that was given none back, if a node turns out to hold more than it first said.

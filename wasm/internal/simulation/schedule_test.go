@@ -121,16 +121,18 @@ func TestRequestsAreTheSameWhateverMatches(t *testing.T) {
 // Each of these seeds showed a bug that takes more schedules to meet than make test runs.
 func TestRareSchedules(t *testing.T) {
 	for seed, want := range map[uint64]string{
-		6666:   "done",      // a rate limiter that refuses whatever follows an introduction
-		8114:   "done",      // refusals on both sides of an outage, before any page
-		12873:  "done",      // a probe for a date, aimed by a false tip
-		24346:  "done",      // a slow node whose window slides, so that several requests miss its edge
-		36752:  "done",      // a false tip that the chain reaches in the end
-		51618:  "following", // a refusal, and then other failures
-		60353:  "done",      // an obstacle that goes while the sink has no room
-		66418:  "done",      // a slow node, whose edge is only caught by giving up all before it
-		91828:  "done",      // a witness that is itself wrong
-		140484: "stalled",   // a scan that cannot succeed, and a window's edge that it could chase for ever
+		6666:   "done",         // a rate limiter that refuses whatever follows an introduction
+		8114:   "done",         // refusals on both sides of an outage, before any page
+		12873:  "done",         // a probe for a date, aimed by a false tip
+		24346:  "done",         // a slow node whose window slides, so that several requests miss its edge
+		36752:  "done",         // a false tip that the chain reaches in the end
+		51618:  "following",    // a refusal, and then other failures
+		60353:  "done",         // an obstacle that goes while the sink has no room
+		66418:  "done",         // a slow node, whose edge is only caught by giving up all before it
+		91828:  "done",         // a witness that is itself wrong
+		221899: "done",         // a page from past a tip that was taken back
+		291158: "not_retained", // questions to packs that take the turn of those to a node
+		140484: "stalled",      // a scan that cannot succeed, and a window's edge that it could chase for ever
 	} {
 		if outcome := newSchedule(seed).play(); outcome != want {
 			t.Errorf("-seed %d: %s", seed, outcome)

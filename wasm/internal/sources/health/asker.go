@@ -97,15 +97,20 @@ func (a *Asker) Tend(m *Member) {
 	}
 }
 
-// Step sends the questions that are due, and reports whether there were any.
-func (a *Asker) Step() (sent bool) {
+// Step sends the questions that are due. It reports whether they have had their turn: some were sent, and none waits for a slot.
+func (a *Asker) Step() (hadTurn bool) {
+	anySent, anyWaits := false, false
 	for _, q := range a.open {
-		if q.request == nil && q.mayBeSent() && a.caller.Clock.Await(q.RetryAt) && q.Member.Endpoint.Ready(0) {
+		switch {
+		case q.request != nil || !q.mayBeSent() || !a.caller.Clock.Await(q.RetryAt):
+		case q.Member.Endpoint.Ready(0):
 			a.send(q)
-			sent = true
+			anySent = true
+		default:
+			anyWaits = anyWaits || q.Member.Endpoint.PausedUntil() <= a.caller.Clock.Now()
 		}
 	}
-	return sent
+	return anySent && !anyWaits
 }
 
 func (q *Inquiry) mayBeSent() bool {
