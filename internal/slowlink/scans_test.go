@@ -116,7 +116,8 @@ func testUntrusted(t *testing.T, tr trial) {
 	if r.Code != host.ErrRefused || !strings.Contains(r.Message, "certificate") {
 		t.Errorf("the scan ended as %q, want a refusal that names the certificate: %s", string(r.Code), r.Message)
 	}
-	r.wantRetries(t, 0, 0)
+	// A refusal is tried once more, in case it was a captive portal's.
+	r.wantRetries(t, 0, 1)
 	if made := r.link.connections.Load(); made == 0 || made > firstConnections || r.log.byStatus["200"] != 0 {
 		t.Errorf("the scan made %d connections, and nginx answered %v", made, r.log.byStatus)
 	}

@@ -132,6 +132,7 @@ func TestRareSchedules(t *testing.T) {
 		91828:  "done",         // a witness that is itself wrong
 		221899: "done",         // a page from past a tip that was taken back
 		291158: "not_retained", // questions to packs that take the turn of those to a node
+		361655: "done",         // refusals that keep putting off the question of a false tip
 		140484: "stalled",      // a scan that cannot succeed, and a window's edge that it could chase for ever
 	} {
 		if outcome := newSchedule(seed).play(); outcome != want {

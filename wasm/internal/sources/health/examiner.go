@@ -227,7 +227,10 @@ func (x *Examiner) noteLag(m *Member) {
 		said.lag = &lag{since: x.clock.Now()}
 		said.probe = probe{} // it may be on a new chain
 	}
-	said.lag.recheckAt = m.condition.nextTryAt(said.lag.since, x.clock)
+	// A refusal names the window without its times. It must not put off the question whose answer could disprove the tip.
+	if said.lag.recheckAt <= x.clock.Now() {
+		said.lag.recheckAt = m.condition.nextTryAt(said.lag.since, x.clock)
+	}
 	said.lag.why = &fault.Error{Source: m.Label, Message: m.Label + ": it is behind: its latest ledger is " +
 		text.Int(said.latest.Ledger) + ", but the chain has reached " + text.Int(expected)}
 }
