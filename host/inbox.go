@@ -22,13 +22,17 @@ func (s *Scanner) OpenInbox(ctx context.Context, o InboxOptions) (*Inbox, error)
 	if o.Store == nil {
 		return nil, errNoStore()
 	}
+	if o.HandoverTimeout < 0 {
+		return nil, invalidArgument("HandoverTimeout is negative. Give a positive one, or zero for a minute")
+	}
 	words := wordsFor(ctx, remedy.Syncing)
 	opened, err := inbox.Open(ctx, s.runner, inbox.Options[InboxPayment]{
-		Sources:   o.sources(),
-		Tags:      string(o.Tags),
-		Store:     internalStore{o.Store},
-		Form:      paymentForm{},
-		OnPayment: o.OnPayment,
+		Sources:         o.sources(),
+		Tags:            string(o.Tags),
+		Store:           internalStore{o.Store},
+		Form:            paymentForm{},
+		OnPayment:       o.OnPayment,
+		HandoverTimeout: o.HandoverTimeout,
 	})
 	if err != nil {
 		return nil, publicError(err, words)
@@ -60,6 +64,27 @@ func (i *Inbox) Add(ctx context.Context, keys []Key, o AddOptions) error {
 	return i.publicError(i.inbox.Add(ctx, internalKeys(keys), o.Names, history))
 }
 
+// Rescan has the history of some recipients read again, and returns once that request is stored. Their keys must have been added.
+// Payments and acknowledgements stay. Only the starts in o count. One that is given replaces the stored one, even if it is later.
+func (i *Inbox) Rescan(ctx context.Context, metaAddresses []string, o AddOptions) error {
+	history, err := o.history()
+	if err != nil {
+		return err
+	}
+	return i.publicError(i.inbox.Rescan(ctx, metaAddresses, history))
+}
+
+// Lock wipes a recipient's key, and hides its payments. The store keeps them, and Add brings them back.
+func (i *Inbox) Lock(ctx context.Context, metaAddress string) error {
+	return i.publicError(i.inbox.Lock(ctx, metaAddress))
+}
+
+// DeliverOwed has OnPayment also given the owed payments of the stored recipients whose keys have not been added.
+// They then count in Snapshot.Owed, though no snapshot lists them.
+func (i *Inbox) DeliverOwed(ctx context.Context) error {
+	return i.publicError(i.inbox.DeliverOwed(ctx))
+}
+
 // Remove forgets a recipient and its payments, in the store too, and wipes its key.
 // The key need not have been added. It may still be removed if ctx ends first.
 func (i *Inbox) Remove(ctx context.Context, metaAddress string) error {
@@ -77,7 +102,12 @@ func (i *Inbox) Synced(ctx context.Context) error {
 // RefreshBalances looks up every payment's Funds anew, and returns once they are stored. It needs InboxOptions.Balances.
 // It fails if the server refuses, or keeps failing for the Timeout. The last figures then stand.
 func (i *Inbox) RefreshBalances(ctx context.Context) error {
-	return i.publicError(i.inbox.RefreshBalances(ctx))
+	return i.publicError(i.inbox.RefreshBalances(ctx, nil))
+}
+
+// RefreshBalancesOf is RefreshBalances for the payments at some stealth addresses. The server learns of no others.
+func (i *Inbox) RefreshBalancesOf(ctx context.Context, addresses []string) error {
+	return i.publicError(i.inbox.RefreshBalances(ctx, append([]string{}, addresses...)))
 }
 
 // Snapshot returns the same pointer until something changes. It still works after Close.

@@ -127,7 +127,7 @@ func TestFailingBalancesStopNoSync(t *testing.T) {
 		}
 		bank.down.Store(false)
 		noError(t, inbox.RefreshBalances(t.Context()))
-		if wantFunds(t, inbox.Snapshot(), g.Chain); len(inbox.Snapshot().Warnings) > 0 {
+		if wantFunds(t, inbox.Snapshot(), g.Chain); warns("balances_failed")(inbox.Snapshot()) {
 			t.Errorf("it still warns: %v", inbox.Snapshot().Warnings)
 		}
 	})

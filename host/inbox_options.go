@@ -3,6 +3,8 @@ package host
 import (
 	"context"
 	"net/http"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/stealthscan/stealthscan/host/internal/driver"
@@ -16,8 +18,11 @@ type InboxOptions struct {
 	// Store keeps the payments and the coverage. The inbox does not close it.
 	Store Store
 
+	// Contracts are the announcers, as in Options. The list may differ from one opening to the next. An id may be followed
+	// by an @ and a ledger or a date before which that announcer did not exist, as in "C…@2026-03-31".
+	Contracts []string
+
 	// These are as in Options.
-	Contracts   []string
 	RPC         []string
 	Network     string
 	Passphrase  string
@@ -39,6 +44,8 @@ type InboxOptions struct {
 	// OnPayment is given each stored payment, one at a time, until it returns nil for it, also after a restart.
 	// A crash before that is stored repeats the payment, so credit each StealthAddress once. Close cancels ctx.
 	OnPayment func(ctx context.Context, p InboxPayment) error
+	// HandoverTimeout is how long OnPayment may take. Its ctx then ends, and the payment stays owed. Zero means a minute.
+	HandoverTimeout time.Duration
 }
 
 // BalanceOptions say where to look up what payments are worth.
@@ -69,15 +76,18 @@ func (o *InboxOptions) sources() source.Options {
 }
 
 // AddOptions say where some recipients' history starts. Set at most one Since field. With none, a stored
-// recipient keeps its start, and a new one gets the checkpoint's, or the earliest. A start only ever moves earlier.
+// recipient keeps its start, and a new one gets the checkpoint's, or the earliest. Only Rescan moves a start later.
 type AddOptions struct {
 	SinceLedger uint32
 	SinceTime   time.Time
-	// SinceNow is for new keys, which nobody can have paid yet.
+	// SinceNow is for new keys. One that is added as the inbox opens may have been paid since its last run, so it starts where that stopped.
 	SinceNow bool
 	// SinceEarliest asks for all that the sources hold.
 	SinceEarliest bool
 
+	// Since holds a start for some keys, by Key.MetaAddress as it is given, in place of the one above.
+	// It is text, as in a key file: a ledger, a date such as 2026-03-31, an RFC 3339 time, now or earliest.
+	Since map[string]string
 	// Names holds what to call recipients, by Key.MetaAddress as it is given.
 	Names map[string]string
 
@@ -89,22 +99,26 @@ type AddOptions struct {
 }
 
 func (o *AddOptions) history() (inbox.History, error) {
-	history := inbox.History{
-		SinceLedger: o.SinceLedger,
-		SinceTime:   driver.UnixTime(o.SinceTime),
-		Checkpoint:  o.Checkpoint,
+	var starts []string
+	if o.SinceLedger != 0 {
+		starts = append(starts, strconv.FormatUint(uint64(o.SinceLedger), 10))
 	}
+	if !o.SinceTime.IsZero() {
+		starts = append(starts, time.Unix(driver.UnixTime(o.SinceTime), 0).UTC().Format(time.RFC3339))
+	}
+	if o.SinceNow {
+		starts = append(starts, "now")
+	}
+	if o.SinceEarliest {
+		starts = append(starts, "earliest")
+	}
+	if len(starts) > 1 {
+		return inbox.History{}, invalidArgument("the start is given in two ways. Set one of SinceLedger, SinceTime, SinceNow and SinceEarliest")
+	}
+	history := inbox.History{Since: strings.Join(starts, ""), OwnSince: o.Since, Checkpoint: o.Checkpoint}
 	if o.Checkpoint != "" || len(o.Matches) > 0 {
 		// The list is never nil, since the core must be told that a scan found nothing.
 		history.Matches = append([]Match{}, o.Matches...)
-	}
-	switch {
-	case o.SinceNow && o.SinceEarliest:
-		return inbox.History{}, invalidArgument("both SinceNow and SinceEarliest are set. Set one")
-	case o.SinceNow:
-		history.Since = "now"
-	case o.SinceEarliest:
-		history.Since = "earliest"
 	}
 	return history, nil
 }

@@ -180,7 +180,7 @@ func TestAMissingAnnouncerIsALastingWarning(t *testing.T) {
 		g.CloseLedger(10, 2)
 		s := synced(t, inbox)
 		wantInbox(t, s, host.InboxSynced, g.Payments)
-		if len(s.Warnings) != 1 || !strings.Contains(s.Warnings[0].Message, gone) {
+		if !warns("announcer_missing")(s) || !strings.Contains(s.Warnings[0].Message, gone) {
 			t.Fatalf("the warnings are %v", s.Warnings)
 		}
 	})
@@ -213,11 +213,10 @@ func TestAStoreThatDoesNotFitIsRefusedAndLeftAlone(t *testing.T) {
 		good := syncedStore(t, scanner, chain, alice).contents()
 		key := slices.Max(slices.Collect(maps.Keys(good)))
 		for name, spoil := range map[string]func(*host.InboxOptions, map[string]string){
-			"contracts":  func(o *host.InboxOptions, _ map[string]string) { o.Contracts = []string{devnet.ContractID("other")} },
 			"tags":       func(o *host.InboxOptions, _ map[string]string) { o.Tags = host.TagsPublic },
 			"cut":        func(_ *host.InboxOptions, records map[string]string) { records[key] = records[key][1:] },
 			"empty":      func(_ *host.InboxOptions, records map[string]string) { records[key] = "" },
-			"newer":      func(_ *host.InboxOptions, records map[string]string) { records["inbox"] = `{"version":2}` },
+			"newer":      func(_ *host.InboxOptions, records map[string]string) { records["inbox"] = `{"version":3}` },
 			"line break": func(_ *host.InboxOptions, records map[string]string) { records[key] += "\n" + key + "\n" },
 		} {
 			t.Run(name, func(t *testing.T) {

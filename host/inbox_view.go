@@ -34,9 +34,9 @@ func (s *snapshots) latest() *Snapshot {
 	next.Payments = changes.Payments(s.last.Payments)
 	next.Recipients = s.last.Recipients
 	if changes.Recipients != nil {
-		next.Recipients = make([]Recipient, len(changes.Recipients))
-		for i, recipient := range changes.Recipients {
-			next.Recipients[i] = Recipient(recipient)
+		next.Recipients = make([]Recipient, 0, changes.Recipients.Len())
+		for recipient := range changes.Recipients.All {
+			next.Recipients = append(next.Recipients, Recipient(recipient))
 		}
 	}
 	s.last = next
@@ -89,10 +89,13 @@ func (paymentForm) DecodeUpdate(data []byte) (*view.Update[InboxPayment], error)
 	return &update, nil
 }
 
-func (paymentForm) DecodePayment(data []byte) (view.Numbered[InboxPayment], error) {
-	var payment numberedPayment
-	err := json.Unmarshal(data, &payment)
-	return payment.internal(), err
+func (paymentForm) DecodeHandover(data []byte) (payment InboxPayment, receipt string, err error) {
+	var decoded struct {
+		InboxPayment
+		Receipt string `json:"receipt"`
+	}
+	err = json.Unmarshal(data, &decoded)
+	return decoded.InboxPayment, decoded.Receipt, err
 }
 
 func (paymentForm) Identify(p *InboxPayment) view.Identity {

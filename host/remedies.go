@@ -11,6 +11,7 @@ var goWording = &remedy.Wording{
 	General: remedy.Sentences{
 		remedy.AddHistory:    "Scan older ledgers from a lake or from packs (Lake, Packs), or start at the earliest ledger (FromEarliest)",
 		remedy.GiveStart:     "Give a ledger or a date to start from (FromLedger or FromTime)",
+		remedy.GiveBirthday:  "Say when the key was made (SinceTime or SinceLedger). That ends this warning, or shows what is missing as a gap",
 		remedy.WriteDate:     "If that was meant as a date, give it as FromTime or ToTime",
 		remedy.AllowLonger:   "A longer Timeout may help",
 		remedy.TrustIssuer:   "To trust a private issuer, name its certificate in SSL_CERT_FILE, or give an HTTPClient",
@@ -27,8 +28,7 @@ var goWording = &remedy.Wording{
 			remedy.MatchNetworks: "Use a source for that network, or another folder",
 		},
 		remedy.Syncing: {
-			remedy.AddHistory: "Add packs or a lake that has them (Packs, Lake). " +
-				"A stored start only moves earlier, so if it was a mistake, use a new store, or Remove the recipient",
+			remedy.AddHistory:    "Add packs or a lake that has them (Packs, Lake). If the start was a mistake, give another to Rescan",
 			remedy.GiveStart:     "Give a ledger or a date to start from (SinceLedger or SinceTime)",
 			remedy.WriteDate:     "If that was meant as a date, give it as SinceTime",
 			remedy.StartAfresh:   "To start afresh, use a new store (InboxOptions.Store), and keep the old one",

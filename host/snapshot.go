@@ -48,10 +48,13 @@ type Tip struct {
 type Recipient struct {
 	MetaAddress string `json:"metaAddress"`
 	Name        string `json:"name,omitzero"`
-	// Covered is the ledgers that have been scanned.
+	// Covered is the ledgers that have been scanned, for every contract that is listed.
 	Covered [][2]uint32 `json:"covered"`
 	// Gaps is the ledgers since the recipient's start that no source has.
 	Gaps [][2]uint32 `json:"gaps"`
+	// CoveredSince is about when the first covered ledger closed, and GapTimes when the ends of each gap did. They are zero until a close time is known.
+	CoveredSince time.Time      `json:"coveredSince,omitzero"`
+	GapTimes     [][2]time.Time `json:"gapTimes,omitzero"`
 }
 
 // InboxPayment is a stealth address that belongs to a recipient, however often it was announced.
@@ -60,7 +63,7 @@ type InboxPayment struct {
 	Match
 	// Name is the recipient's, from AddOptions.Names.
 	Name string `json:"name,omitzero"`
-	// Announcements holds the id of every announcement that named the address.
+	// Announcements holds the ids of the announcements that named the address, earliest first. It stops at 100.
 	Announcements []string `json:"announcements"`
 	// Time is when the ledger closed. Packs give only an estimate.
 	Time           time.Time `json:"time,omitzero"`

@@ -8,13 +8,22 @@ import (
 )
 
 // Store keeps an inbox's records between runs. Package sqlite has one. The records are text
-// and hold no key, but they do show who was paid where. One inbox at a time may write to a store.
+// and hold no key, but they do show who was paid where. Two inboxes may write to one store,
+// but each then delivers every payment, unless it is a SharedStore.
 type Store interface {
 	// Read returns every record. The inbox does not change the map, or keep it.
 	Read(ctx context.Context) (map[string]string, error)
 	// Write makes all of the changes, in order, or none. They must be durable once it
 	// returns nil. An inbox makes one call at a time, and after an error makes no more.
 	Write(ctx context.Context, changes []Change) error
+}
+
+// SharedStore is a Store that lets only one of the inboxes on it deliver each payment. That of package sqlite is one.
+type SharedStore interface {
+	Store
+	// BeginDelivery waits until no other inbox is delivering, and keeps them all from it until end is called.
+	// It reports whether the store has a record with this key, which means that another inbox has delivered the payment.
+	BeginDelivery(ctx context.Context, key string) (end func(), delivered bool, err error)
 }
 
 // Change sets or deletes one record of a Store.
@@ -38,6 +47,13 @@ func (s internalStore) Write(ctx context.Context, changes []inbox.Change) error 
 		public[i] = Change(change)
 	}
 	return s.store.Write(ctx, public)
+}
+
+func (s internalStore) BeginDelivery(ctx context.Context, key string) (end func(), delivered bool, err error) {
+	if shared, isShared := s.store.(SharedStore); isShared {
+		return shared.BeginDelivery(ctx, key)
+	}
+	return func() {}, false, nil
 }
 
 func (internalStore) IsInvalid(err error) bool { return errors.Is(err, ErrInvalidStore) }

@@ -21,7 +21,7 @@ func TestSyncLooksUpBalances(t *testing.T) {
 			}
 		}
 	}
-	withBalances := s.sync("--balances", s.url, "--asset", devnet.Asset)
+	withBalances := s.sync("--balances", s.url, "--asset", devnet.Asset, "--from", "1000000")
 	expectFunds(stealthscan(withBalances...).expect(t, exit.OK).without(t, "warning"))
 	expectFunds(s.payments())
 

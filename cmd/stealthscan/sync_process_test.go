@@ -129,7 +129,7 @@ func TestAConsumerThatHangsIsStoppedAndTriedAgain(t *testing.T) {
 func TestCtrlCDuringADeliveryLeavesItOwed(t *testing.T) {
 	t.Parallel()
 	s, c := newShop(t), newConsumer(t, `if mkdir "$0.hung" 2>/dev/null; then echo busy; sleep 600; fi; take`)
-	p := start(t, nil, s.sync(c.flag())...)
+	p := start(t, nil, s.sync(c.flag(), "--from", "1000000")...)
 	p.waitToSay(t, "busy")
 	interrupted := p.interrupt(t).expect(t, exit.Interrupted, "Handed over 0 payments").without(t, "warning")
 	resumed := start(t, nil, s.sync(c.flag())...).wait().expect(t, exit.OK)

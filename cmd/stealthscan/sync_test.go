@@ -135,7 +135,6 @@ func TestARefusedInboxIsLeftAlone(t *testing.T) {
 	s := newShop(t)
 	stealthscan(s.sync()...).expect(t, exit.OK)
 	stealthscan(s.sync("--tags", "public")...).expect(t, exit.BadInput, s.inbox)
-	stealthscan(s.sync("--contract", devnet.ContractID("other"))...).expect(t, exit.BadInput, s.inbox)
 	s.Chain.Reset(devnet.Config{Passphrase: "another network"})
 	stealthscan(s.sync()...).expect(t, exit.BadInput, "another network")
 	s.Chain.Reset(devnet.Config{Oldest: 2, Latest: 100, CloseTime: devnet.SteadyClock(2, s.Chain.CloseTime(2_000_000))})

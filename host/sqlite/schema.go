@@ -87,8 +87,9 @@ func isBlank(conn *sqlite3.Conn) (bool, error) {
 func prepareToRead(conn *sqlite3.Conn) error { return conn.Exec(`PRAGMA query_only = ON`) }
 
 func prepareToWrite(conn *sqlite3.Conn) error {
-	// EXTRA makes a commit outlast a power cut. secure_delete leaves nothing of a removed recipient in the file.
-	if err := conn.Exec(`PRAGMA synchronous = EXTRA; PRAGMA secure_delete = ON`); err != nil {
+	// EXTRA makes a commit outlast a power cut, which on macOS takes fullfsync too.
+	// secure_delete leaves nothing of a removed recipient in the file.
+	if err := conn.Exec(`PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON`); err != nil {
 		return err
 	}
 	blank, err := isBlank(conn)

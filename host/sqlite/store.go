@@ -2,6 +2,7 @@
 //
 // The file holds no key, and is not encrypted. It is made with mode 0600, as is the
 // journal that lies beside it during a write. Other processes may read it while one writes.
+// Inboxes take turns to deliver by a lock on an empty file beside it, whose name ends in .delivery.
 package sqlite
 
 import (
@@ -11,15 +12,17 @@ import (
 	"io/fs"
 	"slices"
 	"sync"
+	"syscall"
 
 	"github.com/ncruces/go-sqlite3"
 
 	"github.com/stealthscan/stealthscan/host"
 )
 
-// Store is a host.Store in one file. It is safe for concurrent use.
+// Store is a host.SharedStore in one file. It is safe for concurrent use.
 type Store struct {
-	path string
+	path       string
+	deliveries *deliveryLock
 
 	mu sync.Mutex
 	// conn is nil once the store is closed.
@@ -59,7 +62,7 @@ func open(path string, prepare func(*sqlite3.Conn) error) (*Store, error) {
 	if err := prepare(conn); err != nil {
 		return nil, abandon(err)
 	}
-	return &Store{path: path, conn: conn}, nil
+	return &Store{path: path, conn: conn, deliveries: newDeliveryLock(conn.Filename("main").String())}, nil
 }
 
 // Read implements host.Store.
@@ -94,6 +97,30 @@ func (s *Store) Write(ctx context.Context, changes []host.Change) error {
 	return s.use(ctx, func(conn *sqlite3.Conn) error {
 		return inTransaction(conn, func() error { return applyChanges(conn, changes) })
 	})
+}
+
+// BeginDelivery implements host.SharedStore.
+func (s *Store) BeginDelivery(ctx context.Context, key string) (end func(), delivered bool, err error) {
+	if err := s.deliveries.take(ctx); err != nil {
+		return nil, false, err
+	}
+	err = s.use(ctx, func(conn *sqlite3.Conn) error {
+		rows, _, err := conn.Prepare(`SELECT 1 FROM records WHERE key = ?`)
+		if err != nil {
+			return err
+		}
+		defer rows.Close()
+		if err := rows.BindText(1, key); err != nil {
+			return err
+		}
+		delivered = rows.Step()
+		return rows.Err()
+	})
+	if err != nil {
+		s.deliveries.release()
+		return nil, false, err
+	}
+	return s.deliveries.release, delivered, nil
 }
 
 func applyChanges(conn *sqlite3.Conn, changes []host.Change) error {
@@ -169,6 +196,9 @@ func explain(path string, err error) error {
 	}
 	if why, flawed := errors.AsType[flaw](err); flawed {
 		return &host.Error{Code: host.ErrInvalidStore, Message: fmt.Sprintf("%s %s", path, why)}
+	}
+	if errors.Is(err, sqlite3.FULL) {
+		return fmt.Errorf("%s: %w", path, syscall.ENOSPC)
 	}
 	if errors.As(err, new(*fs.PathError)) {
 		// Such an error names the path already.

@@ -22,10 +22,11 @@ const (
 
 // Entry is one entry of a key file. It is either a key, or a seal that holds some keys in encrypted form.
 type Entry struct {
-	// These are set in a key. Name may be empty.
+	// These are set in a key. Name and Since may be empty.
 	MetaAddress string
 	ViewingKey  string
 	Name        string
+	Since       string
 
 	// Sealed is SealedFile or SealedKit in a seal, and empty in a key.
 	Sealed string

@@ -14,6 +14,7 @@ type Code string
 const (
 	AddHistory    Code = "add_history"    // add a source of older ledgers, or start at the earliest
 	GiveStart     Code = "give_start"     // say where to start
+	GiveBirthday  Code = "give_birthday"  // say since when a key can have been paid
 	WriteDate     Code = "write_date"     // the ledger may have been meant as a date
 	AllowLonger   Code = "allow_longer"   // raise the timeout
 	TrustIssuer   Code = "trust_issuer"   // add the certificate's issuer
@@ -30,7 +31,7 @@ const (
 
 // Codes lists every code. A Wording must have a sentence for each.
 var Codes = []Code{
-	AddHistory, GiveStart, WriteDate, AllowLonger, TrustIssuer, StartAfresh, MatchNetworks,
+	AddHistory, GiveStart, GiveBirthday, WriteDate, AllowLonger, TrustIssuer, StartAfresh, MatchNetworks,
 	RepairFolder, NameContracts, AddCopy,
 }
 

@@ -2,10 +2,10 @@
 import { isBytes, textOf, u32, utf8 } from './bytes.js';
 import { InvalidKeyError } from './errors.js';
 import { readPlainKeyFile } from './key-file.js';
-import { isRecord, listOf } from './options.js';
+import { isDate, isRecord, listOf } from './options.js';
 import type { Key } from './types.js';
 
-const PLAIN_FIELDS = new Set(['metaAddress', 'viewingKey', 'name', 'version', 'spendingScalar']);
+const PLAIN_FIELDS = new Set(['metaAddress', 'viewingKey', 'name', 'since', 'version', 'spendingScalar']);
 /** Each encoded field starts with its length, as a u32. */
 const LENGTH_SIZE = 4;
 
@@ -45,8 +45,8 @@ function asKeyFile(list: readonly unknown[]): string {
   const seen = new Set<unknown>();
   const copies = (list as Partial<Key>[]).map((key) => {
     // These are read by name, because a spread misses the getters of a class.
-    const { metaAddress, viewingKey, name } = key;
-    return { ...key, metaAddress, viewingKey, name, spendingScalar: undefined, toJSON: undefined };
+    const { metaAddress, viewingKey, name, since } = key;
+    return { ...key, metaAddress, viewingKey, name, since, spendingScalar: undefined, toJSON: undefined };
   });
   return JSON.stringify(copies, (_, value) => {
     if (typeof value === 'bigint') return undefined;
@@ -99,6 +99,18 @@ export function nameOf(list: readonly unknown[], index: number): string | undefi
   const name = (list[index] as { name?: unknown }).name ?? '';
   if (typeof name !== 'string') throw new InvalidKeyError(`${placeOf(list, index)} has a name that is not a string`);
   return name || undefined;
+}
+
+/** Returns the start that the caller gave a key, as text. The module checks that. */
+export function sinceOf(list: readonly unknown[], index: number): string | undefined {
+  return sinceText((list[index] as Key).since);
+}
+
+/** Returns a start as the module takes it. */
+export function sinceText(since: unknown): string | undefined {
+  if (since === undefined || since === null) return undefined;
+  // The module takes no date before 1970.
+  return isDate(since) ? new Date(Math.max(1000, Number(since))).toISOString() : String(since);
 }
 
 /** Returns how an error refers to a key. */

@@ -56,7 +56,9 @@ const scanRemedies: Remedies = {
 
 const inboxRemedies: Remedies = {
   ...scanRemedies,
-  add_history: 'For those ledgers, give `packs`. If `since` was a mistake, remove the recipient and add it again',
+  add_history: 'For those ledgers, give `packs`. If `since` was a mistake, give another to rescan()',
+  give_birthday:
+    'Give `add` the `since` at which the key was made. That ends this warning, or shows what is missing as a gap',
   write_date: 'If that was meant as a date, give `since` a Date',
   start_afresh: 'To start afresh, use a new store, and keep the old one',
   match_networks: 'Use a source for that network, or another store',

@@ -9,6 +9,8 @@ export interface Key {
   viewingKey: string;
   /** An inbox puts it on the recipient's payments. */
   name?: string | undefined;
+  /** Where an inbox starts this key's history: a ledger, a date or `'now'`. It goes before the `since` of `add`. */
+  since?: number | Date | string | undefined;
 }
 
 /** One key, several, or a key file as text or bytes. */

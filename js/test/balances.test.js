@@ -36,7 +36,7 @@ test('a failed lookup keeps the last figures, and an account that goes is closed
   let answer = relayTo(chain);
   const bank = await serve(t, (request, response) => answer(request, response));
   const inbox = await openInbox(t, chain, { balances: { rpc: bank.url } });
-  await sync(inbox, chain.keys);
+  await sync(inbox, chain.keys, { since: chain.firstLedger });
   await inbox.refreshBalances();
   const before = fundsOf(inbox);
   assert.ok(before.every((funds) => funds.balances.length === 1));

@@ -171,6 +171,9 @@ test('many keys are added over many turns, all or none', async (t) => {
   }));
   const inbox = await openInbox(t, chain, { rpc: (await serve(t, never)).url });
   await assert.rejects(inbox.add([...keys, { ...alice, viewingKey: '00' }]), { message: /^key 1001: / });
+  for (const fault of [{ name: alice.viewingKey }, { since: 'soon' }]) {
+    await assert.rejects(inbox.add([...keys, { ...alice, ...fault }]), { message: /name|since/ });
+  }
   assert.deepEqual(inbox.snapshot().recipients, []);
   await inbox.add(keys);
   assert.equal(inbox.snapshot().recipients.length, keys.length);

@@ -8,6 +8,7 @@ import { addresses, openInbox, paidTo, sync } from './support/inbox.js';
 const chain = await chainFor({ after }, { recipients: 2 });
 const [alice, bob] = chain.keys;
 const wholeChain = [[chain.firstLedger, chain.latestLedger]];
+const fromTheStart = { since: chain.firstLedger };
 
 async function syncedStore(t) {
   const store = memoryStore();
@@ -22,13 +23,19 @@ const serveEdited = (t, edit) => serve(t, async ({ body }, response) => response
 
 for (const workers of [0, 2]) {
   test(`it finds every payment, newest first, with ${workers} workers`, async (t) => {
-    const { payments, tip, ...rest } = await sync(await openInbox(t, chain, { workers }), chain.keys);
+    const { payments, tip, ...rest } = await sync(await openInbox(t, chain, { workers }), chain.keys, fromTheStart);
     assert.deepEqual(
       payments.map(({ announcements, ...fields }) => ({ ...fields, firstId: announcements[0] })),
       chain.payments.map((match) => ({ ...match, time: match.ledgerClosedAt, firstId: match.id })).reverse(),
     );
     assert.equal(tip.ledger, chain.latestLedger);
-    const recipients = chain.keys.map(({ metaAddress }) => ({ metaAddress, covered: wholeChain, gaps: [] }));
+    const coveredSince = chain.payments[0].ledgerClosedAt;
+    const recipients = chain.keys.map(({ metaAddress }) => ({
+      metaAddress,
+      covered: wholeChain,
+      gaps: [],
+      coveredSince,
+    }));
     assert.deepEqual(rest, { state: 'synced', progress: 1, owed: 0, warnings: [], recipients });
   });
 
@@ -106,7 +113,7 @@ test('it is offline through an outage, and then catches up', async (t) => {
     down ? response.writeHead(503).end() : relayTo(chain)(request, response),
   );
   const inbox = await openInbox(t, chain, { rpc: site.url, timeoutMs: 1000 });
-  const syncing = sync(inbox, chain.keys);
+  const syncing = sync(inbox, chain.keys, fromTheStart);
   await until(() => inbox.snapshot().state === 'offline', 'it is offline');
   assert.ok(inbox.snapshot().warnings.some(({ code }) => code === 'no_progress'));
   down = false;
@@ -133,15 +140,10 @@ for (const [code, start] of Object.entries(otherChains)) {
   });
 }
 
-test('a store for other contracts or tags is refused and left alone', async (t) => {
+test('a store for other tags is refused and left alone', async (t) => {
   const store = await syncedStore(t);
   const before = await store.read();
-  for (const options of [
-    { contracts: 'CCJLJ2QRBJAAKIG6ELNQVXLLWMKKWVN5O2FKWUETHZGMPAD4MHK7WVWL' },
-    { tags: 'public' },
-  ]) {
-    await assert.rejects(openInbox(t, chain, { store, ...options }), { name: 'InvalidStoreError' });
-  }
+  await assert.rejects(openInbox(t, chain, { store, tags: 'public' }), { name: 'InvalidStoreError' });
   assert.deepEqual(await store.read(), before);
 });
 
@@ -214,7 +216,7 @@ test('a payment is owed until onPayment accepts it, across a restart', async (t)
       accepted.push(stealthAddress);
     },
   });
-  await sync(first, chain.keys);
+  await sync(first, chain.keys, fromTheStart);
   await until(() => first.snapshot().owed === 1 && first.snapshot().warnings.length > 0, 'one is refused');
   assert.deepEqual(accepted.sort(), others.sort());
   assert.match(first.snapshot().warnings.find(({ code }) => code === 'handover_failed').message, /the till is shut/);

@@ -156,6 +156,23 @@ test('kill -9 leaves every finished write, no half of one, and no lock in the wa
   assert.deepEqual(fs.readdirSync(dirname(path)), ['inbox']);
 });
 
+test('a file that is deleted while in use is not made again in part', async () => {
+  const path = newPath();
+  const store = fileStore(path);
+  await put(store, { a: '1' });
+  fs.rmSync(path);
+  await assert.rejects(put(store, { b: '2' }), { code: 'store_failed', message: /deleted/ });
+  assert.equal(fs.existsSync(path), false);
+});
+
+test('a file of many megabytes reads whole, with lines of any length', async () => {
+  const path = newPath();
+  const store = fileStore(path);
+  const records = Object.fromEntries([10, 3e6, 4e5, 7e5, 1 << 20, 5].map((size, i) => [i, 'é'.repeat(size)]));
+  for (const record of Object.entries(records)) await store.write([record]);
+  assert.deepEqual(await read(path), records);
+});
+
 test("two processes on one file lose none of each other's writes", async () => {
   const path = newPath();
   const writer = (name) => `

@@ -20,7 +20,7 @@ type inboxDriver[P any] struct {
 	records   *records
 	form      view.Form[P]
 	view      *view.View[P]
-	onPayment func(context.Context, P) error
+	handler   *handler[P]
 	callbacks *callback.Group
 	// opened is closed once the core has accepted the store.
 	opened chan struct{}
@@ -161,19 +161,35 @@ func (d *inboxDriver[P]) serve(delivery driver.Delivery) error {
 func (d *inboxDriver[P]) startWrite(text []byte) {
 	d.task.Spawn(func() {
 		err := d.records.write(d.task.Context(), text)
-		d.imports.Post(driver.Call{Export: "inbox_written", Input: reasonFor(err)})
+		written := driver.Call{Export: "inbox_written", Input: reasonFor(err)}
+		if isFull(err) {
+			written.Arg = 1
+		}
+		d.imports.Post(written)
 	})
 }
 
 func (d *inboxDriver[P]) startHandover(data []byte) error {
-	numbered, err := d.form.DecodePayment(data)
+	payment, receipt, err := d.form.DecodeHandover(data)
 	if err != nil {
 		return err
 	}
-	payment := d.view.Labelled(numbered)
+	stored := newTicket()
+	d.lastTicket++
+	number := d.lastTicket
+	d.tickets[number] = stored.settle
 	d.callbacks.Go(func(ctx context.Context) {
-		err := d.onPayment(ctx, payment)
-		d.imports.Post(driver.Call{Export: "inbox_handed", Input: reasonFor(err)})
+		d.handler.handOver(ctx, payment, receipt, func(outcome error, end func()) {
+			d.imports.Post(driver.Call{Export: "inbox_handed", Arg: number, Input: reasonFor(outcome)})
+			// Another inbox must find the acknowledgement in the store when its turn comes.
+			go func() {
+				defer end()
+				select {
+				case <-stored:
+				case <-d.task.Done():
+				}
+			}()
+		})
 	})
 	return nil
 }

@@ -6,8 +6,10 @@ package inbox
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"sync"
+	"time"
 
 	"github.com/stealthscan/stealthscan/host/internal/callback"
 	"github.com/stealthscan/stealthscan/host/internal/driver"
@@ -26,7 +28,8 @@ type Options[P any] struct {
 	Store   Store
 	Form    view.Form[P]
 	// OnPayment may be nil.
-	OnPayment func(context.Context, P) error
+	OnPayment       func(context.Context, P) error
+	HandoverTimeout time.Duration
 }
 
 // Inbox is what host.Inbox does, which documents the methods. It is safe for concurrent use.
@@ -58,7 +61,7 @@ func Open[P any](ctx context.Context, runner *task.Runner, o Options[P]) (*Inbox
 		records:   &records{store: o.Store},
 		form:      o.Form,
 		view:      view.New(o.Form),
-		onPayment: o.OnPayment,
+		handler:   newHandler(o),
 		callbacks: callback.NewGroup(ctx),
 		opened:    make(chan struct{}),
 		steps:     make(chan func() error),
@@ -99,10 +102,19 @@ func (i *Inbox[P]) Subscribe(listener func()) (unsubscribe func()) {
 }
 
 // Synced returns once every recipient is covered to a tip that is asked for anew.
-func (i *Inbox[P]) Synced(ctx context.Context) error { return i.request(ctx, "inbox_await") }
+func (i *Inbox[P]) Synced(ctx context.Context) error { return i.request(ctx, "inbox_await", nil) }
 
-// RefreshBalances returns once every balance has been looked up anew.
-func (i *Inbox[P]) RefreshBalances(ctx context.Context) error { return i.request(ctx, "inbox_refresh") }
+// RefreshBalances returns once the balances at some addresses have been looked up anew. With nil, that is every payment's.
+func (i *Inbox[P]) RefreshBalances(ctx context.Context, addresses []string) error {
+	var input []byte
+	if addresses != nil {
+		input, _ = json.Marshal(addresses) // Strings cannot fail.
+	}
+	return i.request(ctx, "inbox_refresh", input)
+}
+
+// DeliverOwed has the owed payments delivered of the stored recipients that have no key.
+func (i *Inbox[P]) DeliverOwed(ctx context.Context) error { return i.request(ctx, "inbox_adopt", nil) }
 
 // Close stops the inbox, once the core has stored what is left.
 func (i *Inbox[P]) Close() error {
@@ -121,10 +133,10 @@ func (i *Inbox[P]) Close() error {
 	return d.records.writeFailure()
 }
 
-// request calls an export that takes a ticket and no input, and waits for its outcome.
-func (i *Inbox[P]) request(ctx context.Context, export string) error {
+// request calls an export that takes a ticket, and waits for its outcome.
+func (i *Inbox[P]) request(ctx context.Context, export string, input []byte) error {
 	requested := newTicket()
-	err := i.do(ctx, func() error { return i.driver.ask(export, nil, requested.settle) })
+	err := i.do(ctx, func() error { return i.driver.ask(export, input, requested.settle) })
 	if err != nil {
 		return err
 	}

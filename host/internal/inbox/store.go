@@ -2,10 +2,12 @@ package inbox
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
 	"sync/atomic"
+	"syscall"
 
 	"github.com/stealthscan/stealthscan/host/internal/engine"
 	"github.com/stealthscan/stealthscan/host/internal/fault"
@@ -16,6 +18,8 @@ import (
 type Store interface {
 	Read(ctx context.Context) (map[string]string, error)
 	Write(ctx context.Context, changes []Change) error
+	// BeginDelivery is that of host.SharedStore. Any other store lets every delivery begin at once.
+	BeginDelivery(ctx context.Context, key string) (end func(), delivered bool, err error)
 	// IsInvalid reports whether an error from Read or Write means that the store is damaged, newer or not a store.
 	IsInvalid(err error) bool
 }
@@ -51,7 +55,7 @@ func (r *records) mergeInto(ctx context.Context, core engine.Instance) error {
 		if len(part) < partSize && !isLast {
 			continue
 		}
-		if _, err := core.Call("inbox_merge", 0, part); err != nil {
+		if _, err := core.Call("inbox_read", 0, part); err != nil {
 			return err
 		}
 		if err := ctx.Err(); err != nil {
@@ -84,6 +88,11 @@ func (r *records) write(ctx context.Context, text []byte) error {
 		r.writeError.Store(&err)
 	}
 	return err
+}
+
+// isFull reports whether a write failed for want of room, which harms nothing that the store holds.
+func isFull(err error) bool {
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG)
 }
 
 func decodeChanges(text []byte) []Change {

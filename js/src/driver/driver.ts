@@ -6,6 +6,7 @@ import type { Source } from '../http/sources.js';
 import { type Cancel, type Receiver, startRequest } from '../http/transport.js';
 import { keepAlive } from '../platform.js';
 import { type ErrorMaker, scanError } from '../reports.js';
+import { nextTurn } from '../turns.js';
 import type { Span } from '../types.js';
 import type { WorkerPool } from '../workers/pool.js';
 import { type JobListener, LocalMatcher, type Matcher } from './matcher.js';
@@ -127,11 +128,7 @@ export class Driver {
       fetch: (request, source, method, payload) =>
         later(() => this.#fetch(request, this.#setup.sources[source] as Source, method, payload)),
       cancel: (request) => later(() => this.#cancel(request)),
-      setTimer: (ms) => {
-        clearTimeout(this.#timer);
-        this.#timer = setTimeout(() => this.tell('tick'), ms);
-        keepAlive(this.#timer, this.#keepsAlive);
-      },
+      setTimer: (ms) => this.#setTimer(ms),
       runJob: (job, payload) =>
         later(() => {
           // The job listener ends this activity.
@@ -140,6 +137,18 @@ export class Driver {
         }),
       deliver: (kind, text) => later(() => this.#owner.deliver(kind, text)),
     };
+  }
+
+  #setTimer(ms: number): void {
+    clearTimeout(this.#timer);
+    const timer = setTimeout(() => this.tell('tick'), ms);
+    this.#timer = timer;
+    keepAlive(timer, this.#keepsAlive);
+    if (ms > 1) return;
+    // The module only wants to give others a turn. A browser would make that 4 ms, and a second in a hidden tab.
+    void nextTurn().then(() => {
+      if (this.#timer === timer) this.tell('tick');
+    });
   }
 
   #fetch(request: number, source: Source, method: number, payload: string): void {

@@ -6,25 +6,28 @@ import { Driver } from '../driver/driver.js';
 import type { ExportName } from '../engine/instance.js';
 import { ClosedError, describe, EngineError, InvalidArgumentError, StealthscanError } from '../errors.js';
 import { keyList } from '../keys.js';
-import { checkOptions, rules } from '../options.js';
+import { checkOptions, listOf, rules } from '../options.js';
 import { holdProcess } from '../platform.js';
 import { inboxError } from '../reports.js';
 import { nextTurn, shareThread } from '../turns.js';
 import type { ScanOptions } from '../types.js';
 import type { WorkerPool } from '../workers/pool.js';
 import { deepFreeze } from './frozen.js';
+import { Handler } from './handler.js';
 import { type Addition, KEYS_PER_CALL, Keyring, type LoadedKey } from './keyring.js';
 import { Listeners } from './listeners.js';
-import { addSettings, inboxSetup } from './options.js';
+import { addSettings, inboxSetup, rescanSettings } from './options.js';
 import { Replica } from './replica.js';
-import { SHARED_NAME, type SharedStore, Tabs } from './tabs.js';
+import { DELIVER_ALONE, SHARED_NAME, type SharedStore } from './sharing.js';
+import { Tabs } from './tabs.js';
 import { Tickets } from './tickets.js';
-import type { AddOptions, Inbox, InboxOptions, InboxPayment } from './types.js';
-import type { Update } from './update.js';
+import type { AddOptions, Inbox, InboxOptions } from './types.js';
+import type { Handover, Update } from './update.js';
 import { View } from './view.js';
 
-/** The most recipients that `inbox_add` takes without a checkpoint. */
-const RECIPIENTS_PER_CALL = 256;
+/** The arguments of `inbox_lead`. */
+const LEADS = 1;
+const YIELDS = 0;
 
 /**
  * Where the module's inbox is in its life. A phase only moves down this list, and any of them can skip to `ended`.
@@ -38,13 +41,18 @@ type Phase = 'opening' | 'running' | 'finishing' | 'ended';
 
 const json = (value: unknown): Uint8Array => utf8(JSON.stringify(value));
 
+function requireMetaAddress(method: string, given: unknown): void {
+  if (typeof given !== 'string') throw new InvalidArgumentError(`${method} takes a meta-address, as a string`);
+}
+
 export class OpenInbox {
   readonly #driver: Driver;
   readonly #replica: Replica;
   /** Set if other tabs can open the same store. */
   readonly #tabs: Tabs | undefined;
   readonly #keyring: Keyring;
-  readonly #onPayment: InboxOptions['onPayment'];
+  readonly #handler: Handler;
+  readonly #store: SharedStore;
   readonly #onEnd: () => void;
   readonly #view = new View();
   readonly #listeners = new Listeners();
@@ -67,13 +75,20 @@ export class OpenInbox {
       inboxError,
     );
     this.#replica = new Replica(this.#driver, options.store);
-    this.#onPayment = options.onPayment;
+    this.#handler = new Handler(options);
+    this.#store = options.store;
     this.#onEnd = onEnd;
-    const sharedName = (options.store as SharedStore)[SHARED_NAME];
+    const sharedName = this.#store[SHARED_NAME];
     if (sharedName) {
       this.#tabs = new Tabs(sharedName, {
-        wrote: (records) => void this.#replica.merge(records).catch(this.#fail),
-        lead: (numbers, tookOver) => void this.#lead(numbers, tookOver).catch(this.#fail),
+        wrote: (records) => this.#replica.merge(records, this.#fail),
+        won: (numbers, tookOver) => void this.#lead(numbers, tookOver).catch(this.#fail),
+        lost: (numbers) => this.#driver.tell('inbox_lead', YIELDS, json(numbers)),
+        woke: () => void this.#replica.reread().catch(this.#fail),
+        status: () => this.#view.ownStatus,
+        fetchedBy: (statuses, all) => {
+          if (this.#view.mirror(statuses, all)) this.#listeners.notify();
+        },
       });
     }
     this.#keyring = new Keyring(this.#driver, this.#view, this.#tabs);
@@ -93,11 +108,13 @@ export class OpenInbox {
     this.#phase = 'running';
     return {
       add: async (keys, options) => this.#add([...keyList(module, keys)], options ?? {}),
-      remove: (metaAddress) => this.#remove(metaAddress),
+      remove: (metaAddress) => this.#dismiss('remove', metaAddress),
+      lock: (metaAddress) => this.#dismiss('lock', metaAddress),
+      rescan: (metaAddress, options) => this.#rescan(metaAddress, options ?? {}),
       snapshot: () => this.#view.snapshot(),
       subscribe: (listener) => this.#listeners.subscribe(listener),
       synced: (options) => this.#synced(options ?? {}),
-      refreshBalances: () => this.#submitAndWait('inbox_refresh'),
+      refreshBalances: (options) => this.#refreshBalances(options ?? {}),
       close: () => this.close(),
     };
   }
@@ -117,6 +134,7 @@ export class OpenInbox {
       return;
     }
     this.#phase = 'finishing';
+    this.#handler.abort(this.#refusal);
     await new Promise<void>((resolve) => {
       this.#resolveClosing = resolve;
       this.#driver.tell('inbox_close');
@@ -125,17 +143,18 @@ export class OpenInbox {
 
   async #add(list: readonly unknown[], options: AddOptions): Promise<void> {
     const settings = addSettings(options);
-    const stored = await this.#requests.run(async () => {
-      const addition: Addition = { keys: new Map(), spare: new Set() };
+    const addition: Addition = { keys: new Map(), spare: new Set() };
+    // The array hides the ticket's promise from the queue, so that later requests need not wait for the store.
+    const [stored] = await this.#requests.run(async () => {
       try {
         await this.#loadKeys(list, addition);
-        return await this.#addRecipients(addition, settings);
+        return [this.#addRecipients(addition, settings)];
       } finally {
         for (const number of addition.spare) this.#keyring.drop(number);
       }
     });
-    // Later requests need not wait for the store, so this wait is outside the queue.
-    await Promise.all(stored);
+    await stored;
+    await this.#tabs?.locks?.claim(this.#stillWanted(addition.keys.values()));
   }
 
   async #loadKeys(list: readonly unknown[], addition: Addition): Promise<void> {
@@ -146,39 +165,21 @@ export class OpenInbox {
     }
   }
 
-  /** Makes recipients of the loaded keys, in batches. Each promise returned resolves once its batch is stored. */
-  async #addRecipients(addition: Addition, settings: Record<string, unknown>): Promise<Promise<void>[]> {
-    const keys = [...addition.keys.values()];
-    // A checkpoint belongs to all of its keys together, so they cannot be split.
-    const perCall = settings.checkpoint ? keys.length : RECIPIENTS_PER_CALL;
-    // Nothing is fetched for a passive recipient. They wait for their locks or the last batch, and then share one pass.
-    const passive = this.#tabs?.hasLocks || keys.length > perCall;
-    const stored: Promise<void>[] = [];
-    for (let at = 0; at < keys.length; at += perCall) {
-      await shareThread();
-      const batch = keys.slice(at, at + perCall);
-      stored.push(this.#addBatch(batch, { ...settings, passive }));
-      for (const { number } of batch) addition.spare.delete(number);
-    }
-    if (this.#tabs?.hasLocks) {
-      await this.#tabs.claim(this.#stillWanted(keys));
-    } else if (passive) {
-      await this.#lead([...addition.keys.keys()], false);
-    }
+  /** Makes recipients of all the loaded keys, or throws. The promise resolves once they are stored. */
+  #addRecipients({ keys, spare }: Addition, settings: Record<string, unknown>): Promise<void> {
+    // Another tab may have removed a recipient since its key was loaded.
+    const recipients = [...keys.values()]
+      .filter(({ number }) => this.#view.has(number))
+      .map(({ number, name, since }) => ({ number, name, since }));
+    // Nothing is fetched for a passive recipient until this tab has its lock.
+    const passive = Boolean(this.#tabs?.locks);
+    const stored = this.#submit('inbox_add', json({ ...settings, passive, recipients }));
+    spare.clear();
     return stored;
   }
 
-  #addBatch(batch: LoadedKey[], settings: object): Promise<void> {
-    // Another tab may have removed a recipient since its key was loaded.
-    const recipients = batch
-      .filter(({ number }) => this.#view.has(number))
-      .map(({ number, name }) => ({ number, name }));
-    if (recipients.length === 0) return Promise.resolve();
-    return this.#submit('inbox_add', json({ ...settings, recipients }));
-  }
-
   /** Yields the keys that still need a lock. Each is checked late, since the inbox may end or lose one meanwhile. */
-  *#stillWanted(keys: LoadedKey[]): Generator<LoadedKey> {
+  *#stillWanted(keys: Iterable<LoadedKey>): Generator<LoadedKey> {
     for (const key of keys) {
       if (this.#refusal || this.#view.failed) return;
       if (this.#view.has(key.number)) yield key;
@@ -189,14 +190,25 @@ export class OpenInbox {
   async #lead(numbers: number[], tookOver: boolean): Promise<void> {
     if (tookOver) await this.#replica.reread();
     if (this.#refusal) return;
-    const remaining = numbers.filter((number) => this.#view.has(number));
-    this.#driver.tell('inbox_lead', 0, json(remaining));
+    const stillHeld = numbers.filter((number) => this.#tabs?.locks?.holds(number));
+    this.#driver.tell('inbox_lead', LEADS, json(stillHeld));
   }
 
-  async #remove(metaAddress: string): Promise<void> {
-    if (typeof metaAddress !== 'string') throw new InvalidArgumentError('remove takes a meta-address, as a string');
+  async #dismiss(how: 'remove' | 'lock', metaAddress: string): Promise<void> {
+    requireMetaAddress(how, metaAddress);
     // A later add waits for this, so that its key is not the one that gets wiped.
-    await this.#requests.run(() => this.#submit('inbox_remove', utf8(metaAddress)));
+    await this.#requests.run(() => this.#submit(`inbox_${how}`, utf8(metaAddress)));
+  }
+
+  async #rescan(metaAddress: string, options: Pick<AddOptions, 'since'>): Promise<void> {
+    requireMetaAddress('rescan', metaAddress);
+    await this.#submitAndWait('inbox_rescan', json(rescanSettings(metaAddress, options)));
+  }
+
+  async #refreshBalances(options: { addresses?: readonly string[] | undefined }): Promise<void> {
+    checkOptions('refreshBalances', options, { addresses: rules.texts });
+    const input = options.addresses ? [json(listOf(options.addresses))] : [];
+    await this.#submitAndWait('inbox_refresh', ...input);
   }
 
   async #synced(options: Pick<ScanOptions, 'signal'>): Promise<void> {
@@ -205,9 +217,9 @@ export class OpenInbox {
   }
 
   /** Submits a request after the earlier ones, and waits for its ticket without holding up later ones. */
-  async #submitAndWait(name: ExportName): Promise<void> {
+  async #submitAndWait(name: ExportName, ...input: Uint8Array[]): Promise<void> {
     // The array hides the ticket's promise from the queue, which would otherwise wait for it.
-    const [settled] = await this.#requests.run(() => [this.#submit(name)]);
+    const [settled] = await this.#requests.run(() => [this.#submit(name, ...input)]);
     await settled;
   }
 
@@ -229,11 +241,9 @@ export class OpenInbox {
       case DeliveryKind.write:
         void this.#replica.write(text, () => this.#tabs?.broadcast(text));
         break;
-      case DeliveryKind.handover: {
-        const payment = this.#view.labelled(JSON.parse(text));
-        void this.#handOver(deepFreeze(payment));
+      case DeliveryKind.handover:
+        void this.#handOver(JSON.parse(text));
         break;
-      }
       case DeliveryKind.done:
         this.#end();
     }
@@ -247,26 +257,33 @@ export class OpenInbox {
     }
     if (this.#view.failed) {
       // A failed inbox fetches no more, so another tab may take over, and a script may end.
-      this.#tabs?.releaseAll();
+      this.#tabs?.locks?.releaseAll();
       this.#releaseProcess();
     }
     // Keys are dropped last, because each call of the module also runs the deliveries that wait behind this one.
     for (const number of update.removed ?? []) this.#keyring.drop(number);
   }
 
-  /** Gives a payment to `onPayment`, and tells the module whether it was accepted. */
-  async #handOver(payment: InboxPayment): Promise<void> {
+  /** Gives a payment to `onPayment`, unless another inbox on the store has delivered it or is now the one to. */
+  async #handOver({ receipt, ...payment }: Handover): Promise<void> {
     await shareThread();
-    if (this.#refusal) return;
-    let failure = '';
-    try {
-      await this.#onPayment?.call(undefined, payment);
-    } catch (thrown) {
-      failure = describe(thrown) || 'onPayment gave no reason';
-    }
+    await this.#tabs?.locks?.catchUp();
+    const offer = async (delivered: boolean): Promise<void> => {
+      if (this.#refusal) return;
+      const isOurs = this.#tabs?.locks?.holdsFor(payment.metaAddress) ?? true;
+      if (!isOurs) return this.#answerHandover('another tab has taken over');
+      return this.#answerHandover(delivered ? '' : await this.#handler.run(deepFreeze(payment)));
+    };
+    const deliverAlone = this.#store[DELIVER_ALONE];
+    const offered = deliverAlone ? deliverAlone(receipt, offer) : offer(false);
+    await offered.catch((thrown) => this.#answerHandover(describe(thrown)));
+  }
+
+  /** Tells the module why a payment was not accepted, if it was not. It resolves once the answer is stored or cannot be. */
+  async #answerHandover(failure: string): Promise<void> {
     // An answer that comes after `inbox_close` is too late, and the payment stays owed.
-    if (this.#phase === 'finishing') return;
-    this.#driver.tell('inbox_handed', 0, utf8(failure));
+    if (this.#phase !== 'running') return;
+    await this.#tickets.issue((ticket) => this.#driver.tell('inbox_handed', ticket, utf8(failure))).catch(() => {});
   }
 
   /** Ends the inbox after a failure that the module could not report itself. */
@@ -282,6 +299,7 @@ export class OpenInbox {
 
   #end(): void {
     this.#phase = 'ended';
+    this.#handler.abort(this.#refusal);
     this.#driver.stop();
     this.#tabs?.close();
     this.#releaseProcess();

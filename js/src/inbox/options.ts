@@ -1,19 +1,32 @@
 // Checks an inbox's options, and puts them in the module's terms.
-import { makeSetup, type Setup, sourceRules, unixSeconds } from '../driver/setup.js';
+import { makeSetup, type Setup, sourceRules } from '../driver/setup.js';
 import { InvalidArgumentError } from '../errors.js';
+import { sinceText } from '../keys.js';
 import { checkOptions, isDate, isRecord, listOf, type Rule, rules } from '../options.js';
-import type { AddOptions, BalanceOptions, InboxOptions, Store } from './types.js';
+import type { AddOptions, Announcer, BalanceOptions, InboxOptions, Store } from './types.js';
+
+const [, isLedger] = rules.ledger;
+
+function isContract(value: unknown): boolean {
+  if (!isRecord(value)) return typeof value === 'string';
+  const { id, since, ...others } = value;
+  const hasStart = since === undefined || isLedger(since) || isDate(since);
+  return typeof id === 'string' && hasStart && Object.keys(others).length === 0;
+}
 
 const inboxRules: Record<keyof InboxOptions, Rule> = {
   store: rules.any,
   ...sourceRules,
+  contracts: [
+    'a C… id, or an array of those. An id may be { id, since }, with a ledger or a Date',
+    (value) => listOf(value).every(isContract),
+  ],
   balances: ['an object: { rpc, assets }', isRecord],
   onPayment: rules.callback,
+  handoverTimeoutMs: rules.count,
 };
 
 const balanceRules: Record<keyof BalanceOptions, Rule> = { rpc: rules.url, assets: rules.texts };
-
-const [, isLedger] = rules.ledger;
 
 const addRules: Record<keyof AddOptions, Rule> = {
   since: [
@@ -42,17 +55,25 @@ export function inboxSetup(options: InboxOptions): Setup {
     }
   }
   const settings = { mode: 'inbox', handover: Boolean(options.onPayment), assets: listOf(balances?.assets) };
-  return makeSetup('openInbox', options, settings, balances?.rpc);
+  const contracts = listOf(options.contracts).map(contractText);
+  return makeSetup('openInbox', { ...options, contracts }, settings, balances?.rpc);
+}
+
+function contractText(contract: string | Announcer): string {
+  return typeof contract === 'string' ? contract : `${contract.id}@${sinceText(contract.since) ?? ''}`;
+}
+
+/** Returns the input of `inbox_rescan`. */
+export function rescanSettings(metaAddress: string, options: Pick<AddOptions, 'since'>): Record<string, unknown> {
+  checkOptions('rescan', options, { since: addRules.since });
+  return { recipients: [{ metaAddress }], since: sinceText(options.since) };
 }
 
 /** Returns the input of `inbox_add`, less its recipients. */
 export function addSettings(options: AddOptions): Record<string, unknown> {
   checkOptions('add', options, addRules);
-  const { since } = options;
   return {
-    since: typeof since === 'string' ? since : undefined,
-    sinceLedger: typeof since === 'number' ? since : undefined,
-    sinceTime: typeof since === 'object' ? unixSeconds(since) : undefined,
+    since: sinceText(options.since),
     checkpoint: options.checkpoint || undefined,
     // The list is copied, because the caller may change it before the module gets it.
     matches: options.matches?.slice(),

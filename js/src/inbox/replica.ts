@@ -5,14 +5,21 @@ import type { Driver } from '../driver/driver.js';
 import { describe, StealthscanError, StoreFailedError } from '../errors.js';
 import { shareThread } from '../turns.js';
 import { changesOf, chunksOf } from './records.js';
+import { IN_PAGES, type SharedStore } from './sharing.js';
 import type { Store } from './types.js';
 
-/** Tells `inbox_merge` that the whole store has been read. */
-const WHOLE_STORE_MERGED = 1;
+/** Tells `inbox_read` that the whole store has been read. */
+const WHOLE_STORE_READ = 1;
+
+/** Says whether a write failed for want of room, which harms nothing that the store holds. */
+function isFull(thrown: unknown): boolean {
+  const { name, code = '' } = Object(thrown) as { name?: string; code?: string };
+  return name === 'QuotaExceededError' || ['ENOSPC', 'EDQUOT', 'EFBIG'].includes(code);
+}
 
 export class Replica {
   readonly #driver: Driver;
-  readonly #store: Store;
+  readonly #store: SharedStore;
   /** Merges keep their order, though each takes many turns. */
   readonly #merges = new Serial();
   /** Set while a reread is queued and has not begun. */
@@ -35,12 +42,14 @@ export class Replica {
   }
 
   /** Merges what another tab wrote. */
-  merge(records: string): Promise<void> {
-    return this.#merges.run(async () => {
+  merge(records: string, onFailure: (reason: unknown) => void): void {
+    const merged = this.#merges.run(() => {
       this.#hasRecords = true;
-      const reply = textOf(this.#driver.ask('inbox_merge', 0, utf8(records)));
-      if (reply === 'reread') await this.#mergeStore();
+      const reply = textOf(this.#driver.ask('inbox_hear', 0, utf8(records)));
+      // Several writes may show the same loss, and one reading serves them all.
+      if (reply === 'reread') this.reread().catch(onFailure);
     });
+    merged.catch(onFailure);
   }
 
   /** Merges the whole store again. Calls that come before the read begins share it. */
@@ -55,35 +64,44 @@ export class Replica {
   /** Stores the module's records, and tells it how that went. */
   async write(records: string, onStored: () => void): Promise<void> {
     let failure = '';
+    let lacksRoom = false;
     try {
       await this.#store.write(changesOf(records));
     } catch (thrown) {
       failure = describe(thrown) || 'the store gave no reason';
+      lacksRoom = isFull(thrown);
     }
     if (!failure) {
       this.#hasRecords = true;
       onStored();
     }
     await shareThread();
-    this.#driver.tell('inbox_written', 0, utf8(failure));
+    this.#driver.tell('inbox_written', Number(lacksRoom), utf8(failure));
+  }
+
+  async #readChunks(take: (chunk: string) => void): Promise<void> {
+    const readInPages = this.#store.read[IN_PAGES];
+    if (readInPages) return readInPages((page) => [...chunksOf(page)].forEach(take));
+    for (const chunk of chunksOf(await this.#store.read())) {
+      await shareThread();
+      take(chunk);
+    }
   }
 
   async #mergeStore(): Promise<void> {
     try {
       const hadRecords = this.#hasRecords;
-      const records = await this.#store.read();
       let isEmpty = true;
-      for (const chunk of chunksOf(records)) {
+      await this.#readChunks((chunk) => {
         isEmpty = false;
         this.#hasRecords = true;
-        await shareThread();
-        this.#driver.ask('inbox_merge', 0, utf8(chunk));
-      }
-      // If the inbox went on, its later changes would make half a store, which could never be opened.
+        this.#driver.ask('inbox_read', 0, utf8(chunk));
+      });
+      // If the inbox went on, its later changes would make half a store.
       if (hadRecords && isEmpty) {
         throw new StoreFailedError('the store was deleted while it was in use. Open the inbox again');
       }
-      this.#driver.ask('inbox_merge', WHOLE_STORE_MERGED);
+      this.#driver.ask('inbox_read', WHOLE_STORE_READ);
     } catch (thrown) {
       if (thrown instanceof StealthscanError) throw thrown;
       throw new StoreFailedError(`the store could not be read: ${describe(thrown)}`);

@@ -1,122 +1,121 @@
-// Shares a store with other tabs. Only records pass between them, and those hold no key.
-import type { AddedKey } from '../keys.js';
-import { shareThread } from '../turns.js';
-import type { Store } from './types.js';
+// Shares a store with other tabs. Only records and statuses pass between them, and those hold no key.
+import { type Claim, type LockListener, Locks } from './locks.js';
+import type { Snapshot } from './types.js';
 
-/** On a store that other tabs can open: the name that they all know it by. A spread copy of the store keeps it. */
-export const SHARED_NAME = Symbol('shared name');
+/**
+ * A tab that waits for a lock asks the holder to answer this often. The holder needs no timer of its own for that,
+ * which a browser would slow in a hidden tab.
+ */
+const ROLL_CALL_MS = 1000;
+/** A holder that has not answered for this long is frozen, and loses its locks. */
+const SILENCE_MS = 15_000;
 
-export type SharedStore = Store & { [SHARED_NAME]?: string };
+/** How a tab that fetches is getting on. */
+export type TabStatus = Pick<Snapshot, 'state' | 'warnings'>;
 
-/** A closing tab's locks come free one by one. A pause this long means that they all have. */
-const TAKEOVER_PAUSE_MS = 50;
+/** Text is a write. Recipients are named by the ends of their meta-addresses. */
+type Message = string | { asks: string[] } | { holds: string[]; status: TabStatus };
 
-interface TabListener {
+export interface TabListener extends LockListener {
   /** Another tab has stored these records. */
   wrote(records: string): void;
-  /** This tab now holds these recipients' locks. If it took them over, it may have missed the last holder's news. */
-  lead(numbers: number[], tookOver: boolean): void;
+  /** Returns this tab's own status. */
+  status(): TabStatus;
+  /** These are the statuses of the tabs that fetch for this one. `all` means that it fetches for no recipient itself. */
+  fetchedBy(statuses: TabStatus[], all: boolean): void;
 }
 
+/** What is known of the tab that holds a lock. */
+interface Holder {
+  status?: TabStatus;
+  /** When it was first asked without having answered since. */
+  askedAt?: number;
+}
+
+const shortName = ({ metaAddress }: Claim): string => metaAddress.slice(-16);
+
 export class Tabs {
-  readonly #name: string;
+  /** Undefined where the platform has none. Every tab then fetches for itself. */
+  readonly locks: Locks | undefined;
   readonly #listener: TabListener;
-  readonly #locks: LockManager | undefined = globalThis.navigator?.locks;
-  /** The claim on each recipient's lock, by its number. Aborting a claim releases the lock, or ends the wait. */
-  readonly #claims = new Map<number, AbortController>();
   /** Undefined once closed, and where the platform has no BroadcastChannel. */
   #channel: BroadcastChannel | undefined;
-  /** The recipients whose locks came from another tab, and that the listener has not heard of. */
-  readonly #takenOver: number[] = [];
-  /** Reports `#takenOver` once no lock has come for TAKEOVER_PAUSE_MS. */
-  #takeover: ReturnType<typeof setTimeout> | undefined;
+  /** By the short name of each recipient whose lock this tab waits for. */
+  #holders = new Map<string, Holder>();
+  readonly #rollCall: ReturnType<typeof setInterval> | undefined;
+  /** Aborted at `close`. */
+  readonly #open = new AbortController();
 
   constructor(name: string, listener: TabListener) {
-    this.#name = name;
     this.#listener = listener;
     if (typeof BroadcastChannel !== 'function') return;
     this.#channel = new BroadcastChannel(name);
-    this.#channel.onmessage = ({ data }) => {
-      if (typeof data === 'string') listener.wrote(data);
-    };
-  }
+    this.#channel.onmessage = ({ data }) => this.#hear(data);
 
-  /** Without locks, every tab fetches for itself. */
-  get hasLocks(): boolean {
-    return Boolean(this.#locks);
+    const manager = globalThis.navigator?.locks;
+    if (!manager) return;
+    const locks = new Locks(manager, name, listener);
+    this.locks = locks;
+    this.#rollCall = setInterval(() => this.#callRoll(locks), ROLL_CALL_MS);
+    // A page that is frozen, or kept for the back button, would otherwise keep its locks. A worker has no such events.
+    const { signal } = this.#open;
+    globalThis.addEventListener?.('pagehide', () => locks.suspend(), { signal });
+    globalThis.addEventListener?.('pageshow', () => locks.resume(), { signal });
+    globalThis.document?.addEventListener('freeze', () => locks.suspend(), { signal });
+    globalThis.document?.addEventListener('resume', () => locks.resume(), { signal });
   }
 
   /** Tells the other tabs of records that this one has stored. */
   broadcast(records: string): void {
-    this.#channel?.postMessage(records);
-  }
-
-  /** Asks for the locks that it has not asked for yet. Those that are free are granted together, to share one pass. */
-  async claim(recipients: Iterable<AddedKey>): Promise<void> {
-    if (!this.#locks) return;
-    const granted: number[] = [];
-    const answers: Promise<unknown>[] = [];
-    for (const { number, metaAddress } of recipients) {
-      if (!this.#claims.has(number)) {
-        const claim = new AbortController();
-        this.#claims.set(number, claim);
-        const answer = this.#hold(this.#locks, `${this.#name}:${metaAddress}`, number, claim.signal);
-        const noteAnswer = (isOurs: boolean): void => {
-          if (isOurs) granted.push(number);
-        };
-        answers.push(answer.then(noteAnswer));
-      }
-      await shareThread();
-    }
-    await Promise.all(answers);
-    if (granted.length > 0) this.#listener.lead(granted, false);
-  }
-
-  release(number: number): void {
-    this.#claims.get(number)?.abort();
-    this.#claims.delete(number);
-  }
-
-  releaseAll(): void {
-    for (const number of this.#claims.keys()) this.release(number);
+    this.#send(records);
   }
 
   close(): void {
-    this.releaseAll();
-    clearTimeout(this.#takeover);
+    this.locks?.releaseAll();
+    clearInterval(this.#rollCall);
+    this.#open.abort();
     this.#channel?.close();
     this.#channel = undefined;
   }
 
-  /** Resolves to whether this tab is to fetch from now on. If another has the lock, it queues for it. */
-  #hold(locks: LockManager, name: string, number: number, signal: AbortSignal): Promise<boolean> {
-    // A lock is held until the promise that its callback returned has settled.
-    const untilReleased = (): Promise<unknown> | undefined => {
-      if (signal.aborted) return undefined;
-      return new Promise((resolve) => signal.addEventListener('abort', resolve));
-    };
-    const takeOver = (): Promise<unknown> | undefined => {
-      if (!signal.aborted) this.#noteTakeover(number);
-      return untilReleased();
-    };
-    return new Promise((resolve) => {
-      const onAnswer = (lock: Lock | null): Promise<unknown> | undefined => {
-        resolve(lock !== null);
-        if (lock) return untilReleased();
-        // If the wait fails and the claim still stands, this tab fetches without the lock.
-        return locks.request(name, { signal }, takeOver).catch(takeOver);
-      };
-      // Some pages are denied locks, and fetching twice is better than never.
-      locks.request(name, { ifAvailable: true }, onAnswer).catch(() => resolve(true));
-    });
+  #send(message: Message): void {
+    this.#channel?.postMessage(message);
   }
 
-  #noteTakeover(number: number): void {
-    this.#takenOver.push(number);
-    clearTimeout(this.#takeover);
-    this.#takeover = setTimeout(() => {
-      const numbers = this.#takenOver.splice(0);
-      this.#listener.lead(numbers, true);
-    }, TAKEOVER_PAUSE_MS);
+  #hear(message: Message): void {
+    if (typeof message === 'string') {
+      this.#listener.wrote(message);
+    } else if ('asks' in message) {
+      this.#answer(new Set(message.asks));
+    } else {
+      for (const name of message.holds) {
+        if (this.#holders.has(name)) this.#holders.set(name, { status: message.status });
+      }
+      this.#reportHolders();
+    }
+  }
+
+  #answer(asked: Set<string>): void {
+    const holds = (this.locks?.claims('held') ?? []).map(shortName).filter((name) => asked.has(name));
+    if (holds.length > 0) this.#send({ holds, status: this.#listener.status() });
+  }
+
+  #callRoll(locks: Locks): void {
+    const now = performance.now();
+    const earlier = this.#holders;
+    this.#holders = new Map();
+    for (const claim of locks.claims('waiting')) {
+      const holder = earlier.get(shortName(claim)) ?? {};
+      holder.askedAt ??= now;
+      if (now - holder.askedAt + ROLL_CALL_MS >= SILENCE_MS) locks.steal(claim);
+      else this.#holders.set(shortName(claim), holder);
+    }
+    if (this.#holders.size > 0) this.#send({ asks: [...this.#holders.keys()] });
+    if (this.#holders.size < earlier.size) this.#reportHolders();
+  }
+
+  #reportHolders(): void {
+    const statuses = new Set([...this.#holders.values()].flatMap(({ status }) => status ?? []));
+    this.#listener.fetchedBy([...statuses], this.locks?.claims('held').length === 0);
   }
 }

@@ -8,15 +8,26 @@ export interface Store {
   write(changes: [key: string, value: string | null][]): Promise<void>;
 }
 
-export interface InboxOptions extends SourceOptions {
+/** A contract that announces payments. */
+export interface Announcer {
+  id: string;
+  /** A ledger or a date before which it did not exist. Its history is read from there. */
+  since?: number | Date | undefined;
+}
+
+export interface InboxOptions extends Omit<SourceOptions, 'contracts'> {
   store: Store;
+  /** The announcers. The list may differ from one opening to the next. */
+  contracts?: string | Announcer | readonly (string | Announcer)[] | undefined;
   /** Fills in each payment's `funds`. It is off by default. */
   balances?: BalanceOptions | undefined;
   /**
    * Gets each new payment once it is stored, one at a time. If it throws or rejects, it gets that payment
    * again later, also after a restart. A crash can repeat a payment, so count by `stealthAddress`.
    */
-  onPayment?: ((payment: InboxPayment) => unknown) | undefined;
+  onPayment?: ((payment: InboxPayment, context: { signal: AbortSignal }) => unknown) | undefined;
+  /** How long `onPayment` may take before its signal is aborted, which counts as a failure. The default is 60,000. */
+  handoverTimeoutMs?: number | undefined;
 }
 
 export interface BalanceOptions {
@@ -36,7 +47,7 @@ export interface Funds {
 }
 
 export interface AddOptions {
-  /** Where history starts. A new recipient's default is `'earliest'`. A stored start only ever moves earlier. */
+  /** Where history starts. A new recipient's default is `'earliest'`. Only `rescan` moves a stored start later. */
   since?: number | Date | 'now' | 'earliest' | undefined;
   /** A scan's checkpoint for these same keys. What it covers is not scanned again. */
   checkpoint?: string | null | undefined;
@@ -48,7 +59,7 @@ export interface AddOptions {
 export interface InboxPayment extends Readonly<Match> {
   /** The `name` of the recipient's key. */
   readonly name?: string;
-  /** The id of every announcement that named the address. */
+  /** The ids of the announcements that named the address, earliest first. It stops at 100. */
   readonly announcements: readonly string[];
   /** An RFC 3339 time. */
   readonly time: string;
@@ -61,10 +72,14 @@ export interface InboxPayment extends Readonly<Match> {
 export interface Recipient {
   readonly metaAddress: string;
   readonly name?: string;
-  /** The ledgers whose payments are all there, inclusive. */
+  /** The ledgers whose payments are all there, for every contract that is listed, inclusive. */
   readonly covered: readonly (readonly [from: number, to: number])[];
   /** The ledgers since its start that no source has, inclusive. */
   readonly gaps: readonly (readonly [from: number, to: number])[];
+  /** About when the first covered ledger closed, as an RFC 3339 time. */
+  readonly coveredSince?: string;
+  /** About when the ends of each gap closed. It is absent if there is no gap, or no close time is known yet. */
+  readonly gapTimes?: readonly (readonly [from: string, to: string])[];
 }
 
 export interface InboxWarning {
@@ -101,6 +116,13 @@ export interface Inbox {
   readonly add: (keys: Keys, options?: AddOptions) => Promise<void>;
   /** Wipes a recipient's key, and forgets its payments. */
   readonly remove: (metaAddress: string) => Promise<void>;
+  /** Wipes a recipient's key, and hides its payments. The store keeps them, and `add` brings them back. */
+  readonly lock: (metaAddress: string) => Promise<void>;
+  /**
+   * Has a recipient's history read again, and resolves once that request is stored. Payments and acknowledgements stay.
+   * A `since` replaces the stored start, even if it is later.
+   */
+  readonly rescan: (metaAddress: string, options?: Pick<AddOptions, 'since'>) => Promise<void>;
   /** Returns the same object until something changes. */
   readonly snapshot: () => Snapshot;
   /** Calls the listener after each change, until the returned function is called. */
@@ -110,8 +132,11 @@ export interface Inbox {
    * A signal ends the wait with its reason, and the inbox goes on.
    */
   readonly synced: (options?: Pick<ScanOptions, 'signal'>) => Promise<void>;
-  /** Resolves once every payment's `funds` has been looked up anew. If it rejects, the last figures stand. */
-  readonly refreshBalances: () => Promise<void>;
-  /** Stores what is left, and wipes the keys. It does not wait for `onPayment`, whose payment then stays owed. */
+  /**
+   * Resolves once `funds` has been looked up anew, for the payments at some addresses or else for all.
+   * If it rejects, the last figures stand.
+   */
+  readonly refreshBalances: (options?: { addresses?: readonly string[] | undefined }) => Promise<void>;
+  /** Stores what is left, and wipes the keys. It aborts a running `onPayment`, whose payment stays owed. */
   readonly close: () => Promise<void>;
 }

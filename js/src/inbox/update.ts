@@ -3,13 +3,16 @@ import type { Report } from '../reports.js';
 import type { InboxPayment, Recipient, Snapshot } from './types.js';
 
 export type PaymentUpdate = Omit<InboxPayment, 'metaAddress' | 'name'> & { recipient: number };
-export type RecipientUpdate = Partial<Recipient> & { number: number };
+export type RecipientUpdate = Partial<Recipient> & { number: number; follows?: number };
+/** `receipt` is the key of the record that will acknowledge the payment. */
+export type Handover = InboxPayment & { receipt: string };
 
 export interface Update extends Pick<Snapshot, 'state' | 'tip'> {
   error?: Report;
   progress?: number;
   owed?: number;
   warnings?: Report[];
+  followed?: [from: number, to: number];
   removed?: number[];
   recipients?: RecipientUpdate[];
   payments?: PaymentUpdate[];

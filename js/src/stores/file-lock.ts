@@ -35,6 +35,23 @@ export async function withLock(path: string, task: (claim: string) => Promise<vo
   throw new StoreFailedError(`another process keeps ${path} locked`);
 }
 
+/** Runs a task that may outlast a lease, by renewing that. */
+export function withLongLock(path: string, task: () => Promise<void>): Promise<void> {
+  return withLock(path, async (claim) => {
+    // If the claim is gone, this process was stopped for long, and another has gone ahead.
+    const renew = (): unknown =>
+      builtin('node:fs/promises')
+        .utimes(claim, new Date(), new Date())
+        .catch(() => {});
+    const renewal = setInterval(renew, LEASE_MS / 3);
+    try {
+      await task();
+    } finally {
+      clearInterval(renewal);
+    }
+  });
+}
+
 /** Makes a claim, and returns whether it is the only live one. */
 async function stake(folder: string, name: string): Promise<boolean> {
   const fs = builtin('node:fs/promises');

@@ -1,11 +1,12 @@
 // A store in a file that is only ever appended to or replaced whole, so that a reader needs no lock.
 import type { FileHandle } from 'node:fs/promises';
 import { Serial } from '../async.js';
-import { InvalidArgumentError, UnsupportedError } from '../errors.js';
+import { InvalidArgumentError, StoreFailedError, UnsupportedError } from '../errors.js';
 import type { Changes } from '../inbox/records.js';
+import { DELIVER_ALONE, type SharedStore } from '../inbox/sharing.js';
 import type { Store } from '../inbox/types.js';
 import { builtin, node } from '../platform.js';
-import { codeOf, withLock } from './file-lock.js';
+import { codeOf, withLock, withLongLock } from './file-lock.js';
 import { Journal, MAX_HEADER_SIZE } from './journal.js';
 import { applyChanges } from './memory.js';
 
@@ -15,12 +16,19 @@ export function fileStore(path: string | URL): Store {
   const isFileUrl = path instanceof URL && path.protocol === 'file:';
   const text = isFileUrl ? builtin('node:url').fileURLToPath(path) : path;
   if (typeof text !== 'string' || text === '') throw new InvalidArgumentError('fileStore takes a path or a file: URL');
-  const file = new StoreFile(builtin('node:path').resolve(text));
+  const absolute = builtin('node:path').resolve(text);
+  const file = new StoreFile(absolute);
   const operations = new Serial();
-  return {
+  const store: SharedStore = {
     read: () => operations.run(() => file.read()),
     write: (changes) => operations.run(() => file.write(changes)),
+    async [DELIVER_ALONE](receipt, task) {
+      await withLongLock(`${await realPath(absolute)}.delivery`, async () =>
+        task(await operations.run(() => file.has(receipt))),
+      );
+    },
   };
+  return store;
 }
 
 /** The file behind a store. Its reads and writes must not overlap. */
@@ -34,9 +42,10 @@ class StoreFile {
   }
 
   async read(): Promise<Map<string, string>> {
+    const records = new Map<string, string>();
     this.#journal = undefined;
-    await this.#catchUp(await realPath(this.#path));
-    return this.#records();
+    await this.#catchUp(await realPath(this.#path), (changes) => applyChanges(records, changes));
+    return records;
   }
 
   async write(changes: Changes): Promise<void> {
@@ -50,19 +59,21 @@ class StoreFile {
     });
   }
 
-  #records(): Map<string, string> {
-    return new Map(this.#journal?.records);
+  /** Says whether the file has a record now, whoever wrote that. */
+  async has(key: string): Promise<boolean> {
+    await this.#catchUp(await realPath(this.#path));
+    return this.#journal?.weights.has(key) ?? false;
   }
 
   /** Reads what was written since the last look. Returns the journal, or nothing if a write must replace the file. */
-  async #catchUp(path: string): Promise<Journal | undefined> {
+  async #catchUp(path: string, take?: (changes: Changes) => void): Promise<Journal | undefined> {
     try {
       return await withFile(path, 'r', async (file) => {
         const { size } = await file.stat();
         if (size === 0) return undefined;
         const start = (await readRange(file, 0, MAX_HEADER_SIZE)).toString('latin1');
         const journal = this.#journal?.isPrefixOf(start, size) ? this.#journal : new Journal(path, start);
-        await journal.replay(path, await readRange(file, journal.size, size));
+        await journal.replay(path, size, (from, to) => readRange(file, from, to), take);
         this.#journal = journal;
         const canAppend = journal.size === size && journal.endsInNewline;
         return canAppend ? journal : undefined;
@@ -78,7 +89,10 @@ class StoreFile {
    * which is then renamed. So a crash's leftovers are cleared with the claim, and a writer that lost the lock fails.
    */
   async #rewrite(path: string, claim: string, changes: Changes): Promise<void> {
-    const records = this.#records();
+    const hadRecords = Boolean(this.#journal?.weights.size);
+    const records = await this.read();
+    // These changes alone would be half a store.
+    if (hadRecords && !this.#journal) throw new StoreFailedError('the file was deleted while it was in use');
     applyChanges(records, changes);
     const journal = await withFile(claim, 'r+', async (file) => {
       const written = await Journal.of(path, records, (text) => file.writeFile(text));

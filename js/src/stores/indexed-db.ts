@@ -1,12 +1,23 @@
-import { InvalidArgumentError, InvalidStoreError, StoreFailedError, UnsupportedError } from '../errors.js';
+import {
+  InvalidArgumentError,
+  InvalidStoreError,
+  StealthscanError,
+  StoreFailedError,
+  UnsupportedError,
+} from '../errors.js';
 import type { Changes } from '../inbox/records.js';
-import { SHARED_NAME, type SharedStore } from '../inbox/tabs.js';
+import { IN_PAGES, type PageTaker, SHARED_NAME, type SharedStore } from '../inbox/sharing.js';
 import type { Store } from '../inbox/types.js';
+import { applyChanges } from './memory.js';
 
 const VERSION = 1;
 const RECORDS = 'records';
+/** The key of a random value that a database gets when it is made. It shows that one was deleted, though another tab has made it again. */
+const IDENTITY = 0;
+/** A passing failure, such as Safari's lost connection, is tried again after each of these pauses. */
+const RETRY_PAUSES_MS = [0, 100, 400, 1500, 4000];
 /** How many records one request reads. They all arrive in one task. */
-const RECORDS_PER_READ = 4096;
+const RECORDS_PER_READ = 1024;
 /** Asking for this many changes holds the thread for a few milliseconds. */
 const CHANGES_PER_TASK = 256;
 
@@ -14,21 +25,37 @@ const CHANGES_PER_TASK = 256;
 export function indexedDbStore(name: string): Store {
   if (typeof name !== 'string' || name === '') throw new InvalidArgumentError('indexedDbStore takes a name');
   const databaseName = `stealthscan:${name}`;
-  let wasRead = false;
+  /** Undefined until the store has been read. A database of version 0.2 has no identity. */
+  let read: { identity: unknown } | undefined;
+  const readInPages = async (take: PageTaker): Promise<void> => {
+    const identity = await withRetries(() => withDatabase(databaseName, (database) => readAll(database, take)));
+    read = { identity };
+  };
+  const readWhole = async (): Promise<Map<string, string>> => {
+    const records = new Map<string, string>();
+    await readInPages((page) => applyChanges(records, page));
+    return records;
+  };
   const store: SharedStore = {
     [SHARED_NAME]: databaseName,
-    async read() {
-      const records = await withDatabase(databaseName, 'create', readAll);
-      wasRead = true;
-      return records;
-    },
-    write(changes) {
-      // If a database is missing after a read, it was deleted. A new one with only these changes would be half a store.
-      const ifMissing = wasRead ? 'fail' : 'create';
-      return withDatabase(databaseName, ifMissing, (database) => writeAll(database, changes));
-    },
+    read: Object.assign(readWhole, { [IN_PAGES]: readInPages }),
+    write: (changes) => withRetries(() => withDatabase(databaseName, (database) => writeAll(database, changes, read))),
   };
   return store;
+}
+
+/** A write can be repeated, since it only sets and deletes. */
+async function withRetries<T>(task: () => Promise<T>): Promise<T> {
+  for (const pause of RETRY_PAUSES_MS) {
+    try {
+      return await task();
+    } catch (thrown) {
+      const mayPass = !(thrown instanceof StealthscanError) && (thrown as Error | null)?.name !== 'QuotaExceededError';
+      if (!mayPass) throw thrown;
+    }
+    await new Promise((resolve) => setTimeout(resolve, pause));
+  }
+  return task();
 }
 
 function resultOf<T>(request: IDBRequest<T>): Promise<T> {
@@ -39,27 +66,14 @@ function resultOf<T>(request: IDBRequest<T>): Promise<T> {
 }
 
 /** Connects for one task alone, since a store is never closed, and browsers drop idle connections. */
-async function withDatabase<T>(
-  name: string,
-  ifMissing: 'create' | 'fail',
-  task: (database: IDBDatabase) => Promise<T>,
-): Promise<T> {
+async function withDatabase<T>(name: string, task: (database: IDBDatabase) => Promise<T>): Promise<T> {
   if (!globalThis.indexedDB) {
     throw new UnsupportedError('there is no IndexedDB here. Use fileStore(path) in Node, or memoryStore()');
   }
   const request = indexedDB.open(name, VERSION);
-  let deleted = false;
   // There is only one version, so an upgrade means that the database is missing.
-  request.onupgradeneeded = () => {
-    if (ifMissing === 'create') {
-      request.result.createObjectStore(RECORDS);
-    } else {
-      deleted = true;
-      request.transaction?.abort();
-    }
-  };
+  request.onupgradeneeded = () => request.result.createObjectStore(RECORDS).put(Math.random(), IDENTITY);
   const database = await resultOf(request).catch((error: DOMException) => {
-    if (deleted) throw new StoreFailedError(`the database ${name} was deleted while it was in use`);
     if (error.name !== 'VersionError') throw error;
     throw new InvalidStoreError(`the database ${name} is of a newer version. Update stealthscan`);
   });
@@ -73,23 +87,27 @@ async function withDatabase<T>(
   }
 }
 
-async function readAll(database: IDBDatabase): Promise<[string, string][]> {
+/** Returns the database's identity. */
+async function readAll(database: IDBDatabase, take: PageTaker): Promise<unknown> {
   const table = database.transaction(RECORDS).objectStore(RECORDS);
-  const records: [string, string][] = [];
-  /** The keys that are still to be read. At first it is undefined, which means all. */
-  let rest: IDBKeyRange | undefined;
-  for (;;) {
-    const [keys, values] = await Promise.all([
+  const identity = table.get(IDENTITY);
+  const pageAfter = (key: unknown): Promise<[IDBValidKey[], string[]]> => {
+    const rest = IDBKeyRange.lowerBound(key, true);
+    return Promise.all([
       resultOf(table.getAllKeys(rest, RECORDS_PER_READ)),
       resultOf(table.getAll(rest, RECORDS_PER_READ)),
     ]);
-    for (const [index, key] of keys.entries()) records.push([key as string, values[index]]);
-    if (keys.length < RECORDS_PER_READ) return records;
-    rest = IDBKeyRange.lowerBound(keys.at(-1), true);
+  };
+  for (let next: ReturnType<typeof pageAfter> | undefined = pageAfter(IDENTITY); next; ) {
+    const [keys, values]: Awaited<ReturnType<typeof pageAfter>> = await next;
+    // The browser reads the next page while this one is taken.
+    next = keys.length < RECORDS_PER_READ ? undefined : pageAfter(keys.at(-1));
+    take(keys.map((key, index) => [key as string, values[index] as string]));
   }
+  return identity.result;
 }
 
-function writeAll(database: IDBDatabase, changes: Changes): Promise<void> {
+function writeAll(database: IDBDatabase, changes: Changes, read: { identity: unknown } | undefined): Promise<void> {
   return new Promise((resolve, reject) => {
     // A payment is handed over once it is stored, so that must mean on the disk.
     const transaction = database.transaction(RECORDS, 'readwrite', { durability: 'strict' });
@@ -110,6 +128,11 @@ function writeAll(database: IDBDatabase, changes: Changes): Promise<void> {
         transaction.abort();
       }
     };
-    writeFrom(0);
+    const identity = table.get(IDENTITY);
+    identity.onsuccess = () => {
+      if (!read || identity.result === read.identity) return writeFrom(0);
+      // These changes alone would be half a store.
+      reject(new StoreFailedError(`the database ${database.name} was deleted while it was in use`));
+    };
   });
 }

@@ -10,7 +10,6 @@ import { InvalidStoreError } from '../errors.js';
 import type { Changes } from '../inbox/records.js';
 import { builtin } from '../platform.js';
 import { shareThread } from '../turns.js';
-import { applyChanges } from './memory.js';
 
 const VERSION = 1;
 const CHECKSUM_SIZE = 16;
@@ -24,14 +23,19 @@ const RECORD_OVERHEAD = 24;
 /** The waste that any file may hold, so that a small one is not rewritten every few writes. */
 const SPARE_WEIGHT = 64 << 10;
 
+/** How much of a file is in memory at once, unless one line is longer. */
+const READ_SIZE = 1 << 20;
+
 export const MAX_HEADER_SIZE = 128;
+
+type RangeReader = (from: number, to: number) => Promise<Buffer>;
 
 /** Estimates how many bytes a change takes in the file. */
 const weightOf = (key: string, value: string | null): number => key.length + (value?.length ?? 0) + RECORD_OVERHEAD;
 
 export class Journal {
-  /** The records, after every line that has been applied. */
-  readonly records = new Map<string, string>();
+  /** The weight of each record, after every line that has been applied. The values stay in the file, since they are large. */
+  readonly weights = new Map<string, number>();
   /** The first line, exactly as the file has it. */
   readonly header: string;
   /** How many bytes of the file are accounted for: the header and the sound lines. */
@@ -42,7 +46,7 @@ export class Journal {
   #checksum: string;
   /** How many lines have been applied. */
   #lines = 0;
-  /** The weight of `records`. It never exceeds `#totalWeight`. */
+  /** The sum of `weights`. It never exceeds `#totalWeight`. */
   #liveWeight = 0;
   /** The weight of every change in the file. */
   #totalWeight = 0;
@@ -92,14 +96,25 @@ export class Journal {
     return this.#totalWeight > 2 * this.#liveWeight + SPARE_WEIGHT;
   }
 
-  /** Applies the lines in `bytes`, which are the file's from `size` on. */
-  async replay(path: string, bytes: Buffer): Promise<void> {
+  /** Applies the file's lines from `size` to its end, and passes each one's changes to `take`. */
+  async replay(path: string, end: number, read: RangeReader, take?: (changes: Changes) => void): Promise<void> {
+    for (let length = READ_SIZE; this.size + length < end; ) {
+      const bytes = await read(this.size, this.size + length);
+      const wholeLines = bytes.subarray(0, bytes.lastIndexOf(NEWLINE) + 1);
+      length = wholeLines.length > 0 ? READ_SIZE : 2 * length;
+      await this.#applyLines(path, wholeLines, take);
+    }
+    await this.#applyLines(path, await read(this.size, end), take);
+    if (this.#lines < this.#baseLines) throw damaged(path);
+  }
+
+  async #applyLines(path: string, bytes: Buffer, take?: (changes: Changes) => void): Promise<void> {
     let start = 0;
     while (start < bytes.length) {
       const newline = bytes.indexOf(NEWLINE, start);
       const endsInNewline = newline >= 0;
       const end = endsInNewline ? newline + 1 : bytes.length;
-      const isSound = this.#applyLine(trimEnd(bytes.subarray(start, end)));
+      const isSound = this.#applyLine(trimEnd(bytes.subarray(start, end)), take);
       if (!isSound) {
         if (endsInNewline) throw damaged(path);
         // A crash cut the last write short, so that write does not count.
@@ -110,7 +125,6 @@ export class Journal {
       start = end;
       await shareThread();
     }
-    if (this.#lines < this.#baseLines) throw damaged(path);
   }
 
   /** Passes a line to `write`, and applies the changes if that succeeds. */
@@ -119,17 +133,20 @@ export class Journal {
     const checksum = this.#checksumOf(body);
     const line = `${checksum} ${body}\n`;
     await write(line);
-    this.#apply(changes, checksum);
+    // The caller's keys may be slices of a long text, which they would keep in memory.
+    this.#apply(JSON.parse(body), checksum);
     this.size += builtin('node:buffer').Buffer.byteLength(line);
   }
 
   /** Applies a line if it is sound, and returns whether it was. */
-  #applyLine(line: Buffer): boolean {
+  #applyLine(line: Buffer, take?: (changes: Changes) => void): boolean {
     if (line.length === 0) return true;
     const body = line.subarray(CHECKSUM_SIZE + 1);
     const checksum = this.#checksumOf(body);
     if (line.toString('latin1', 0, CHECKSUM_SIZE + 1) !== `${checksum} `) return false;
-    this.#apply(JSON.parse(body.toString()), checksum);
+    const changes: Changes = JSON.parse(body.toString());
+    this.#apply(changes, checksum);
+    take?.(changes);
     return true;
   }
 
@@ -140,12 +157,16 @@ export class Journal {
 
   #apply(changes: Changes, checksum: string): void {
     for (const [key, value] of changes) {
-      const old = this.records.get(key);
-      if (old !== undefined) this.#liveWeight -= weightOf(key, old);
-      if (value !== null) this.#liveWeight += weightOf(key, value);
-      this.#totalWeight += weightOf(key, value);
+      const weight = weightOf(key, value);
+      this.#totalWeight += weight;
+      this.#liveWeight -= this.weights.get(key) ?? 0;
+      if (value === null) {
+        this.weights.delete(key);
+      } else {
+        this.weights.set(key, weight);
+        this.#liveWeight += weight;
+      }
     }
-    applyChanges(this.records, changes);
     this.#checksum = checksum;
     this.#lines++;
   }

@@ -135,6 +135,87 @@ describe('an inbox in Chromium', { skip, timeout: 180_000 }, () => {
     assert.deepEqual(await shown(third), paidTo(chain));
   });
 
+  test("a cleared site's data, and then a second tab, leave a store that opens whole", async (t) => {
+    const growing = await chainFor(t, { interval: '100ms', ledgers: 100, announcements: 50 });
+    const url = await newSite(t);
+    const first = await openTab(t, url, { on: growing });
+    await sync(first, growing.keys);
+    const devtools = await context.newCDPSession(first);
+    await devtools.send('Storage.clearDataForOrigin', { origin: new URL(url).origin, storageTypes: 'indexeddb' });
+    const second = await openTab(t, url, { on: growing });
+    await add(second, growing.keys);
+    await waitFor(first, () => inbox.snapshot().error?.code === 'store_failed');
+    assert.doesNotMatch(await first.evaluate(() => inbox.snapshot().error.message), /safe|room/);
+    await Promise.all([first.close(), second.close()]);
+    const third = await openTab(t, url, { on: growing });
+    await sync(third, growing.keys);
+    assert.deepEqual((await shown(third)).slice(-growing.payments.length), paidTo(growing));
+  });
+
+  test('a passing failure of IndexedDB is tried again', async (t) => {
+    const failOften = () => {
+      const { transaction } = IDBDatabase.prototype;
+      let calls = 0;
+      IDBDatabase.prototype.transaction = function (...args) {
+        if (calls++ % 3 !== 2) throw new DOMException('Connection to Indexed Database server lost', 'UnknownError');
+        return transaction.apply(this, args);
+      };
+    };
+    const tab = await openTab(t, await newSite(t), { prepare: failOften });
+    await sync(tab, chain.keys);
+    assert.deepEqual(await shown(tab), paidTo(chain));
+  });
+
+  const sleeps = {
+    pagehide: [() => dispatchEvent(new Event('pagehide')), () => dispatchEvent(new Event('pageshow'))],
+    freeze: [() => document.dispatchEvent(new Event('freeze')), () => document.dispatchEvent(new Event('resume'))],
+  };
+  for (const [name, [sleep, wake]] of Object.entries(sleeps)) {
+    test(`a tab gives up its locks at ${name}, and queues for them when it is back`, async (t) => {
+      const url = await newSite(t);
+      const [leader, follower] = [await openTab(t, url, { hangs: true }), await openTab(t, url)];
+      await add(leader, chain.keys);
+      await add(follower, chain.keys);
+      await leader.evaluate(sleep);
+      await waitFor(follower, (count) => handed.length === count, chain.payments.length);
+      assert.deepEqual(await lockCounts(follower), [2, 0]);
+      await leader.evaluate(wake);
+      await waitFor(leader, () => inbox.snapshot().owed === 0);
+      assert.deepEqual([await shown(leader), await leader.evaluate(() => handed)], [paidTo(chain), []]);
+      assert.deepEqual(await lockCounts(follower), [2, 2]);
+    });
+  }
+
+  test('a tab that has stopped loses its locks, and delivers nothing when it runs again', async (t) => {
+    const url = await newSite(t);
+    const [leader, follower] = [await openTab(t, url), await openTab(t, url)];
+    await leader.evaluate((keys) => inbox.add(keys, { since: 'now' }).then(inbox.synced), chain.keys);
+    await waitFor(leader, () => inbox.snapshot().owed === 0);
+    const devtools = await context.newCDPSession(leader);
+    await devtools.send('Debugger.enable');
+    await devtools.send('Debugger.pause');
+    await follower.evaluate((keys) => inbox.add(keys, { since: 'earliest' }).then(inbox.synced), chain.keys);
+    await waitFor(follower, () => inbox.snapshot().owed === 0);
+    await devtools.send('Debugger.disable');
+    await waitFor(leader, (count) => inbox.snapshot().payments.length === count, chain.payments.length);
+    await waitFor(leader, () => inbox.snapshot().owed === 0);
+    const handed = await Promise.all([leader, follower].map((tab) => tab.evaluate(() => globalThis.handed)));
+    assert.deepEqual([handed.flat().sort(), await shown(leader)], [paidTo(chain).sort(), paidTo(chain)]);
+    assert.deepEqual(await lockCounts(follower), [2, 2]);
+  });
+
+  test('a tab shows that the one which fetches is offline', async (t) => {
+    const url = await newSite(t);
+    const [leader, follower] = [await openTab(t, url), await openTab(t, url)];
+    await sync(leader, chain.keys);
+    await sync(follower, chain.keys);
+    await leader.route(chain.rpc, (route) => route.abort());
+    await waitFor(follower, () => inbox.snapshot().state === 'offline');
+    assert.ok(await follower.evaluate(() => inbox.snapshot().warnings.some(({ code }) => code === 'no_progress')));
+    await leader.unroute(chain.rpc);
+    await waitFor(follower, () => inbox.snapshot().state === 'synced');
+  });
+
   test('many recipients share one pass, in the first tab and in the one that takes over', async (t) => {
     const crowd = await chainFor(t, { recipients: 200, announcements: 20, ledgers: 100, senders: 'public' });
     const url = await newSite(t);

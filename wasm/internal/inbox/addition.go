@@ -1,10 +1,6 @@
 package inbox
 
 import (
-	"slices"
-
-	"github.com/stealthscan/stealthscan/internal/eventid"
-	"github.com/stealthscan/stealthscan/internal/span"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/checkpoint"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
@@ -16,24 +12,19 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
 )
 
-const (
-	sinceNow      = "now"
-	sinceEarliest = "earliest"
-)
-
 // Keys are those that are loaded, by number.
 type Keys interface {
 	// MetaAddress is empty for a number that has no key.
 	MetaAddress(number int) string
+	// Number is negative for a meta-address, as pasted, that has no key.
+	Number(metaAddress string) int
 	// Owns reports whether a key derives this stealth key from this ephemeral one.
 	Owns(number int, ephemeralKey, stealthKey [32]byte) bool
 }
 
-// addition is a request to add recipients, checked.
+// addition is a request to add some recipients, or to rescan them. Once it has been read, no part of it can be refused.
 type addition struct {
 	recipients []newcomer
-	since      string
-	start      book.Start
 	passive    bool
 	// checkpoint and matches are what a wallet brings from its earlier scans.
 	checkpoint *checkpoint.Checkpoint
@@ -45,17 +36,18 @@ type addition struct {
 type newcomer struct {
 	number            int
 	metaAddress, name string
+	// written is its own start as it was given. since is what that says, or else the request's start.
+	written string
+	since   settings.Since
 }
 
 func invalid(message string) *fault.Error { return fault.New(fault.InvalidArgument, message) }
 
 // readAddition takes the time in Unix milliseconds.
 func readAddition(data []byte, keys Keys, given *settings.Settings, wall int64) (*addition, *fault.Error) {
-	const day = 24 * 60 * 60
 	a := &addition{}
 	j := &json.Reader{Data: data}
-	var encodedCheckpoint string
-	var ledger int64
+	var encodedCheckpoint, writtenSince string
 	hasMatches := false
 	for name := range j.Members() {
 		switch string(name) {
@@ -64,11 +56,7 @@ func readAddition(data []byte, keys Keys, given *settings.Settings, wall int64) 
 				a.recipients = append(a.recipients, readNewcomer(j, keys))
 			}
 		case "since":
-			a.since = j.Text()
-		case "sinceLedger":
-			ledger = j.Int()
-		case "sinceTime":
-			a.start.Time = j.Int()
+			writtenSince = j.Text()
 		case "passive":
 			a.passive = j.Bool()
 		case "hostMatched":
@@ -84,23 +72,19 @@ func readAddition(data []byte, keys Keys, given *settings.Settings, wall int64) 
 			j.Skip()
 		}
 	}
-	a.start.Ledger = uint32(ledger)
-	a.start.Earliest = a.since == sinceEarliest
-	isKnownWord := a.since == "" || a.since == sinceNow || a.since == sinceEarliest
-	isInRange := ledger >= 0 && ledger <= eventid.MaxLedger && a.start.Time >= 0 && a.start.Time < settings.MaxTime
+	if !j.Finish() {
+		return nil, invalid("an option, or a field of a match, has the wrong type")
+	}
+	since, flaw := readSince(writtenSince, wall)
+	if flaw != "" {
+		return nil, invalid("the start" + flaw)
+	}
+	for i := range a.recipients {
+		if err := a.recipients[i].check(i, since, wall); err != nil {
+			return nil, err
+		}
+	}
 	switch {
-	case !j.Finish():
-		return nil, invalid("an option of add, or a field of a match, has the wrong type")
-	case slices.ContainsFunc(a.recipients, func(n newcomer) bool { return n.metaAddress == "" }):
-		return nil, invalid("a recipient was removed while it was being added. Add it again")
-	case slices.ContainsFunc(a.recipients, func(n newcomer) bool { return stealth.HoldsViewingKey(n.name, n.metaAddress) }):
-		return nil, fault.New(fault.InvalidKey, `a key's "name" holds its viewing key, and names are shown and stored: give it another`)
-	case !isKnownWord || !isInRange:
-		return nil, invalid("the start must be a ledger, a date after 1970, now or earliest")
-	case a.start.Time > wall/1000+day:
-		return nil, invalid("the start, " + text.Time(a.start.Time) + ", is in the future, so no history would be scanned. Check the date, or start now")
-	case a.since != "" && (ledger != 0 || a.start.Time != 0) || ledger != 0 && a.start.Time != 0:
-		return nil, invalid("the start is given in two ways. Give one")
 	case (encodedCheckpoint != "") != hasMatches:
 		return nil, invalid("a checkpoint and its matches go together, since the ledgers that it covers are not scanned again. Give both, or neither")
 	case hasMatches:
@@ -109,19 +93,71 @@ func readAddition(data []byte, keys Keys, given *settings.Settings, wall int64) 
 	return a, nil
 }
 
-func readNewcomer(j *json.Reader, keys Keys) (n newcomer) {
+// readSince returns a start, or the rest of a sentence that says what is wrong with it.
+func readSince(written string, wall int64) (since settings.Since, flaw string) {
+	const day = 24 * 60 * 60
+	since, ok := settings.ParseSince(written)
+	switch {
+	case !ok:
+		flaw = " must be a ledger, a date such as 2026-03-31, now or earliest"
+	case since.Time > wall/1000+day:
+		flaw = ", " + text.Time(since.Time) + ", is in the future, so no history would be scanned. Check the date, or start now"
+	}
+	return since, flaw
+}
+
+func readNewcomer(j *json.Reader, keys Keys) newcomer {
+	n := newcomer{number: -1}
 	for name := range j.Members() {
 		switch string(name) {
 		case "number":
 			n.number = int(j.Uint32())
-			n.metaAddress = keys.MetaAddress(n.number)
+		case "metaAddress":
+			n.number = keys.Number(j.Text())
 		case "name":
 			n.name = j.Text()
+		case "since":
+			n.written = j.Text()
 		default:
 			j.Skip()
 		}
 	}
+	n.metaAddress = keys.MetaAddress(n.number)
 	return n
+}
+
+// check checks the recipient at an index of the list, and gives it the request's start unless it has its own.
+func (n *newcomer) check(index int, usual settings.Since, wall int64) *fault.Error {
+	own, flaw := readSince(n.written, wall)
+	n.since = own
+	if own == (settings.Since{}) {
+		n.since = usual
+	}
+	switch {
+	case n.metaAddress == "":
+		return invalid("recipient " + text.Int(index+1) + " has no key in the inbox, or was removed meanwhile. Check its meta-address, and add its key")
+	case flaw != "":
+		return fault.New(fault.InvalidKey, `the "since" of key `+text.Int(index+1)+flaw)
+	case stealth.HoldsViewingKey(n.name, n.metaAddress):
+		return fault.New(fault.InvalidKey, `a key's "name" holds its viewing key, and names are shown and stored: give it another`)
+	}
+	return nil
+}
+
+// start returns its start, unless that is 'now' or none.
+func (n *newcomer) start() book.Start {
+	isDeclared := n.since.Ledger != 0 || n.since.Time != 0
+	return book.Start{Ledger: n.since.Ledger, Time: n.since.Time, Earliest: n.since.Earliest, IsDeclared: isDeclared}
+}
+
+// imported returns the coverage that the request's checkpoint brings for some contracts.
+func (a *addition) imported(contracts uint32) *book.Coverage {
+	c := a.checkpoint
+	return &book.Coverage{
+		Start:    book.Start{Ledger: c.Covered.From, Placed: c.FromTime},
+		Track:    book.Track{Covered: book.Spread(contracts, c.Covered)},
+		Imported: event.Mark{Ledger: min(c.Mark.Ledger, c.Covered.To), Time: c.Mark.Time},
+	}
 }
 
 func (a *addition) takeCheckpoint(encoded string, keys Keys, given *settings.Settings) *fault.Error {
@@ -157,25 +193,4 @@ func (a *addition) takeCheckpoint(encoded string, keys Keys, given *settings.Set
 		m.recipient = owner.number
 	}
 	return nil
-}
-
-// giveStart gives a recipient the start and the coverage of the request, at a Unix time in milliseconds.
-func (a *addition) giveStart(r *recipient, wall int64) {
-	hasStart := r.Start.Join(a.start) != book.Start{}
-	if c := a.checkpoint; c != nil {
-		r.Extend(&book.Coverage{
-			Start:    book.Start{Ledger: c.Covered.From, Placed: c.FromTime},
-			Covered:  span.Set{}.With(c.Covered),
-			Imported: event.Mark{Ledger: min(c.Mark.Ledger, c.Covered.To), Time: c.Mark.Time},
-		})
-	}
-	switch {
-	case a.since == sinceNow && len(r.Covered) == 0: // any start that it has may lie ahead
-		r.StartNow(wall)
-	case a.since == sinceNow && a.checkpoint != nil:
-	case hasStart:
-		r.StartAt(a.start)
-	default: // a checkpoint is no start, since its scan may have had fewer sources
-		r.StartAt(book.Start{Earliest: true})
-	}
 }

@@ -122,9 +122,10 @@ func (m *importedMatch) announcement(known event.Mark) book.Announcement {
 // timed completes an announcement with a match's JSON and a time.
 func timed(a book.Announcement, match []byte, time int64, estimated bool) book.Announcement {
 	a.Estimated = estimated
-	a.Members = string(match[:len(match)-1]) + `,"time":"` + text.Time(time) + `"`
+	ending := `"`
 	if estimated {
-		a.Members += `,"timeIsEstimate":true`
+		ending = `","timeIsEstimate":true`
 	}
+	a.Members = string(match[:len(match)-1]) + `,"time":"` + text.Time(time) + ending
 	return a
 }

@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/stealthscan/stealthscan/internal/span"
 	"github.com/stealthscan/stealthscan/internal/wire"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/inbox/book"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/json"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/chain"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/clock"
 )
 
@@ -14,10 +17,14 @@ import (
 const (
 	paymentsARound   = 1000
 	recipientsARound = 256
+	bytesARound      = 1 << 20
 	// roundPause spaces the rounds that bring nothing but coverage, in milliseconds.
 	roundPause = 100
 	// savePause spaces the saving of coverage that holds no payment, for each recipient. A crash then costs a short rescan, and no payment.
 	savePause = 10
+	// renewEvery is after how many ledgers the members of the group are saved again, which is two days' worth.
+	// A writer that this one does not hear of may have replaced their records, and RPC keeps a week.
+	renewEvery = 2 * 24 * 6 * chain.TenMinutes
 )
 
 // publisher stores changes and shows them, in rounds. Each round is a write, and an update that waits for it.
@@ -26,20 +33,31 @@ type publisher struct {
 	book       *book.Book
 	recipients *recipients
 	clock      *clock.Clock
+	calendar   calendar
 	deliver    func(kind uint32, data []byte)
 	// stopped is why nothing more may be written, or nil.
 	stopped *fault.Error
 
 	// These wait for a round. pending says what is to be done with each account.
 	payments queue[*book.Payment]
+	isQueued book.PaymentNotes[bool]
 	accounts queue[*book.Account]
 	pending  book.Notes[treatment]
 	removed  []int
 	tickets  []heldTicket
 
+	follower follower
+	// renewedAt is the group's last ledger when its members were last saved, or zero.
+	renewedAt uint32
+
+	// These are the memory of each round's write, payments and update, which would otherwise be megabytes of garbage.
+	write        book.Changes
+	paymentsText json.List
+	updateText   json.Object
+
 	// round is the one whose write is out, or nil.
 	round *round
-	// stored are the payments that have been stored and shown since takeStored was last called.
+	// stored are the payments that have been stored since takeStored was last called.
 	stored []*book.Payment
 	// last is the summary that was last shown, and lastText its JSON.
 	last     summary
@@ -70,26 +88,24 @@ type round struct {
 	payments []*book.Payment
 }
 
-// publish has some changes shown. A new payment has its account's coverage stored along with it.
-func (p *publisher) publish(changed news) {
-	p.publishPayments(changed.payments)
-	for _, payment := range changed.payments {
-		p.publishAccount(payment.Account, saveAndShow)
-	}
-	for _, a := range changed.accounts {
-		p.publishAccount(a, show)
-	}
-}
-
-func (p *publisher) publishPayments(payments []*book.Payment) {
-	for _, payment := range payments {
-		p.publishPayment(payment)
-	}
-}
-
+// publishPayment has a payment stored, and shown if its account has a key.
 func (p *publisher) publishPayment(payment *book.Payment) {
-	if p.recipients.of(payment.Account) != nil {
+	if isQueued := p.isQueued.Of(payment); !*isQueued {
+		*isQueued = true
 		p.payments.add(payment)
+	}
+}
+
+// passOn has takeStored return some payments. Any that is not stored yet is returned once it is.
+func (p *publisher) passOn(payments []*book.Payment) {
+	for _, payment := range payments {
+		switch {
+		case *p.isQueued.Of(payment):
+		case p.round != nil:
+			p.round.payments = append(p.round.payments, payment)
+		default:
+			p.stored = append(p.stored, payment)
+		}
 	}
 }
 
@@ -101,11 +117,18 @@ func (p *publisher) publishAccount(a *book.Account, wanted treatment) {
 	*pending = max(*pending, wanted)
 }
 
-// publishAdded publishes a recipient that was just added, with its start and its payments.
-func (p *publisher) publishAdded(a *book.Account) {
+// publishStart publishes a recipient that has just been given a start.
+func (p *publisher) publishStart(a *book.Account) {
 	p.roundState = syncing
-	p.publishPayments(a.AnnouncedPayments())
 	p.publishAccount(a, saveAndShow)
+}
+
+// disband takes every recipient out of the group, and has it stored.
+func (p *publisher) disband() {
+	for r := range p.recipients.all {
+		p.book.Group.Leave(r.Account)
+	}
+	p.saveAll()
 }
 
 func (p *publisher) publishRemoval(number int) { p.removed = append(p.removed, number) }
@@ -142,6 +165,14 @@ func (p *publisher) hasStoredPayments() bool {
 	return p.round == nil && p.payments.isEmpty() && len(p.book.Queued) == 0
 }
 
+// room returns how many more bytes of announcements it can take. It takes none while earlier ones wait for a round.
+func (p *publisher) room() int {
+	if !p.payments.isEmpty() {
+		return 0
+	}
+	return bytesARound / 2
+}
+
 func (p *publisher) hasBacklog() bool { return !p.payments.isEmpty() || !p.accounts.isEmpty() }
 
 // isIdle reports whether there is nothing left that it could store.
@@ -153,17 +184,22 @@ func (p *publisher) isRoundDue(inAHurry bool) bool {
 	return p.round == nil && (isUrgent || p.clock.Await(p.nextAt))
 }
 
-func (p *publisher) startRound(now summary) {
+func (p *publisher) startRound(now summary, followed span.Set) {
 	if p.clock.Now() >= p.saveAt {
 		p.saveAll()
 	}
-	next := &round{update: update{summary: now, removed: p.removed}}
+	next := &round{update: update{summary: now, removed: p.removed, payments: p.paymentsText[:0]}}
 	p.removed = nil
-	write := p.book.StartWrite()
+	write := p.book.StartWrite(p.write)
 	p.takePayments(next, &write)
+	if p.payments.isEmpty() {
+		p.advanceGroup(followed)
+	}
+	next.update.summary.followed = p.follower.lastSpan()
 	if p.payments.isEmpty() {
 		p.takeAccounts(next, &write)
 	}
+	p.book.FinishWrite(&write, p.payments.isEmpty())
 	p.takeTickets(next)
 
 	// A state that claims more than has been shown so far waits for the last round of the backlog.
@@ -171,6 +207,8 @@ func (p *publisher) startRound(now summary) {
 	if claimsAll && (!p.payments.isEmpty() || p.hasBacklog() && now.state != p.roundState) {
 		next.update.summary.state = syncing
 	}
+	p.write = write
+	p.paymentsText = next.update.payments
 	p.round = next
 	p.roundState = next.update.summary.state
 	p.scheduleNextRound()
@@ -178,6 +216,29 @@ func (p *publisher) startRound(now summary) {
 		p.deliver(wire.Write, write)
 	} else {
 		p.written()
+	}
+}
+
+// advanceGroup takes in what is covered for the group, and queues the members that are concerned.
+func (p *publisher) advanceGroup(followed span.Set) {
+	everyMember, some := p.follower.advance(followed, p.book.Group.Gaps)
+	for _, a := range some {
+		p.publishAccount(a, show)
+	}
+	last := followed.Extent().To
+	p.renewedAt = cmp.Or(p.renewedAt, last)
+	isRenewing := last >= p.renewedAt+renewEvery
+	if isRenewing {
+		p.renewedAt = last
+	}
+	if !everyMember && !isRenewing {
+		return
+	}
+	for r := range p.recipients.all {
+		if r.FollowsFrom != 0 {
+			r.Unsaved = r.Unsaved || isRenewing
+			p.publishAccount(r.Account, show)
+		}
 	}
 }
 
@@ -191,11 +252,16 @@ func (p *publisher) scheduleNextRound() {
 }
 
 func (p *publisher) takePayments(next *round, write *book.Changes) {
-	for _, payment := range p.payments.take(paymentsARound) {
+	for !p.payments.isEmpty() && len(next.payments) < paymentsARound && len(next.update.payments) < bytesARound {
+		payment := p.payments.take(1)[0]
+		*p.isQueued.Of(payment) = false
+		if payment.Account.Removed {
+			continue
+		}
+		payment.Save(write)
+		next.payments = append(next.payments, payment)
 		if r := p.recipients.of(payment.Account); r != nil {
-			payment.Save(write)
-			next.update.addPayment(payment, r.number)
-			next.payments = append(next.payments, payment)
+			next.update.addPayment(payment, r.Number)
 		}
 	}
 }
@@ -204,14 +270,13 @@ func (p *publisher) takeAccounts(next *round, write *book.Changes) {
 	for _, a := range p.accounts.take(recipientsARound) {
 		wanted := p.pending[a.Index]
 		p.pending[a.Index] = nothing
-		r := p.recipients.of(a)
-		if r == nil {
-			continue
-		}
 		if wanted == saveAndShow && a.Unsaved {
 			p.book.SaveCoverage(a, write)
 		}
-		next.update.addRecipient(a, r.number)
+		if r := p.recipients.of(a); r != nil {
+			follows := next.update.addRecipient(p.book, a, r.Number, p.calendar)
+			p.follower.noteShown(a, follows)
+		}
 	}
 }
 
@@ -260,7 +325,9 @@ func (p *publisher) showStopped(warnings []*fault.Warning) {
 }
 
 func (p *publisher) show(u *update) {
-	out := u.summary.encode()
+	out := &p.updateText
+	out.Reset()
+	u.summary.encode(out)
 	text := string(out.Close())
 	if text == p.lastText && u.empty() {
 		return

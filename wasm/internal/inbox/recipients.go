@@ -1,41 +1,42 @@
 package inbox
 
 import (
-	"github.com/stealthscan/stealthscan/internal/span"
 	"github.com/stealthscan/stealthscan/wasm/internal/inbox/book"
 	"github.com/stealthscan/stealthscan/wasm/internal/inbox/wants"
 	"github.com/stealthscan/stealthscan/wasm/internal/matching"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/list"
 )
 
-// recipient is an account whose key has been added.
-type recipient struct {
-	wants.Recipient
-	// number is its key's.
-	number int
-}
-
-// recipients are those of one inbox. Both lists have nil for an index that is not in use.
+// recipients are the accounts whose keys an inbox has. Both lists have nil for an index that is not in use.
 type recipients struct {
-	byNumber, byAccount book.Notes[*recipient]
-	count               int
+	byNumber, byAccount book.Notes[*wants.Recipient]
+	// isAdopted is set for an account with no key whose owed payments are delivered all the same.
+	isAdopted book.Notes[bool]
+	count     int
+	// fetchedFor caches the result of activeRuns. It is nil after a change.
+	fetchedFor []matching.Run
 }
 
-func (rs *recipients) numbered(number int) *recipient {
+func (rs *recipients) numbered(number int) *wants.Recipient {
 	if number < 0 || number >= len(rs.byNumber) {
 		return nil
 	}
 	return rs.byNumber[number]
 }
 
-func (rs *recipients) of(a *book.Account) *recipient { return *rs.byAccount.At(a.Index) }
+func (rs *recipients) of(a *book.Account) *wants.Recipient { return *rs.byAccount.At(a.Index) }
 
-// fetchesFor reports whether this writer is the one to fetch, look up and deliver for an account.
-func (rs *recipients) fetchesFor(a *book.Account) bool {
-	r := rs.of(a)
-	return r != nil && !r.Passive
+// counts reports whether the inbox answers for an account's payments, though another writer may see to them.
+func (rs *recipients) counts(a *book.Account) bool {
+	return rs.of(a) != nil || *rs.isAdopted.At(a.Index) && !a.Removed
 }
 
-func (rs *recipients) all(yield func(*recipient) bool) {
+// serves reports whether this writer is the one to look up and deliver an account's payments.
+func (rs *recipients) serves(a *book.Account) bool {
+	return rs.counts(a) && (rs.of(a) == nil || !rs.of(a).Passive)
+}
+
+func (rs *recipients) all(yield func(*wants.Recipient) bool) {
 	for _, r := range rs.byNumber {
 		if r != nil && !yield(r) {
 			return
@@ -43,44 +44,51 @@ func (rs *recipients) all(yield func(*recipient) bool) {
 	}
 }
 
-func (rs *recipients) add(r *recipient) {
-	*rs.byNumber.At(r.number) = r
+func (rs *recipients) add(r *wants.Recipient) {
+	*rs.byNumber.At(r.Number) = r
 	*rs.byAccount.At(r.Index) = r
+	*rs.isAdopted.At(r.Index) = false
 	rs.count++
+	rs.fetchedFor = nil
 }
 
-func (rs *recipients) remove(r *recipient) {
-	rs.byNumber[r.number] = nil
+func (rs *recipients) remove(r *wants.Recipient) {
+	rs.byNumber[r.Number] = nil
 	rs.byAccount[r.Index] = nil
 	rs.count--
+	rs.fetchedFor = nil
 }
 
-// lacking returns the numbers of those that some ledgers are to be matched against.
-func (rs *recipients) lacking(ledgers span.Span) (runs []matching.Run) {
-	for r := range rs.all {
-		switch n := len(runs); {
-		case r.Passive || len(r.Lacks(ledgers)) == 0:
-		case n > 0 && runs[n-1].End == r.number:
-			runs[n-1].End++
-		default:
-			runs = append(runs, matching.Run{First: r.number, End: r.number + 1})
+func (rs *recipients) setPassive(r *wants.Recipient, passive bool) {
+	r.Passive = passive
+	rs.fetchedFor = nil
+}
+
+// activeRuns returns the numbers of all that are not passive. They include every member of the group.
+func (rs *recipients) activeRuns() []matching.Run {
+	if rs.fetchedFor == nil {
+		for r := range rs.all {
+			if !r.Passive {
+				rs.fetchedFor = extendRuns(rs.fetchedFor, r.Number)
+			}
 		}
+	}
+	return rs.fetchedFor
+}
+
+// runsOf returns the numbers of some recipients, which it puts in order.
+func runsOf(some []*wants.Recipient) (runs []matching.Run) {
+	list.Sort(some, func(a, b **wants.Recipient) bool { return (*a).Number < (*b).Number })
+	for _, r := range some {
+		runs = extendRuns(runs, r.Number)
 	}
 	return runs
 }
 
-// payments returns every payment that they have.
-func (rs *recipients) payments() (all []*book.Payment) {
-	for r := range rs.all {
-		all = append(all, r.AnnouncedPayments()...)
+func extendRuns(runs []matching.Run, number int) []matching.Run {
+	if last := len(runs) - 1; last >= 0 && runs[last].End == number {
+		runs[last].End++
+		return runs
 	}
-	return all
-}
-
-// owed counts the payments that have not been acknowledged.
-func (rs *recipients) owed() (count int) {
-	for r := range rs.all {
-		count += r.Unhanded
-	}
-	return count
+	return append(runs, matching.Run{First: number, End: number + 1})
 }

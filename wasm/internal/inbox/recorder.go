@@ -7,6 +7,7 @@ import (
 	"github.com/stealthscan/stealthscan/internal/span"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/inbox/book"
+	"github.com/stealthscan/stealthscan/wasm/internal/inbox/wants"
 	"github.com/stealthscan/stealthscan/wasm/internal/matching"
 	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/dates"
@@ -18,83 +19,125 @@ type recorder struct {
 	book       *book.Book
 	parts      event.Parts
 	recipients *recipients
+	wants      *wants.Tracker
 	finder     *dates.Finder
 	renderer   event.Renderer
 
+	// pages have only the ledgers and the hits that are yet to be recorded.
 	pages []*source.Page
+	// room is how many more bytes of announcements this step may record. Memory is freed only between calls, and anyone can send a flood.
+	room int
 }
 
-// ledgers returns those of the pages that are still being matched.
-func (rec *recorder) ledgers() span.Set {
-	var ledgers span.Set
+// inHand returns the ledgers of the pages that are still being matched.
+func (rec *recorder) inHand() (ledgers book.Spans) {
 	for _, page := range rec.pages {
-		ledgers = ledgers.With(page.Ledgers)
+		ledgers = ledgers.Plus(book.Spread(uint32(page.Contracts), page.Ledgers))
 	}
 	return ledgers
 }
 
-// record records the pages that are ready, and reports whether there were any.
-func (rec *recorder) record(changed *news) (recorded bool) {
-	rec.pages = slices.DeleteFunc(rec.pages, func(page *source.Page) bool {
-		if slices.ContainsFunc(page.Parts, func(part *event.Part) bool { return !matching.Of(part).Done }) {
-			return false
-		}
-		rec.recordPage(page, changed)
-		recorded = true
-		return true
-	})
-	return recorded
+func isMatched(page *source.Page) bool {
+	return !slices.ContainsFunc(page.Parts, func(part *event.Part) bool { return !matching.Of(part).Done })
 }
 
-func (rec *recorder) recordPage(page *source.Page, changed *news) {
-	for _, mark := range page.Times {
-		if mark.Ledger > rec.book.Mark.Ledger {
-			rec.book.Mark = mark
+// awaitsRoom reports whether a page is ready to be recorded.
+func (rec *recorder) awaitsRoom() bool { return slices.ContainsFunc(rec.pages, isMatched) }
+
+// record records the pages that are ready, as far as there is room. It returns the payments that have gained an announcement.
+func (rec *recorder) record() (found []*book.Payment) {
+	rec.pages = slices.DeleteFunc(rec.pages, func(page *source.Page) bool {
+		if rec.room <= 0 || !isMatched(page) {
+			return false
 		}
+		found = append(found, rec.recordNewest(page)...)
+		if !page.Ledgers.Empty() {
+			return false
+		}
+		for _, part := range page.Parts {
+			rec.parts.Discard(part)
+		}
+		return true
+	})
+	return found
+}
+
+// recordNewest takes as many ledgers off the end of a page as there is room for.
+// A ledger's hits are recorded in the step that credits it, since the recipients may be others in the next.
+func (rec *recorder) recordNewest(page *source.Page) (found []*book.Payment) {
+	for _, mark := range page.Times {
+		rec.book.NoteTime(mark)
 	}
+	taken := page.Ledgers
+	taken.From = rec.fillRoom(page)
 	for _, part := range page.Parts {
-		for _, hit := range matching.Of(part).Hits {
-			if p := rec.recordHit(page, part.Batch, &hit); p != nil {
-				changed.payments = append(changed.payments, p)
+		work := matching.Of(part)
+		work.Hits = slices.DeleteFunc(work.Hits, func(hit matching.Hit) bool {
+			if ledgerOf(&hit, part, page) < taken.From {
+				return false
+			}
+			if p := rec.recordHit(part.Batch, &hit); p != nil {
+				found = append(found, p)
+			}
+			return true
+		})
+	}
+	group, alone := rec.wants.Needs(taken)
+	if group {
+		rec.wants.CreditGroup(uint32(page.Contracts), matchedFor(page, rec.recipients.activeRuns()...).Within(taken))
+	}
+	for _, r := range alone {
+		matched := matchedFor(page, matching.Run{First: r.Number, End: r.Number + 1})
+		rec.wants.Credit(r, uint32(page.Contracts), matched.Within(taken))
+	}
+	// Crediting a recipient costs about as much as recording so many bytes.
+	const eachCredit = 100
+	rec.room -= eachCredit * len(alone)
+	rec.wants.Resubmit()
+	page.Ledgers.To = taken.From - 1
+	return found
+}
+
+// fillRoom spends the room on a page's hits, newest first. It returns the ledger at which that runs out, or else the page's first.
+func (rec *recorder) fillRoom(page *source.Page) uint32 {
+	const withoutMetadata = 600
+	for _, part := range slices.Backward(page.Parts) {
+		for _, hit := range slices.Backward(matching.Of(part).Hits) {
+			rec.room -= withoutMetadata + 2*part.Batch.MetadataSize(hit.Record)
+			if rec.room <= 0 {
+				return max(ledgerOf(&hit, part, page), page.Ledgers.From)
 			}
 		}
 	}
-	for r := range rec.recipients.all {
-		if gained := r.Cover(creditFor(r, page)); gained {
-			changed.accounts = append(changed.accounts, r.Account)
-		}
-	}
-	for _, part := range page.Parts {
-		rec.parts.Discard(part)
-	}
+	return page.Ledgers.From
 }
 
-// creditFor returns the ledgers that a page covers for a recipient, who may have come after it began to arrive.
-func creditFor(r *recipient, page *source.Page) span.Span {
-	if r.Passive || r.Reach == 0 {
-		return span.Span{}
+// ledgerOf gives a hit the page's last ledger if it has none, as in an object that could only be searched.
+func ledgerOf(hit *matching.Hit, part *event.Part, page *source.Page) uint32 {
+	place := &part.Batch.Places[hit.Record]
+	if place.ID().Ledger() == 0 {
+		place.Operation = eventid.New(page.Ledgers.To, 0, 0, 0).Operation
 	}
-	credit := page.Ledgers
-	if !r.Start.Earliest {
-		credit.From = max(credit.From, r.Reach)
-	}
+	return place.ID().Ledger()
+}
+
+// matchedFor returns the last ledgers of a page that were matched against some recipients, who may have come after it began to arrive.
+func matchedFor(page *source.Page, runs ...matching.Run) span.Span {
+	matched := page.Ledgers
 	for _, part := range page.Parts {
-		if part.Batch.Counts.Seen > 0 && !matching.Of(part).Includes(r.number) {
-			_, credit = credit.Around(part.Ledgers)
+		if part.Batch.Counts.Seen > 0 && !matching.Of(part).Includes(runs) {
+			_, matched = matched.Around(part.Ledgers)
 		}
 	}
-	return credit
+	return matched
 }
 
 // recordHit returns the payment that has gained an announcement, or nil if none has.
-func (rec *recorder) recordHit(page *source.Page, batch *event.Batch, hit *matching.Hit) *book.Payment {
+func (rec *recorder) recordHit(batch *event.Batch, hit *matching.Hit) *book.Payment {
 	place := &batch.Places[hit.Record]
-	if place.ID().Ledger() == 0 { // it is somewhere in an object that could only be searched
-		place.Operation = eventid.New(page.Ledgers.To, 0, 0, 0).Operation
-	}
 	r := rec.recipients.numbered(hit.Recipient)
 	ledger := place.ID().Ledger()
-	if r == nil || !creditFor(r, page).Has(ledger) {
+	if r == nil || r.Passive || !r.Accepts(ledger) {
 		return nil
 	}
 	time, exact := batch.ClosedAt(hit.Record)

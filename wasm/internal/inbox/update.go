@@ -1,6 +1,9 @@
 package inbox
 
 import (
+	"slices"
+
+	"github.com/stealthscan/stealthscan/internal/span"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/spanjson"
@@ -27,10 +30,11 @@ type summary struct {
 	tip      event.Mark
 	owed     int
 	warnings []*fault.Warning
+	// followed is the last span that is covered for the group. A recipient that follows it ends where it does.
+	followed span.Span
 }
 
-func (s *summary) encode() *json.Object {
-	var out json.Object
+func (s *summary) encode(out *json.Object) {
 	out.String("state", string(s.state))
 	if s.failure != nil {
 		out.Raw("error", string(s.failure.JSON()))
@@ -48,37 +52,27 @@ func (s *summary) encode() *json.Object {
 		out.Raw("tip", string(tip.Close()))
 	}
 	out.Int("owed", int64(s.owed))
-	var warnings list
+	var warnings json.List
 	for _, warning := range s.warnings {
-		warnings = append(warnings.next(), warning.JSON()...)
+		warnings.Add(warning.JSON())
 	}
-	warnings.addTo(&out, "warnings")
-	return &out
-}
-
-// list is a JSON array that is being written.
-type list []byte
-
-// next returns the list, ready for another element.
-func (l list) next() list {
-	if len(l) == 0 {
-		return append(l, '[')
-	}
-	return append(l, ',')
-}
-
-func (l list) addTo(out *json.Object, name string) {
-	if len(l) > 0 {
-		out.Raw(name, string(append(l, ']')))
+	out.ListIfSet("warnings", warnings)
+	if !s.followed.Empty() {
+		out.Raw("followed", "["+text.Int(s.followed.From)+","+text.Int(s.followed.To)+"]")
 	}
 }
 
 // update is an Update delivery. docs/interface.md gives its form.
 type update struct {
 	summary              summary
-	recipients, payments list
+	recipients, payments json.List
 	removed              []int
 	settled              []ticket
+
+	// times are the close times that have been estimated for it. Most recipients need the same few.
+	times []event.Mark
+	// item is the memory in which each payment is written.
+	item json.Object
 }
 
 func (u *update) empty() bool {
@@ -86,24 +80,61 @@ func (u *update) empty() bool {
 }
 
 func (u *update) addPayment(p *book.Payment, recipient int) {
-	u.payments = p.AppendJSON(u.payments.next(), recipient)
+	p.Describe(&u.item)
+	u.item.Int("recipient", int64(recipient))
+	u.payments.Add(u.item.Close())
 }
 
-func (u *update) addRecipient(a *book.Account, number int) {
+// calendar estimates when a ledger closed, or returns zero.
+type calendar interface{ TimeOf(ledger uint32) int64 }
+
+// addRecipient reports whether the recipient follows the summary's span, so that it need not be shown again as that grows.
+func (u *update) addRecipient(b *book.Book, a *book.Account, number int, dates calendar) (follows bool) {
+	covered, gaps := b.Shown(a)
 	var out json.Object
 	out.Int("number", int64(number))
 	out.String("metaAddress", a.MetaAddress)
 	out.StringIfSet("name", a.Name)
-	out.Raw("covered", spanjson.Text(a.Covered))
-	out.Raw("gaps", spanjson.Text(a.Gaps))
-	u.recipients = append(u.recipients.next(), out.Close()...)
+	out.Raw("covered", spanjson.Text(covered))
+	out.Raw("gaps", spanjson.Text(gaps))
+	if len(covered) > 0 {
+		out.StringIfSet("coveredSince", u.timeOf(covered[0].From, dates))
+	}
+	var gapTimes json.List
+	for _, gap := range gaps {
+		if from := u.timeOf(gap.From, dates); from != "" {
+			gapTimes.Add([]byte(`["` + from + `","` + u.timeOf(gap.To, dates) + `"]`))
+		}
+	}
+	out.ListIfSet("gapTimes", gapTimes)
+
+	followed := u.summary.followed
+	follows = a.FollowsFrom != 0 && a.FollowsFrom <= followed.To+1 && len(covered) > 0 && covered.Extent().To == followed.To
+	if follows {
+		out.Int("follows", int64(followed.From))
+	}
+	u.recipients.Add(out.Close())
+	return follows
+}
+
+// timeOf returns nothing if no close time is known.
+func (u *update) timeOf(ledger uint32, dates calendar) string {
+	at := slices.IndexFunc(u.times, func(known event.Mark) bool { return known.Ledger == ledger })
+	if at < 0 {
+		at = len(u.times)
+		u.times = append(u.times, event.Mark{Ledger: ledger, Time: dates.TimeOf(ledger)})
+	}
+	if u.times[at].Time <= 0 {
+		return ""
+	}
+	return text.Time(u.times[at].Time)
 }
 
 // encode adds the changes to the summary's object.
 func (u *update) encode(out *json.Object) []byte {
-	var removed, settled list
+	var removed, settled json.List
 	for _, number := range u.removed {
-		removed = append(removed.next(), text.Int(number)...)
+		removed.Add([]byte(text.Int(number)))
 	}
 	for _, t := range u.settled {
 		var outcome json.Object
@@ -111,11 +142,11 @@ func (u *update) encode(out *json.Object) []byte {
 		if t.err != nil {
 			outcome.Raw("error", string(t.err.JSON()))
 		}
-		settled = append(settled.next(), outcome.Close()...)
+		settled.Add(outcome.Close())
 	}
-	removed.addTo(out, "removed")
-	u.recipients.addTo(out, "recipients")
-	u.payments.addTo(out, "payments")
-	settled.addTo(out, "settled")
+	out.ListIfSet("removed", removed)
+	out.ListIfSet("recipients", u.recipients)
+	out.ListIfSet("payments", u.payments)
+	out.ListIfSet("settled", settled)
 	return out.Close()
 }

@@ -55,10 +55,15 @@ func (w *Work) Matched() int {
 	return w.start
 }
 
-// Includes reports whether the part is matched against a recipient.
-func (w *Work) Includes(recipient int) bool {
-	at := sort.Search(len(w.runs), func(i int) bool { return w.runs[i].End > recipient })
-	return at < len(w.runs) && w.runs[at].First <= recipient
+// Includes reports whether the part is matched against some recipients.
+func (w *Work) Includes(runs []Run) bool {
+	for _, run := range runs {
+		at := sort.Search(len(w.runs), func(i int) bool { return w.runs[i].End >= run.End })
+		if at == len(w.runs) || w.runs[at].First > run.First {
+			return false
+		}
+	}
+	return true
 }
 
 // addHit inserts a hit in order. It searches from the back, since jobs mostly end in the order that they began.

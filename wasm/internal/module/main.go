@@ -147,8 +147,11 @@ func dropKey(arg, size uint32) uint32 { return call((*abi.Core).DropKey, arg, si
 //go:wasmexport inbox_open
 func inboxOpen(arg, size uint32) uint32 { return call((*abi.Core).InboxOpen, arg, size) }
 
-//go:wasmexport inbox_merge
-func inboxMerge(arg, size uint32) uint32 { return call((*abi.Core).InboxMerge, arg, size) }
+//go:wasmexport inbox_read
+func inboxRead(arg, size uint32) uint32 { return call((*abi.Core).InboxRead, arg, size) }
+
+//go:wasmexport inbox_hear
+func inboxHear(arg, size uint32) uint32 { return call((*abi.Core).InboxHear, arg, size) }
 
 //go:wasmexport inbox_start
 func inboxStart(arg, size uint32) uint32 { return call((*abi.Core).InboxStart, arg, size) }
@@ -158,6 +161,15 @@ func inboxList(arg, size uint32) uint32 { return call((*abi.Core).InboxList, arg
 
 //go:wasmexport inbox_add
 func inboxAdd(arg, size uint32) uint32 { return call((*abi.Core).InboxAdd, arg, size) }
+
+//go:wasmexport inbox_rescan
+func inboxRescan(arg, size uint32) uint32 { return call((*abi.Core).InboxRescan, arg, size) }
+
+//go:wasmexport inbox_adopt
+func inboxAdopt(arg, size uint32) uint32 { return call((*abi.Core).InboxAdopt, arg, size) }
+
+//go:wasmexport inbox_lock
+func inboxLock(arg, size uint32) uint32 { return call((*abi.Core).InboxLock, arg, size) }
 
 //go:wasmexport inbox_lead
 func inboxLead(arg, size uint32) uint32 { return call((*abi.Core).InboxLead, arg, size) }

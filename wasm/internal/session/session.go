@@ -99,17 +99,18 @@ func envFor(given *settings.Settings, pool *event.Pool, parts event.Parts) *sour
 	// Asking for the network costs a request, so that is left out where nothing would be compared with it or store it.
 	isPlainScan := (given.Mode == settings.Scan || given.Mode == settings.Fetch) && !given.Checkpoints && given.Checkpoint == ""
 	return &source.Env{
-		Contracts:    given.Contracts,
-		Keep:         keepFor(given),
-		Pool:         pool,
-		Parts:        parts,
-		Concurrency:  given.Concurrency,
-		Prefetch:     given.Prefetch,
-		NeedsNetwork: !isPlainScan || given.Passphrase != "" || len(given.Sources) > 1,
-		NeedsEnd:     asked.To == 0 || asked.FromTime != 0 || asked.Earliest || asked.Follow,
-		Near:         cmp.Or(asked.Resumed.To, asked.Held.Extent().To, asked.From, given.Ledgers.Extent().To),
-		Alone:        len(given.Sources) == 1,
-		KeepsListing: given.Mode == settings.Survey,
+		Contracts:       given.Contracts,
+		Keep:            keepFor(given),
+		Pool:            pool,
+		Parts:           parts,
+		Concurrency:     given.Concurrency,
+		Prefetch:        given.Prefetch,
+		NeedsNetwork:    !isPlainScan || given.Passphrase != "" || len(given.Sources) > 1,
+		NeedsEnd:        asked.To == 0 || asked.FromTime != 0 || asked.Earliest || asked.Follow,
+		Near:            cmp.Or(asked.Resumed.To, asked.Held.Extent().To, asked.From, given.Ledgers.Extent().To),
+		Alone:           len(given.Sources) == 1,
+		SplitsContracts: given.Mode == settings.Inbox,
+		KeepsListing:    given.Mode == settings.Survey,
 	}
 }
 

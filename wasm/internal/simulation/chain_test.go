@@ -21,6 +21,9 @@ const (
 	passphrase = "simulation"
 )
 
+// contractIDs are the announcers. Only some inboxes meet the second.
+var contractIDs = []string{devnet.Contract, devnet.ContractID("second")}
+
 // span is an inclusive range of ledgers.
 type span struct{ first, last uint32 }
 
@@ -33,7 +36,9 @@ type chainEvent struct {
 	key    [32]byte
 	scheme uint32
 	layout int
-	json   string // once it has been served
+	// contract is its index in contractIDs.
+	contract int
+	json     string // once it has been served
 }
 
 func (e *chainEvent) address() string { return devnet.Announcement{StealthKey: e.key}.StealthAddress() }
@@ -153,6 +158,13 @@ func (c *chain) between(first, last uint32) []chainEvent {
 	return c.events[from:max(from, to)]
 }
 
+// only returns the chain with the events of one contract alone.
+func (c *chain) only(contract int) *chain {
+	own := *c
+	own.events = slices.DeleteFunc(slices.Clone(c.events), func(e chainEvent) bool { return e.contract != contract })
+	return &own
+}
+
 func (c *chain) isUndecodable(ledger uint32) bool {
 	return c.undecodable != nil && c.undecodable(ledger)
 }
@@ -174,7 +186,7 @@ func (c *chain) eventJSON(e *chainEvent) string {
 			listed = append(listed, encode(topic))
 		}
 		e.json = fmt.Sprintf(`{"type":"contract","ledger":%d,"ledgerClosedAt":"%s","contractId":"%s","id":"%s","txHash":"%x","topic":["%s"],"value":"%s"}`,
-			e.at.Ledger, time.Unix(c.closeTime(e.at.Ledger), 0).UTC().Format(time.RFC3339), devnet.Contract, e.at.ID(), e.key[:],
+			e.at.Ledger, time.Unix(c.closeTime(e.at.Ledger), 0).UTC().Format(time.RFC3339), contractIDs[e.contract], e.at.ID(), e.key[:],
 			strings.Join(listed, `","`), encode(value))
 	}
 	return e.json

@@ -28,8 +28,8 @@ func (s *inboxSchedule) act() {
 		return
 	}
 	w, person := pick(r, s.writers...), r.IntN(household)
-	switch choice := r.IntN(12); {
-	case w.closing:
+	switch choice := r.IntN(18); {
+	case w.closing || w.isFrozen() || w.isDeposed:
 	case !w.usable() || choice == 0:
 		w.close()
 	case choice == 1:
@@ -50,6 +50,21 @@ func (s *inboxSchedule) act() {
 		s.addHistory()
 	case choice == 7:
 		w.mishap, w.writesLeft = pick(r, crashBefore, crashAfter, failBefore, failAfter), r.IntN(3)
+	case choice == 8:
+		w.rescan(person, s.randomStart())
+	case choice == 9:
+		w.lock(person)
+	case choice == 10:
+		w.freeze(pick[int64](r, 2000, 20_000, 60_000))
+	case choice == 11 && s.secondSince != 0:
+		s.changeContracts()
+	case choice == 11 && !s.chain.slides:
+		s.endAll()
+		s.clockError = pick[int64](r, -3600, 0, 3600) * second
+	case choice == 12 && s.backup == nil:
+		s.backup = maps.Clone(s.store.records)
+	case choice == 12 && s.company <= deaf:
+		s.restore(s.backup)
 	default:
 		w.add(person, s.randomStart())
 	}
@@ -58,7 +73,10 @@ func (s *inboxSchedule) act() {
 // settle leaves one writer with every key and healthy sources, and waits until it has no more to do.
 func (s *inboxSchedule) settle() *writer {
 	s.heal()
-	if len(s.writers) == 0 || !s.writers[0].usable() || s.company == deaf || s.company == hearing {
+	s.within(patience, "the thaw", func() bool {
+		return !slices.ContainsFunc(s.writers, func(w *writer) bool { return w.isFrozen() || w.isDeposed })
+	})
+	if len(s.writers) == 0 || !s.writers[0].usable() || s.writers[0].outlivedStore || s.company == deaf || s.company == hearing {
 		s.endAll()
 		s.open()
 	}
@@ -127,7 +145,7 @@ func (s *inboxSchedule) playReset(w *writer) *writer {
 // judgeLeftovers requires that a writer who has read the whole store leaves nothing of those who were removed.
 func (s *inboxSchedule) judgeLeftovers() {
 	for key := range s.store.records {
-		if parts := strings.Split(key, "/"); len(parts) > 1 && parts[0] != "x" {
+		if parts := strings.Split(key, "/"); len(parts) > 1 && parts[0] != "x" && parts[0] != "g" {
 			s.require(!s.store.removed(s.store.accounts[parts[1]]), "%s outlasts its removal", key)
 		}
 	}

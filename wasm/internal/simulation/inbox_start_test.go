@@ -5,8 +5,9 @@ import (
 	"encoding/hex"
 	"fmt"
 	"math"
-
-	"github.com/stealthscan/stealthscan/internal/devnet"
+	"slices"
+	"strings"
+	"time"
 )
 
 // start is where an add asks a person's history to begin. With nothing set, it asks for the default.
@@ -80,8 +81,12 @@ func (from start) earliestAllowed(c *chain) uint32 {
 
 // addition returns the options of inbox_add.
 func (s *inboxSchedule) addition(a *account, from start) map[string]any {
-	request := map[string]any{"sinceLedger": from.ledger, "sinceTime": from.time, "hostMatched": true}
+	request := map[string]any{"hostMatched": true}
 	switch {
+	case from.ledger != 0:
+		request["since"] = fmt.Sprint(from.ledger)
+	case from.time != 0:
+		request["since"] = time.Unix(from.time, 0).UTC().Format(time.RFC3339)
 	case from.earliest:
 		request["since"] = "earliest"
 	case from.now != 0:
@@ -91,10 +96,10 @@ func (s *inboxSchedule) addition(a *account, from start) map[string]any {
 		return request
 	}
 	matches := []any{}
-	for e := range s.paymentsIn(a, ledgerSet{{from.scanned.first, from.scanned.last}}) {
+	for e := range s.paymentsIn(a, ledgerSet{{from.scanned.first, from.scanned.last}}, s.listed...) {
 		a.taken[e.address()] = true
 		matches = append(matches, map[string]any{
-			"id": e.at.ID(), "ledger": e.at.Ledger, "contractId": devnet.Contract, "schemeId": e.scheme,
+			"id": e.at.ID(), "ledger": e.at.Ledger, "contractId": contractIDs[e.contract], "schemeId": e.scheme,
 			"stealthAddress": e.address(), "ephemeralPubKey": hex.EncodeToString(e.key[:]), "metaAddress": people[a.person].MetaAddress,
 		})
 	}
@@ -103,16 +108,25 @@ func (s *inboxSchedule) addition(a *account, from start) map[string]any {
 }
 
 func (s *inboxSchedule) checkpointOf(person int, ledgers span) string {
-	return checkpointText(people[person].MetaAddress, ledgers, ledgers.last, s.chain.closeTime(ledgers.last))
+	return checkpointText(people[person].MetaAddress, ledgers, ledgers.last, s.chain.closeTime(ledgers.last), s.listed...)
+}
+
+func digest(value string) string {
+	sum := sha256.Sum256([]byte("stealthscan:" + value))
+	return hex.EncodeToString(sum[:8])
 }
 
 // checkpointText is written from docs/formats.md.
-func checkpointText(metaAddress string, ledgers span, markLedger uint32, markTime int64) string {
-	digest := func(value string) string {
-		sum := sha256.Sum256([]byte("stealthscan:" + value))
-		return hex.EncodeToString(sum[:8])
+func checkpointText(metaAddress string, ledgers span, markLedger uint32, markTime int64, contracts ...int) string {
+	ids := []string{contractIDs[0]}
+	if len(contracts) > 0 {
+		ids = nil
 	}
+	for _, contract := range contracts {
+		ids = append(ids, contractIDs[contract])
+	}
+	slices.Sort(ids)
 	members := fmt.Sprintf(`{"version":1,"network":%q,"recipients":%q,"contracts":%q,"tags":"auto","fromLedger":%d,"ledger":%d,"markLedger":%d,"markTime":%d`,
-		digest(passphrase), digest(metaAddress), digest(devnet.Contract), ledgers.first, ledgers.last, markLedger, markTime)
+		digest(passphrase), digest(metaAddress), digest(strings.Join(ids, "\n")), ledgers.first, ledgers.last, markLedger, markTime)
 	return members + `,"checksum":"` + digest(members+"}") + `"}`
 }

@@ -2,8 +2,10 @@ package simulation
 
 import (
 	"encoding/binary"
+	"fmt"
 	"math/rand/v2"
 	"slices"
+	"time"
 
 	"github.com/stealthscan/stealthscan/internal/devnet"
 )
@@ -40,6 +42,13 @@ type inboxSchedule struct {
 	// tested counts the announcements that were matched against each person.
 	tested [household]int
 
+	// listed are the contracts that writers read. If secondSince is set, the second has events from that ledger on.
+	listed      []int
+	secondSince uint32
+	// clockError is what the clock of the next writer adds to the true time.
+	clockError int64
+	backup     map[string]string
+
 	// filledTo is the last ledger that has its events, if they are random.
 	filledTo uint32
 	// endedAt is the chain's last ledger, once it has been reset.
@@ -52,7 +61,8 @@ func withInbox(s *schedule) *inboxSchedule {
 	delete(s.settings, "checkpoints")
 	delete(s.settings, "fromLedger")
 	s.settings["mode"], s.concurrency = "inbox", s.concurrency+1 // one more is for the tip
-	return &inboxSchedule{schedule: s, disk: stream(s.seed, 4), agenda: &agenda{}, store: inboxStore{map[string]string{}, map[string]*account{}}}
+	store := inboxStore{records: map[string]string{}, accounts: map[string]*account{}, groups: map[string]*storedCoverage{}}
+	return &inboxSchedule{schedule: s, disk: stream(s.seed, 4), agenda: &agenda{}, store: store, listed: []int{0}}
 }
 
 func newInboxSchedule(seed uint64) *inboxSchedule {
@@ -62,6 +72,9 @@ func newInboxSchedule(seed uint64) *inboxSchedule {
 	c.latest = c.oldest + pick[uint32](r, 100, 300, 300, 12_000)
 	s.setChain(c)
 	s.filledTo = c.oldest - 40
+	if s.sometimes(3, "two-contracts") {
+		s.secondSince = pick(r, s.filledTo, c.oldest+40, c.latest-20)
+	}
 	s.fillChain(c.latest)
 	s.setConcurrency(pick(r, 1, 2, 8, 8))
 	s.maxJobs, s.company, s.handlerFaultRate = pick(r, 1, 4), pick(r, alone, alone, deaf, hearing, locking, locking), pick(r, 0, 0.3, 1)
@@ -106,6 +119,10 @@ func (s *inboxSchedule) fillChain(last uint32) {
 			at = devnet.Position{Ledger: ledger, Tx: at.Tx + 1}
 		}
 		e := chainEvent{at: at, scheme: 1 + r.Uint32N(2), layout: 1 + r.IntN(2)}
+		// One transaction announces through one contract.
+		if s.secondSince != 0 && ledger >= s.secondSince {
+			e.contract = int(ledger+at.Tx) % 2
+		}
 		e.key[0] = pick[byte](r, nobody, 0, 0, 1, 2)
 		binary.BigEndian.PutUint64(e.key[1:], r.Uint64())
 		if n := len(c.events); n > 0 && oneIn(r, 4) {
@@ -122,10 +139,12 @@ func (s *inboxSchedule) addHistory() {
 	oldest, latest := c.window(s.now)
 	hosts := storesOf[*packsHost](s.schedule)
 	switch {
+	case len(hosts) == 1 && s.secondSince != 0:
+		s.addSource(newPacksHost(newFolderFor(1, c, span{pick(r, hosts[0].first, s.secondSince), latest}, 10)))
 	case len(hosts) > 0:
 		hosts[0].grow(newFolder(c, span{hosts[0].first, max(hosts[0].last, pick(r, oldest+5, latest))}, hosts[0].perPack))
 	case len(storesOf[*lake](s.schedule)) > 0:
-	case latest < 2000 && c.ledgerTime > 0 && s.sometimes(3, "lake"): // each object is a request
+	case latest < 2000 && c.ledgerTime > 0 && s.secondSince == 0 && s.sometimes(3, "lake"): // each object is a request
 		s.addSource(&lake{chain: c, ledgersPerObject: 32})
 	default:
 		s.traits = append(s.traits, "packs")
@@ -134,6 +153,23 @@ func (s *inboxSchedule) addHistory() {
 			host.harmed[r.IntN(len(host.packs))] = pick(r, lost, flipped, truncated)
 		}
 	}
+}
+
+// list has the writers that open from now on read some contracts. The second is given as it is written here.
+func (s *inboxSchedule) list(second string, contracts ...int) {
+	s.endAll()
+	s.listed = contracts
+	var given []string
+	for _, contract := range contracts {
+		given = append(given, []string{contractIDs[0], contractIDs[1] + second}[contract])
+	}
+	s.settings["contracts"] = given
+}
+
+func (s *inboxSchedule) changeContracts() {
+	r := s.fate
+	date := time.Unix(s.chain.closeTime(s.secondSince), 0).UTC().Format(time.RFC3339)
+	s.list(pick(r, "", fmt.Sprint("@", s.secondSince), "@"+date), pick(r, []int{0}, []int{0, 1}, []int{0, 1}, []int{1, 0})...)
 }
 
 func (s *inboxSchedule) addSource(behind store) {
@@ -161,6 +197,10 @@ func (s *inboxSchedule) surelySeen(latest uint32) uint32 {
 // held returns the ledgers that can surely be had. Those at a moving edge may go before a reply comes.
 func (s *inboxSchedule) held() (set ledgerSet) {
 	for _, server := range s.servers {
+		// What only some of the contracts have may be a gap.
+		if host, isPacks := server.store.(*packsHost); isPacks && !slices.Equal(s.listed, []int{host.contract}) {
+			continue
+		}
 		for _, ledgers := range server.holds(s.now) {
 			if server.kind() == "rpc" && (s.chain.slides && s.chain.ledgerTime > 0 || s.retentionEdge() > s.chain.oldest) {
 				ledgers.first = s.retentionEdge() + edgeMargin
@@ -202,6 +242,9 @@ func (s *inboxSchedule) sleep(ledgers uint32) {
 	}
 	for _, w := range s.writers {
 		w.heardUntil += ms
+		if w.isFrozen() {
+			w.frozenUntil += ms
+		}
 	}
 	s.now += ms
 	s.fillChain(s.latest())

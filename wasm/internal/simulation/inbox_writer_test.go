@@ -2,9 +2,11 @@ package simulation
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/stealthscan/stealthscan/internal/wire"
 	"github.com/stealthscan/stealthscan/wasm/internal/kernel/job"
@@ -30,11 +32,14 @@ type writer struct {
 	// openedOn is the chain's latest ledger when it opened.
 	openedOn uint32
 
-	members  map[int]*member // by the number of their key
-	summary  summary
-	tickets  map[uint32]func(failure *report)
-	issued   uint32
-	removing map[int]bool // by person
+	members map[int]*member // by the number of their key
+	summary summary
+	tickets map[uint32]func(failure *report)
+	issued  uint32
+	// removing has the people who are being removed or locked.
+	removing map[int]bool
+	// outlivedStore means that a backup was put back while it was open, and isDeposed that it has lost its locks and has yet to find out.
+	outlivedStore, isDeposed bool
 	// knows has the keys of the records that it has read, heard of or stored.
 	knows map[string]bool
 
@@ -51,9 +56,13 @@ type writer struct {
 // member is a person whose key a writer has, as its updates have shown them.
 type member struct {
 	*account
-	number        int
-	covered, gaps ledgerSet
-	payments      map[string]*shownPayment
+	number                  int
+	covered, gaps           ledgerSet
+	follows                 uint32
+	coveredSince            time.Time
+	gapTimes                [][2]time.Time
+	isRescanning, isLocking bool
+	payments                map[string]*shownPayment
 	// promised are the starts that this writer must know of.
 	promised []start
 }
@@ -61,11 +70,11 @@ type member struct {
 // tryOpen starts a writer, unless the store is refused.
 func (s *inboxSchedule) tryOpen() (*writer, report) {
 	w := &writer{process: s.newProcess(s.agenda), wallet: s, members: map[int]*member{}, tickets: map[uint32]func(*report){}, removing: map[int]bool{}, knows: map[string]bool{}}
-	w.openedOn = s.latest()
+	w.openedOn, w.clockError = s.latest(), s.clockError
 	w.instantiate(w)
 	w.tell("inbox_open", 0, s.settingsJSON())
 	for _, part := range s.read() {
-		w.merge(part)
+		w.read(part)
 	}
 	_, refusal := w.call("inbox_start", 0, nil)
 	if refusal.Code == "" {
@@ -91,9 +100,9 @@ func (w *writer) learn(records string) {
 	eachRecord(records, func(key, value string) { w.knows[key] = w.knows[key] || value != "" })
 }
 
-func (w *writer) merge(records string) (reread bool) {
+func (w *writer) read(records string) {
 	w.learn(records)
-	return w.tell("inbox_merge", 0, []byte(records)) == "reread"
+	w.tell("inbox_read", 0, []byte(records))
 }
 
 // inTurn runs a merge after those that came before it.
@@ -104,17 +113,21 @@ func (w *writer) inTurn(do func()) {
 
 func (w *writer) reread(then func()) {
 	for _, part := range w.wallet.read() {
-		w.inTurn(func() { w.merge(part) })
+		w.inTurn(func() { w.read(part) })
 	}
 	w.inTurn(func() {
-		w.tell("inbox_merge", 1, nil)
+		w.tell("inbox_read", 1, nil)
 		then()
 	})
 }
 
 func (w *writer) hear(records string) {
+	// A page that is frozen may never hear of a write.
+	if w.isFrozen() && oneIn(w.wallet.disk, 2) {
+		return
+	}
 	w.inTurn(func() {
-		if reread := w.merge(records); reread {
+		if w.learn(records); w.tell("inbox_hear", 0, []byte(records)) == "reread" {
 			w.reread(func() {})
 		}
 	})
@@ -135,6 +148,8 @@ func (w *writer) account(person int) *account {
 
 // usable reports whether it takes requests.
 func (w *writer) usable() bool { return !w.gone && !w.closing && !w.writeFailed }
+
+func (w *writer) isFrozen() bool { return w.now < w.frozenUntil }
 
 // ask makes a request that a ticket answers.
 func (w *writer) ask(export string, input []byte, settled func(failure *report)) (refusal report) {
@@ -164,7 +179,7 @@ func (w *writer) add(person int, from start) *member {
 	input, _ := json.Marshal(request)
 	refusal := w.ask("inbox_add", input, func(failure *report) {
 		if w.requireNo(failure); failure == nil {
-			m.promised, m.account.promised = append(m.promised, from), append(m.account.promised, from)
+			w.promise(m, from)
 		}
 	})
 	w.require(refusal.Code == "", "an add was refused: %s", refusal.Message)
@@ -182,10 +197,94 @@ func (w *writer) remove(person int) {
 	w.removing[person] = true
 	refusal := w.ask("inbox_remove", []byte(people[person].MetaAddress), func(failure *report) {
 		w.requireNo(failure)
-		w.require(failure != nil || !known || w.wallet.store.removed(a) && w.member(person) == nil, "a removal succeeded, and is not stored and shown")
+		w.require(failure != nil || !known || (w.wallet.store.removed(a) || w.outlivedStore) && w.member(person) == nil, "a removal succeeded, and is not stored and shown")
 		delete(w.removing, person)
 	})
 	w.require(refusal.Code == "", "a removal was refused: %s", refusal.Message)
+}
+
+func (w *writer) promise(m *member, from start) {
+	m.promised = append(m.promised, from)
+	if !w.outlivedStore {
+		m.account.promised = append(m.account.promised, from)
+	}
+}
+
+// rescan waits until that is stored, since a writer that had not heard of it would make promises in vain.
+func (w *writer) rescan(person int, from start) {
+	w.note("rescans person %d from %+v", person, from)
+	m := w.member(person)
+	if m == nil || w.removing[person] || len(w.tickets) > 0 || len(w.wallet.writers) > 1 {
+		return
+	}
+	from.scanned = span{}
+	m.starts, m.wasRescanned, m.isRescanning = append(m.starts, from), true, true
+	known, kept := m.promised, m.account.promised
+	m.promised, m.account.promised = nil, nil
+	request := w.wallet.addition(m.account, from)
+	request["recipients"] = []any{map[string]string{"metaAddress": people[person].MetaAddress}}
+	input, _ := json.Marshal(request)
+	refusal := w.ask("inbox_rescan", input, func(failure *report) {
+		if w.requireNo(failure); failure != nil {
+			return
+		}
+		if m.isRescanning = false; !from.isDefault() {
+			w.promise(m, from)
+			return
+		}
+		// The store keeps another writer's start, though this one may not have heard of it.
+		m.promised = append(m.promised, known...)
+		if !w.outlivedStore {
+			m.account.promised = append(m.account.promised, kept...)
+		}
+	})
+	w.require(refusal.Code == "", "a rescan was refused: %s", refusal.Message)
+	w.wallet.within(patience, "the rescan's start", func() bool { return w.gone || len(w.tickets) == 0 })
+}
+
+func (w *writer) lock(person int) {
+	w.note("locks person %d", person)
+	m := w.member(person)
+	if m == nil || w.removing[person] {
+		return
+	}
+	w.removing[person], m.isLocking = true, true
+	w.ask("inbox_lock", []byte(people[person].MetaAddress), func(failure *report) {
+		w.requireNo(failure)
+		w.require(failure != nil || w.member(person) == nil, "a lock succeeded, and the key is still in use")
+		delete(w.removing, person)
+	})
+}
+
+// freeze stops a writer for a while. Another may take its locks, which it finds out a moment after it runs again.
+func (w *writer) freeze(ms int64) {
+	w.note("freezes")
+	s := w.wallet
+	w.frozenUntil = s.now + ms
+	steps := s.agenda.steps
+	s.agenda.steps = nil
+	for _, each := range slices.Backward(steps) {
+		if each.of == w.process {
+			each.at = max(each.at, w.frozenUntil)
+		}
+		s.agenda.insert(each)
+	}
+	if s.company != locking {
+		return
+	}
+	w.isDeposed = true
+	w.after(ms+s.disk.Int64N(50), func() {
+		numbers, _ := json.Marshal(slices.Sorted(maps.Keys(w.members)))
+		w.tell("inbox_lead", 0, numbers)
+		w.isDeposed = false
+		s.grantLocks()
+	})
+	for person, held := range s.locks {
+		if held.writer == w {
+			s.locks[person] = lock{}
+		}
+	}
+	s.grantLocks()
 }
 
 // wait is a caller's wait for the inbox to be synced.
@@ -309,7 +408,7 @@ func (w *writer) write(records string) {
 		w.end()
 	case failBefore, failAfter:
 		w.writeFailed = true
-		w.tell("inbox_written", 0, []byte("the disk is full"))
+		w.tell("inbox_written", 1, []byte("the disk is full"))
 	default:
 		for _, other := range w.wallet.writers {
 			if other != w && w.wallet.company >= hearing {
@@ -323,7 +422,7 @@ func (w *writer) write(records string) {
 func (w *writer) update(u update) {
 	for _, number := range u.Removed {
 		m := w.members[number]
-		w.require(m != nil && w.wallet.store.removed(m.account), "a removal is shown, and is not stored")
+		w.require(m != nil && (m.isLocking || w.wallet.store.removed(m.account) || w.outlivedStore), "a removal is shown, and is not stored")
 		delete(w.members, number)
 		w.tell("drop_key", uint32(number), nil)
 	}
@@ -359,7 +458,7 @@ type lock struct {
 }
 
 func (l lock) held() bool {
-	return l.writer != nil && !l.gone && l.summary.State != "failed" && l.members[l.number] == l.member
+	return l.writer != nil && !l.gone && !l.isDeposed && l.summary.State != "failed" && l.members[l.number] == l.member
 }
 
 // grantLocks gives each free lock to a writer that wants it. One that takes over reads the store first.
@@ -372,8 +471,11 @@ func (s *inboxSchedule) grantLocks() {
 			}
 			s.locks[person] = claim
 			w.reread(func() {
+				if s.locks[person] != claim {
+					return
+				}
 				w.note("leads person %d", person)
-				w.tell("inbox_lead", 0, []byte("["+strconv.Itoa(claim.number)+"]"))
+				w.tell("inbox_lead", 1, []byte("["+strconv.Itoa(claim.number)+"]"))
 			})
 		}
 	}

@@ -16,9 +16,9 @@ const manifestName = "manifest.json"
 // folder is packs in format version 1, written from docs/packs.md with none of the product's code.
 type folder struct {
 	span
-	perPack  int
-	manifest string
-	packs    []packFile
+	perPack, contract int
+	manifest          string
+	packs             []packFile
 }
 
 // packFile is an entry of the manifest. One with no announcements has no name and no data.
@@ -29,9 +29,14 @@ type packFile struct {
 
 // newFolder covers ledgers with packs that each end with the ledger of their perPack-th announcement.
 func newFolder(c *chain, ledgers span, perPack int) *folder {
-	f := &folder{span: ledgers, perPack: perPack}
+	return newFolderFor(0, c, ledgers, perPack)
+}
+
+func newFolderFor(contract int, c *chain, ledgers span, perPack int) *folder {
+	c = c.only(contract)
+	f := &folder{span: ledgers, perPack: perPack, contract: contract}
 	var entries, times []string
-	summed := fmt.Appendf(nil, "1\n%s\n%s\n", passphrase, devnet.Contract)
+	summed := fmt.Appendf(nil, "1\n%s\n%s\n", passphrase, contractIDs[contract])
 	for first := ledgers.first; first <= ledgers.last; {
 		p := packFile{span: span{first, ledgers.last}}
 		if rest := c.between(first, ledgers.last); len(rest) >= perPack {
@@ -55,7 +60,7 @@ func newFolder(c *chain, ledgers span, perPack int) *folder {
 		summed = fmt.Appendf(summed, "%d\n%d\n", marked, c.closeTime(marked))
 	}
 	f.manifest = fmt.Sprintf(`{"version":1,"network":%q,"contracts":[%q],"packs":[%s],"times":[%s],"checksum":"%016x"}`,
-		passphrase, devnet.Contract, strings.Join(entries, ","), strings.Join(times, ","), xxhash.Sum64(summed))
+		passphrase, contractIDs[contract], strings.Join(entries, ","), strings.Join(times, ","), xxhash.Sum64(summed))
 	return f
 }
 

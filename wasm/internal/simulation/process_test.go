@@ -67,8 +67,10 @@ type process struct {
 	agenda  *agenda
 	entropy uint64
 	gone    bool
-	timer   int
-	link    link
+	// frozenUntil is when it next runs, and clockError what its clock adds to the true time.
+	frozenUntil, clockError int64
+	timer                   int
+	link                    link
 
 	flying     map[uint32]*server
 	quietUntil map[*server]int64 // by Retry-After
@@ -143,9 +145,11 @@ func (s *schedule) settingsJSON() []byte {
 	return settings
 }
 
-func (r *process) after(delay int64, do func()) { r.agenda.insert(step{r.now + delay, r, do}) }
+func (r *process) after(delay int64, do func()) {
+	r.agenda.insert(step{max(r.now+delay, r.frozenUntil), r, do})
+}
 
-func (r *process) Now() int64        { return 1000*r.epoch + r.now }
+func (r *process) Now() int64        { return 1000*r.epoch + r.now + r.clockError }
 func (r *process) Random(out []byte) { binary.LittleEndian.PutUint64(out, r.entropy) }
 func (r *process) Cancel(id uint32)  { delete(r.flying, id) }
 

@@ -71,6 +71,10 @@ func (c *call) start() uint32 {
 	return c.Params.StartLedger
 }
 
+func (c *call) asksFor(contract int) bool {
+	return len(c.Params.Filters) == 0 || slices.Contains(c.Params.Filters[0].ContractIDs, contractIDs[contract])
+}
+
 func endOf(ledger uint32) string {
 	return fmt.Sprintf("%019d-4294967295", uint64(ledger)<<32|0xffffffff)
 }
@@ -133,6 +137,9 @@ func (n *rpcNode) getEvents(r *rand.Rand, now int64, c *call, lag uint32) reply 
 	n.raceWithTrim(r, start, span{oldest, latest})
 	start = max(start, n.trimmedBelow)
 	events := n.chain.between(start, last)
+	if isOther := func(e chainEvent) bool { return !c.asksFor(e.contract) }; slices.ContainsFunc(events, isOther) {
+		events = slices.DeleteFunc(slices.Clone(events), isOther)
+	}
 	limit := min(p.Pagination.Limit, n.silentLimit)
 	if len(p.Filters) == 0 && n.chain.busy && start <= last {
 		events, limit = []chainEvent{newPayment(start, 1)}, 1

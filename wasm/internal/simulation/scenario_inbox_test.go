@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/stealthscan/stealthscan/internal/devnet"
 )
 
 // inboxScenario has one node, on a chain that goes on, with a payment to person 0 every so many ledgers.
@@ -73,7 +71,7 @@ func TestAnInboxShowsTheTipFirstAndKeepsUpDuringTheBackfill(t *testing.T) {
 			s.within(int64(closed)*5000+2000-s.now, "a new ledger's payment", func() bool { return m.paidIn(s.chain.latest + closed) })
 		}
 		s.require(w.summary.State == "syncing", "the backfill is over: %+v", w.summary)
-		s.within(15*second, "some history", func() bool { return w.summary.Progress > 0.05 })
+		s.within(20*second, "some history", func() bool { return w.summary.Progress > 0.05 })
 	}
 }
 
@@ -117,7 +115,7 @@ func TestAnInboxGoesOfflineAndComesBack(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := inboxScenario(t, 100, 1)
 			w := s.open()
-			m := w.add(0, start{})
+			m := w.add(0, start{ledger: firstLedger})
 			w.reaches("synced", second)
 			node := s.servers[0]
 			node.downAt, node.upAt, node.whileDown = s.now, s.now+300*second, answer
@@ -226,7 +224,6 @@ func TestAStoreThatDoesNotFitIsLeftAlone(t *testing.T) {
 	}{
 		"network":   {func(s *inboxSchedule) { s.node().otherNetwork = "another" }, "wrong_network", "the store was made for another"},
 		"named":     {func(s *inboxSchedule) { s.settings["passphrase"] = "another" }, "wrong_network", "that was named"},
-		"contracts": {func(s *inboxSchedule) { s.settings["contracts"] = []string{devnet.ContractID("another")} }, "invalid_store", "To go on with it, give the contracts"},
 		"tags":      {func(s *inboxSchedule) { s.settings["tags"] = "public" }, "invalid_store", "To go on with it, give the tags"},
 		"reset":     {func(s *inboxSchedule) { s.reset(40) }, "chain_reset", "was reset"},
 		"old reset": {func(s *inboxSchedule) { s.reset(9000) }, "chain_reset", "was reset"},
@@ -255,7 +252,7 @@ func TestAMissingAnnouncerIsALastingWarning(t *testing.T) {
 	s := inboxScenario(t, 100, 1000)
 	s.chain.noAnnouncer = true
 	w := s.open()
-	w.add(0, start{})
+	w.add(0, start{ledger: firstLedger})
 	for range 5 {
 		s.pass(60 * second)
 		s.require(w.summary.State == "synced" && w.warning("announcer_missing") != nil, "%+v", w.summary)

@@ -255,7 +255,7 @@ func TestAStoredFalseTipIsForgotten(t *testing.T) {
 		honest := s.chain.latest
 		s.pass(60 * second)
 		s.syncOnce()
-		s.rewriteMarks(honest+50, s.chain.closeTime(honest))
+		s.downgrade(honest+50, s.chain.closeTime(honest))
 		for range 3 {
 			s.pass(90 * second)
 			w, _ := s.syncedInbox()
@@ -267,7 +267,7 @@ func TestAStoredFalseTipIsForgotten(t *testing.T) {
 	t.Run("though a true reset is still told", func(t *testing.T) {
 		s := inboxScenario(t, 1000, 1)
 		s.syncOnce()
-		s.rewriteMarks(s.latest()+50, s.chain.closeTime(s.latest()))
+		s.downgrade(s.latest()+50, s.chain.closeTime(s.latest()))
 		s.reset(9000)
 		s.open().reaches("failed", second)
 	})

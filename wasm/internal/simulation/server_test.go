@@ -16,7 +16,7 @@ type call struct {
 	Params struct {
 		StartLedger, EndLedger uint32
 		Keys                   []string
-		Filters                []struct{}
+		Filters                []struct{ ContractIDs []string }
 		Pagination             struct {
 			Cursor string
 			Limit  int

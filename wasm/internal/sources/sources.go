@@ -84,7 +84,7 @@ type Owner struct {
 	announcers announcers
 
 	// turns is the order in which the kinds of request get free slots. A kind that has had one goes to the back.
-	turns [3]requestKind
+	turns [4]requestKind
 	// refreshedAfter counts the asker's requests up to the latest Refresh. It is negative if there has been none.
 	refreshedAfter int
 	// progress is the sum of the counts that show progress, as of the latest Step.
@@ -98,6 +98,7 @@ type requestKind uint8
 const (
 	questions requestKind = iota
 	urgentPages
+	expiringPages
 	bulkPages
 )
 
@@ -135,7 +136,7 @@ func New(config Config) *Owner {
 		}),
 		poller:         poller{roster: roster, asker: asker, clock: config.Clock},
 		announcers:     announcers{roster: roster, asker: asker, clock: config.Clock},
-		turns:          [...]requestKind{questions, urgentPages, bulkPages},
+		turns:          [...]requestKind{questions, urgentPages, expiringPages, bulkPages},
 		refreshedAfter: -1,
 	}
 }
@@ -216,6 +217,8 @@ func (o *Owner) send(kind requestKind, backlog plan.Backlog) (sent bool) {
 		return o.asker.Step()
 	case urgentPages:
 		return o.planner.Step(plan.Urgent, backlog)
+	case expiringPages:
+		return o.planner.Step(plan.Expiring, backlog)
 	}
 	return o.planner.Step(plan.Bulk, backlog)
 }
@@ -229,6 +232,7 @@ func (o *Owner) Status() Status {
 	status.Disputed = o.roster.Find((*health.Member).Disputed) != nil
 	status.Network = examiner.Chain.Passphrase()
 	status.Tip = examiner.Tip()
+	status.Oldest = o.roster.Extent().From
 	status.Reached = examiner.Chain.Reached()
 	status.FirstTime = times.First
 	status.LastTime = times.Last
@@ -338,6 +342,11 @@ func (o *Owner) Listing() []byte { return o.roster[0].Facts().Listing }
 
 // HasNode reports whether any source keeps a window of the newest ledgers, whatever its health.
 func (o *Owner) HasNode() bool { return o.roster.Find(health.IsLive) != nil }
+
+// HasOnlyNodes reports whether every source does.
+func (o *Owner) HasOnlyNodes() bool {
+	return o.roster.Find(func(m *health.Member) bool { return !m.Traits().Live }) == nil
+}
 
 // Extents returns what the sources say of their ends, for a sink to compare with its range.
 func (o *Owner) Extents() Extents { return Extents{roster: o.roster} }

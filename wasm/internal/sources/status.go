@@ -25,6 +25,8 @@ type Status struct {
 
 	// Tip is the newest ledger that a source has named, or zero. It is only a claim, and falls if it turns out to be false.
 	Tip uint32
+	// Oldest is the oldest ledger that a readable source says it has, or zero.
+	Oldest uint32
 	// Reached is the newest ledger that is known to have closed, because a page or an earlier run has covered it.
 	Reached uint32
 	// FirstTime and LastTime are the oldest and newest close times that are trusted. Either may be zero.

@@ -100,7 +100,10 @@ func (c *Chain) InboxOptions(store host.Store) host.InboxOptions {
 func (c *Chain) Complete(con *console.Console) error {
 	options := &c.Options
 	for _, list := range c.contractLists {
-		contracts := strings.Split(strings.Trim(list, ", "), ",")
+		contracts, err := readContracts(list)
+		if err != nil {
+			return err
+		}
 		options.Contracts = append(options.Contracts, contracts...)
 	}
 	// A named network brings its own announcer.

@@ -105,8 +105,8 @@ func (f *devnetFlags) check() error {
 		return exit.BadInputf("the chain would take over 16 GiB of memory: lower --announcements")
 	case int64(spec.Announcements) > int64(spec.Ledgers)*500_000:
 		return exit.BadInputf("a ledger holds at most 500000 announcements: raise --ledgers")
-	case f.recipients < 1 || f.recipients > 10_000:
-		return exit.BadInputf("--recipients must be from 1 to 10000")
+	case f.recipients < 1 || f.recipients > 100_000:
+		return exit.BadInputf("--recipients must be from 1 to 100000")
 	case f.server.PageLimit < 1:
 		return exit.BadInputf("--page-limit must be at least 1")
 	case f.interval < 0 || f.server.Latency < 0:

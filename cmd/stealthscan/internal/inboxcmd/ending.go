@@ -3,7 +3,10 @@ package inboxcmd
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"time"
+
+	"github.com/stealthscan/stealthscan/internal/mask/typed"
 
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/inboxcmd/delivery"
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/report"
@@ -21,6 +24,10 @@ type ending struct {
 	offlineSince time.Time
 	// syncErr is what Inbox.Synced returned. It is nil while the sync is catching up.
 	syncErr error
+	// fewestOwed is the least that has been owed since the sync caught up, and fewestOwedAt when that was first so.
+	// New payments keep coming, so only a fall below it shows that the old ones are being delivered.
+	fewestOwed   int
+	fewestOwedAt time.Time
 }
 
 type phase int
@@ -41,7 +48,7 @@ func (e *ending) judge(snapshot *host.Snapshot, deliveries delivery.Record, now 
 	if e.phase == catchingUp {
 		return e.judgeCatchingUp(snapshot, now)
 	}
-	return e.judgeDelivering(snapshot, deliveries)
+	return e.judgeDelivering(snapshot, deliveries, now)
 }
 
 func (e *ending) judgeCatchingUp(snapshot *host.Snapshot, now time.Time) (over bool, err error) {
@@ -51,16 +58,26 @@ func (e *ending) judgeCatchingUp(snapshot *host.Snapshot, now time.Time) (over b
 	if now.Sub(e.offlineSince) < e.timeout {
 		return false, nil
 	}
-	return true, fmt.Errorf("gave up after %v offline. Run it again to go on, or use --follow or a longer --timeout", e.timeout)
+	cause := ""
+	for _, warning := range snapshot.Warnings {
+		if warning.Code == "no_progress" {
+			cause = ": " + typed.HideKeys(strings.TrimPrefix(warning.Message, "still trying: "))
+		}
+	}
+	return true, fmt.Errorf("gave up after %v offline%s. Run it again to go on, or use --follow or a longer --timeout", e.timeout, cause)
 }
 
-func (e *ending) judgeDelivering(snapshot *host.Snapshot, deliveries delivery.Record) (over bool, err error) {
+func (e *ending) judgeDelivering(snapshot *host.Snapshot, deliveries delivery.Record, now time.Time) (over bool, err error) {
 	// A gap is no such failure, because the payments that were found must still be delivered.
 	syncFailed := e.syncErr != nil && !errors.Is(e.syncErr, host.ErrMissingLedgers)
 	if syncFailed || snapshot.Owed == 0 {
 		return true, e.syncErr
 	}
-	if deliveries.FailingFor < e.timeout {
+	if e.fewestOwedAt.IsZero() || snapshot.Owed < e.fewestOwed {
+		e.fewestOwed = snapshot.Owed
+		e.fewestOwedAt = now
+	}
+	if deliveries.FailedAt.Sub(e.fewestOwedAt) < e.timeout {
 		return false, nil
 	}
 	err = fmt.Errorf("the --exec program keeps failing: %w. The next sync tries the %s again",

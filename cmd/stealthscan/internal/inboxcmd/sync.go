@@ -22,9 +22,11 @@ type syncFlags struct {
 	chain     chainflags.Chain
 	keys      keyring.Flags
 	inboxPath string
-	// start is where the history of each key begins.
-	start  host.AddOptions
-	follow bool
+	// start is where the history of each key begins, if hasStart is set and the key does not say.
+	start    host.AddOptions
+	hasStart bool
+	rescan   bool
+	follow   bool
 	// exec is empty if payments are not to be delivered to a program.
 	exec        string
 	execTimeout time.Duration
@@ -45,6 +47,9 @@ It prints each payment that is new to the inbox. 'stealthscan payments' lists th
 To act on payments, use --exec and not a pipe. A payment is owed to the program
 until it exits 0, through restarts too, so it may see a payment twice.
 
+The contracts may change from run to run. Write a new announcer as C…@LEDGER or
+C…@DATE, with a time before which it did not exist, and its history starts there.
+
 Exit codes: 0 synced with nothing owed, 1 a gap, an outage or a failing program,
 2 bad arguments or files, 130 interrupted.`,
 		Example: `  stealthscan sync --keys keys.json --inbox inbox.db --network testnet
@@ -57,8 +62,9 @@ Exit codes: 0 synced with nothing owed, 1 a gap, an outage or a failing program,
 	f.keys.AddKeys(flags)
 	cli.AddPath(flags, &f.inboxPath, "inbox", "keep the payments, and which ledgers are covered, in this `FILE`")
 	sources := f.chain.AddSources(command)
-	flags.Func("from", "start a key's history at this `LEDGER|DATE`, now or earliest (a new key's default); a start only moves earlier", f.setStart)
-	flags.BoolVar(&f.follow, "follow", false, "keep reading new ledgers, and changes to the key files, until Ctrl-C")
+	flags.Func("from", "start a key's history at this `LEDGER|DATE`, now or earliest (the default), unless it has a \"since\"", f.setStart)
+	flags.BoolVar(&f.rescan, "rescan", false, "read every key's history again, from --from if that is given; payments stay")
+	flags.BoolVar(&f.follow, "follow", false, "keep reading new ledgers until Ctrl-C")
 	cli.AddPath(flags, &f.exec, "exec", "run this `PROGRAM` for each payment, with its JSON on stdin, until it exits 0")
 	flags.DurationVar(&f.execTimeout, "exec-timeout", time.Minute, "stop a run of that program after this long, and try again")
 	sources.AddBalances(flags, &f.balances)
@@ -69,6 +75,7 @@ Exit codes: 0 synced with nothing owed, 1 a gap, an outage or a failing program,
 }
 
 func (f *syncFlags) setStart(text string) error {
+	f.hasStart = true
 	switch chainflags.StartWord(text) {
 	case "now":
 		f.start = host.AddOptions{SinceNow: true}
@@ -99,6 +106,8 @@ func (f *syncFlags) complete(con *console.Console) error {
 		return exit.BadInputf("there is nothing to sync from: give --rpc, --network, --lake or --packs")
 	case len(f.balances.Assets) > 0 && !f.wantsBalances():
 		return exit.BadInputf("--asset needs --balances: give the URL of a server that may learn your addresses")
+	case f.rescan && f.start.SinceNow:
+		return exit.BadInputf("--rescan with --from now would read nothing again: give a ledger or a date, or leave --from out")
 	case f.execTimeout <= 0:
 		return exit.BadInputf("--exec-timeout must be more than 0")
 	}
@@ -161,6 +170,8 @@ func (f *syncFlags) inboxOptions(store host.Store, program *delivery.Program) ho
 		options.Balances = &f.balances
 	}
 	if program != nil {
+		// The program's own timeout comes first, and leaves it time to stop.
+		options.HandoverTimeout = f.execTimeout + time.Minute
 		options.OnPayment = func(ctx context.Context, payment host.InboxPayment) error {
 			line, err := report.PaymentJSON(payment)
 			if err != nil {

@@ -56,6 +56,21 @@ func (s *syncer) sync(ctx context.Context) error {
 	if err := s.keys.AddTo(ctx, s.inbox, s.flags.start); err != nil {
 		return err
 	}
+	if s.flags.rescan {
+		var start *host.AddOptions
+		if s.flags.hasStart {
+			start = &s.flags.start
+		}
+		if err := s.keys.Rescan(ctx, s.inbox, start); err != nil {
+			return err
+		}
+	}
+	// A payment stays owed though its key has been taken out of the file.
+	if s.program != nil {
+		if err := s.inbox.DeliverOwed(ctx); err != nil {
+			return err
+		}
+	}
 	s.view.NoteKeyless(s.inbox.Snapshot())
 	return s.watch(ctx)
 }
@@ -75,9 +90,9 @@ func (s *syncer) watch(ctx context.Context) error {
 	s.metrics.Update(s.inbox.Snapshot())
 
 	// A sync that follows has no end to wait for, but it still refreshes the balances once it has caught up.
-	caughtUp := make(chan error, 1)
+	var caughtUp <-chan error
 	if !s.flags.follow || s.flags.wantsBalances() {
-		go func() { caughtUp <- s.catchUp(ctx) }()
+		caughtUp = s.startCatchingUp(ctx)
 	}
 	end := ending{timeout: s.flags.chain.Options.Timeout}
 	poll := time.NewTicker(pollInterval)
@@ -106,11 +121,19 @@ func (s *syncer) watch(ctx context.Context) error {
 		case syncErr := <-caughtUp:
 			end.caughtUp(syncErr)
 		case <-poll.C:
-			if s.flags.follow {
-				s.reloadKeyFiles(ctx)
+			// The next run starts a new key where this one stops, so this one must not miss any.
+			if added := s.reloadKeyFiles(ctx); added > 0 && !s.flags.follow {
+				end = ending{timeout: end.timeout}
+				caughtUp = s.startCatchingUp(ctx)
 			}
 		}
 	}
+}
+
+func (s *syncer) startCatchingUp(ctx context.Context) <-chan error {
+	outcome := make(chan error, 1)
+	go func() { outcome <- s.catchUp(ctx) }()
+	return outcome
 }
 
 // catchUp returns what Inbox.Synced did, once the balances are up to date too.
@@ -123,13 +146,13 @@ func (s *syncer) catchUp(ctx context.Context) error {
 	return err
 }
 
-// reloadKeyFiles gives the inbox the keys of each file that has been edited.
-func (s *syncer) reloadKeyFiles(ctx context.Context) {
-	for _, file := range s.keys.Poll(ctx) {
+// reloadKeyFiles gives the inbox the keys of each file that has been edited, and counts the new ones.
+func (s *syncer) reloadKeyFiles(ctx context.Context) (allAdded int) {
+	for _, file := range s.keys.Poll(ctx, s.inbox.Snapshot().Tip.Ledger) {
 		recipientsBefore := len(s.inbox.Snapshot().Recipients)
 		removed, err := file.Reload(ctx, s.con, s.inbox, s.flags.start)
 		if ctx.Err() != nil {
-			return
+			break
 		}
 		if err != nil {
 			s.con.Say("warning: the old keys stay in use: %s", exit.Describe(err))
@@ -137,7 +160,9 @@ func (s *syncer) reloadKeyFiles(ctx context.Context) {
 		}
 		added := len(s.inbox.Snapshot().Recipients) - recipientsBefore
 		report.KeysReloaded(s.con, exit.DescribePath(file.Path), added, removed)
+		allAdded += added
 	}
+	return allAdded
 }
 
 // close closes the inbox of a sync that ended with err, and returns the error that the command is to report.

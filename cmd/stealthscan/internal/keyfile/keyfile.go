@@ -19,6 +19,8 @@ var errWrongPassphrase = errors.New("the passphrase is wrong, or the file is dam
 type NamedKey struct {
 	Key  host.Key
 	Name string
+	// Since is where its history starts, as it was written, or is empty.
+	Since string
 }
 
 // Parse returns the keys of a file. It calls passphrase if the file is sealed. No error quotes a value.
@@ -35,7 +37,7 @@ func Parse(text string, passphrase func() (string, error)) ([]NamedKey, error) {
 		}
 		for _, plain := range opened {
 			key := host.Key{MetaAddress: plain.MetaAddress, ViewingKey: plain.ViewingKey}
-			keys = append(keys, NamedKey{Key: key, Name: plain.Name})
+			keys = append(keys, NamedKey{Key: key, Name: plain.Name, Since: plain.Since})
 		}
 	}
 	return keys, nil

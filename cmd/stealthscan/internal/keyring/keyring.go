@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/console"
@@ -29,10 +30,17 @@ type File struct {
 	passphrase string
 	// keys are those of the last text that was accepted.
 	keys []keyfile.NamedKey
+	// accepted is that reading.
+	accepted reading
 	// judged is the last reading that was accepted or refused.
 	judged reading
 	// latest is the last reading of all.
 	latest reading
+	// info is the file's at that reading, or nil. skips counts the polls since that have gone by it alone.
+	info  os.FileInfo
+	skips int
+	// checkedAt is the newest ledger that was covered when the file last proved to hold just those keys, or zero.
+	checkedAt uint32
 }
 
 // reading is what one read of a key file gave: its text, or else why it could not be read.
@@ -54,6 +62,7 @@ func Open(ctx context.Context, con *console.Console, flags *Flags) (*Ring, error
 			Path:             path,
 			rereadable:       isRegularFile(path),
 			passphraseSource: &flags.passphrase,
+			accepted:         reading{text: text},
 			judged:           reading{text: text},
 			latest:           reading{text: text},
 		}
@@ -84,16 +93,41 @@ func (r *Ring) AddTo(ctx context.Context, inbox *host.Inbox, start host.AddOptio
 	return nil
 }
 
+// Rescan has the history of every key read again: from a start if one is given, or else from the key's own, or else from the stored one.
+func (r *Ring) Rescan(ctx context.Context, inbox *host.Inbox, start *host.AddOptions) error {
+	options := host.AddOptions{Since: map[string]string{}}
+	var metaAddresses []string
+	for _, file := range r.files {
+		for _, named := range file.keys {
+			metaAddresses = append(metaAddresses, named.Key.MetaAddress)
+			// That word was for the day on which the key was added.
+			if named.Since != "now" {
+				options.Since[named.Key.MetaAddress] = named.Since
+			}
+		}
+	}
+	if start != nil {
+		options = *start
+	}
+	return inbox.Rescan(ctx, metaAddresses, options)
+}
+
 // Poll reads the files again, and returns those that have been edited. It returns a file until Reload is called on it.
 // An edit counts only once two polls in a row agree, so that a file in the middle of being saved is not refused.
-func (r *Ring) Poll(ctx context.Context) []*File {
+// tip is the newest ledger that the inbox has covered.
+func (r *Ring) Poll(ctx context.Context, tip uint32) []*File {
 	var edited []*File
 	for _, file := range r.files {
 		if !file.rereadable {
 			continue
 		}
 		previous := file.latest
-		file.latest = file.read(ctx)
+		if file.mayHaveChanged() {
+			file.latest = file.read(ctx)
+		}
+		if file.latest == file.accepted {
+			file.checkedAt = tip
+		}
 		settled := file.latest == previous
 		if settled && file.latest != file.judged {
 			edited = append(edited, file)
@@ -129,12 +163,44 @@ func (f *File) Reload(ctx context.Context, con *console.Console, inbox *host.Inb
 	if err != nil {
 		return 0, err
 	}
-	if err := addKeys(ctx, inbox, keys, start); err != nil {
+	if err := addKeys(ctx, inbox, f.withStarts(keys, start), start); err != nil {
 		return 0, Blame(err, f.Path)
 	}
+	f.accepted = f.judged
 	removed = countRemoved(f.keys, keys)
 	f.keys = keys
 	return removed, nil
+}
+
+// withStarts returns a copy of an edited file's keys. A new one that starts now may have been paid
+// since the edit, which is noticed a moment later, or only once the file is valid. So it starts from before that.
+func (f *File) withStarts(keys []keyfile.NamedKey, start host.AddOptions) []keyfile.NamedKey {
+	isOld := map[string]bool{}
+	for _, named := range f.keys {
+		isOld[named.Key.MetaAddress] = true
+	}
+	keys = slices.Clone(keys)
+	for i, named := range keys {
+		startsNow := named.Since == "now" || named.Since == "" && start.SinceNow
+		if startsNow && !isOld[named.Key.MetaAddress] && f.checkedAt != 0 {
+			keys[i].Since = strconv.FormatUint(uint64(f.checkedAt)+1, 10)
+		}
+	}
+	return keys
+}
+
+// mayHaveChanged spares a large file from being read at every poll. Not every file system keeps true times, so it is still read now and then.
+func (f *File) mayHaveChanged() bool {
+	const large, mostSkips = 64 << 10, 120
+	before := f.info
+	f.info, _ = os.Stat(f.Path) // With no info the file is read, which gives the error.
+	looksTheSame := before != nil && f.info != nil && os.SameFile(before, f.info) && before.Size() == f.info.Size() && before.ModTime().Equal(f.info.ModTime())
+	if looksTheSame && f.info.Size() >= large && f.latest == f.judged && f.skips < mostSkips {
+		f.skips++
+		return false
+	}
+	f.skips = 0
+	return true
 }
 
 func (f *File) read(ctx context.Context) reading {
@@ -161,8 +227,12 @@ func (f *File) parse(ctx context.Context, con *console.Console, text string) ([]
 func addKeys(ctx context.Context, inbox *host.Inbox, namedKeys []keyfile.NamedKey, options host.AddOptions) error {
 	keys := make([]host.Key, len(namedKeys))
 	options.Names = map[string]string{}
+	options.Since = map[string]string{}
 	for i, named := range namedKeys {
 		keys[i] = named.Key
+		if named.Since != "" {
+			options.Since[named.Key.MetaAddress] = named.Since
+		}
 		if named.Name != "" {
 			options.Names[named.Key.MetaAddress] = named.Name
 		}

@@ -8,6 +8,7 @@ var Wording = &remedy.Wording{
 	General: remedy.Sentences{
 		remedy.AddHistory:    "Scan older ledgers from a lake or from packs (--lake, --packs), or start at the earliest ledger (--from earliest)",
 		remedy.GiveStart:     "Give a ledger or a date to start from (--from)",
+		remedy.GiveBirthday:  "Say when the key was made (--from, or its \"since\" in the key file). That ends this warning, or shows what is missing as a gap",
 		remedy.WriteDate:     "If that was meant as a date, write it as 2026-03-01",
 		remedy.AllowLonger:   "A longer timeout may help (--timeout)",
 		remedy.TrustIssuer:   "To trust a private issuer, name its certificate in SSL_CERT_FILE",
@@ -24,8 +25,7 @@ var Wording = &remedy.Wording{
 			remedy.MatchNetworks: "Use a source for that network, or another folder",
 		},
 		remedy.Syncing: {
-			remedy.AddHistory: "Add packs or a lake that has them (--packs, --lake). " +
-				"A stored start only moves earlier, so if it was a mistake, use a new inbox",
+			remedy.AddHistory:    "Add packs or a lake that has them (--packs, --lake). If the start was a mistake, give another with --rescan and --from",
 			remedy.StartAfresh:   "To start afresh, use a new store (--inbox), and keep the old one",
 			remedy.MatchNetworks: "Use a source for that network, or another store",
 		},

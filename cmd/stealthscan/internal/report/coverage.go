@@ -2,6 +2,8 @@ package report
 
 import (
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/console"
 	"github.com/stealthscan/stealthscan/host"
@@ -29,9 +31,31 @@ func Contents(con *console.Console, s *host.Snapshot) {
 
 func sayCovered(con *console.Console, s *host.Snapshot) {
 	if len(s.Recipients) > 0 {
-		con.Say("Covered: %s", describeLedgers(s.Recipients, func(r host.Recipient) []span { return r.Covered }))
+		con.Say("Covered: %s%s", describeLedgers(s.Recipients, func(r host.Recipient) []span { return r.Covered }), coveredSince(s.Recipients))
 	}
 }
+
+// coveredSince says on which days the recipients' coverage begins, if that is known.
+func coveredSince(recipients []host.Recipient) string {
+	var earliest, latest time.Time
+	for _, r := range recipients {
+		if r.CoveredSince.IsZero() {
+			return ""
+		}
+		if earliest.IsZero() || r.CoveredSince.Before(earliest) {
+			earliest = r.CoveredSince
+		}
+		if r.CoveredSince.After(latest) {
+			latest = r.CoveredSince
+		}
+	}
+	if day(earliest) == day(latest) {
+		return ", since " + day(latest)
+	}
+	return ", since days from " + day(earliest) + " to " + day(latest)
+}
+
+func day(t time.Time) string { return t.UTC().Format(time.DateOnly) }
 
 // gapWarning names the ledgers that recipients lack and that no source has. It returns "" if there are none.
 func gapWarning(s *host.Snapshot) string {
@@ -44,8 +68,22 @@ func gapWarning(s *host.Snapshot) string {
 	if len(lacking) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("payments may be missing, since no source had %s. To fill the gap, sync with --packs or --lake",
-		describeLedgers(lacking, func(r host.Recipient) []span { return r.Gaps }))
+	return fmt.Sprintf("payments may be missing, since no source had %s%s. To fill the gap, sync with --packs or --lake",
+		describeLedgers(lacking, func(r host.Recipient) []span { return r.Gaps }), gapDays(lacking))
+}
+
+// gapDays says between which days the recipients' gaps lie, if that is known.
+func gapDays(recipients []host.Recipient) string {
+	var times []time.Time
+	for _, r := range recipients {
+		for _, ends := range r.GapTimes {
+			times = append(times, ends[0], ends[1])
+		}
+	}
+	if len(times) == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" (%s to %s)", day(slices.MinFunc(times, time.Time.Compare)), day(slices.MaxFunc(times, time.Time.Compare)))
 }
 
 // describeLedgers names some spans of each recipient. Recipients that have the same spans are listed together.

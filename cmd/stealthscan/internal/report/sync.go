@@ -76,7 +76,7 @@ func (s *Sync) NoteKeyless(snapshot *host.Snapshot) {
 		}
 	}
 	if len(keyless) > 0 {
-		s.con.Say("warning: no key was given for %s in the inbox. Those payments are kept, and not synced or handed over", shortList(keyless, ", "))
+		s.con.Say("warning: no key was given for %s in the inbox. Those payments are kept, and any that are owed are handed over, but no new one is found", shortList(keyless, ", "))
 	}
 }
 
@@ -89,6 +89,9 @@ func (s *Sync) Show(snapshot *host.Snapshot) error {
 		}
 		s.sayNewWarnings(snapshot.Warnings)
 		s.sayNewGaps(snapshot)
+		if s.shown.State == host.InboxOffline && snapshot.State != host.InboxOffline && snapshot.Err == nil {
+			s.con.Say("The source is answering again.")
+		}
 		s.shown = snapshot
 	}
 	if s.con.Interactive() {

@@ -9,8 +9,8 @@ import (
 // Changes is what turns one snapshot into the next.
 type Changes[P any] struct {
 	Status Status
-	// Recipients is nil if none has changed. Otherwise it has them all, in the order in which they were added.
-	Recipients []Recipient
+	// Recipients is nil if none has changed. Otherwise it has them all.
+	Recipients *Recipients
 
 	form     Form[P]
 	payments map[string]*paymentChanges[P] // by meta-address

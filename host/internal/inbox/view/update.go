@@ -11,8 +11,8 @@ import (
 type Form[P any] interface {
 	// DecodeUpdate reads a delivery of kind wire.Update.
 	DecodeUpdate(data []byte) (*Update[P], error)
-	// DecodePayment reads a delivery of kind wire.Handover.
-	DecodePayment(data []byte) (Numbered[P], error)
+	// DecodeHandover reads a delivery of kind wire.Handover. receipt is the key of the record that will acknowledge the payment.
+	DecodeHandover(data []byte) (payment P, receipt string, err error)
 	// Identify returns the fields by which a payment is found and sorted.
 	Identify(payment *P) Identity
 	// SetLabel writes whose a payment is into it.
@@ -42,6 +42,8 @@ type Numbered[P any] struct {
 // Update is what has changed in an inbox. docs/interface.md describes the fields.
 type Update[P any] struct {
 	Status
+	// Followed is the last span of the recipients that follow it, or is zero.
+	Followed   [2]uint32           `json:"followed"`
 	Removed    []uint32            `json:"removed"`
 	Recipients []NumberedRecipient `json:"recipients"`
 	// Payments is filled in by the Form.
@@ -67,15 +69,19 @@ type Tip struct {
 
 // Recipient is host.Recipient.
 type Recipient struct {
-	MetaAddress string      `json:"metaAddress"`
-	Name        string      `json:"name"`
-	Covered     [][2]uint32 `json:"covered"`
-	Gaps        [][2]uint32 `json:"gaps"`
+	MetaAddress  string         `json:"metaAddress"`
+	Name         string         `json:"name"`
+	Covered      [][2]uint32    `json:"covered"`
+	Gaps         [][2]uint32    `json:"gaps"`
+	CoveredSince time.Time      `json:"coveredSince"`
+	GapTimes     [][2]time.Time `json:"gapTimes"`
 }
 
 // NumberedRecipient is a recipient and the number of its key.
 type NumberedRecipient struct {
 	Number uint32 `json:"number"`
+	// Follows is the first ledger of the followed span with which its coverage ends, or zero.
+	Follows uint32 `json:"follows"`
 	Recipient
 }
 

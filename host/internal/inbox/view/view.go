@@ -5,9 +5,7 @@
 package view
 
 import (
-	"maps"
 	"reflect"
-	"slices"
 	"sync"
 
 	"github.com/stealthscan/stealthscan/host/internal/fault"
@@ -18,11 +16,10 @@ import (
 type View[P any] struct {
 	form Form[P]
 
-	mu     sync.Mutex
-	status Status
-	// recipients has those that an update has listed, by number.
-	recipients map[uint32]Recipient
-	// labels has a label for each of those, and for each that has only been introduced.
+	mu         sync.Mutex
+	status     Status
+	recipients Recipients
+	// labels has a label for each of the recipients, and for each that has only been introduced.
 	labels map[uint32]Label
 
 	// These say what has changed since TakeChanges last returned.
@@ -36,7 +33,6 @@ func New[P any](form Form[P]) *View[P] {
 	return &View[P]{
 		form:           form,
 		status:         Status{State: "syncing"},
-		recipients:     map[uint32]Recipient{},
 		labels:         map[uint32]Label{},
 		statusChanged:  true,
 		paymentChanges: map[string]*paymentChanges[P]{},
@@ -52,15 +48,6 @@ func (v *View[P]) Introduce(number uint32, label Label) {
 	}
 }
 
-// Labelled returns a payment with its recipient's label.
-func (v *View[P]) Labelled(numbered Numbered[P]) P {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	payment := *numbered.Payment
-	v.form.SetLabel(&payment, v.labels[numbered.Recipient])
-	return payment
-}
-
 // Apply takes in an update, and reports whether it changed anything. The view keeps parts of the update.
 func (v *View[P]) Apply(u *Update[P]) bool {
 	v.mu.Lock()
@@ -74,9 +61,13 @@ func (v *View[P]) Apply(u *Update[P]) bool {
 	for _, number := range u.Removed {
 		v.removeRecipient(number)
 	}
+	if grew := v.recipients.follow(u.Followed); grew {
+		v.recipientsChanged = true
+		changed = true
+	}
 	for _, r := range u.Recipients {
-		if !reflect.DeepEqual(v.recipients[r.Number], r.Recipient) {
-			v.setRecipient(r.Number, r.Recipient)
+		if differs := v.recipients.set(r); differs {
+			v.relabel(r.Number, r.Recipient)
 			changed = true
 		}
 	}
@@ -90,14 +81,13 @@ func (v *View[P]) Apply(u *Update[P]) bool {
 func (v *View[P]) removeRecipient(number uint32) {
 	v.touchPayments(number).forgetAll()
 	delete(v.labels, number)
-	delete(v.recipients, number)
+	v.recipients.remove(number)
 	v.recipientsChanged = true
 }
 
-func (v *View[P]) setRecipient(number uint32, r Recipient) {
+func (v *View[P]) relabel(number uint32, r Recipient) {
 	renamed := v.labels[number].Name != r.Name
 	v.labels[number] = Label{MetaAddress: r.MetaAddress, Name: r.Name}
-	v.recipients[number] = r
 	v.recipientsChanged = true
 	if renamed {
 		v.touchPayments(number)
@@ -135,10 +125,7 @@ func (v *View[P]) TakeChanges() *Changes[P] {
 	}
 	changes := &Changes[P]{Status: v.status, form: v.form, payments: v.paymentChanges}
 	if v.recipientsChanged {
-		changes.Recipients = make([]Recipient, 0, len(v.recipients))
-		for _, number := range slices.Sorted(maps.Keys(v.recipients)) {
-			changes.Recipients = append(changes.Recipients, v.recipients[number])
-		}
+		changes.Recipients = v.recipients.clone()
 	}
 	v.statusChanged = false
 	v.recipientsChanged = false

@@ -20,7 +20,7 @@ export async function race(
   signal: AbortSignal,
   onChange: (runner: Runner, run: Run) => void,
 ): Promise<void> {
-  const { rpc, contracts, passphrase } = inboxOptions(network);
+  const { rpc, passphrase } = inboxOptions(network);
   const scanner = await createScanner();
   let toLedger: number | undefined;
   try {
@@ -29,7 +29,7 @@ export async function race(
       const laneEnds: number[] = [];
       const matches = scanner.scan({
         rpc,
-        contracts,
+        contracts: network.contract,
         passphrase,
         keys,
         signal,

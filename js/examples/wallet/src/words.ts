@@ -20,13 +20,15 @@ const sentences: Partial<Record<string, string>> = {
   module_load: 'The wallet could not load its scanner, stealthscan.wasm. Saved payments are safe.',
   unsupported: 'This browser lacks or forbids something that the wallet needs.',
   store_failed:
-    'The wallet has stopped, because this browser’s storage is full or blocked. What was saved is safe. Free some space or allow storage, then try again.',
+    'The wallet has stopped, because this browser’s storage is full, blocked or was cleared. Free some space or allow storage, then try again.',
   invalid_store: `The saved payments cannot be read, and are left as they are. ${NEW_STORE}`,
   chain_reset: `The network has started over, so these payments are from its old chain. ${NEW_STORE}`,
   wrong_network: 'A server is on another network. Your saved payments are safe. Check the settings under Network.',
   refused: 'A server turned the wallet away. Your saved payments are safe. Check its URL under Network.',
   announcer_missing: 'The contract does not exist on this network, so no payment can be found. Check it under Network.',
   no_progress: `The network is not answering. ${RETRYING}`,
+  start_unknown:
+    'Only the history that the servers keep has been checked. If this account was paid before that, add packs under Network.',
   chain_silent: 'The server has had no new ledger for a while, so newer payments may be missing.',
   balances_failed: 'Amounts cannot be looked up just now. Those shown are the last known.',
 };

@@ -48,7 +48,7 @@ var hot = []string{"format/event", "format/pack", "kernel/...", "matching/matche
 // compilerFlags leave out write barriers, and the code that tries to keep a growing slice on the stack.
 // Of our own packages, only the hot ones may inline. The last flag that fits a package counts.
 func compilerFlags() []string {
-	const project, small = "github.com/stealthscan/stealthscan/", "=-wb=false -d=variablemakethreshold=0"
+	const project, small = "github.com/stealthscan/stealthscan/", "=-wb=false -d=variablemakethreshold=0,rangefunccheck=0"
 	flags := []string{"-gcflags=all" + small, "-gcflags=" + project + "..." + small + " -l"}
 	for _, pkg := range hot {
 		flags = append(flags, "-gcflags="+project+"wasm/internal/"+pkg+small)

@@ -145,6 +145,14 @@ func (b *Batch) ClosedAt(i int) (unix int64, ok bool) {
 	return text.ParseTime(b.details[i].closedAt[:])
 }
 
+// MetadataSize returns how many bytes of announcement i's metadata the batch holds.
+func (b *Batch) MetadataSize(i int) int {
+	if len(b.details) == 0 {
+		return 0
+	}
+	return int(b.details[i].metadataSize)
+}
+
 // markAt returns the mark of an event's ledger, or the zero Mark if the close time is unreadable.
 func markAt(id eventid.ID, closedAt []byte) Mark {
 	if unix, ok := text.ParseTime(closedAt); ok {

@@ -24,6 +24,7 @@ const (
 // The codes of warnings.
 const (
 	SourceSkipped    = "source_skipped"
+	SourceUnused     = "source_unused"
 	SourceUnhealthy  = "source_unhealthy"
 	NetworkUnchecked = "network_unchecked"
 	NoProgress       = "no_progress"
@@ -31,6 +32,7 @@ const (
 	AnsweringAgain   = "answering_again"
 	ChainSilent      = "chain_silent"
 	StartAhead       = "start_ahead"
+	StartUnknown     = "start_unknown"
 	StartMoved       = "start_moved"
 	OlderHistory     = "older_history"
 	Undecoded        = "undecoded"
@@ -46,6 +48,7 @@ type Remedy string
 const (
 	AddHistory    Remedy = "add_history"    // add a source of older ledgers, or start at the earliest
 	GiveStart     Remedy = "give_start"     // say where to start
+	GiveBirthday  Remedy = "give_birthday"  // say since when a key can have been paid
 	WriteDate     Remedy = "write_date"     // the ledger may have been meant as a date
 	AllowLonger   Remedy = "allow_longer"   // raise the timeout
 	TrustIssuer   Remedy = "trust_issuer"   // add the certificate's issuer

@@ -3,10 +3,8 @@ package book
 import (
 	"slices"
 
-	"github.com/stealthscan/stealthscan/internal/span"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/small/table"
-	"github.com/stealthscan/stealthscan/wasm/internal/small/xxh64"
 )
 
 // Account is what is stored of one recipient, from its being added to its being removed.
@@ -15,7 +13,10 @@ type Account struct {
 	Index int
 	// MetaAddress is empty until the account is enrolled or its record is read, and again once it is removed.
 	MetaAddress, Name string
+	// Coverage lacks what the account has gained as a member of the book's Group.
 	Coverage
+	// FollowsFrom is the ledger from which it is a member, or zero if it is none.
+	FollowsFrom uint32
 	// Unsaved means that this writer has changed Coverage since it last stored that.
 	Unsaved bool
 	// Payments are in the order that they came.
@@ -25,19 +26,20 @@ type Account struct {
 	// Removed is final. A recipient who is added again gets a new account.
 	Removed bool
 
-	// unproved is a stored close time that lay beyond the coverage of its record, and closedBy is what that still shows.
-	unproved, closedBy event.Mark
+	// closedBy is what is left of a close time that version 1 stored, and that may have been false. chain.Vet explains it.
+	closedBy event.Mark
+	// formerContracts is the fingerprint of the contracts that version 1 scanned for it, or is empty.
+	formerContracts string
 
 	// key names the account in its records: a digest of the meta-address, and how often that was removed before.
 	key string
 	// byAddress has the same payments as Payments.
 	byAddress table.Table[*Payment]
-	// stored sums up the announcements that were read from the store or put in a write.
-	stored tally
-	// coverageKeys names the records that Coverage includes.
-	coverageKeys []string
-	// earlyKeys names the coverage records that wait for their payments.
-	earlyKeys []string
+	// stored are the announcements that were read from the store or put in a write.
+	stored inventory
+	// records are those that Coverage includes.
+	records    []heldRecord
+	membership membership
 }
 
 // TimeBounds returns ledgers of its coverage, each with a time by which it had closed. Either may be zero.
@@ -46,19 +48,19 @@ func (a *Account) TimeBounds() [2]event.Mark { return [...]event.Mark{a.Imported
 // Extend takes in more coverage, or an earlier start.
 func (a *Account) Extend(more *Coverage) {
 	before := a.Coverage
-	a.Join(more)
-	if a.Start != before.Start || !slices.Equal(a.Covered, before.Covered) {
+	a.Start = a.Start.Join(more.Start)
+	a.join(more)
+	if a.Start != before.Start || !before.Covered.Includes(more.Covered) {
 		a.Unsaved = true
 	}
 }
 
 // Cover notes that some ledgers have been scanned, and reports whether any of them is new.
-func (a *Account) Cover(ledgers span.Span) (gained bool) {
-	if a.Covered.Covers(ledgers) {
+func (a *Account) Cover(scanned Spans) (gained bool) {
+	if a.Covered.Includes(scanned) {
 		return false
 	}
-	a.Covered = a.Covered.With(ledgers)
-	a.Gaps = a.Gaps.Without(ledgers)
+	a.Covered = a.Covered.Plus(scanned)
 	a.Unsaved = true
 	return true
 }
@@ -73,12 +75,19 @@ func (a *Account) AnnouncedPayments() (announced []*Payment) {
 	return announced
 }
 
-// tally sums up some announcements. The count shows that one is lost, and the digest that two writers have different ones.
-type tally struct{ count, digest uint32 }
+// forgetRecord reports whether the account held a record of coverage with this key.
+func (a *Account) forgetRecord(key string) (wasHeld bool) {
+	before := len(a.records)
+	a.records = slices.DeleteFunc(a.records, func(held heldRecord) bool { return held.key == key })
+	return len(a.records) < before
+}
 
-func (t *tally) add(address, place string) {
-	t.count++
-	t.digest += uint32(xxh64.Sum([]byte(address + "/" + place)))
+// beginRescan forgets all but the start, and has the rescan's first record replace all earlier ones.
+func (a *Account) beginRescan(rescans uint32) {
+	a.Coverage = Coverage{Rescans: rescans, Restarts: a.Restarts, Start: a.Start}
+	for i, held := range a.records {
+		a.records[i] = heldRecord{key: held.key, isCarriedOver: true}
+	}
 }
 
 // payment returns the payment at an address, which it creates if there is none.
@@ -91,10 +100,11 @@ func (a *Account) payment(address string) *Payment {
 	return *p
 }
 
-// Announce takes in an announcement. It returns its payment, which is then to be saved, or nil if it was known.
+// Announce takes in an announcement. It returns its payment, which is then to be saved, or nil if that has gained nothing.
 func (a *Account) Announce(address string, announcement Announcement) *Payment {
 	p := a.payment(address)
-	if !p.note(&announcement, announcement.place()) {
+	place := announcement.place()
+	if p.isSurplus(&announcement, place) || !p.note(&announcement, place) {
 		return nil
 	}
 	p.unsaved = append(p.unsaved, announcement)
@@ -106,15 +116,15 @@ func (a *Account) erase(to *Changes) {
 	if a.MetaAddress != "" {
 		to.delete(recipientKey + a.key)
 	}
-	for _, key := range a.coverageKeys {
-		to.delete(key)
+	for _, held := range a.records {
+		to.delete(held.key)
 	}
 	for _, p := range a.Payments {
 		for _, place := range p.places.inOrder() {
 			to.delete(p.key(paymentKey) + "/" + place)
 		}
 		if p.Handed {
-			to.delete(p.key(handedKey))
+			to.delete(p.Receipt())
 		}
 		if p.Funds.Ledger != 0 {
 			to.delete(p.key(fundsKey))

@@ -2,46 +2,47 @@
 package book
 
 import (
+	"slices"
+
+	"github.com/stealthscan/stealthscan/internal/span"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
-	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/kernel"
 	"github.com/stealthscan/stealthscan/wasm/internal/small/json"
 	"github.com/stealthscan/stealthscan/wasm/internal/small/table"
 	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
 )
 
-const version = 1
+const version = 2
 
-// Scope is the contracts and the tags that a store was scanned with. Its coverage holds for those alone.
-type Scope struct{ Contracts, Tags string }
-
-// Book is a store's content, with the changes that have yet to be written.
+// Book is a store's content, with the changes that have yet to be written. A Reader fills it.
 type Book struct {
+	Contracts Contracts
 	// Network is the fingerprint of the chain's passphrase, or is empty until that is known.
 	Network string
-	// Mark is the newest close time that a page has proved, or zero.
-	Mark event.Mark
+	// FirstMark and LastMark are the oldest and the newest close time that is trusted. Either may be zero.
+	FirstMark, LastMark event.Mark
 	// Accounts are in the order that they came, removed ones included.
 	Accounts []*Account
+	Group    Group
 	// Queued are changes that depend on no other, and may go into any write.
 	Queued Changes
 
-	scope Scope
+	// tags are those that the store is scanned with. Its coverage holds for those alone.
+	tags string
 	// byKey has the same accounts as Accounts.
 	byKey table.Table[*Account]
-	// headed means that the store's header has been read, or put in a write.
-	headed bool
+	// header is the one that the store had when it was opened, or that was last put in a write.
+	header string
+	// litter deletes records that nothing needs. It waits for a write, so that a store which turns out not to fit is left alone.
+	litter Changes
 	// writer is random, and serial counts this book's coverage records. Together they give each record a key of its own.
 	writer string
 	serial int
-	reader reader
 }
 
-// New returns an empty book. With a zero scope it takes the store's, and is only to be read.
-func New(scope Scope, writer [8]byte) *Book {
-	b := &Book{scope: scope, writer: string(text.AppendHex(nil, writer[:]))}
-	b.reader.book = b
-	return b
+// New returns an empty book. With no contracts and no tags it takes the store's, and is only to be read.
+func New(contracts []Contract, tags string, writer [8]byte) *Book {
+	return &Book{Contracts: Contracts{Listed: contracts}, tags: tags, writer: string(text.AppendHex(nil, writer[:]))}
 }
 
 // account returns the account with a key, which it creates if there is none.
@@ -72,33 +73,54 @@ func (b *Book) Enrol(a *Account, metaAddress, name string) {
 	}
 	a.MetaAddress = metaAddress
 	a.Name = name
-	// A recipient's record has the scope too, in case two writers with different ones began on one empty store.
-	out := b.scoped()
+	// A recipient's record has the tags too, in case two writers with different ones began on one empty store.
+	out := b.versioned()
+	out.StringIfSet("contracts", a.formerContracts)
 	out.String("metaAddress", metaAddress)
 	out.StringIfSet("name", name)
 	b.Queued.put(recipientKey+a.key, members(out))
 }
 
-// scoped starts a record with the format's version and the book's scope.
-func (b *Book) scoped() *json.Object {
+// versioned starts a record with the format's version and the book's tags.
+func (b *Book) versioned() *json.Object {
 	var out json.Object
 	out.Int("version", version)
-	out.String("contracts", b.scope.Contracts)
-	out.String("tags", b.scope.Tags)
+	out.String("tags", b.tags)
 	return &out
 }
 
 // Remove erases an account.
 func (b *Book) Remove(a *Account) {
 	b.Queued.put(removalKey+a.key, noMembers)
+	b.erase(a)
+}
+
+func (b *Book) erase(a *Account) {
+	b.Group.Leave(a)
+	b.Group.noteSaved(a)
 	a.erase(&b.Queued)
+}
+
+// Rescan voids an account's coverage. Its payments stay, and so does its start unless there is a new one.
+func (b *Book) Rescan(a *Account, newStart *Start) {
+	b.Group.Leave(a)
+	spared := a.Spared.Plus(a.Covered)
+	imported := a.Imported
+	a.beginRescan(a.Rescans + 1)
+	a.Spared = spared
+	a.Imported = imported
+	if newStart != nil {
+		a.Restarts++
+		a.Start = *newStart
+	}
+	a.Unsaved = true
 }
 
 // Hand stores that the caller has acknowledged a payment.
 func (b *Book) Hand(p *Payment) {
 	if !p.Handed && !p.Account.Removed {
 		p.noteHanded()
-		b.Queued.put(p.key(handedKey), noMembers)
+		b.Queued.put(p.Receipt(), noMembers)
 	}
 }
 
@@ -108,48 +130,105 @@ func (b *Book) Import(a *Account, address string, announcement Announcement) {
 	b.Hand(a.payment(address))
 }
 
-// StartWrite returns a write that has the queued changes.
-func (b *Book) StartWrite() (write Changes) {
-	if len(b.Queued) > 0 && !b.headed {
-		b.headed = true
-		write.put(headerKey, members(b.scoped()))
+// NoteTime takes in a close time that is trusted.
+func (b *Book) NoteTime(mark event.Mark) {
+	if mark.Time == 0 {
+		return
 	}
-	write = append(write, b.Queued...)
+	if mark.Ledger > b.LastMark.Ledger {
+		b.LastMark = mark
+	}
+	if b.FirstMark.Time == 0 || mark.Ledger < b.FirstMark.Ledger {
+		b.FirstMark = mark
+	}
+}
+
+// Shown returns the ledgers that are covered for an account, for every listed contract, and its gaps.
+func (b *Book) Shown(a *Account) (covered, gaps span.Set) {
+	track := b.Group.TrackOf(a)
+	covered = b.Contracts.Whole(track.Covered, a.Reach)
+	return covered, track.Gaps.Minus(covered)
+}
+
+// StartWrite returns a write that has the queued changes, in the memory of one that is over.
+func (b *Book) StartWrite(earlier Changes) Changes {
+	write := append(earlier[:0], b.Queued...)
 	b.Queued = nil
 	return write
 }
 
 // SaveCoverage adds an account's coverage to a write. Every payment that it covers must have been saved.
 func (b *Book) SaveCoverage(a *Account, to *Changes) {
+	c := b.newRecord(a.Coverage)
+	c.Track = b.Group.TrackOf(a)
+	c.followsFrom = a.FollowsFrom
+	c.announcements = a.stored.in(c.dependsOn())
+	// Until a page gives a better time, the bound that was read is all that could show a reset.
+	if b.LastMark.Time == 0 {
+		c.closedBy = a.closedBy
+	}
+	// A writer that does not follow for the account must not end the membership of one that does.
+	a.records = slices.DeleteFunc(a.records, func(held heldRecord) bool {
+		isReplaced := held.isCarriedOver && (held.followsFrom == 0 || a.FollowsFrom != 0)
+		if isReplaced {
+			to.delete(held.key)
+		}
+		return isReplaced
+	})
+	b.putCoverage(a, c, to)
+	b.Group.noteSaved(a)
 	a.Unsaved = false
+}
+
+func (b *Book) newRecord(c Coverage) *coverageRecord {
+	return &coverageRecord{Coverage: c, network: b.Network, firstMark: b.FirstMark, lastMark: b.LastMark}
+}
+
+func (b *Book) putCoverage(a *Account, c *coverageRecord, to *Changes) {
 	b.serial++
-	c := coverageRecord{Coverage: a.Coverage, network: b.Network, mark: b.Mark, announcements: a.stored}
-	// Until a page gives a better time, the one that was read is all that could show a reset.
-	if b.Mark.Time == 0 && a.unproved.Ledger > a.Covered.Extent().To {
-		c.mark = a.unproved
-	}
-	c.key = coverageKey + a.key + "/" + b.writer + "." + text.Int(b.serial)
-	to.put(c.key, c.encode())
-	for _, key := range a.coverageKeys {
-		to.delete(key)
-	}
-	a.coverageKeys = append(a.coverageKeys[:0], c.key)
+	key := coverageKey + a.key + "/" + b.writer + "." + text.Int(b.serial)
+	to.put(key, c.encode(&b.Contracts))
+	a.records = append(a.records, heldRecord{key: key, isCarriedOver: true})
 }
 
-// Merge takes in records from the store or from another writer, in any order, and any number of times.
-// It reports whether earlier records may have been missed, because some coverage came without its payments.
-// That coverage then waits for FinishReading.
-func (b *Book) Merge(records []byte, changed Listener) (missed bool) {
-	return b.reader.merge(records, changed)
-}
-
-// FinishReading says that the whole store has been merged, from a reading that began after the waiting coverage came.
-func (b *Book) FinishReading(changed Listener) {
-	for i := range b.reader.early {
-		b.reader.early[i].read = true
+// FinishWrite adds the group's record and the header to a write, as far as they are needed.
+// hasAllPayments says that every payment which the group has covered is in this write or an earlier one.
+func (b *Book) FinishWrite(write *Changes, hasAllPayments bool) {
+	g := &b.Group
+	advances := g.Unsaved && hasAllPayments && g.leavers == 0
+	if advances {
+		g.stored = g.Track
+		g.Unsaved = false
 	}
-	b.reader.merge(nil, changed)
+	if len(*write) == 0 && (!advances || g.Members == 0) {
+		return
+	}
+	b.saveGroup(write)
+	*write = append(*write, b.litter...)
+	b.litter = nil
+
+	header := b.versioned()
+	header.Raw("contracts", b.Contracts.encodeListed())
+	if encoded := members(header); encoded != b.header {
+		b.header = encoded
+		write.put(headerKey, encoded)
+	}
 }
 
-// Problem returns what is wrong with the records so far, if anything is. With whole, they are all that the store has.
-func (b *Book) Problem(whole bool) *fault.Error { return b.reader.problem(whole) }
+// saveGroup gives the group's record a new serial with every write. So a writer that hears
+// of these writes can tell if it has missed one, and a backup that was put back leaves two such records.
+func (b *Book) saveGroup(write *Changes) {
+	g := &b.Group
+	isNeeded := g.Members+g.leavers > 0
+	if !g.isStored && !isNeeded {
+		return
+	}
+	if g.isStored {
+		write.delete(groupKey + b.writer + "/" + text.Int(g.serial))
+	}
+	g.serial++
+	g.isStored = isNeeded
+	if isNeeded {
+		write.put(groupKey+b.writer+"/"+text.Int(g.serial), b.newRecord(Coverage{Track: g.stored}).encode(&b.Contracts))
+	}
+}

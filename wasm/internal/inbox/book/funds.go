@@ -47,20 +47,17 @@ func (f *Funds) join(other Funds) (changed bool) {
 
 // encode returns the object that hosts receive. The caller may add members before it closes it.
 func (f *Funds) encode() *json.Object {
-	balances := []byte{'['}
-	for i, balance := range f.Balances {
+	var balances json.List
+	for _, balance := range f.Balances {
 		var out json.Object
 		out.String("asset", balance.Asset)
 		out.String("amount", balance.Amount)
-		if i > 0 {
-			balances = append(balances, ',')
-		}
-		balances = append(balances, out.Close()...)
+		balances.Add(out.Close())
 	}
 	var out json.Object
 	out.String("account", f.Account)
 	out.Int("ledger", int64(f.Ledger))
-	out.Raw("balances", string(balances)+"]")
+	out.Raw("balances", balances.Text())
 	return &out
 }
 

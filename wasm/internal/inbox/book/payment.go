@@ -1,10 +1,11 @@
 package book
 
 import (
-	"strconv"
+	"slices"
 	"strings"
 
 	"github.com/stealthscan/stealthscan/internal/eventid"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/json"
 )
 
 // Announcement is one announcement of a payment.
@@ -90,7 +91,15 @@ func (p *Payment) Observe(f Funds) (changed bool) {
 }
 
 // Announced reports whether any announcement of it is known. While a store is being read, none may be.
-func (p *Payment) Announced() bool { return !p.places.empty() }
+func (p *Payment) Announced() bool { return p.places.count() > 0 }
+
+// enoughAnnouncements is how many of a payment's are listed. Anyone can repeat an announcement without end.
+const enoughAnnouncements = 100
+
+// isSurplus reports whether the payment has enough announcements, and this one is neither its best nor its latest.
+func (p *Payment) isSurplus(a *Announcement, place string) bool {
+	return p.places.count() >= enoughAnnouncements && !a.outranks(&p.best) && place < p.places.last()
+}
 
 // note adds an announcement to the payment, and reports whether it was new.
 func (p *Payment) note(a *Announcement, place string) bool {
@@ -107,6 +116,13 @@ func (p *Payment) note(a *Announcement, place string) bool {
 	return true
 }
 
+// dropUnsaved takes in that another writer has stored an announcement, and reports whether this one had yet to.
+func (p *Payment) dropUnsaved(place string) bool {
+	before := len(p.unsaved)
+	p.unsaved = slices.DeleteFunc(p.unsaved, func(a Announcement) bool { return a.place() == place })
+	return len(p.unsaved) < before
+}
+
 func (p *Payment) noteHanded() {
 	if p.Announced() && !p.Handed {
 		p.Account.Unhanded--
@@ -119,9 +135,9 @@ func (p *Payment) key(kind string) string { return kind + p.Account.key + "/" + 
 // Save adds the payment's unsaved announcements and funds to a write.
 func (p *Payment) Save(to *Changes) {
 	for i := range p.unsaved {
-		place := p.unsaved[i].place()
-		to.put(p.key(paymentKey)+"/"+place, p.unsaved[i].Members)
-		p.Account.stored.add(p.Address, place)
+		announcement := &p.unsaved[i]
+		to.put(p.key(paymentKey)+"/"+announcement.place(), announcement.Members)
+		p.Account.stored.add(p.Address, announcement)
 	}
 	if p.fundsUnsaved {
 		to.put(p.key(fundsKey), p.Funds.record())
@@ -130,22 +146,22 @@ func (p *Payment) Save(to *Changes) {
 	p.fundsUnsaved = false
 }
 
-// AppendJSON appends the payment as hosts receive it, with its recipient's number.
-func (p *Payment) AppendJSON(out []byte, recipient int) []byte {
-	out = append(out, p.best.Members...)
+// Receipt returns the key of the record which says that the caller has acknowledged the payment.
+func (p *Payment) Receipt() string { return p.key(handedKey) }
+
+// Describe starts the object that hosts receive for the payment. It lacks the recipient.
+func (p *Payment) Describe(object *json.Object) {
+	object.Continue(p.best.Members)
 	if p.Funds.Ledger != 0 {
-		out = append(out, `,"funds":`...)
-		out = append(out, p.Funds.encode().Close()...)
+		object.Raw("funds", string(p.Funds.encode().Close()))
 	}
-	out = append(out, `,"announcements":[`...)
-	out = p.appendIDs(out)
-	out = append(out, `],"recipient":`...)
-	out = strconv.AppendInt(out, int64(recipient), 10)
-	return append(out, '}')
+	object.Raw("announcements", p.encodeIDs())
 }
 
-// appendIDs appends the id of each verified announcement, in quotes and with commas between.
-func (p *Payment) appendIDs(out []byte) []byte {
+// encodeIDs returns the ids of the earliest verified announcements, as a JSON list.
+func (p *Payment) encodeIDs() string {
+	var ids json.List
+	count := 0
 	previous := ""
 	for _, place := range p.places.inOrder() {
 		// An announcement has two places if one source gave its close time and another did not.
@@ -153,13 +169,12 @@ func (p *Payment) appendIDs(out []byte) []byte {
 		if id == previous || strings.HasSuffix(id, unverifiedSuffix) {
 			continue
 		}
-		if previous != "" {
-			out = append(out, ',')
-		}
-		out = append(out, '"')
-		out = append(out, id...)
-		out = append(out, '"')
+		ids.Add([]byte(`"` + id + `"`))
 		previous = id
+		count++
+		if count == enoughAnnouncements {
+			break
+		}
 	}
-	return out
+	return ids.Text()
 }

@@ -32,7 +32,7 @@ func (s *places) add(place string) bool {
 	return true
 }
 
-func (s *places) empty() bool { return len(s.sorted) == 0 }
+func (s *places) count() int { return len(s.sorted) + len(s.late) }
 
 func (s *places) last() string { return s.sorted[len(s.sorted)-1] }
 

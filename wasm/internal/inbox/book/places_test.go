@@ -33,6 +33,6 @@ func BenchmarkAnnounceNewestFirst(b *testing.B) {
 		for ledger := uint32(100_000); ledger > 0; ledger-- {
 			account.Announce("G", announcement(ledger, false, false))
 		}
-		account.Payments[0].AppendJSON(nil, 0)
+		describe(account.Payments[0])
 	}
 }

@@ -22,17 +22,16 @@ func TestAHostileStoreIsRefusedAtItsFirstBadItem(t *testing.T) {
 		write   func(*Changes)
 		refusal string
 	}{
-		"balances":       {one(fundsKey+"a/G", "balances", `{}`), "no known form"},
-		"spans":          {one(coverageKey+"a/1", "covered", `[1,1]`), "no known form"},
-		"coverage":       {many(`{"reach":1`), "too many"},
-		"early coverage": {many(`{"announcements":1`), "too many"},
+		"balances":      {one(fundsKey+"a/G", "balances", `{}`), "no known form"},
+		"spans":         {one(coverageKey+"a/1", "covered", `[1,1]`), "no known form"},
+		"coverage":      {many(`{"reach":1`), "too many"},
+		"lost coverage": {many(`{"announcements":1`), "too many"},
 	} {
 		var records Changes
 		c.write(&records)
-		b := New(Scope{}, [8]byte{})
-		b.Merge(records, Listener{})
-		held := len(b.reader.early) + len(b.Accounts[0].coverageKeys)
-		if err := b.Problem(false); err == nil || !strings.Contains(err.Message, c.refusal) || held > maxCoverageRecords+1 {
+		b := open(1, string(records))
+		held := len(b.account("a").records)
+		if err := b.Problem(); err == nil || !strings.Contains(err.Message, c.refusal) || held > maxCoverageRecords+1 {
 			t.Errorf("%s: %v, with %d records held", name, err, held)
 		}
 	}

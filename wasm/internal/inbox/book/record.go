@@ -3,6 +3,7 @@ package book
 import (
 	"bytes"
 	"encoding/binary"
+	"strings"
 
 	"github.com/stealthscan/stealthscan/wasm/internal/small/json"
 	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
@@ -11,18 +12,27 @@ import (
 
 // A store is records, each a key and one line of JSON. docs/formats.md specifies them.
 //
-// A store has no compare-and-swap, so two writers must not need one. Only a name or a balance
+// A store has no compare-and-swap, so two writers must not need one. Only the header, a name or a balance
 // is ever replaced. Coverage goes under a new key each time, and a writer deletes only what
 // it has read and carried over. A removal is a record too, which outlasts later writes.
 const (
-	headerKey    = "inbox"
-	recipientKey = "r/" // ACCOUNT
-	removalKey   = "x/" // ACCOUNT
-	coverageKey  = "c/" // ACCOUNT/TOKEN
-	paymentKey   = "p/" // ACCOUNT/ADDRESS/PLACE
-	handedKey    = "h/" // ACCOUNT/ADDRESS
-	fundsKey     = "f/" // ACCOUNT/ADDRESS
+	headerKey         = "inbox"
+	recipientKey      = "r/" // ACCOUNT
+	removalKey        = "x/" // ACCOUNT
+	coverageKey       = "s/" // ACCOUNT/WRITER.SERIAL
+	formerCoverageKey = "c/" // the same, in version 1
+	groupKey          = "g/" // WRITER/SERIAL
+	paymentKey        = "p/" // ACCOUNT/ADDRESS/PLACE
+	handedKey         = "h/" // ACCOUNT/ADDRESS
+	fundsKey          = "f/" // ACCOUNT/ADDRESS
 )
+
+// splitKey returns a key's kind, the account or the writer that comes next, and the rest.
+func splitKey(key string) (kind, owner, rest string) {
+	kind = key[:min(len(key), kindSize)]
+	owner, rest, _ = strings.Cut(key[len(kind):], "/")
+	return kind, owner, rest
+}
 
 const (
 	checksumMember = `"checksum":"`

@@ -28,7 +28,7 @@ const (
 // Queue holds the payments that are owed.
 type Queue struct {
 	clock *clock.Clock
-	// isQueued is set for each payment that has been added. One leaves the queue only when it is no longer owed.
+	// isQueued is set for each payment that has been added. It stays set once a payment is no longer owed.
 	isQueued book.PaymentNotes[bool]
 
 	// fresh have never been tried, and are in the order that they came.
@@ -49,6 +49,8 @@ type parcel struct {
 	ledger   uint32
 	refusals int
 	retryAt  int64
+	// isWithdrawn means that it is not to be tried again. The handler may still have it.
+	isWithdrawn bool
 }
 
 type refusal struct {
@@ -71,6 +73,24 @@ func (q *Queue) Add(p *book.Payment) {
 	if isQueued := q.isQueued.Of(p); !*isQueued {
 		*isQueued = true
 		q.fresh = append(q.fresh, &parcel{payment: p, ledger: p.LastLedger()})
+	}
+}
+
+// Keep withdraws the payments of all but some accounts. They can be added again.
+func (q *Queue) Keep(isKept func(*book.Account) bool) {
+	leave := func(p *parcel) bool {
+		if !isKept(p.payment.Account) {
+			p.isWithdrawn = true
+			*q.isQueued.Of(p.payment) = false
+		}
+		return p.isWithdrawn
+	}
+	q.fresh = slices.DeleteFunc(q.fresh, leave)
+	for level, parcels := range q.refused {
+		q.refused[level] = slices.DeleteFunc(parcels, leave)
+	}
+	if q.out != nil && !q.out.isWithdrawn {
+		leave(q.out)
 	}
 }
 
@@ -164,10 +184,10 @@ func (q *Queue) Accept() *book.Payment {
 // Refuse says that the handler has failed on the payment that it had.
 func (q *Queue) Refuse(reason string) {
 	p := q.out
-	if p == nil {
+	q.out = nil
+	if p == nil || p.isWithdrawn {
 		return
 	}
-	q.out = nil
 	q.refusalsInARow++
 	q.lastRefusal = refusal{at: q.clock.Now(), ledger: p.ledger, reason: reason}
 

@@ -127,3 +127,19 @@ func TestTheWarningNamesNoAddressAndEndsWithTheDebt(t *testing.T) {
 		t.Errorf("%+v, after %v", d.Warning(), d.runs)
 	}
 }
+
+func TestAWithdrawnPaymentIsOfferedOnlyOnceItIsAddedAgain(t *testing.T) {
+	d := newDesk()
+	out, waiting := d.announce(7, true), d.announce(8, true)
+	d.Next(false)
+	d.Keep(func(*book.Account) bool { return false })
+	d.Refuse("the tab has lost its lock")
+	if d.wait(minute); len(d.runs) > 0 || d.Warning() != nil {
+		t.Fatalf("%v, with %+v", d.runs, d.Warning())
+	}
+	d.Add(out)
+	d.Add(waiting)
+	if d.wait(minute); !slices.Equal(d.runs, []uint32{7, 8}) {
+		t.Error(d.runs)
+	}
+}

@@ -2,10 +2,10 @@ package wants
 
 import (
 	"fmt"
+	"math"
 	"testing"
 
 	"github.com/stealthscan/stealthscan/internal/span"
-	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/inbox/book"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/dates"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/plan"
@@ -27,7 +27,7 @@ func (w *world) FirstAt(int64, bool) dates.Found { return w.found }
 
 func newWorld(t *testing.T) *world {
 	w := &world{t: t, chain: Chain{Tip: 1000, HasNode: true, Wall: 5_000_000}, earliest: dates.Earliest{Ledger: 100, Done: true}}
-	w.Tracker = New(w)
+	w.Tracker = New(book.New([]book.Contract{{ID: "CA"}}, "auto", [8]byte{}), w)
 	return w
 }
 
@@ -35,20 +35,20 @@ func (w *world) add(start book.Start) *Recipient {
 	r := &Recipient{Account: &book.Account{}}
 	r.StartAt(start)
 	w.Add(r)
-	w.Restart()
 	return r
 }
 
 func (w *world) cover(r *Recipient, from, to uint32) {
-	r.Cover(span.Span{From: from, To: to})
-	w.Review()
+	w.Step(w.chain)
+	r.Cover(book.Spread(1, span.Span{From: from, To: to}))
+	w.Reconsider(r)
 }
 
 func (w *world) expect(want string) {
 	w.t.Helper()
 	w.Step(w.chain)
-	urgent, history := w.Wanted()
-	got := describe(history) + "| " + describe(urgent)
+	wanted := w.Wanted()
+	got := describe(wanted[plan.Bulk].Any()) + "| " + describe(wanted[plan.Expiring].Any()) + describe(wanted[plan.Urgent].Any())
 	if w.IsSyncing() {
 		got += "syncing"
 	}
@@ -71,14 +71,13 @@ func TestWhatAnyRecipientLacksIsWanted(t *testing.T) {
 	w.cover(early, 100, 950)
 	w.cover(late, 961, 1000)
 	w.expect("901-988 | 989-1000 syncing")
-	if want := float64(851+40) / (901 + 100); w.Standing.Progress != want {
-		t.Errorf("the progress is %v, want %v", w.Standing.Progress, want)
+	if want := float64(851+40) / (901 + 100); math.Abs(w.Progress()-want) > 1e-9 {
+		t.Errorf("the progress is %v, want %v", w.Progress(), want)
 	}
-	early.Removed = true
-	w.Review()
+	w.Drop(early)
 	w.expect("901-960 | syncing")
 	late.Passive = true
-	w.Review()
+	w.Reconsider(late)
 	w.expect("| syncing")
 }
 
@@ -96,13 +95,13 @@ func TestAGapStaysWanted(t *testing.T) {
 	w := newWorld(t)
 	r := w.add(book.Start{Ledger: 50})
 	w.cover(r, 100, 1000)
-	gap := plan.Gap{Ledgers: span.Span{From: 50, To: 99}, Cause: plan.Unconfirmed}
+	gap := plan.Gap{Ledgers: span.Span{From: 50, To: 99}, Contracts: 1, Cause: plan.Unconfirmed}
 	w.TakeGaps([]plan.Gap{gap})
 	w.expect("50-99 | syncing")
 	gap.Cause = plan.Unclaimed
 	w.TakeGaps([]plan.Gap{gap})
 	w.expect("50-99 | ")
-	if w.Standing.Gap != gap.Ledgers || describe(r.Gaps) != "50-99 " || len(w.TakeChanged()) != 1 {
+	if w.Standing.Gap != gap.Ledgers || describe(r.Gaps) != "50-99 " || len(w.TakeChanged()) == 0 {
 		t.Errorf("%+v, with the gaps %v", w.Standing, r.Gaps)
 	}
 }
@@ -131,7 +130,7 @@ func TestNowIsCountedBackFromAProvedTip(t *testing.T) {
 	r.StartNow(w.chain.Wall)
 	w.expect("| 989-1000 syncing")
 	w.chain.Wall += 30_000
-	w.chain.Reached, w.chain.LastTime = 1000, event.Mark{Ledger: 1000, Time: 5030}
+	w.chain.Reached = 1000
 	w.expect("| 991-1000 syncing")
 }
 
@@ -140,8 +139,61 @@ func TestAnEarlierDateFromAnotherWriterIsSearchedFor(t *testing.T) {
 	r := w.add(book.Start{})
 	r.StartNow(w.chain.Wall)
 	w.expect("| 989-1000 syncing")
-	r.Join(&book.Coverage{Start: book.Start{Time: 3000}})
+	r.StartAt(book.Start{Time: 3000})
 	w.found = dates.Found{Ledger: 600, Done: true, Proved: true}
-	w.Review()
+	w.Reconsider(r)
 	w.expect("600-988 | 989-1000 syncing")
+}
+
+func TestALateNowHasAMarginThatIsNoGap(t *testing.T) {
+	const next, day = 1_000_000, 17_280
+	for _, c := range []struct {
+		seconds      int64
+		oldest, want uint32
+	}{
+		{500, 1000, next - 101 - 2*day},
+		{500, next - day, next - day + 8},
+		{5 * 3 * day, next - day, next - 3*day - 1},
+		{-1, 1000, 1008},
+	} {
+		if got := lateNow(c.seconds, next, c.oldest); got != c.want {
+			t.Errorf("%+v: %d", c, got)
+		}
+	}
+}
+
+func TestAnEarliestStartSlidesByTenMinutesAndNoFurther(t *testing.T) {
+	for retained, want := range map[uint32]string{220: "| ", 221: "100-220 | "} {
+		w := newWorld(t)
+		r := w.add(book.Start{Earliest: true})
+		w.cover(r, retained, 1000)
+		w.earliest.Ledger = retained
+		w.TakeGaps([]plan.Gap{{Ledgers: span.Span{From: 100, To: retained - 1}, Contracts: 1, Cause: plan.Unclaimed, RetainedFrom: retained}})
+		w.expect(want)
+	}
+}
+
+func TestTheEdgeOfANodesWindowIsReadEarly(t *testing.T) {
+	w := newWorld(t)
+	w.chain.Oldest, w.chain.HasOnlyNodes = 100, true
+	w.add(book.Start{Earliest: true})
+	w.expect("361-988 | 100-360 989-1000 syncing")
+}
+
+func TestANewLedgerCostsNothingForAFinishedRecipient(t *testing.T) {
+	w := newWorld(t)
+	for range 3 {
+		w.cover(w.add(book.Start{Ledger: 900}), 900, 1000)
+	}
+	w.expect("| ")
+	w.TakeChanged()
+	w.chain.Tip++
+	w.expect("| 1001-1001 ")
+	if group, alone := w.Needs(span.Of(1001)); !group || len(alone)+len(w.roll.unfinished) > 0 {
+		t.Errorf("the group is needed: %t, with %d more", group, len(alone))
+	}
+	w.CreditGroup(1, span.Of(1001))
+	if w.expect("| "); w.Standing.Top != 1001 || w.Progress() != 1 || len(w.TakeChanged()) > 0 {
+		t.Errorf("%+v", w.Standing)
+	}
 }

@@ -21,6 +21,8 @@ type holder struct {
 	depth                      int
 	addresses, seeds, kitSeeds values
 	name                       []byte
+	// since is where its history begins, as it was written, or is empty.
+	since []byte
 	// nameAt is the offset of a name that is a list or an object, while that is still open. Otherwise it is zero.
 	nameAt int
 }
@@ -64,6 +66,18 @@ func (h *holder) takeName(t *token) {
 		h.name = nil
 	case '{', '[':
 		h.nameAt = t.at
+	}
+}
+
+// takeSince keeps a value of any kind as text. An inbox judges it, and a scan has no use for it.
+func (h *holder) takeSince(t *token) {
+	switch t.kind {
+	case 'n': // null
+		h.since = nil
+	case '{', '[':
+		h.since = []byte{t.kind}
+	default:
+		h.since = t.value
 	}
 }
 

@@ -67,7 +67,7 @@ func Read(file []byte, unsealed bool) (list []byte, problem string) {
 	case r.found == 0:
 		problem = "it holds no key: make one with 'stealthscan keys'"
 	default:
-		r.notes.eachKey(func(metaAddress, viewingKey []byte) { r.addKey(metaAddress, viewingKey, nil) })
+		r.notes.eachKey(func(metaAddress, viewingKey []byte) { r.addKey(metaAddress, viewingKey, &holder{}) })
 	}
 	return append(r.out, ']'), problem
 }
@@ -112,6 +112,8 @@ func (r *reader) takeField(t *token, ofEntry bool) (problem string) {
 		return ""
 	case name == "name":
 		r.holderAt(t.depth).takeName(t)
+	case name == "since":
+		r.holderAt(t.depth).takeSince(t)
 	case !ofEntry:
 		if name == sealFields[ciphertextField] {
 			r.entry.wrapsSeal = true
@@ -206,10 +208,12 @@ func (r *reader) addKeys(h *holder) (problem string) {
 	case len(seeds.texts) != len(h.addresses.texts):
 		return givenTwice
 	case len(seeds.texts) > 1:
-		h.name = nil // the name could belong to any of the keys
+		// These could belong to any of the keys.
+		h.name = nil
+		h.since = nil
 	}
 	for i, address := range h.addresses.texts {
-		r.addKey(address, seeds.texts[i], h.name)
+		r.addKey(address, seeds.texts[i], h)
 	}
 	return ""
 }
@@ -225,11 +229,12 @@ func (r *reader) lacks(name string, given *values) string {
 	return `it has no "` + name + `" field: ` + expectedForm
 }
 
-func (r *reader) addKey(metaAddress, viewingKey, name []byte) {
+func (r *reader) addKey(metaAddress, viewingKey []byte, of *holder) {
 	var out json.Object
 	out.Bytes("metaAddress", metaAddress)
 	out.Bytes("viewingKey", viewingKey)
-	out.StringIfSet("name", string(name))
+	out.StringIfSet("name", string(of.name))
+	out.StringIfSet("since", string(of.since))
 	r.notes.claim(metaAddress)
 	r.add(out.Close())
 }

@@ -53,9 +53,9 @@ func (r *reader) cursor() eventid.ID {
 	return id
 }
 
-// contract reads the id at an index of the list, as pasted.
-func (r *reader) contract(i int) string {
-	id := []byte(text.Unpaste(r.Text()))
+// contract checks the id at an index of the list, as pasted.
+func (r *reader) contract(pasted string, i int) string {
+	id := []byte(text.Unpaste(pasted))
 	for at, c := range id {
 		if 'a' <= c && c <= 'z' {
 			id[at] -= 'a' - 'A'

@@ -4,6 +4,7 @@ package settings
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/stealthscan/stealthscan/internal/eventid"
 	"github.com/stealthscan/stealthscan/internal/mask"
@@ -71,6 +72,8 @@ type Settings struct {
 	Sources   []Source
 	Secrets   mask.Secrets
 	Contracts []string
+	// ContractsSince has, for each contract, a ledger or a date before which it did not exist, or zero. Only an inbox goes by it.
+	ContractsSince []Since
 	// Passphrase is the network that the sources must say they are on, and StoredNetwork the one that a folder of packs is of.
 	Passphrase, StoredNetwork string
 
@@ -162,9 +165,7 @@ func (s *Settings) read(r *reader, name string) {
 		}
 	case "contracts":
 		for i := range r.Elements() {
-			if contract := r.contract(i); !slices.Contains(s.Contracts, contract) {
-				s.Contracts = append(s.Contracts, contract)
-			}
+			s.addContract(r, i)
 		}
 	case "passphrase":
 		s.Passphrase = r.Text()
@@ -220,6 +221,21 @@ func (s *Settings) read(r *reader, name string) {
 	default:
 		r.require(false, "the module has no setting "+mask.Quote(name))
 		r.Skip()
+	}
+}
+
+// addContract reads an id, which may be followed by an @ and a start.
+func (s *Settings) addContract(r *reader, index int) {
+	pasted, written, _ := strings.Cut(r.Text(), "@")
+	id := r.contract(pasted, index)
+	since, ok := ParseSince(written)
+	r.require(ok && !since.Now, "contract "+text.Int(index+1)+" has a start that is not one. Give a ledger, or a date such as 2026-03-31")
+	switch at := slices.Index(s.Contracts, id); {
+	case at < 0:
+		s.Contracts = append(s.Contracts, id)
+		s.ContractsSince = append(s.ContractsSince, since)
+	case s.ContractsSince[at] != since:
+		r.require(false, "contract "+text.Int(index+1)+" is given twice, with different starts. Give it once")
 	}
 }
 

@@ -70,3 +70,35 @@ func (o *Object) Close() []byte {
 	}
 	return append(o.out, '}')
 }
+
+// Continue starts with an object's text that lacks its closing brace.
+func (o *Object) Continue(members string) { o.out = append(o.out[:0], members...) }
+
+// BoolIfSet adds a member unless it is false.
+func (o *Object) BoolIfSet(name string, value bool) {
+	if value {
+		o.Bool(name, value)
+	}
+}
+
+// ListIfSet adds a list unless it is empty.
+func (o *Object) ListIfSet(name string, list List) {
+	if len(list) > 0 {
+		o.Raw(name, "[")
+		o.out = append(append(o.out, list...), ']')
+	}
+}
+
+// List writes one JSON array. It holds the elements, with commas between them.
+type List []byte
+
+// Add adds an element that is JSON already.
+func (l *List) Add(element []byte) {
+	if len(*l) > 0 {
+		*l = append(*l, ',')
+	}
+	*l = append(*l, element...)
+}
+
+// Text returns the array.
+func (l List) Text() string { return "[" + string(l) + "]" }

@@ -102,8 +102,8 @@ type Earliest struct {
 	Ledger uint32
 	// Done means that every lasting kind of source has said where it begins. Without one, a range would shrink with no word.
 	Done bool
-	// HasLasting means that there is such a source.
-	HasLasting bool
+	// Lasting is the oldest ledger that such a source has, or zero.
+	Lasting uint32
 	// Blocked means that it is not Done because such a source is down.
 	Blocked bool
 	// Err is why a search that is Done has found no sure answer, or nil.
@@ -112,13 +112,15 @@ type Earliest struct {
 
 // Earliest looks for the first ledger that any source has. If the caller cannot do without it, a source that is down is an outage.
 func (f *Finder) Earliest(needed bool) Earliest {
-	found := Earliest{Ledger: f.roster.Extent().From}
+	found := f.earliestKnown()
 	for _, m := range f.roster {
 		if m.Traits().Live {
 			continue
 		}
-		found.HasLasting = true
-		isAlike := func(other *health.Member) bool { return other.Traits().Cost == m.Traits().Cost }
+		// A source of the same kind may be a copy, unless it lacks a contract.
+		isAlike := func(other *health.Member) bool {
+			return other == m || other.Traits().Cost == m.Traits().Cost && other.Facts().Lacks == 0
+		}
 		if f.roster.Best(isAlike) == nil {
 			found.Blocked = f.roster.Find(func(other *health.Member) bool { return isAlike(other) && !other.Down() }) == nil
 			if needed {
@@ -134,11 +136,29 @@ func (f *Finder) Earliest(needed bool) Earliest {
 			found.Err = &fault.Error{Code: fault.MissingLedgers, Source: m.Label, Message: "probing found no ledger in " + m.Label + ". Give one that it holds as the start"}
 		}
 	}
-	found.Ledger = f.roster.Extent().From
+	unlocated := found.Err
+	found = f.earliestKnown()
+	found.Err = unlocated
 	if found.Ledger == 0 && found.Err == nil {
 		found.Err = f.blame(fault.New(fault.MissingLedgers, "the sources hold no ledgers. Check them, or wait for the index to write some"))
 	}
 	found.Done = found.Ledger != 0 || found.Err != nil
+	return found
+}
+
+// earliestKnown goes by what the readable members have said. A node's window does not grow on the word of one reply.
+func (f *Finder) earliestKnown() (found Earliest) {
+	lowest := func(known, other uint32) uint32 { return min(cmp.Or(known, other), other) }
+	for _, m := range f.roster {
+		oldest := m.Facts().Oldest.Ledger
+		if !m.Readable() || oldest == 0 {
+			continue
+		}
+		found.Ledger = lowest(found.Ledger, max(oldest, m.OldestClaimed(f.examiner.Follows())))
+		if !m.Traits().Live {
+			found.Lasting = lowest(found.Lasting, oldest)
+		}
+	}
 	return found
 }
 
@@ -228,10 +248,18 @@ func (f *Finder) TimeOf(ledger uint32) int64 {
 		b = f.bracketLedger(ledger)
 		f.around = b
 	}
-	if !b.closed() {
-		return Extrapolate(cmp.Or(b.below, b.above), ledger)
+	return Estimate(b.below, b.above, ledger)
+}
+
+// Estimate estimates when a ledger closed from two close times, the older first. Either may be zero. It is zero if both are.
+func Estimate(older, newer event.Mark, ledger uint32) int64 {
+	switch {
+	case older.Time == 0 || ledger >= newer.Ledger && newer.Time != 0:
+		return Extrapolate(newer, ledger)
+	case newer.Time == 0 || ledger <= older.Ledger:
+		return Extrapolate(older, ledger)
 	}
-	return b.below.Time + (b.above.Time-b.below.Time)*int64(ledger-b.below.Ledger)/int64(b.above.Ledger-b.below.Ledger)
+	return older.Time + (newer.Time-older.Time)*int64(ledger-older.Ledger)/int64(newer.Ledger-older.Ledger)
 }
 
 func (f *Finder) bracketLedger(ledger uint32) bracket {

@@ -37,6 +37,9 @@ func NewExaminer(known *chain.Chain, roster Roster, time *clock.Clock, follows b
 // Tip returns the newest ledger that a member has named and that has not been taken back, or zero.
 func (x *Examiner) Tip() uint32 { return x.tip.Ledger }
 
+// Follows reports whether the work goes on as the chain grows.
+func (x *Examiner) Follows() bool { return x.follows }
+
 // Horizon returns what the members have shown of the chain.
 func (x *Examiner) Horizon() source.Horizon {
 	horizon := source.Horizon{Tip: x.expectedTip()}

@@ -64,8 +64,15 @@ func (p *packs) Ask(source.Question, source.Try) source.Call {
 		case t.Cure == source.None:
 			t = p.takeManifest(body.Bytes)
 		}
-		return source.Outcome{Trouble: t}
+		return source.Outcome{Trouble: t, Warning: p.warnIfUnused()}
 	}}
+}
+
+func (p *packs) warnIfUnused() *fault.Warning {
+	if p.facts.Lacks == 0 || p.facts.Lacks != source.FirstContracts(len(p.env.Contracts)) {
+		return nil
+	}
+	return &fault.Warning{Code: fault.SourceUnused, Message: "it holds no packs for any of the contracts, so it is not used. Check that these are the right packs"}
 }
 
 // takeManifest replaces the manifest and the facts, unless the new manifest cannot be used.
@@ -74,10 +81,16 @@ func (p *packs) takeManifest(data []byte) source.Trouble {
 	if err != nil {
 		return source.Trouble{Cure: source.Damaged, Cause: "cannot use " + pack.ManifestName + ": " + err.Error(), Advice: advice}
 	}
-	for _, contract := range p.env.Contracts {
+	var lacks source.Contracts
+	for i, contract := range p.env.Contracts {
 		if !slices.Contains(manifest.Contracts, contract) {
-			return source.Trouble{Cure: source.Misfit, Cause: "it holds no packs for contract " + contract, Advice: "Use packs that were indexed for it"}
+			lacks |= 1 << i
 		}
+	}
+	lacksAll := lacks != 0 && lacks == source.FirstContracts(len(p.env.Contracts))
+	if lacks != 0 && !p.env.SplitsContracts || lacksAll && p.env.Alone {
+		cause := "it holds no packs for contract " + lacks.IDs(p.env.Contracts)[0]
+		return source.Trouble{Cure: source.Misfit, Cause: cause, Advice: "Use packs that were indexed for it"}
 	}
 	// Packs in flight number their contracts by the manifest that named them.
 	if p.manifest != nil && !slices.Equal(manifest.Contracts, p.manifest.Contracts) {
@@ -86,6 +99,7 @@ func (p *packs) takeManifest(data []byte) source.Trouble {
 	p.manifest = manifest
 	p.facts = source.Facts{
 		Described: true,
+		Lacks:     lacks,
 		Network:   manifest.Network,
 		Times:     manifest.Times,
 		Windows:   p.facts.Windows + 1,
@@ -93,7 +107,7 @@ func (p *packs) takeManifest(data []byte) source.Trouble {
 	if p.env.KeepsListing {
 		p.facts.Listing = data
 	}
-	if n := len(manifest.Entries); n > 0 {
+	if n := len(manifest.Entries); n > 0 && !lacksAll {
 		p.facts.Oldest.Ledger = manifest.Entries[0].From
 		p.facts.Latest.Ledger = manifest.Entries[n-1].To
 	}

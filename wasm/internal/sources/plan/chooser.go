@@ -31,7 +31,7 @@ func (c *chooser) choose(t *task, ledger uint32, horizon source.Horizon) choice 
 		if !m.Readable() {
 			continue
 		}
-		hold, around := c.hold(m, ledger, horizon)
+		hold, around := c.hold(m, ledger, t.contracts, horizon)
 		best.same = best.same.Within(around)
 		if hold == source.Lacked || hold == source.JustDropped && t.Misses >= health.MaxMisses {
 			continue

@@ -53,9 +53,9 @@ type gaps struct {
 }
 
 // around returns the gap that has a ledger, as far as it lies within some wanted ones.
-func (g *gaps) around(ledger uint32, wanted span.Span) Gap {
-	unheld := g.unheldAround(ledger)
-	gap := Gap{Ledgers: unheld.Within(wanted)}
+func (g *gaps) around(ledger uint32, wanted span.Span, contracts source.Contracts) Gap {
+	unheld := g.unheldAround(ledger, contracts)
+	gap := Gap{Ledgers: unheld.Within(wanted), Contracts: contracts}
 	if g.retainerAfter(unheld.To) != nil {
 		gap.RetainedFrom = unheld.To + 1
 	}
@@ -64,7 +64,7 @@ func (g *gaps) around(ledger uint32, wanted span.Span) Gap {
 		gap.Ledgers = gap.Ledgers.Within(bad.ledgers)
 		gap.RetainedFrom = 0
 	}
-	mightHave := func(m *health.Member) bool { return g.mightHave(m, ledger) }
+	mightHave := func(m *health.Member) bool { return g.mightHave(m, ledger, contracts) }
 	outage := g.roster.OutageOf(mightHave)
 
 	switch {

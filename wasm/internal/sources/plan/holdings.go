@@ -42,10 +42,10 @@ func (h *holdings) unreadableAt(ledger uint32) *harm {
 	return nil
 }
 
-// hold says how surely a member has a ledger, and the span around that of which the same is true.
+// hold says how surely a member has a ledger for all of some contracts, and the span around that of which the same is true.
 // A member that is not readable is taken at its last word.
-func (h *holdings) hold(m *health.Member, ledger uint32, horizon source.Horizon) (source.Hold, span.Span) {
-	if !m.Facts().Described {
+func (h *holdings) hold(m *health.Member, ledger uint32, contracts source.Contracts, horizon source.Horizon) (source.Hold, span.Span) {
+	if !m.Facts().Described || m.Facts().Lacks&contracts != 0 {
 		return source.Lacked, allLedgers
 	}
 	hold, around := m.Holds(ledger, horizon)
@@ -89,26 +89,26 @@ func (h *holdings) surelyDropped(m *health.Member) span.Span {
 func windowLength(m *health.Member) uint32 { return m.Facts().Latest.Ledger - m.Facts().Oldest.Ledger }
 
 // claims reports whether a member says that it has a ledger, or will have it in a moment.
-func (h *holdings) claims(m *health.Member, ledger uint32) bool {
-	hold, _ := h.hold(m, ledger, h.examiner.Horizon())
+func (h *holdings) claims(m *health.Member, ledger uint32, contracts source.Contracts) bool {
+	hold, _ := h.hold(m, ledger, contracts, h.examiner.Horizon())
 	return hold <= source.Slipping || hold == source.Unclosed
 }
 
 // mightHave reports whether a member that is down or behind could turn out to have a ledger which it does not claim.
-func (h *holdings) mightHave(m *health.Member, ledger uint32) bool {
+func (h *holdings) mightHave(m *health.Member, ledger uint32, contracts source.Contracts) bool {
 	facts := m.Facts()
-	return !m.Current() && (!facts.Described || ledger > facts.Latest.Ledger)
+	return !m.Current() && facts.Lacks&contracts == 0 && (!facts.Described || ledger > facts.Latest.Ledger)
 }
 
 // unheldAround returns the ledgers around one that no member surely holds.
-func (h *holdings) unheldAround(ledger uint32) span.Span {
+func (h *holdings) unheldAround(ledger uint32, contracts source.Contracts) span.Span {
 	horizon := source.Horizon{Tip: h.examiner.Horizon().Tip}
 	unheld := allLedgers
 	for _, m := range h.roster {
 		for _, order := range [...]span.Order{span.OldestFirst, span.NewestFirst} {
 			rest := order.Rest(unheld, span.Span{From: ledger, To: ledger})
 			for !rest.Empty() {
-				hold, around := h.hold(m, order.First(rest), horizon)
+				hold, around := h.hold(m, order.First(rest), contracts, horizon)
 				if hold <= source.Slipping {
 					unheld = order.Take(unheld, unheld.Len()-rest.Len())
 					break
@@ -127,7 +127,7 @@ func (h *holdings) held(ledgers span.Span) span.Set {
 	for _, m := range h.roster {
 		var own span.Set
 		for rest := ledgers; m.Readable() && !rest.Empty(); {
-			hold, around := h.hold(m, rest.From, horizon)
+			hold, around := h.hold(m, rest.From, 0, horizon)
 			around = around.Within(rest)
 			if hold <= source.Slipping {
 				own = own.With(around)

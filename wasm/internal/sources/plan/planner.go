@@ -76,7 +76,7 @@ func New(config Config) *Planner {
 // Submit replaces all that is wanted. A page that is already on its way may still bring ledgers that no longer are.
 func (p *Planner) Submit(submitted []Want) {
 	earlier := p.wants
-	p.wants = slices.Clone(submitted)
+	p.wants = wants(submitted).splitFor(p.config.Caller.Roster)
 	for _, page := range p.proved {
 		p.wants.remove(page)
 	}
@@ -159,6 +159,9 @@ func (p *Planner) Step(priority Priority, backlog Backlog) (started bool) {
 			p.heldUp[priority] = true
 			continue
 		}
+		if priority == Urgent {
+			p.waiting.absorbStragglers(at)
+		}
 		piece := p.fit(t, m)
 		if !piece.Empty && !caller.Client.Admits(m.Endpoint, order.Rank(piece.Ledgers)) {
 			break
@@ -199,14 +202,13 @@ func (p *Planner) block(at int) {
 	t := p.waiting.tasks[at]
 	first := p.config.Order.First(t.ledgers)
 	found := &obstacle{judgedAt: p.config.Caller.Changes}
-	claims := func(m *health.Member) bool { return !m.Readable() && p.gaps.claims(m, first) }
+	claims := func(m *health.Member) bool { return !m.Readable() && p.gaps.claims(m, first, t.contracts) }
 	var blocked span.Span
 	if p.gaps.roster.Find(claims) != nil {
 		found.outage = p.gaps.roster.OutageOf(claims)
 		blocked = p.chooser.share(t, nil, t.ledgers, p.config.Order)
 	} else {
-		found.gap = p.gaps.around(first, t.ledgers)
-		found.gap.Contracts = t.contracts
+		found.gap = p.gaps.around(first, t.ledgers, t.contracts)
 		blocked = found.gap.Ledgers
 	}
 	t.obstacle = found
@@ -218,7 +220,7 @@ func (p *Planner) block(at int) {
 // slotsKeptFrom returns how many of a member's slots a task may not use. While any
 // ledgers are urgent, one is kept for them and for the polls, unless that would leave none.
 func (p *Planner) slotsKeptFrom(t *task, m *health.Member) int {
-	if t.priority == Urgent || !p.wants.anyUrgent() || !p.config.Caller.Roster.Freshest(m) {
+	if t.priority != Bulk || !p.wants.anyUrgent() || !p.config.Caller.Roster.Freshest(m) {
 		return 0
 	}
 	hasBulk := slices.ContainsFunc(p.flying, func(other *task) bool { return other.last.member == m && other.priority == Bulk })

@@ -6,6 +6,7 @@ import (
 	"github.com/stealthscan/stealthscan/internal/span"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/small/list"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/chain"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/fetch"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/health"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/source"
@@ -69,6 +70,25 @@ func (t *task) absorb(other *task) (absorbed bool) {
 	}
 	t.ledgers = span.Span{From: min(t.ledgers.From, other.ledgers.From), To: max(t.ledgers.To, other.ledgers.To)}
 	return true
+}
+
+// absorbStragglers has a task take on the few ledgers that wait right behind it, though they have been tried before.
+// Each would otherwise become a hole that costs a request of its own, and a slow node would never catch up.
+func (q *queue) absorbStragglers(at int) {
+	t := q.tasks[at]
+	isPlain := func(t *task) bool {
+		return t.draft == nil && t.obstacle == nil && t.Misses == 0 && !t.last.askedTooMuch && t.last.harm == nil
+	}
+	for isPlain(t) && at+1 < len(q.tasks) {
+		next := q.tasks[at+1]
+		joined := t.ledgers.Join(next.ledgers)
+		touches := joined.Len() == t.ledgers.Len()+next.ledgers.Len()
+		if !touches || !isPlain(next) || next.contracts != t.contracts || next.last.member == nil || joined.Len() > chain.TenMinutes {
+			return
+		}
+		t.ledgers = joined
+		q.tasks = slices.Delete(q.tasks, at+1, at+2)
+	}
 }
 
 // insertWanted adds those ledgers of a task that are wanted, cut where their priority changes. The first of them keep the task's history.

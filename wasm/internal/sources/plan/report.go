@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/stealthscan/stealthscan/internal/span"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/health"
@@ -21,7 +23,7 @@ type Report struct {
 
 // Report returns the report as of the latest Step. It reuses the memory of an earlier one's gaps.
 func (p *Planner) Report(gaps []Gap) Report {
-	report := Report{Gaps: gaps[:0], Trying: len(p.flying) > 0 || p.heldUp[Bulk] || p.heldUp[Urgent]}
+	report := Report{Gaps: gaps[:0], Trying: len(p.flying) > 0 || slices.Contains(p.heldUp[:], true)}
 	for _, t := range p.flying {
 		if !t.last.request.Arriving() {
 			report.note(t.Outage(), t.Trouble)
@@ -61,10 +63,10 @@ func (p *Planner) FirstGap(ledgers span.Set) (_ Gap, found bool) {
 	for _, each := range ledgers {
 		for rest := each; !rest.Empty(); {
 			next := p.chooser.choose(&task{}, rest.From, horizon)
-			isClaimed := func(m *health.Member) bool { return p.gaps.claims(m, rest.From) && !m.Readable() }
+			isClaimed := func(m *health.Member) bool { return p.gaps.claims(m, rest.From, 0) && !m.Readable() }
 			if next.member == nil && p.gaps.roster.Find(isClaimed) == nil {
 				first := max(each.From, min(rest.From, horizon.Tip+1))
-				return p.gaps.around(first, each), true
+				return p.gaps.around(first, each, 0), true
 			}
 			rest.From = next.same.To + 1
 		}

@@ -1,7 +1,10 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/stealthscan/stealthscan/internal/span"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/health"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/source"
 )
 
@@ -11,7 +14,9 @@ type Priority uint8
 const (
 	// Bulk ledgers come from the cheapest source, as fast as the sink takes them.
 	Bulk Priority = iota
-	// Urgent ledgers come from a node if one has them, whatever the sink's backlog. A slot is kept free for them.
+	// Expiring ledgers are about to leave a node's window. They are few, and take turns with the others whatever the sink's backlog.
+	Expiring
+	// Urgent ledgers come from a node if one has them, whatever the sink's backlog. A slot is kept free while any want is urgent, even an empty one.
 	Urgent
 )
 
@@ -52,6 +57,28 @@ func (all wants) ledgersLike(other Want) span.Set {
 		}
 	}
 	return ledgers
+}
+
+// splitFor returns a copy in which a member that has only some of a want's contracts can serve those.
+func (all wants) splitFor(roster health.Roster) wants {
+	split := slices.Clone(all)
+	for _, m := range roster {
+		facts := m.Facts()
+		extent := span.Set{}.With(span.Span{From: facts.Oldest.Ledger, To: facts.Latest.Ledger})
+		for i, w := range split {
+			lacked := w.Contracts & facts.Lacks
+			inside := w.Ledgers.Within(extent)
+			if lacked == 0 || lacked == w.Contracts || len(inside) == 0 {
+				continue
+			}
+			split[i].Ledgers = w.Ledgers.Minus(extent)
+			split = append(split,
+				Want{Ledgers: inside, Contracts: lacked, Priority: w.Priority},
+				Want{Ledgers: inside, Contracts: w.Contracts &^ lacked, Priority: w.Priority},
+			)
+		}
+	}
+	return split
 }
 
 // remove takes a page's ledgers out.

@@ -57,6 +57,8 @@ type Env struct {
 	Near uint32
 	// Alone means that there is one source.
 	Alone bool
+	// SplitsContracts means that a page may be for only some of the contracts, so that a source need not have them all.
+	SplitsContracts bool
 	// KeepsListing asks a source that has a file which lists its ledgers to keep that in its facts.
 	KeepsListing bool
 }
@@ -88,6 +90,8 @@ type Facts struct {
 	Oldest, Latest event.Mark
 	// Windows counts the replies that have given Oldest and Latest, so that a repeated claim can be told from an old one.
 	Windows int
+	// Lacks are the contracts of which it has nothing.
+	Lacks Contracts
 	// UpToDate means that the source vouches for Latest as the chain's tip, as a node does by passing its health check.
 	UpToDate bool
 	// Times are the close times that it lists with no need to be asked.

@@ -37,12 +37,9 @@ type Program struct {
 // Record is how the runs so far have gone.
 type Record struct {
 	Succeeded int64
-	// Failure is the last run's error. It is nil if that run succeeded, and the fields below are then zero.
-	Failure error
-	// FailingFor is the time from the first to the last of the failures since the last success.
-	FailingFor time.Duration
-
-	firstFailure time.Time
+	// Failure is the error of the last run that failed, which ended at FailedAt. Both are zero if none has.
+	Failure  error
+	FailedAt time.Time
 }
 
 // Find looks a program up as a shell would. Its error leaves the name out, which may be a command line with a token in it.
@@ -76,14 +73,11 @@ func (p *Program) Record() Record {
 
 func (r *Record) add(outcome error, now time.Time) {
 	if outcome == nil {
-		*r = Record{Succeeded: r.Succeeded + 1}
+		r.Succeeded++
 		return
 	}
-	if r.Failure == nil {
-		r.firstFailure = now
-	}
 	r.Failure = outcome
-	r.FailingFor = now.Sub(r.firstFailure)
+	r.FailedAt = now
 }
 
 func (p *Program) execute(ctx context.Context, input []byte) error {

@@ -53,17 +53,14 @@ func TestStoppingAProgramStopsItsChildren(t *testing.T) {
 	}
 }
 
-func TestASuccessEndsASeriesOfFailures(t *testing.T) {
+func TestASuccessIsCountedAndLeavesTheLastFailure(t *testing.T) {
 	var record Record
 	failure := errors.New("exit status 1")
-	for second, step := range []struct {
-		outcome    error
-		failingFor time.Duration
-	}{{failure, 0}, {failure, time.Second}, {nil, 0}, {failure, 0}, {failure, time.Second}, {failure, 2 * time.Second}} {
-		record.add(step.outcome, time.Unix(int64(second), 0))
-		if record.FailingFor != step.failingFor || !errors.Is(record.Failure, step.outcome) {
-			t.Errorf("at %d s: %+v", second, record)
-		}
+	for second, outcome := range []error{errors.New("an earlier one"), nil, failure, nil} {
+		record.add(outcome, time.Unix(int64(second), 0))
+	}
+	if record.Succeeded != 2 || !errors.Is(record.Failure, failure) || record.FailedAt.Unix() != 2 {
+		t.Errorf("%+v", record)
 	}
 }
 

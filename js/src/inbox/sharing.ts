@@ -1,0 +1,23 @@
+// What the package's own stores add to a Store, so that several inboxes can share one. A spread copy of a store keeps these.
+import type { Store } from './types.js';
+
+/** On a store that other tabs can open: the name that they all know it by. */
+export const SHARED_NAME = Symbol('shared name');
+
+/** On a store that other processes can open: runs a task while no other inbox delivers a payment. */
+export const DELIVER_ALONE = Symbol('deliver alone');
+
+/**
+ * On a store's `read`: gives the records as they arrive, so that reading and merging overlap. It may give some twice.
+ * It is not on the store, so that a copy with another `read` loses it.
+ */
+export const IN_PAGES = Symbol('in pages');
+
+export type PageTaker = (records: [key: string, value: string][]) => void;
+
+export type SharedStore = Store & {
+  read: { [IN_PAGES]?: (take: PageTaker) => Promise<void> };
+  [SHARED_NAME]?: string;
+  /** The task is told whether the store has the record `receipt`, which means that the payment has been delivered. */
+  [DELIVER_ALONE]?: (receipt: string, task: (delivered: boolean) => Promise<void>) => Promise<void>;
+};

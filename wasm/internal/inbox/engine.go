@@ -1,0 +1,324 @@
+package inbox
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/stealthscan/stealthscan/internal/span"
+	"github.com/stealthscan/stealthscan/internal/wire"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
+	"github.com/stealthscan/stealthscan/wasm/internal/inbox/book"
+	"github.com/stealthscan/stealthscan/wasm/internal/inbox/delivery"
+	"github.com/stealthscan/stealthscan/wasm/internal/inbox/funds"
+	"github.com/stealthscan/stealthscan/wasm/internal/inbox/wants"
+	"github.com/stealthscan/stealthscan/wasm/internal/matching"
+	"github.com/stealthscan/stealthscan/wasm/internal/session"
+	"github.com/stealthscan/stealthscan/wasm/internal/session/settings"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/json"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/chain"
+)
+
+// engine owns an inbox's parts, and runs them in order after every input.
+type engine struct {
+	// Session takes the inputs that a scan has too.
+	Session *session.Session
+
+	host       session.Host
+	settings   *settings.Settings
+	book       *book.Book
+	recipients *recipients
+	enroller   enroller
+	wants      *wants.Tracker
+	syncer     *syncer
+	publisher  *publisher
+	delivery   *delivery.Queue
+	// funds is nil unless the user asked for balances.
+	funds *funds.Lookups
+	waits waits
+
+	phase phase
+	// failure ends the fetching. The stored payments can still be shown.
+	failure *fault.Error
+	// owed counts the payments that have not been acknowledged, or is uncounted.
+	owed int
+}
+
+const uncounted = -1
+
+// phase is where an inbox is in its life.
+type phase uint8
+
+const (
+	// loading lasts while the host reads the store.
+	loading phase = iota
+	running
+	// closing lasts until all is stored.
+	closing
+)
+
+func newEngine(host session.Host, given *settings.Settings) *engine {
+	var writer [8]byte
+	host.Random(writer[:])
+	var contracts []book.Contract
+	for i, id := range given.Contracts {
+		contracts = append(contracts, book.Contract{ID: id, Time: given.ContractsSince[i].Time, First: given.ContractsSince[i].Ledger})
+	}
+	e := &engine{host: host, settings: given, book: book.New(contracts, given.Tags.String(), writer), recipients: &recipients{}}
+	e.Session = session.New(host, given, session.Sink{Recipients: e.matchedAgainst, Order: span.NewestFirst})
+	finder := e.Session.Sources.Dates
+	e.enroller = enroller{book: e.book, recipients: e.recipients}
+	e.wants = wants.New(e.book, finder)
+	e.syncer = &syncer{session: e.Session, book: e.book, wants: e.wants, recorder: recorder{
+		book:       e.book,
+		parts:      e.Session.Matching,
+		recipients: e.recipients,
+		wants:      e.wants,
+		finder:     finder,
+		renderer:   event.Renderer{Contracts: given.Contracts},
+	}}
+	e.publisher = &publisher{book: e.book, recipients: e.recipients, clock: e.Session.Clock, calendar: finder, deliver: host.Deliver}
+	e.delivery = delivery.New(e.Session.Clock)
+	if given.Balances != "" {
+		server := e.Session.Sources.NewLookupServer(given.Balances)
+		e.funds = funds.New(funds.Config{Server: server, Clock: e.Session.Clock, Assets: given.Assets, Timeout: given.Timeout})
+	}
+	return e
+}
+
+// matchedAgainst returns the numbers of the recipients that some ledgers are to be matched against.
+func (e *engine) matchedAgainst(ledgers span.Span) []matching.Run {
+	group, alone := e.wants.Needs(ledgers)
+	if group {
+		return e.recipients.activeRuns()
+	}
+	return runsOf(alone)
+}
+
+// start begins to sync, once the book has been read.
+func (e *engine) start() {
+	e.phase = running
+	e.enroller.lastStop = wants.LastStop(e.book)
+	e.wants.RetryDates()
+	e.recallBook()
+	for _, a := range e.book.Accounts {
+		e.recallAccount(a)
+	}
+	e.Session.Run(e.step)
+}
+
+// close has every recipient's coverage stored in a record that needs no group's.
+func (e *engine) close() {
+	if e.phase == closing {
+		return
+	}
+	e.phase = closing
+	e.Session.Client.Stop()
+	e.publisher.disband()
+}
+
+// recallBook tells the sources of the network and the close times in the book.
+func (e *engine) recallBook() {
+	mismatch := fault.Error{Code: fault.WrongNetwork, Remedy: fault.MatchNetworks, Message: ", but the store was made for another"}
+	network := chain.StoredNetwork{Fingerprint: e.book.Network, Mismatch: mismatch}
+	e.fail(e.Session.Sources.Recall(chain.Stored{Network: network, Mark: e.book.LastMark}))
+	e.fail(e.Session.Sources.Recall(chain.Stored{Mark: e.book.FirstMark}))
+}
+
+// recallAccount tells the sources of an account's coverage.
+func (e *engine) recallAccount(a *book.Account) {
+	reached := a.Covered.Any().Extent().To
+	for _, bound := range a.TimeBounds() {
+		e.fail(e.Session.Sources.Recall(chain.Stored{Reached: reached, ClosedBy: bound}))
+	}
+}
+
+var errClosed = fault.Error{Code: fault.Closed, Message: "the inbox is closed"}
+
+// refusal returns why the store can no longer be changed, if it cannot.
+func (e *engine) refusal() *fault.Error {
+	if e.phase != running {
+		return &errClosed
+	}
+	return e.publisher.stopped
+}
+
+func (e *engine) fail(err *fault.Error) {
+	if err != nil && e.failure == nil {
+		e.failure = err
+		e.Session.Client.Stop()
+	}
+}
+
+// step does all that the latest input has made possible.
+func (e *engine) step() (over bool) {
+	const enrolledInAStep = 256
+	e.enrol(enrolledInAStep)
+	e.fail(cmp.Or(e.publisher.stopped, e.Session.Broken, e.Session.Sources.Status().Fatal))
+	if e.isFetching() {
+		e.publishFound(e.syncer.step(e.publisher.room()))
+	}
+	if e.phase == running {
+		e.wants.Update()
+	}
+	for _, a := range e.wants.TakeChanged() {
+		e.publisher.publishAccount(a, show)
+	}
+	if e.funds != nil {
+		for _, p := range e.funds.TakeChanged() {
+			e.publisher.publishPayment(p)
+		}
+	}
+	e.takeUpStored()
+	e.offerPayment()
+	for _, t := range e.waits.takeFinished(e.refusal()) {
+		e.publisher.settle(t)
+	}
+	e.publish()
+	// A round that needed no write is over already.
+	e.takeUpStored()
+	if e.funds != nil && e.isFetching() {
+		e.funds.Step()
+	}
+	// While a write is out, its end brings the next step.
+	if e.isFetching() && e.publisher.hasStoredPayments() && e.syncer.recorder.awaitsRoom() {
+		e.Session.Clock.Await(e.Session.Clock.Now() + 1)
+	}
+
+	over = e.phase == closing && e.publisher.isIdle()
+	if over {
+		e.host.Deliver(wire.Done, nil)
+	}
+	return over
+}
+
+func (e *engine) isFetching() bool { return e.failure == nil && e.phase == running }
+
+func (e *engine) isOffline() bool { return e.Session.Sources.Status().Outage.Cause != nil }
+
+// enrol goes on with the addition that is under way, by at most so many keys.
+func (e *engine) enrol(count int) {
+	added := e.enroller.advance(count, e.Session.Clock.Wall())
+	if e.enroller.pending != nil {
+		e.Session.Clock.Await(e.Session.Clock.Now() + 1)
+	}
+	if len(added) == 0 {
+		return
+	}
+	for _, r := range added {
+		e.recallAccount(r.Account)
+		e.wants.Add(r)
+		for _, p := range r.AnnouncedPayments() {
+			e.publisher.publishPayment(p)
+		}
+		e.publisher.publishStart(r.Account)
+	}
+	e.recallBook()
+	e.owed = uncounted
+}
+
+// publishFound has new announcements stored, each with its account's coverage.
+func (e *engine) publishFound(found []*book.Payment) {
+	for _, p := range found {
+		p.Account.Unsaved = true
+		e.publisher.publishPayment(p)
+		e.publisher.publishAccount(p.Account, saveAndShow)
+		e.owed = uncounted
+	}
+}
+
+// takeUpStored passes on the payments that have been stored, unless another writer sees to their recipient.
+func (e *engine) takeUpStored() {
+	for _, p := range e.publisher.takeStored() {
+		if !e.recipients.serves(p.Account) {
+			continue
+		}
+		if e.funds != nil {
+			e.funds.Consider(p)
+		}
+		if e.settings.Handover {
+			e.delivery.Add(p)
+		}
+	}
+}
+
+func (e *engine) offerPayment() {
+	// One acknowledgement is stored before the next handover, so that a crash repeats one at most.
+	if e.refusal() != nil || !e.publisher.hasStoredPayments() {
+		return
+	}
+	awaitFunds := e.funds != nil && e.isFetching() && e.funds.AreComing()
+	p := e.delivery.Next(awaitFunds)
+	if p == nil {
+		return
+	}
+	var out json.Object
+	p.Describe(&out)
+	out.String("metaAddress", p.Account.MetaAddress)
+	out.StringIfSet("name", p.Account.Name)
+	out.String("receipt", p.Receipt())
+	e.host.Deliver(wire.Handover, out.Close())
+}
+
+func (e *engine) acknowledge(p *book.Payment) {
+	if e.owed > 0 && !p.Handed && e.recipients.counts(p.Account) {
+		e.owed--
+	}
+	e.book.Hand(p)
+}
+
+func (e *engine) publish() {
+	switch {
+	case e.publisher.stopped != nil:
+		e.publisher.showStopped(e.warnings())
+	case e.publisher.isRoundDue(e.phase == closing):
+		e.publisher.startRound(e.summary(), e.wants.Followed())
+	}
+}
+
+func (e *engine) summary() summary {
+	s := summary{
+		state:    e.syncer.state(),
+		failure:  e.failure,
+		progress: e.wants.Progress(),
+		tip:      e.syncer.coveredTip(),
+		owed:     e.countOwed(),
+		warnings: e.warnings(),
+	}
+	switch {
+	case e.failure != nil:
+		s.state = failed
+	case e.isOffline():
+		s.state = offline
+	case e.enroller.pending != nil:
+		s.state = syncing
+	}
+	return s
+}
+
+func (e *engine) countOwed() int {
+	if e.owed == uncounted {
+		e.owed = 0
+		for _, a := range e.book.Accounts {
+			if e.settings.Handover && e.recipients.counts(a) {
+				e.owed += a.Unhanded
+			}
+		}
+	}
+	return e.owed
+}
+
+func (e *engine) warnings() (all []*fault.Warning) {
+	status := e.Session.Sources.Status()
+	if e.failure == nil {
+		all = append(all, status.Warnings...)
+	}
+	if cause := status.Outage.Cause; cause != nil && e.failure == nil {
+		all = append(all, &fault.Warning{Code: fault.NoProgress, Source: cause.Source, Said: cause.Said, Remedy: cause.Remedy, Message: "still trying: " + cause.Message})
+	}
+	all = append(all, e.Session.Sources.Extents().UnknownEnd(status.Tip), status.StartAhead(e.wants.Standing.LastStart), e.syncer.unsaidStart(), e.delivery.Warning())
+	if e.funds != nil {
+		all = append(all, e.funds.Warning())
+	}
+	return slices.DeleteFunc(all, func(w *fault.Warning) bool { return w == nil })
+}

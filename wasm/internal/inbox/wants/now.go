@@ -1,0 +1,56 @@
+package wants
+
+import (
+	"github.com/stealthscan/stealthscan/internal/eventid"
+	"github.com/stealthscan/stealthscan/wasm/internal/inbox/book"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/chain"
+)
+
+// placeNow turns 'now' into a ledger that is never later than the true moment. It counts back from a
+// proved tip by the time that has passed, and so does not need the device's clock to be right.
+func placeNow(r *Recipient, view *Chain) {
+	const aMoment = 60_000
+	next := min(view.Reached, view.Tip) + 1
+	waited := view.Wall - r.addedAt
+	first := before(next, mostClosedIn(waited))
+	if isPrompt := r.addedAt/1000 == r.Start.Now && waited >= 0 && waited <= aMoment; !isPrompt {
+		first = lateNow(view.Wall/1000-r.Start.Now, next, view.Oldest)
+	}
+	r.StartAt(book.Start{Ledger: first, Now: r.Start.Now, NowIsPlaced: true})
+}
+
+// lateNow is for a 'now' that was some seconds ago, by a clock that may have been set since. It adds
+// a margin for that, but only as far as the sources reach, so that the margin itself is no gap.
+func lateNow(seconds int64, next, oldest uint32) uint32 {
+	// This is more than any two time zones are apart.
+	const twoDays = 2 * 24 * 6 * chain.TenMinutes
+	counted := before(next, uint32(min(max(seconds, 0)/chain.UsualPace+1, eventid.MaxLedger)))
+	margin := uint32(twoDays)
+	if wasSetBack := seconds < 0; wasSetBack {
+		margin = counted
+	}
+	return min(counted, max(before(counted, margin), oldest+chain.Skew))
+}
+
+// before returns the ledger that is so many before another, or the very first.
+func before(ledger, count uint32) uint32 { return ledger - min(count, ledger-1) }
+
+// mostClosedIn returns the most ledgers that can close in some milliseconds.
+func mostClosedIn(ms int64) uint32 {
+	const quickest = 3000
+	return uint32(min((max(ms, 0)+quickest-1)/quickest, eventid.MaxLedger))
+}
+
+// LastStop returns where the runs that wrote a book stopped: after the newest ledger that they covered, and no later than a 'now'
+// which they left unplaced. A key that was made since then may have been paid at once. It is zero for a book with no such run.
+func LastStop(b *book.Book) (stop book.Start) {
+	for _, a := range b.Accounts {
+		if newest := a.Covered.Any().Extent().To; newest != 0 {
+			stop.Ledger = max(stop.Ledger, newest+1)
+		}
+		if a.Start.LacksNow() {
+			stop.Now = book.Lowest(stop.Now, a.Start.Now)
+		}
+	}
+	return stop
+}
