@@ -1,6 +1,9 @@
 // What a row is given: chains to scan, and a race that checks every contender's answers.
+import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { startDevnet } from '../../examples/devnet.js';
 import { inNode, scratch } from './platforms.js';
 
@@ -51,8 +54,8 @@ export class Bench {
     const chain = await this.chain(options);
     // The server writes its packs when the manifest is first asked for.
     const response = await fetch(`${chain.packs}/manifest.json`);
-    const text = await response.text();
-    if (!response.ok) throw new Error(`devnet could not write its packs: ${text}`);
+    const reply = await response.text();
+    if (!response.ok) throw new Error(`devnet could not write its packs: ${reply}`);
     return chain;
   }
 
@@ -67,6 +70,21 @@ export class Bench {
     const decodedFile = join(scratch, `decoded-${new URL(chain.rpc).port}.json`);
     writeFileSync(decodedFile, JSON.stringify(decoded));
     return { ...chain, decodedFile };
+  }
+
+  /** Returns a chain whose RPC passes each page's events through a function. */
+  async editedChain(chain, edit) {
+    const server = createServer(async (request, response) => {
+      const body = await text(request);
+      const reply = await (
+        await fetch(chain.rpc, { method: 'POST', body, headers: { 'content-type': 'application/json' } })
+      ).json();
+      if (reply.result?.events) reply.result.events = reply.result.events.map(edit);
+      response.end(JSON.stringify(reply));
+    });
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    this.#stops.push(() => server.close());
+    return { ...chain, rpc: `http://127.0.0.1:${server.address().port}` };
   }
 
   /**

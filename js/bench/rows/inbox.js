@@ -11,11 +11,11 @@ const COLD = { passes: 1 };
 /** Ten times the cost for ten times the size, and a tenth for noise. */
 const IN_PROPORTION = 11;
 
-const newStore = () => join(scratch, randomUUID());
+export const newStore = () => join(scratch, randomUUID());
 
 /** Keeps the answers from a trial, whose memory they would swell. */
 const unprompted = (on) => (spec) => on({ ...spec, chain: { ...spec.chain, payments: undefined } });
-const withNewStore = (on) => (spec) => unprompted(on)({ ...spec, store: newStore() });
+export const withNewStore = (on) => (spec) => unprompted(on)({ ...spec, store: newStore() });
 
 const HOSTS = {
   node: { name: 'Node, a file', on: inNode },
@@ -26,7 +26,8 @@ const HOSTS = {
 const inBoth = (what, figures) => ({ inbox: [[`${what}: Node; Chromium`, figures.map(ms).join('; ')]] });
 
 /** A chain on which every announcement is a payment. */
-const paidChain = (bench, payments) => bench.chain({ announcements: payments, payments: bench.scaled(payments) });
+export const paidChain = (bench, payments, flags) =>
+  bench.chain({ announcements: payments, payments: bench.scaled(payments), ...flags });
 
 /** A short chain, so that the time goes to the recipients and not to matching. */
 const crowdedChain = (bench, recipients) => bench.chain({ announcements: 100, recipients: bench.scaled(recipients) });
@@ -96,7 +97,7 @@ export async function reopen(bench) {
     note:
       'From `openInbox` to a snapshot of them all. Node is a fresh process. ' +
       'The page has just filled its store, so its code is warm.',
-    targets: results.map((result) => under(result.name, result.ms, 300, ms)),
+    targets: results.map((result) => under(result.name, result.ms, 200, ms)),
     summary: inBoth(
       `Reopening ${count(chain.payments.length)} payments`,
       results.map((result) => result.ms),
@@ -134,6 +135,7 @@ export async function largeInboxes(bench) {
       `${table.at(-1)[0]} in Node: sync; reopening; memory`,
       `${ms(large.sync.ms)}; ${ms(large.reopen.ms)}; ${megabytes(peakBytes)}`,
     ]);
+    if (what === 'payments') targets.push(atMost(`peak memory, for ${table.at(-1)[0]}`, peakBytes, 200e6, megabytes));
     const growth = (field) => Math.max(...Object.keys(large).map((stage) => large[stage][field] / small[stage][field]));
     targets.push(
       atMost(`time, for ten times the ${what}`, growth('ms'), IN_PROPORTION, times),

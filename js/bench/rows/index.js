@@ -4,6 +4,7 @@
 import { firstVisit } from './first-visit.js';
 import { following } from './following.js';
 import { inboxInGo, largeInboxes, manyKeys, newestPayment, reopen, sync } from './inbox.js';
+import { crowd, flood } from './inbox-cost.js';
 import { indexing } from './indexing.js';
 import { kernels } from './kernels.js';
 import { keys } from './keys.js';
@@ -47,6 +48,8 @@ export const rows = {
   'inbox-reopen': { measure: reopen, runs: 1 },
   'inbox-large': { measure: largeInboxes, runs: 1 },
   'inbox-keys': { measure: manyKeys, runs: 1 },
+  'inbox-flood': { measure: flood, runs: 1 },
+  'inbox-crowd': { measure: crowd, runs: 1 },
   'inbox-go': { measure: inboxInGo, runs: 1 },
   following: { measure: following, runs: 1, idle: true },
 };

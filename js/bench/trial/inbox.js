@@ -81,6 +81,38 @@ export async function addKeys(spec) {
   };
 }
 
+/** Follows empty ledgers for some keys, and then adds one more. It returns the cost of each ledger, and the time of the addition. */
+export async function idle({ live, keys, newcomer, ledgers, store: name }) {
+  const store = durableStore(name);
+  let written = 0;
+  const write = (changes) => {
+    written += JSON.stringify(changes).length;
+    return store.write(changes);
+  };
+  const inbox = await (await opener({ chain: live }))({ read: store.read, write });
+  await inbox.add(keys, { since: 'now' });
+  await inbox.synced();
+  const followTo = (ledger) =>
+    new Promise((resolve) => inbox.subscribe(() => inbox.snapshot().tip.ledger >= ledger && resolve()));
+  return async () => {
+    const before = { written, ledger: inbox.snapshot().tip.ledger };
+    const cpuMs = [];
+    while (cpuMs.length < ledgers) {
+      const earlier = process.cpuUsage();
+      await followTo(inbox.snapshot().tip.ledger + 1);
+      const { user, system } = process.cpuUsage(earlier);
+      cpuMs.push((user + system) / 1000);
+    }
+    const cost = { cpuMs, bytes: (written - before.written) / (inbox.snapshot().tip.ledger - before.ledger) };
+
+    const start = performance.now();
+    await inbox.add(newcomer, { since: before.ledger });
+    const addMs = performance.now() - start;
+    await inbox.close();
+    return { ...cost, addMs };
+  };
+}
+
 async function longestBlock(task) {
   const start = performance.now();
   let [last, blockMs] = [start, 0];

@@ -9,6 +9,7 @@ const contenders = {
   reopen: async (spec) => (await import('./inbox.js')).reopen(spec),
   newest: async (spec) => (await import('./inbox.js')).newest(spec),
   addKeys: async (spec) => (await import('./inbox.js')).addKeys(spec),
+  idle: async (spec) => (await import('./inbox.js')).idle(spec),
   follow: async (spec) => (await import('./following.js')).follow(spec),
   tuned: async (spec) => (await import('./peer.js')).scan(spec, await import('../peers/tuned.js')),
   parallel: async (spec) => (await import('./peer.js')).scanInParallel(spec),
