@@ -6,6 +6,7 @@ import { after, test } from 'node:test';
 import { Account, Keypair, Networks, Operation, TransactionBuilder } from '@stellar/stellar-sdk';
 import { createScanner, memoryStore } from 'stealthscan';
 import { chainFor, collect, root, temporaryFolder, until } from './support/helpers.js';
+import { sync } from './support/inbox.js';
 
 const chain = await chainFor({ after });
 const scanner = await createScanner();
@@ -24,6 +25,7 @@ const credited = [];
 let checkpoint;
 const matches = await collect(scanner.scan({ ...chain.options, onCheckpoint: (text) => (checkpoint = text) }));
 const inbox = await scanner.openInbox({ store: memoryStore(), rpc: chain.rpc, contracts: chain.contracts });
+await inbox.add(chain.keys);
 process.chdir(temporaryFolder());
 Object.assign(globalThis, chain.options, chain.keys[0], {
   scanner,
@@ -33,6 +35,8 @@ Object.assign(globalThis, chain.options, chain.keys[0], {
   checkpoint,
   matches,
   path: 'shop.inbox',
+  since: chain.firstLedger,
+  newContract: 'CCJLJ2QRBJAAKIG6ELNQVXLLWMKKWVN5O2FKWUETHZGMPAD4MHK7WVWL',
   store: memoryStore(),
   assets: chain.assets,
   credit: (address, name) => credited.push(`${address} ${name}`),
@@ -53,6 +57,8 @@ const checks = {
   ],
   'inbox.md': [
     () => assert.deepEqual([rendered.state, rendered.payments.length], ['synced', addresses.length]),
+    () => assert.deepEqual(inbox.snapshot().recipients[0].covered, [[chain.firstLedger, chain.latestLedger]]),
+    async (_, { inbox }) => assert.equal((await sync(inbox, chain.keys)).payments.length, addresses.length),
     async () => {
       await until(() => credited.length === addresses.length, 'each payment is credited');
       assert.deepEqual(credited.sort(), addresses.map((address) => `${address} order 17`).sort());
