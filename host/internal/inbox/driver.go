@@ -174,10 +174,10 @@ func (d *inboxDriver[P]) startHandover(data []byte) error {
 	if err != nil {
 		return err
 	}
-	stored := newTicket()
+	stored := make(chan struct{})
 	d.lastTicket++
 	number := d.lastTicket
-	d.tickets[number] = stored.settle
+	d.tickets[number] = func(error) { close(stored) }
 	d.callbacks.Go(func(ctx context.Context) {
 		d.handler.handOver(ctx, payment, receipt, func(outcome error, end func()) {
 			d.imports.Post(driver.Call{Export: "inbox_handed", Arg: number, Input: reasonFor(outcome)})

@@ -313,7 +313,7 @@ describe('the example wallet', { skip }, () => {
     await session.send('Storage.overrideQuotaForOrigin', { origin, quotaSize: 1 });
     await page.goto(url);
     await status(page, 'Stopped');
-    await sees(page, 'storage is full or blocked. What was saved is safe');
+    await sees(page, 'storage is full, blocked or was cleared');
     await session.send('Storage.overrideQuotaForOrigin', { origin });
     await press(page, 'Try again');
     await lists(page, all);

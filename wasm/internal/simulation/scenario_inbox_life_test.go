@@ -189,11 +189,11 @@ func TestEachFolderServesTheContractsThatItHas(t *testing.T) {
 	s.add(newPacksHost(newFolderFor(1, s.chain, span{since, firstLedger + 36_000}, 5)))
 	s.node().trimmedBelow = firstLedger + 35_000
 	s.list(fmt.Sprint("@", since), 0, 1)
-	w, m := s.syncedInbox()
+	_, m := s.syncedInbox()
 	s.require(len(m.payments) == 40, "%d payments in %v", len(m.payments), m.covered)
 
 	s.list("", 0)
-	w, _ = s.syncedInbox()
+	w, _ := s.syncedInbox()
 	s.require(w.warning("source_unused") != nil, "%+v", w.summary)
 }
 

@@ -11,7 +11,7 @@ func TestParseSince(t *testing.T) {
 		"2026-03-31":                {Time: 1774915200 - 14*3600},
 		"2026-03-31T00:00:00.123Z":  {Time: 1774915200},
 		"2026-03-31T02:00:00+02:00": {Time: 1774915200},
-		"1970-01-01T00:00:00Z": {Time: 1},
+		"1970-01-01T00:00:00Z":      {Time: 1},
 	} {
 		if got, ok := ParseSince(written); !ok || got != want {
 			t.Errorf("%q: %+v, %t", written, got, ok)
