@@ -89,13 +89,13 @@ func (paymentForm) DecodeUpdate(data []byte) (*view.Update[InboxPayment], error)
 	return &update, nil
 }
 
-func (paymentForm) DecodeHandover(data []byte) (payment InboxPayment, receipt string, err error) {
+func (paymentForm) DecodeHandover(data []byte) (payment InboxPayment, receipts []string, err error) {
 	var decoded struct {
 		InboxPayment
-		Receipt string `json:"receipt"`
+		Receipts []string `json:"receipts"`
 	}
 	err = json.Unmarshal(data, &decoded)
-	return decoded.InboxPayment, decoded.Receipt, err
+	return decoded.InboxPayment, decoded.Receipts, err
 }
 
 func (paymentForm) Identify(p *InboxPayment) view.Identity {

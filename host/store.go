@@ -22,8 +22,8 @@ type Store interface {
 type SharedStore interface {
 	Store
 	// BeginDelivery waits until no other inbox is delivering, and keeps them all from it until end is called.
-	// It reports whether the store has a record with this key, which means that another inbox has delivered the payment.
-	BeginDelivery(ctx context.Context, key string) (end func(), delivered bool, err error)
+	// It reports whether the store has a record with any of these keys, which means that another inbox has seen to the payment.
+	BeginDelivery(ctx context.Context, keys []string) (end func(), delivered bool, err error)
 }
 
 // Change sets or deletes one record of a Store.
@@ -49,9 +49,9 @@ func (s internalStore) Write(ctx context.Context, changes []inbox.Change) error 
 	return s.store.Write(ctx, public)
 }
 
-func (s internalStore) BeginDelivery(ctx context.Context, key string) (end func(), delivered bool, err error) {
+func (s internalStore) BeginDelivery(ctx context.Context, keys []string) (end func(), delivered bool, err error) {
 	if shared, isShared := s.store.(SharedStore); isShared {
-		return shared.BeginDelivery(ctx, key)
+		return shared.BeginDelivery(ctx, keys)
 	}
 	return func() {}, false, nil
 }

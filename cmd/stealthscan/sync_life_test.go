@@ -38,7 +38,7 @@ func TestAKeyFileGivesEachKeyItsStart(t *testing.T) {
 		s := newShopOfTwo(t)
 		s.keys = keyFileOf(t, []datedKey{{first, since}, {second, nil}})
 		want := slices.DeleteFunc(slices.Clone(s.Payments), func(p devnet.Payment) bool { return p.MetaAddress == first.MetaAddress && p.Ledger < 1_060_000 })
-		stealthscan(s.sync("--from", "1000000")...).expect(t, exit.OK).without(t, "warning").listed(t, want)
+		stealthscan(s.sync("--from", "1000000", "--rescan")...).expect(t, exit.OK).without(t, "warning").listed(t, want)
 	}
 	s := newShop(t)
 	for _, since := range []any{"last May", -1, 1.5, true, demoKey.ViewingKey} {

@@ -99,22 +99,27 @@ func (s *Store) Write(ctx context.Context, changes []host.Change) error {
 	})
 }
 
+func hasAny(conn *sqlite3.Conn, keys []string) (bool, error) {
+	rows, _, err := conn.Prepare(`SELECT 1 FROM records WHERE key IN (SELECT value FROM json_each(?))`)
+	if err != nil {
+		return false, err
+	}
+	defer rows.Close()
+	if err := rows.BindJSON(1, keys); err != nil {
+		return false, err
+	}
+	found := rows.Step()
+	return found, rows.Err()
+}
+
 // BeginDelivery implements host.SharedStore.
-func (s *Store) BeginDelivery(ctx context.Context, key string) (end func(), delivered bool, err error) {
+func (s *Store) BeginDelivery(ctx context.Context, keys []string) (end func(), delivered bool, err error) {
 	if err := s.deliveries.take(ctx); err != nil {
 		return nil, false, err
 	}
 	err = s.use(ctx, func(conn *sqlite3.Conn) error {
-		rows, _, err := conn.Prepare(`SELECT 1 FROM records WHERE key = ?`)
-		if err != nil {
-			return err
-		}
-		defer rows.Close()
-		if err := rows.BindText(1, key); err != nil {
-			return err
-		}
-		delivered = rows.Step()
-		return rows.Err()
+		delivered, err = hasAny(conn, keys)
+		return err
 	})
 	if err != nil {
 		s.deliveries.release()

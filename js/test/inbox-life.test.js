@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
-import { memoryStore } from 'stealthscan';
+import { fileStore, memoryStore } from 'stealthscan';
 import { ask, chainFor, never, relayTo, run, serve, temporaryFolder, until } from './support/helpers.js';
 import { addresses, openInbox, paidTo, sync } from './support/inbox.js';
 
@@ -69,6 +69,47 @@ test('a new announcer is read alone, from its own since, and payments outlast it
   for (const contracts of [{ id: contract, since: 'now' }, { id: contract, from: 5 }, [{ since }]]) {
     await assert.rejects(openInbox(t, chain, { contracts }), { code: 'invalid_argument', message: /contracts/ });
   }
+});
+
+test("an announcer's since that has yet to come hides no payment", async (t) => {
+  const [id] = chain.contracts;
+  const snapshot = await sync(
+    await openInbox(t, chain, { contracts: { id, since: 10 * chain.latestLedger } }),
+    chain.keys,
+  );
+  assert.deepEqual([addresses(snapshot.payments), codesOf(snapshot).includes('start_ahead')], [paidTo(chain), true]);
+  await assert.rejects(openInbox(t, chain, { contracts: { id, since: new Date('2162-01-01') } }), /contract 1.*future/);
+});
+
+test('a rescan of ledgers that RPC has dropped since is a gap', async (t) => {
+  const store = memoryStore();
+  const first = await openInbox(t, chain, { store });
+  await sync(first, alice);
+  await first.close();
+  const trimmed = await chainFor(t, { recipients: 2, announcements: 200, retention: 100_000 });
+  const inbox = await openInbox(t, trimmed, { store });
+  await sync(inbox, alice);
+  await inbox.rescan(alice.metaAddress);
+  await assert.rejects(inbox.synced(), { missingFrom: chain.firstLedger, missingTo: trimmed.oldestLedger - 1 });
+});
+
+test('an inbox does not deliver what another has delivered and removed', async (t) => {
+  const path = join(temporaryFolder(), 'inbox');
+  const handed = [];
+  const onPayment = ({ stealthAddress }) => handed.push(stealthAddress);
+  let release;
+  const stalled = new Promise((resolve) => (release = resolve));
+  const slowSite = await serve(t, (request, response) => stalled.then(() => relayTo(chain)(request, response)));
+  const slow = await openInbox(t, chain, { store: fileStore(path), onPayment, rpc: slowSite.url });
+  await slow.add(alice);
+  const quick = await openInbox(t, chain, { store: fileStore(path), onPayment });
+  await sync(quick, alice);
+  await until(() => quick.snapshot().owed === 0, 'all is delivered');
+  await quick.remove(alice.metaAddress);
+  release();
+  await slow.synced();
+  await until(() => slow.snapshot().owed === 0, 'nothing is owed');
+  assert.deepEqual(handed.sort(), paidTo(chain, alice).sort());
 });
 
 test('a rescan finds what a server left out, and delivers only that', async (t) => {

@@ -170,7 +170,7 @@ func (d *inboxDriver[P]) startWrite(text []byte) {
 }
 
 func (d *inboxDriver[P]) startHandover(data []byte) error {
-	payment, receipt, err := d.form.DecodeHandover(data)
+	payment, receipts, err := d.form.DecodeHandover(data)
 	if err != nil {
 		return err
 	}
@@ -179,7 +179,7 @@ func (d *inboxDriver[P]) startHandover(data []byte) error {
 	number := d.lastTicket
 	d.tickets[number] = func(error) { close(stored) }
 	d.callbacks.Go(func(ctx context.Context) {
-		d.handler.handOver(ctx, payment, receipt, func(outcome error, end func()) {
+		d.handler.handOver(ctx, payment, receipts, func(outcome error, end func()) {
 			d.imports.Post(driver.Call{Export: "inbox_handed", Arg: number, Input: reasonFor(outcome)})
 			// Another inbox must find the acknowledgement in the store when its turn comes.
 			go func() {

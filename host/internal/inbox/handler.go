@@ -22,8 +22,8 @@ func newHandler[P any](o Options[P]) *handler[P] {
 }
 
 // handOver calls report once: when OnPayment returns, or at the timeout if that comes first. The other inboxes on the store wait until end is called.
-func (h *handler[P]) handOver(ctx context.Context, payment P, receipt string, report func(outcome error, end func())) {
-	end, delivered, err := h.begin(ctx, receipt)
+func (h *handler[P]) handOver(ctx context.Context, payment P, receipts []string, report func(outcome error, end func())) {
+	end, delivered, err := h.begin(ctx, receipts)
 	if err != nil {
 		report(fmt.Errorf("its turn did not come: %w", err), func() {})
 		return
@@ -44,8 +44,8 @@ func (h *handler[P]) handOver(ctx context.Context, payment P, receipt string, re
 	finish(h.onPayment(ctx, payment))
 }
 
-// begin takes the turn, unless it fails. It first waits for any earlier call of OnPayment, here or in another inbox.
-func (h *handler[P]) begin(ctx context.Context, receipt string) (end func(), delivered bool, err error) {
+// begin takes the turn, unless it fails. It first waits for this inbox's earlier call of OnPayment to return, and for another inbox's to return or time out.
+func (h *handler[P]) begin(ctx context.Context, receipts []string) (end func(), delivered bool, err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, h.timeout, fmt.Errorf("an earlier call of OnPayment has not returned after %v more", h.timeout))
 	defer cancel()
 	select {
@@ -53,7 +53,7 @@ func (h *handler[P]) begin(ctx context.Context, receipt string) (end func(), del
 	case <-ctx.Done():
 		return nil, false, context.Cause(ctx)
 	}
-	end, delivered, err = h.store.BeginDelivery(ctx, receipt)
+	end, delivered, err = h.store.BeginDelivery(ctx, receipts)
 	if err != nil {
 		<-h.turn
 		return nil, false, cmp.Or(context.Cause(ctx), err)

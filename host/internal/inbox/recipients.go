@@ -71,7 +71,7 @@ func (i *Inbox[P]) startAdding(ctx context.Context, list []keys.Key, names map[s
 	return added, i.do(ctx, func() error { return i.driver.add(recipients, encoded, added.settle) })
 }
 
-// Rescan returns once the request to read some recipients' history again is stored.
+// Rescan returns once the request to read some recipients' history again is stored. It changes no key, so it needs no turn.
 func (i *Inbox[P]) Rescan(ctx context.Context, metaAddresses []string, history History) error {
 	request := addition[rescannedRecipient]{History: History{Since: history.Since}}
 	for _, metaAddress := range metaAddresses {

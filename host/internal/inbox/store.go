@@ -19,7 +19,7 @@ type Store interface {
 	Read(ctx context.Context) (map[string]string, error)
 	Write(ctx context.Context, changes []Change) error
 	// BeginDelivery is that of host.SharedStore. Any other store lets every delivery begin at once.
-	BeginDelivery(ctx context.Context, key string) (end func(), delivered bool, err error)
+	BeginDelivery(ctx context.Context, keys []string) (end func(), delivered bool, err error)
 	// IsInvalid reports whether an error from Read or Write means that the store is damaged, newer or not a store.
 	IsInvalid(err error) bool
 }

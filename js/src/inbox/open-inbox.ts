@@ -60,6 +60,8 @@ export class OpenInbox {
   /** The caller's requests reach the module in the order that they were made. */
   readonly #requests = new Serial();
   readonly #releaseProcess: () => void;
+  /** Aborted as the inbox ends. */
+  readonly #life = new AbortController();
   #phase: Phase = 'opening';
   /** What new requests are refused with. It is set at `close` or at a failure of the host, so always before `ended`. */
   #refusal: StealthscanError | undefined;
@@ -265,7 +267,7 @@ export class OpenInbox {
   }
 
   /** Gives a payment to `onPayment`, unless another inbox on the store has delivered it or is now the one to. */
-  async #handOver({ receipt, ...payment }: Handover): Promise<void> {
+  async #handOver({ receipts, ...payment }: Handover): Promise<void> {
     await shareThread();
     await this.#tabs?.locks?.catchUp();
     const offer = async (delivered: boolean): Promise<void> => {
@@ -275,7 +277,7 @@ export class OpenInbox {
       return this.#answerHandover(delivered ? '' : await this.#handler.run(deepFreeze(payment)));
     };
     const deliverAlone = this.#store[DELIVER_ALONE];
-    const offered = deliverAlone ? deliverAlone(receipt, offer) : offer(false);
+    const offered = deliverAlone ? deliverAlone(receipts, this.#life.signal, offer) : offer(false);
     await offered.catch((thrown) => this.#answerHandover(describe(thrown)));
   }
 
@@ -299,6 +301,7 @@ export class OpenInbox {
 
   #end(): void {
     this.#phase = 'ended';
+    this.#life.abort();
     this.#handler.abort(this.#refusal);
     this.#driver.stop();
     this.#tabs?.close();

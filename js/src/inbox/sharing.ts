@@ -18,6 +18,10 @@ export type PageTaker = (records: [key: string, value: string][]) => void;
 export type SharedStore = Store & {
   read: { [IN_PAGES]?: (take: PageTaker) => Promise<void> };
   [SHARED_NAME]?: string;
-  /** The task is told whether the store has the record `receipt`, which means that the payment has been delivered. */
-  [DELIVER_ALONE]?: (receipt: string, task: (delivered: boolean) => Promise<void>) => Promise<void>;
+  /** The task is told whether the store has any of the `receipts`. The signal ends the wait for a turn. */
+  [DELIVER_ALONE]?: (
+    receipts: string[],
+    signal: AbortSignal,
+    task: (delivered: boolean) => Promise<void>,
+  ) => Promise<void>;
 };

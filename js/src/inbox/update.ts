@@ -4,8 +4,8 @@ import type { InboxPayment, Recipient, Snapshot } from './types.js';
 
 export type PaymentUpdate = Omit<InboxPayment, 'metaAddress' | 'name'> & { recipient: number };
 export type RecipientUpdate = Partial<Recipient> & { number: number; follows?: number };
-/** `receipt` is the key of the record that will acknowledge the payment. */
-export type Handover = InboxPayment & { receipt: string };
+/** `receipts` are the keys of the records that would show the payment to be owed no more. */
+export type Handover = InboxPayment & { receipts: string[] };
 
 export interface Update extends Pick<Snapshot, 'state' | 'tip'> {
   error?: Report;

@@ -15,7 +15,11 @@ const MAX_PAUSE_MS = 20;
 export const codeOf = (thrown: unknown): string | undefined => (thrown as NodeJS.ErrnoException).code;
 
 /** Runs a task under the lock. The task gets the claim's path: an empty file of mode 0600, gone if the lock is lost. */
-export async function withLock(path: string, task: (claim: string) => Promise<void>): Promise<void> {
+export async function withLock(
+  path: string,
+  task: (claim: string) => Promise<void>,
+  signal?: AbortSignal,
+): Promise<void> {
   const fs = builtin('node:fs/promises');
   const folder = `${path}.lock`;
   const deadline = performance.now() + PATIENCE_MS;
@@ -31,13 +35,14 @@ export async function withLock(path: string, task: (claim: string) => Promise<vo
       await fs.rmdir(folder).catch(() => {});
     }
     await builtin('node:timers/promises').setTimeout(Math.random() * MAX_PAUSE_MS);
+    signal?.throwIfAborted();
   } while (performance.now() < deadline);
   throw new StoreFailedError(`another process keeps ${path} locked`);
 }
 
 /** Runs a task that may outlast a lease, by renewing that. */
-export function withLongLock(path: string, task: () => Promise<void>): Promise<void> {
-  return withLock(path, async (claim) => {
+export function withLongLock(path: string, signal: AbortSignal, task: () => Promise<void>): Promise<void> {
+  const renewing = async (claim: string): Promise<void> => {
     // If the claim is gone, this process was stopped for long, and another has gone ahead.
     const renew = (): unknown =>
       builtin('node:fs/promises')
@@ -49,7 +54,8 @@ export function withLongLock(path: string, task: () => Promise<void>): Promise<v
     } finally {
       clearInterval(renewal);
     }
-  });
+  };
+  return withLock(path, renewing, signal);
 }
 
 /** Makes a claim, and returns whether it is the only live one. */

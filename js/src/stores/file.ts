@@ -22,9 +22,9 @@ export function fileStore(path: string | URL): Store {
   const store: SharedStore = {
     read: () => operations.run(() => file.read()),
     write: (changes) => operations.run(() => file.write(changes)),
-    async [DELIVER_ALONE](receipt, task) {
-      await withLongLock(`${await realPath(absolute)}.delivery`, async () =>
-        task(await operations.run(() => file.has(receipt))),
+    async [DELIVER_ALONE](receipts, signal, task) {
+      await withLongLock(`${await realPath(absolute)}.delivery`, signal, async () =>
+        task(await operations.run(() => file.hasAny(receipts))),
       );
     },
   };
@@ -59,10 +59,10 @@ class StoreFile {
     });
   }
 
-  /** Says whether the file has a record now, whoever wrote that. */
-  async has(key: string): Promise<boolean> {
+  /** Says whether the file has any of some records now, whoever wrote that. */
+  async hasAny(keys: string[]): Promise<boolean> {
     await this.#catchUp(await realPath(this.#path));
-    return this.#journal?.weights.has(key) ?? false;
+    return keys.some((key) => this.#journal?.weights.has(key));
   }
 
   /** Reads what was written since the last look. Returns the journal, or nothing if a write must replace the file. */

@@ -95,15 +95,20 @@ func readAddition(data []byte, keys Keys, given *settings.Settings, wall int64) 
 
 // readSince returns a start, or the rest of a sentence that says what is wrong with it.
 func readSince(written string, wall int64) (since settings.Since, flaw string) {
-	const day = 24 * 60 * 60
 	since, ok := settings.ParseSince(written)
-	switch {
-	case !ok:
-		flaw = " must be a ledger, a date such as 2026-03-31, now or earliest"
-	case since.Time > wall/1000+day:
-		flaw = ", " + text.Time(since.Time) + ", is in the future, so no history would be scanned. Check the date, or start now"
+	if !ok {
+		return since, " must be a ledger, a date such as 2026-03-31, now or earliest"
 	}
-	return since, flaw
+	return since, flawOf(since, wall)
+}
+
+// flawOf returns the rest of a sentence that says why a start cannot be meant, or nothing.
+func flawOf(since settings.Since, wall int64) string {
+	const day = 24 * 60 * 60
+	if since.Time <= wall/1000+day {
+		return ""
+	}
+	return ", " + text.Time(since.Time) + ", is in the future, so no history would be scanned. Check the date"
 }
 
 func readNewcomer(j *json.Reader, keys Keys) newcomer {
@@ -154,7 +159,7 @@ func (n *newcomer) start() book.Start {
 func (a *addition) imported(contracts uint32) *book.Coverage {
 	c := a.checkpoint
 	return &book.Coverage{
-		Start:    book.Start{Ledger: c.Covered.From, Placed: c.FromTime},
+		Start:    book.Start{Ledger: c.Covered.From, PlacedTime: c.FromTime},
 		Track:    book.Track{Covered: book.Spread(contracts, c.Covered)},
 		Imported: event.Mark{Ledger: min(c.Mark.Ledger, c.Covered.To), Time: c.Mark.Time},
 	}

@@ -81,7 +81,7 @@ func newEngine(host session.Host, given *settings.Settings) *engine {
 	e.delivery = delivery.New(e.Session.Clock)
 	if given.Balances != "" {
 		server := e.Session.Sources.NewLookupServer(given.Balances)
-		e.funds = funds.New(funds.Config{Server: server, Clock: e.Session.Clock, Assets: given.Assets, Timeout: given.Timeout})
+		e.funds = funds.New(funds.Config{Server: server, Clock: e.Session.Clock, Serves: e.recipients.serves, Assets: given.Assets, Timeout: given.Timeout})
 	}
 	return e
 }
@@ -256,7 +256,7 @@ func (e *engine) offerPayment() {
 	p.Describe(&out)
 	out.String("metaAddress", p.Account.MetaAddress)
 	out.StringIfSet("name", p.Account.Name)
-	out.String("receipt", p.Receipt())
+	out.Raw("receipts", p.Receipts())
 	e.host.Deliver(wire.Handover, out.Close())
 }
 
@@ -316,7 +316,7 @@ func (e *engine) warnings() (all []*fault.Warning) {
 	if cause := status.Outage.Cause; cause != nil && e.failure == nil {
 		all = append(all, &fault.Warning{Code: fault.NoProgress, Source: cause.Source, Said: cause.Said, Remedy: cause.Remedy, Message: "still trying: " + cause.Message})
 	}
-	all = append(all, e.Session.Sources.Extents().UnknownEnd(status.Tip), status.StartAhead(e.wants.Standing.LastStart), e.syncer.unsaidStart(), e.delivery.Warning())
+	all = append(all, e.Session.Sources.Extents().UnknownEnd(status.Tip), status.StartAhead(e.wants.Standing.LastStart), status.StartAhead(e.wants.DoubtedStart), e.syncer.undeclaredStart(), e.delivery.Warning())
 	if e.funds != nil {
 		all = append(all, e.funds.Warning())
 	}

@@ -1,8 +1,8 @@
 // Package inbox is the sink that keeps recipients in sync for their whole life. It wants whatever
 // any of them lacks, newest first, and records proved pages in any order. The host reads and writes the store.
 //
-// Inbox takes the host's calls, and after each one runs its parts in order. The syncer fetches what package wants
-// says is lacking, and enters each page in the book. The publisher has what changed stored, and then shown.
+// Inbox takes the host's calls, and after each one the engine runs its parts in order. The syncer fetches what package
+// wants says is lacking, and the recorder enters each page in the book. The publisher has what changed stored, and then shown.
 // Only then do packages funds and delivery hear of a payment.
 package inbox
 
@@ -33,6 +33,11 @@ func Open(host session.Host, settingsJSON []byte) (*Inbox, *fault.Error) {
 	given, err := settings.Read(settingsJSON)
 	if err != nil {
 		return nil, err
+	}
+	for i, since := range given.ContractsSince {
+		if flaw := flawOf(since, host.Now()); flaw != "" {
+			return nil, invalid("the start of contract " + text.Int(i+1) + flaw)
+		}
 	}
 	e := newEngine(host, given)
 	return &Inbox{engine: e, reader: book.NewReader(e.book)}, nil

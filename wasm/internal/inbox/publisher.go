@@ -24,7 +24,7 @@ const (
 	savePause = 10
 	// renewEvery is after how many ledgers the members of the group are saved again, which is two days' worth.
 	// A writer that this one does not hear of may have replaced their records, and RPC keeps a week.
-	renewEvery = 2 * 24 * 6 * chain.TenMinutes
+	renewEvery = 2 * chain.Day
 )
 
 // publisher stores changes and shows them, in rounds. Each round is a write, and an update that waits for it.

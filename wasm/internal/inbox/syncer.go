@@ -23,8 +23,8 @@ type syncer struct {
 	recorder recorder
 	// shownTip is the last result of coveredTip.
 	shownTip event.Mark
-	// unsaid is the last result of unsaidStart.
-	unsaid *fault.Warning
+	// undeclared is the last result of undeclaredStart.
+	undeclared *fault.Warning
 }
 
 // step fetches all that it can, and records about so many bytes of announcements. It returns the payments that have gained one.
@@ -99,7 +99,7 @@ func (s *syncer) state() state {
 	switch {
 	case s.wants.IsSyncing():
 		return syncing
-	case !s.wants.Standing.Gap.Empty() || s.wants.UnknownStart() != nil:
+	case !s.wants.Standing.Gap.Empty() || s.wants.EarliestError() != nil:
 		return incomplete
 	}
 	return synced
@@ -109,7 +109,7 @@ func (s *syncer) state() state {
 func (s *syncer) shortfall() *fault.Error {
 	gap := s.wants.Standing.Gap
 	if gap.Empty() {
-		return s.wants.UnknownStart()
+		return s.wants.EarliestError()
 	}
 	err := &fault.Error{Code: fault.MissingLedgers, Remedy: fault.AddHistory, MissingFrom: gap.From, MissingTo: gap.To,
 		Message: "no source has " + gap.String() + s.daysOf(gap) + ", so a payment there may be missing"}
@@ -169,21 +169,21 @@ func (s *syncer) coveredTip() event.Mark {
 	return s.shownTip
 }
 
-// unsaidStart returns the warning that a recipient may have been paid before the sources' oldest ledger, or nil.
-func (s *syncer) unsaidStart() *fault.Warning {
-	first := s.wants.Standing.UnsaidStart
+// undeclaredStart returns the warning that a recipient may have been paid before the sources' oldest ledger, or nil.
+func (s *syncer) undeclaredStart() *fault.Warning {
+	first := s.wants.Standing.UndeclaredStart
 	if first == 0 {
 		return nil
 	}
 	// Once it has a date it is kept, since the estimate wavers.
-	if s.unsaid != nil && s.unsaid.EarliestLedger == first {
-		return s.unsaid
+	if s.undeclared != nil && s.undeclared.EarliestLedger == first {
+		return s.undeclared
 	}
 	day := s.daysOf(span.Of(first))
 	warning := &fault.Warning{Code: fault.StartUnknown, Remedy: fault.GiveBirthday, EarliestLedger: first,
 		Message: "history begins at ledger " + text.Int(first) + day + " only because no source goes back further. An older payment would be missing"}
 	if day != "" {
-		s.unsaid = warning
+		s.undeclared = warning
 	}
 	return warning
 }

@@ -22,11 +22,10 @@ type syncFlags struct {
 	chain     chainflags.Chain
 	keys      keyring.Flags
 	inboxPath string
-	// start is where the history of each key begins, if hasStart is set and the key does not say.
-	start    host.AddOptions
-	hasStart bool
-	rescan   bool
-	follow   bool
+	// start is where the history of each key begins, unless the key says.
+	start  host.AddOptions
+	rescan bool
+	follow bool
 	// exec is empty if payments are not to be delivered to a program.
 	exec        string
 	execTimeout time.Duration
@@ -63,7 +62,7 @@ Exit codes: 0 synced with nothing owed, 1 a gap, an outage or a failing program,
 	cli.AddPath(flags, &f.inboxPath, "inbox", "keep the payments, and which ledgers are covered, in this `FILE`")
 	sources := f.chain.AddSources(command)
 	flags.Func("from", "start a key's history at this `LEDGER|DATE`, now or earliest (the default), unless it has a \"since\"", f.setStart)
-	flags.BoolVar(&f.rescan, "rescan", false, "read every key's history again, from --from if that is given; payments stay")
+	flags.BoolVar(&f.rescan, "rescan", false, "read every key's history again, from its \"since\" or --from; payments stay")
 	flags.BoolVar(&f.follow, "follow", false, "keep reading new ledgers until Ctrl-C")
 	cli.AddPath(flags, &f.exec, "exec", "run this `PROGRAM` for each payment, with its JSON on stdin, until it exits 0")
 	flags.DurationVar(&f.execTimeout, "exec-timeout", time.Minute, "stop a run of that program after this long, and try again")
@@ -75,7 +74,6 @@ Exit codes: 0 synced with nothing owed, 1 a gap, an outage or a failing program,
 }
 
 func (f *syncFlags) setStart(text string) error {
-	f.hasStart = true
 	switch chainflags.StartWord(text) {
 	case "now":
 		f.start = host.AddOptions{SinceNow: true}

@@ -57,11 +57,7 @@ func (s *syncer) sync(ctx context.Context) error {
 		return err
 	}
 	if s.flags.rescan {
-		var start *host.AddOptions
-		if s.flags.hasStart {
-			start = &s.flags.start
-		}
-		if err := s.keys.Rescan(ctx, s.inbox, start); err != nil {
+		if err := s.keys.Rescan(ctx, s.inbox, s.flags.start); err != nil {
 			return err
 		}
 	}

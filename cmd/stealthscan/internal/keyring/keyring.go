@@ -93,9 +93,9 @@ func (r *Ring) AddTo(ctx context.Context, inbox *host.Inbox, start host.AddOptio
 	return nil
 }
 
-// Rescan has the history of every key read again: from a start if one is given, or else from the key's own, or else from the stored one.
-func (r *Ring) Rescan(ctx context.Context, inbox *host.Inbox, start *host.AddOptions) error {
-	options := host.AddOptions{Since: map[string]string{}}
+// Rescan has the history of every key read again: from the key's own start, or else from the one in options, or else from the stored one.
+func (r *Ring) Rescan(ctx context.Context, inbox *host.Inbox, options host.AddOptions) error {
+	options.Since = map[string]string{}
 	var metaAddresses []string
 	for _, file := range r.files {
 		for _, named := range file.keys {
@@ -105,9 +105,6 @@ func (r *Ring) Rescan(ctx context.Context, inbox *host.Inbox, start *host.AddOpt
 				options.Since[named.Key.MetaAddress] = named.Since
 			}
 		}
-	}
-	if start != nil {
-		options = *start
 	}
 	return inbox.Rescan(ctx, metaAddresses, options)
 }
@@ -124,9 +121,9 @@ func (r *Ring) Poll(ctx context.Context, tip uint32) []*File {
 		previous := file.latest
 		if file.mayHaveChanged() {
 			file.latest = file.read(ctx)
-		}
-		if file.latest == file.accepted {
-			file.checkedAt = tip
+			if file.latest == file.accepted {
+				file.checkedAt = tip
+			}
 		}
 		settled := file.latest == previous
 		if settled && file.latest != file.judged {

@@ -11,8 +11,8 @@ import (
 type Form[P any] interface {
 	// DecodeUpdate reads a delivery of kind wire.Update.
 	DecodeUpdate(data []byte) (*Update[P], error)
-	// DecodeHandover reads a delivery of kind wire.Handover. receipt is the key of the record that will acknowledge the payment.
-	DecodeHandover(data []byte) (payment P, receipt string, err error)
+	// DecodeHandover reads a delivery of kind wire.Handover. A record with any of the keys in receipts shows that it is owed no more.
+	DecodeHandover(data []byte) (payment P, receipts []string, err error)
 	// Identify returns the fields by which a payment is found and sorted.
 	Identify(payment *P) Identity
 	// SetLabel writes whose a payment is into it.

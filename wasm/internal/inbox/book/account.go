@@ -124,7 +124,7 @@ func (a *Account) erase(to *Changes) {
 			to.delete(p.key(paymentKey) + "/" + place)
 		}
 		if p.Handed {
-			to.delete(p.Receipt())
+			to.delete(p.key(handedKey))
 		}
 		if p.Funds.Ledger != 0 {
 			to.delete(p.key(fundsKey))

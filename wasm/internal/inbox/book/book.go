@@ -104,12 +104,15 @@ func (b *Book) erase(a *Account) {
 // Rescan voids an account's coverage. Its payments stay, and so does its start unless there is a new one.
 func (b *Book) Rescan(a *Account, newStart *Start) {
 	b.Group.Leave(a)
-	spared := a.Spared.Plus(a.Covered)
-	imported := a.Imported
+	before := a.Coverage
 	a.beginRescan(a.Rescans + 1)
-	a.Spared = spared
-	a.Imported = imported
-	if newStart != nil {
+	a.Spared = before.Spared.Plus(before.Covered)
+	a.Imported = before.Imported
+	if newStart == nil {
+		// An earliest start stays where it had come to, so that what the sources have dropped since is a gap.
+		a.Reach = before.Reach
+		a.Edge = Edge{Claimed: Lowest(before.Reach, before.Edge.Claimed), Slid: before.Edge.Slid, IsLasting: before.Edge.IsLasting}
+	} else {
 		a.Restarts++
 		a.Start = *newStart
 	}
@@ -120,7 +123,7 @@ func (b *Book) Rescan(a *Account, newStart *Start) {
 func (b *Book) Hand(p *Payment) {
 	if !p.Handed && !p.Account.Removed {
 		p.noteHanded()
-		b.Queued.put(p.Receipt(), noMembers)
+		b.Queued.put(p.key(handedKey), noMembers)
 	}
 }
 

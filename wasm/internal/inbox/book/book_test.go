@@ -93,7 +93,7 @@ func everything() (store, opened) {
 	b.Enrol(a, "alice", "a \"name\"\n")
 	a.Coverage = Coverage{
 		Rescans: 2, Restarts: 1, Reach: 90, Edge: Edge{Claimed: 85, Slid: 90, IsLasting: true}, Imported: event.Mark{Ledger: 200, Time: 2000},
-		Start:  Start{Ledger: 100, Earliest: true, Time: 1000, Placed: 1000, Now: 3000, NowIsPlaced: true, IsDeclared: true},
+		Start:  Start{Ledger: 100, Earliest: true, Time: 1000, PlacedTime: 1000, Now: 3000, NowIsPlaced: true, IsDeclared: true},
 		Track:  Track{Covered: forAll(span.Span{From: 90, To: 200}, span.Span{From: 500, To: 850}), Gaps: span.Set{{From: 201, To: 499}}},
 		Spared: upTo(20),
 	}
@@ -132,7 +132,7 @@ func TestTheSamplesOpenWholeInAnyOrder(t *testing.T) {
 				t.Fatalf("%s: %v in %+v", name, err, b)
 			}
 			got := b.Find("alice")
-			isWhole := b.covered("alice") == "[[90,200],[500,900]]" && slices.Equal(got.Gaps, want.Gaps) && got.Imported == want.Imported && got.Start.Placed == 1000
+			isWhole := b.covered("alice") == "[[90,200],[500,900]]" && slices.Equal(got.Gaps, want.Gaps) && got.Imported == want.Imported && got.Start.PlacedTime == 1000
 			if name == "v2" {
 				isWhole = isWhole && got.Start == want.Start && got.Edge == want.Edge && got.Rescans == 2 && got.Restarts == 1 && got.Spared.Includes(want.Spared) && slices.Equal(b.Contracts.Listed, whole.Contracts.Listed)
 			}

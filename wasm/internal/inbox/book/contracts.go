@@ -136,7 +136,8 @@ func (c *Contracts) encodeListed() string {
 }
 
 func decodeListed(j *json.Reader) (listed []Contract) {
-	const most = 32
+	// Spread has a bit for each.
+	const most = 31
 	for i := range j.Elements() {
 		var contract Contract
 		for name := range j.Members() {
@@ -151,7 +152,7 @@ func decodeListed(j *json.Reader) (listed []Contract) {
 				j.Skip()
 			}
 		}
-		j.Require(i+1 < most)
+		j.Require(i < most)
 		listed = append(listed, contract)
 	}
 	return listed

@@ -12,8 +12,8 @@ type Start struct {
 	Ledger uint32
 	// Earliest asks for the oldest ledger that the recipient has ever covered, or that a source has claimed.
 	Earliest bool
-	// Time is a date in Unix seconds, or zero. Placed is the earliest date that Ledger already stands for, or zero.
-	Time, Placed int64
+	// Time is a date in Unix seconds, or zero. PlacedTime is the earliest date that Ledger already stands for, or zero.
+	Time, PlacedTime int64
 	// Now is when the start was given as 'now', in Unix seconds by the device's own clock, or zero.
 	// NowIsPlaced means that Ledger stands for that moment.
 	Now         int64
@@ -23,7 +23,7 @@ type Start struct {
 }
 
 // LacksDate reports whether Time has yet to be turned into a ledger.
-func (s Start) LacksDate() bool { return s.Time != 0 && (s.Placed == 0 || s.Time < s.Placed) }
+func (s Start) LacksDate() bool { return s.Time != 0 && (s.PlacedTime == 0 || s.Time < s.PlacedTime) }
 
 // LacksNow reports whether Now has yet to be turned into a ledger.
 func (s Start) LacksNow() bool { return s.Now != 0 && !s.NowIsPlaced }
@@ -34,7 +34,7 @@ func (s Start) Join(other Start) Start {
 		Ledger:      Lowest(s.Ledger, other.Ledger),
 		Earliest:    s.Earliest || other.Earliest,
 		Time:        Lowest(s.Time, other.Time),
-		Placed:      Lowest(s.Placed, other.Placed),
+		PlacedTime:  Lowest(s.PlacedTime, other.PlacedTime),
 		Now:         Lowest(s.Now, other.Now),
 		NowIsPlaced: s.hasPlaced(other.Now) || other.hasPlaced(s.Now),
 		IsDeclared:  s.IsDeclared || other.IsDeclared,

@@ -47,7 +47,7 @@ func (c *coverageRecord) encode(contracts *Contracts) string {
 	out.IntIfSet("sinceLedger", int64(c.Start.Ledger))
 	out.BoolIfSet("sinceEarliest", c.Start.Earliest)
 	out.IntIfSet("sinceTime", c.Start.Time)
-	out.IntIfSet("placedTime", c.Start.Placed)
+	out.IntIfSet("placedTime", c.Start.PlacedTime)
 	out.IntIfSet("sinceNow", c.Start.Now)
 	out.BoolIfSet("placedNow", c.Start.NowIsPlaced)
 	out.BoolIfSet("declared", c.Start.IsDeclared)
@@ -94,7 +94,7 @@ func decodeCoverage(r *record, contracts *Contracts) (*coverageRecord, bool) {
 		case "sinceTime":
 			c.Start.Time = j.Int()
 		case "placedTime":
-			c.Start.Placed = j.Int()
+			c.Start.PlacedTime = j.Int()
 		case "sinceNow":
 			c.Start.Now = j.Int()
 		case "placedNow":

@@ -146,8 +146,11 @@ func (p *Payment) Save(to *Changes) {
 	p.fundsUnsaved = false
 }
 
-// Receipt returns the key of the record which says that the caller has acknowledged the payment.
-func (p *Payment) Receipt() string { return p.key(handedKey) }
+// Receipts returns, as a JSON list, the keys of the records that would show the payment to be owed no more.
+// One is its acknowledgement, and the other its recipient's removal, which deletes that.
+func (p *Payment) Receipts() string {
+	return `["` + p.key(handedKey) + `","` + removalKey + p.Account.key + `"]`
+}
 
 // Describe starts the object that hosts receive for the payment. It lacks the recipient.
 func (p *Payment) Describe(object *json.Object) {

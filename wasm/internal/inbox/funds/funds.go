@@ -19,6 +19,8 @@ import (
 type Config struct {
 	Server *sources.LookupServer
 	Clock  *clock.Clock
+	// Serves reports whether an account's addresses may be named now. Those of a locked or removed one may not.
+	Serves func(*book.Account) bool
 	// Assets are distinct, with Native first.
 	Assets []asset.Asset
 	// Timeout is how long a refresh may take, in milliseconds.
@@ -32,6 +34,7 @@ type Lookups struct {
 	server   *sources.LookupServer
 	clock    *clock.Clock
 	timeout  int64
+	serves   func(*book.Account) bool
 	rechecks rechecks
 	// Until refreshUntil, a user is waiting. A server that is down is then summoned again at summonAt.
 	refreshUntil, summonAt int64
@@ -69,6 +72,7 @@ func New(c Config) *Lookups {
 		server:   c.Server,
 		clock:    c.Clock,
 		timeout:  c.Timeout,
+		serves:   c.Serves,
 		rechecks: rechecks{perRequest: rpc.MaxKeys / len(c.Assets)},
 	}
 }
@@ -169,7 +173,10 @@ func (l *Lookups) Warning() *fault.Warning {
 func (l *Lookups) Step() {
 	betweenSummons := min(2000, l.timeout/2)
 	l.rechecks.takeDue(l.clock, l.enqueue)
-	for !l.inFlight && len(l.queue) > 0 && l.queue[0].Account.Removed {
+	for !l.inFlight && len(l.queue) > 0 && !l.serves(l.queue[0].Account) {
+		// It is considered afresh if its recipient comes back.
+		l.queue[0].queued = false
+		l.queue[0].consideredAt = 0
 		l.dequeue(1)
 	}
 	if len(l.queue) == 0 || l.inFlight {
@@ -184,7 +191,7 @@ func (l *Lookups) Step() {
 	}
 	// A server that was too slow is asked for fewer.
 	most := max(l.rechecks.perRequest>>l.server.Narrowings(), 1)
-	r := newRequest(l.queue[:min(len(l.queue), most)], l.assets)
+	r := newRequest(l.queue[:min(len(l.queue), most)], l.assets, l.serves)
 	for _, t := range r.asked {
 		t.queued = false
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/inbox/book"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/chain"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/clock"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/fetch"
 )
@@ -77,6 +78,7 @@ func newWorld(t *testing.T, assets ...string) *world {
 
 func (w *world) reopen(assets ...string) {
 	c := Config{Clock: w.clock, Assets: []asset.Asset{asset.Native}, Timeout: timeout}
+	c.Serves = func(a *book.Account) bool { return !a.Removed }
 	for _, name := range assets {
 		parsed, _ := asset.Parse(name)
 		c.Assets = append(c.Assets, parsed)
@@ -197,7 +199,7 @@ func TestAnAccountOpensAndCloses(t *testing.T) {
 
 func TestWhatIsLookedUpUnbidden(t *testing.T) {
 	w := newWorld(t)
-	old, paid := w.find(ledgersInADay), w.find(0)
+	old, paid := w.find(chain.Day), w.find(0)
 	w.pay(paid, "native", 1)
 	w.wait(hour)
 	w.expect(old, "absent []")
@@ -308,7 +310,7 @@ func TestAServerOnAnotherNetworkIsToldNoAddress(t *testing.T) {
 
 func TestARefreshAsksAgainForWhatWasInFlight(t *testing.T) {
 	w := newWorld(t)
-	p := w.find(ledgersInADay)
+	p := w.find(chain.Day)
 	w.wait(0)
 	w.Refresh(w.account.Payments)
 	w.Step()
@@ -326,7 +328,7 @@ func TestARefreshAsksAgainForWhatWasInFlight(t *testing.T) {
 func TestOneAddressOfTwoRecipientsAndARemovedOne(t *testing.T) {
 	w := newWorld(t)
 	twin, removed := book.Account{Index: 1}, book.Account{Index: 2}
-	p := w.find(ledgersInADay)
+	p := w.find(chain.Day)
 	again := twin.Announce(p.Address, book.Announcement{ID: eventid.New(1, 1, 0, 0)})
 	w.Consider(removed.Announce(issuer[:55]+"?", book.Announcement{ID: eventid.New(1, 1, 0, 0)}))
 	w.Consider(again)

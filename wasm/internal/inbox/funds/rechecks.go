@@ -4,6 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/stealthscan/stealthscan/wasm/internal/inbox/book"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/chain"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/clock"
 )
 
@@ -26,14 +27,12 @@ const (
 	// firstPause is the lowest level's, in milliseconds. The highest level's is 9 hours.
 	firstPause    = 2000
 	recheckLevels = 15
-	// ledgersInADay is how long a payment counts as new.
-	ledgersInADay = 17280
 )
 
-// mayYetBePaid reports whether a payment's figure is from before its last announcement, or found no account soon after it.
+// mayYetBePaid reports whether a payment's figure is from before its last announcement, or found no account within a day of it.
 func mayYetBePaid(p *book.Payment) bool {
 	last := p.LastLedger()
-	return p.Funds.Ledger < last || p.Funds.Account == book.Absent && p.Funds.Ledger < last+ledgersInADay
+	return p.Funds.Ledger < last || p.Funds.Account == book.Absent && p.Funds.Ledger < last+chain.Day
 }
 
 // add has a payment wait, unless it does already. One that finds no room is left to a refresh.

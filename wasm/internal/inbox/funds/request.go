@@ -21,11 +21,11 @@ type request struct {
 	found []book.Funds
 }
 
-// newRequest takes the first of some payments, and stops short of a removed one, or of an address that it has: a server refuses a repeated key.
-func newRequest(offered []*tracked, assets []asset.Asset) *request {
+// newRequest takes the first of some payments, and stops short of one that is not served, or of an address that it has: a server refuses a repeated key.
+func newRequest(offered []*tracked, assets []asset.Asset, serves func(*book.Account) bool) *request {
 	r := &request{assets: assets}
 	for _, t := range offered {
-		if t.Account.Removed || slices.ContainsFunc(r.asked, func(other *tracked) bool { return other.Address == t.Address }) {
+		if !serves(t.Account) || slices.ContainsFunc(r.asked, func(other *tracked) bool { return other.Address == t.Address }) {
 			break
 		}
 		r.asked = append(r.asked, t)

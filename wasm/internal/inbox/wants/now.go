@@ -23,7 +23,7 @@ func placeNow(r *Recipient, view *Chain) {
 // a margin for that, but only as far as the sources reach, so that the margin itself is no gap.
 func lateNow(seconds int64, next, oldest uint32) uint32 {
 	// This is more than any two time zones are apart.
-	const twoDays = 2 * 24 * 6 * chain.TenMinutes
+	const twoDays = 2 * chain.Day
 	counted := before(next, uint32(min(max(seconds, 0)/chain.UsualPace+1, eventid.MaxLedger)))
 	margin := uint32(twoDays)
 	if wasSetBack := seconds < 0; wasSetBack {

@@ -19,7 +19,10 @@ type roll struct {
 }
 
 func (l *roll) reopen(r *Recipient) {
-	l.hasStrays = l.hasStrays || r.stage == finished || r.stage == unfinished && r.FollowsFrom == 0 && l.groupFrom != 0
+	mayHaveLeftGroup := r.stage == unfinished && r.FollowsFrom == 0 && l.groupFrom != 0
+	if r.stage == finished || mayHaveLeftGroup {
+		l.hasStrays = true
+	}
 	if r.stage != unfinished {
 		r.stage = unfinished
 		l.unfinished = append(l.unfinished, r)
@@ -42,13 +45,13 @@ func (l *roll) drop(r *Recipient) {
 
 func (l *roll) finish(r *Recipient, own *Standing) {
 	r.stage = finished
-	r.own = finishedStanding{top: own.Top, unsaidStart: own.UnsaidStart}
+	r.own = finishedStanding{top: own.Top, undeclaredStart: own.UndeclaredStart}
 	l.finished = append(l.finished, r)
 	l.ofFinished.add(own)
 }
 
 // finishedStanding is what a finished recipient adds to the standing, beside its reach.
-type finishedStanding struct{ top, unsaidStart uint32 }
+type finishedStanding struct{ top, undeclaredStart uint32 }
 
 // tidy takes the strays off the lists, and sums up the rest again.
 func (l *roll) tidy() {
@@ -60,7 +63,7 @@ func (l *roll) tidy() {
 	l.finished = slices.DeleteFunc(l.finished, func(r *Recipient) bool { return r.stage != finished })
 	l.ofFinished = Standing{}
 	for _, r := range l.finished {
-		l.ofFinished.add(&Standing{Top: r.own.top, LastStart: r.Reach, UnsaidStart: r.own.unsaidStart, begun: 1, reachSum: float64(r.Reach)})
+		l.ofFinished.add(&Standing{Top: r.own.top, LastStart: r.Reach, UndeclaredStart: r.own.undeclaredStart, begun: 1, reachSum: float64(r.Reach)})
 	}
 	l.groupFrom = 0
 	for _, r := range slices.Concat(l.unfinished, l.finished) {

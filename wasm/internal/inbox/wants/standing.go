@@ -11,8 +11,8 @@ type Standing struct {
 	Gap span.Span
 	// Top is the newest ledger covered, and LastStart the latest of their starts.
 	Top, LastStart uint32
-	// UnsaidStart is the latest first ledger of those whose history may go back further, since nobody has said where it begins. Zero is none.
-	UnsaidStart uint32
+	// UndeclaredStart is the latest first ledger of those whose history may go back further, since nobody has said where it begins. Zero is none.
+	UndeclaredStart uint32
 
 	wanted book.Spans
 	// oldestToSync is the oldest ledger that is lacked and has never been found to be a gap.
@@ -32,7 +32,7 @@ func (s *Standing) add(other *Standing) {
 	}
 	s.Top = max(s.Top, other.Top)
 	s.LastStart = max(s.LastStart, other.LastStart)
-	s.UnsaidStart = max(s.UnsaidStart, other.UnsaidStart)
+	s.UndeclaredStart = max(s.UndeclaredStart, other.UndeclaredStart)
 	if len(other.wanted) > 0 {
 		s.wanted = s.wanted.Plus(other.wanted)
 	}

@@ -185,7 +185,7 @@ func (s *starts) placeDate(r *Recipient, probing bool) (done bool) {
 	case !found.Done:
 		return false
 	case found.Proved:
-		r.StartAt(book.Start{Ledger: found.Ledger, Placed: r.Start.Time})
+		r.StartAt(book.Start{Ledger: found.Ledger, PlacedTime: r.Start.Time})
 	default:
 		r.guess.state = estimated
 		r.guess.date = r.Start.Time
@@ -250,6 +250,10 @@ func (s *starts) moveEdge(r *Recipient) uint32 {
 		r.Edge.Slid = max(r.Edge.Slid, slid)
 	}
 	// What a node has dropped is wanted after all if packs or a lake have it.
-	first := max(r.Edge.Claimed, min(r.Edge.Slid, book.Lowest(r.Edge.Slid, s.earliest.Lasting)))
+	unavailableBefore := r.Edge.Slid
+	if s.earliest.Lasting != 0 {
+		unavailableBefore = min(unavailableBefore, s.earliest.Lasting)
+	}
+	first := max(r.Edge.Claimed, unavailableBefore)
 	return book.Lowest(first, firstCovered)
 }

@@ -36,6 +36,8 @@ func (c *Chain) tipIsProved() bool { return c.Reached != 0 && c.Reached+chain.Sk
 type Tracker struct {
 	// Standing is as of the last Update.
 	Standing Standing
+	// DoubtedStart is a contract's start that was set aside because it lies far past the tip, or zero.
+	DoubtedStart uint32
 
 	book   *book.Book
 	roll   roll
@@ -124,7 +126,7 @@ func (t *Tracker) Step(view Chain) (changed bool) {
 	t.view = view
 	// An update raises questions about starts, and their answers call for another.
 	for {
-		moved := t.starts.step(&t.view)
+		moved := max(t.starts.step(&t.view), t.doubtContracts())
 		if moved == allMoved {
 			t.roll.reopenAll()
 			// What counts as covered depends on where each contract begins.
@@ -144,6 +146,19 @@ func (t *Tracker) Step(view Chain) (changed bool) {
 	changed = t.wantsChanged
 	t.wantsChanged = false
 	return changed
+}
+
+// doubtContracts sets aside a contract's start that has yet to come. It is likely mistyped, and would hide every payment.
+func (t *Tracker) doubtContracts() (moved movement) {
+	for i := range t.book.Contracts.Listed {
+		c := &t.book.Contracts.Listed[i]
+		if t.view.Tip != 0 && t.starts.dates.TipKnown() && c.Time == 0 && c.First > t.view.Tip+chain.TenMinutes {
+			t.DoubtedStart = c.First
+			c.First = 0
+			moved = allMoved
+		}
+	}
+	return moved
 }
 
 func (t *Tracker) takeTip() {
@@ -274,7 +289,7 @@ func (t *Tracker) weighOwn(r *Recipient, known *shortfall) (own Standing, isFini
 	own.hasUnsettled = !isSettled
 	// Ledger 2 is the first that can hold a transaction.
 	if isSettled && !r.Start.IsDeclared && r.Reach > max(t.book.Contracts.First(), 2) {
-		own.UnsaidStart = r.Reach
+		own.UndeclaredStart = r.Reach
 	}
 
 	hasJoined := r.FollowsFrom != followedFrom
@@ -469,8 +484,8 @@ func (t *Tracker) HasTriedAll(last uint32) bool {
 	return t.knowsStarts() && !isSearching && !hasUntried
 }
 
-// UnknownStart returns why the earliest ledger cannot be known, or nil.
-func (t *Tracker) UnknownStart() *fault.Error { return t.starts.earliest.Err }
+// EarliestError returns why the earliest ledger cannot be known, or nil.
+func (t *Tracker) EarliestError() *fault.Error { return t.starts.earliest.Err }
 
 // MayHaveClosed reports whether a ledger is not far past a proved tip. It allows for the time since that moved, as of a sleep.
 func (t *Tracker) MayHaveClosed(ledger uint32, wall int64) bool {

@@ -15,8 +15,9 @@ import (
 const (
 	// UsualPace is the seconds between two ledgers.
 	UsualPace = 5
-	// TenMinutes is about how many ledgers close in that time.
+	// TenMinutes and Day are about how many ledgers close in those times.
 	TenMinutes = 600 / UsualPace
+	Day        = 24 * 6 * TenMinutes
 )
 
 // Chain is what can be relied on. No reply gets into it until it has been checked against the rest.
