@@ -31,6 +31,44 @@ func TestAKeyThatAppearsBetweenRunsStartsWhereTheLastOneStopped(t *testing.T) {
 	stealthscan(s.sync("--from", "now", "--keys", keyFileOf(t, devnet.DemoRecipient(1)))...).expect(t, exit.OK).listed(t, paid)
 }
 
+func TestAKeyStartsBeforeAnEditThatARunWentPast(t *testing.T) {
+	t.Parallel()
+	s := newShopOfTwo(t)
+	s.Chain.Advance(1000)
+	stealthscan(s.sync("--from", "now")...).expect(t, exit.OK)
+	running := start(t, nil, s.sync("--from", "now", "--follow")...)
+	s.CloseLedger(2, 2)
+	running.lines(t, 1)
+	check(t, os.WriteFile(s.keys, []byte("[{"), 0o600))
+	running.waitToSay(t, "the old keys stay")
+	paid := s.CloseLedger(2, 2)
+	running.lines(t, 1)
+	running.interrupt(t)
+	s.keys = keyFileOf(t, []devnet.Recipient{devnet.DemoRecipient(0), devnet.DemoRecipient(1)})
+	stealthscan(s.sync("--from", "now")...).expect(t, exit.OK)
+	for _, p := range paid {
+		if listing := s.payments().stdout; !strings.Contains(listing, p.StealthAddress) {
+			t.Errorf("%s is not in\n%s", p.StealthAddress, listing)
+		}
+	}
+}
+
+func TestARescanFromALaterStartReadsWhatNoRunHasTried(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	stealthscan(s.sync()...).expect(t, exit.OK)
+	paid := s.CloseLedger(4, 2)
+	s.Chain.Advance(1000)
+	stealthscan(s.sync("--rescan", "--from", fmt.Sprint(paid[0].Ledger+500))...).expect(t, exit.OK).listed(t, paid)
+}
+
+func TestAKeyThatStartsFarPastTheTipFailsTheSync(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.keys = keyFileOf(t, datedKey{devnet.DemoRecipient(0), "20261230"})
+	stealthscan(s.sync()...).expect(t, exit.BadInput, "ledger 20261230, which is over a day after the latest")
+}
+
 func TestAKeyFileGivesEachKeyItsStart(t *testing.T) {
 	t.Parallel()
 	first, second := devnet.DemoRecipient(0), devnet.DemoRecipient(1)

@@ -82,7 +82,8 @@ export class OpenInbox {
     this.#onEnd = onEnd;
     const sharedName = this.#store[SHARED_NAME];
     if (sharedName) {
-      this.#tabs = new Tabs(sharedName, {
+      const contracts = listOf(options.contracts).map((listed) => (typeof listed === 'string' ? listed : listed.id));
+      this.#tabs = new Tabs(sharedName, contracts, {
         wrote: (records) => this.#replica.merge(records, this.#fail),
         won: (numbers, tookOver) => void this.#lead(numbers, tookOver).catch(this.#fail),
         lost: (numbers) => this.#driver.tell('inbox_lead', YIELDS, json(numbers)),

@@ -13,8 +13,23 @@ const SILENCE_MS = 15_000;
 /** How a tab that fetches is getting on. */
 export type TabStatus = Pick<Snapshot, 'state' | 'warnings'>;
 
+/** What a tab was opened with, and when. Tabs of two deployments of one site may list different contracts. */
+interface Opening {
+  contracts: string[];
+  at: number;
+}
+
+/** How an older tab shows a newer one that fetches in its place, and leaves out one of its contracts. */
+const SUPERSEDED: TabStatus = {
+  state: 'offline',
+  warnings: [
+    { code: 'no_progress', message: 'a newer tab fetches for this inbox, with other contracts. Reload this one' },
+  ],
+};
+
 /** Text is a write. Recipients are named by the ends of their meta-addresses. */
-type Message = string | { asks: string[] } | { holds: string[]; status: TabStatus };
+type Message = string | { asks: string[] } | Answer;
+type Answer = { holds: string[]; status: TabStatus; opening: Opening };
 
 export interface TabListener extends LockListener {
   /** Another tab has stored these records. */
@@ -30,6 +45,8 @@ interface Holder {
   status?: TabStatus;
   /** When it was first asked without having answered since. */
   askedAt?: number;
+  /** It is an older tab, which does not read all of this one's contracts. */
+  isOutdated?: boolean;
 }
 
 const shortName = ({ metaAddress }: Claim): string => metaAddress.slice(-16);
@@ -38,6 +55,7 @@ export class Tabs {
   /** Undefined where the platform has none. Every tab then fetches for itself. */
   readonly locks: Locks | undefined;
   readonly #listener: TabListener;
+  readonly #opening: Opening;
   /** Undefined once closed, and where the platform has no BroadcastChannel. */
   #channel: BroadcastChannel | undefined;
   /** By the short name of each recipient whose lock this tab waits for. */
@@ -46,7 +64,8 @@ export class Tabs {
   /** Aborted at `close`. */
   readonly #open = new AbortController();
 
-  constructor(name: string, listener: TabListener) {
+  constructor(name: string, contracts: string[], listener: TabListener) {
+    this.#opening = { contracts, at: Date.now() };
     this.#listener = listener;
     if (typeof BroadcastChannel !== 'function') return;
     this.#channel = new BroadcastChannel(name);
@@ -89,15 +108,21 @@ export class Tabs {
       this.#answer(new Set(message.asks));
     } else {
       for (const name of message.holds) {
-        if (this.#holders.has(name)) this.#holders.set(name, { status: message.status });
+        if (this.#holders.has(name)) this.#holders.set(name, this.#holderOf(message));
       }
       this.#reportHolders();
     }
   }
 
+  #holderOf({ status, opening }: Answer): Holder {
+    const readsAll = this.#opening.contracts.every((id) => opening.contracts.includes(id));
+    if (readsAll) return { status };
+    return opening.at < this.#opening.at ? { isOutdated: true } : { status: SUPERSEDED };
+  }
+
   #answer(asked: Set<string>): void {
     const holds = (this.locks?.claims('held') ?? []).map(shortName).filter((name) => asked.has(name));
-    if (holds.length > 0) this.#send({ holds, status: this.#listener.status() });
+    if (holds.length > 0) this.#send({ holds, status: this.#listener.status(), opening: this.#opening });
   }
 
   #callRoll(locks: Locks): void {
@@ -107,7 +132,8 @@ export class Tabs {
     for (const claim of locks.claims('waiting')) {
       const holder = earlier.get(shortName(claim)) ?? {};
       holder.askedAt ??= now;
-      if (now - holder.askedAt + ROLL_CALL_MS >= SILENCE_MS) locks.steal(claim);
+      const isFrozen = now - holder.askedAt + ROLL_CALL_MS >= SILENCE_MS;
+      if (isFrozen || holder.isOutdated) locks.steal(claim);
       else this.#holders.set(shortName(claim), holder);
     }
     if (this.#holders.size > 0) this.#send({ asks: [...this.#holders.keys()] });

@@ -242,6 +242,17 @@ describe('an inbox in Chromium', { skip, timeout: 180_000 }, () => {
     assert.ok((await follower.evaluate(() => leads)) < crowd.keys.length / 10);
   });
 
+  test('a newer tab with another contract takes over, and the older one says so', async (t) => {
+    const url = await newSite(t);
+    const contracts = ['CCJLJ2QRBJAAKIG6ELNQVXLLWMKKWVN5O2FKWUETHZGMPAD4MHK7WVWL'];
+    const older = await openTab(t, url, { on: { rpc: chain.rpc, contracts } });
+    await sync(older, chain.keys);
+    const newer = await openTab(t, url);
+    await sync(newer, chain.keys);
+    assert.deepEqual(await shown(newer), paidTo(chain));
+    await waitFor(older, () => inbox.snapshot().warnings.some(({ message }) => message.includes('a newer tab')));
+  });
+
   test('a tab fetches for a recipient that the other does not have', async (t) => {
     const url = await newSite(t);
     const [alice, bob] = chain.keys;

@@ -108,7 +108,7 @@ func flawOf(since settings.Since, wall int64) string {
 	if since.Time <= wall/1000+day {
 		return ""
 	}
-	return ", " + text.Time(since.Time) + ", is in the future, so no history would be scanned. Check the date"
+	return " is in the future, so no history would be scanned. Check the date"
 }
 
 func readNewcomer(j *json.Reader, keys Keys) newcomer {

@@ -99,7 +99,7 @@ func (s *syncer) state() state {
 	switch {
 	case s.wants.IsSyncing():
 		return syncing
-	case !s.wants.Standing.Gap.Empty() || s.wants.EarliestError() != nil:
+	case !s.wants.Standing.Gap.Empty() || s.wants.StartError() != nil:
 		return incomplete
 	}
 	return synced
@@ -109,7 +109,7 @@ func (s *syncer) state() state {
 func (s *syncer) shortfall() *fault.Error {
 	gap := s.wants.Standing.Gap
 	if gap.Empty() {
-		return s.wants.EarliestError()
+		return s.wants.StartError()
 	}
 	err := &fault.Error{Code: fault.MissingLedgers, Remedy: fault.AddHistory, MissingFrom: gap.From, MissingTo: gap.To,
 		Message: "no source has " + gap.String() + s.daysOf(gap) + ", so a payment there may be missing"}

@@ -31,7 +31,7 @@ func TestSchedulesNoticeBugs(t *testing.T) {
 		"a false tip is never taken back":                {"sources/health/examiner.go", "	if standing < x.tip.Ledger {", "	if false {"},
 		"a refusal that passes ends a scan":              {"sources/health/condition.go", "c.refusals == undecided && (neverIntroduced || neverServed)", "f.kind.isRefusal() || neverIntroduced && neverServed"},
 		"an inbox credits an unmatched page":             {"inbox/recorder.go", "part.Batch.Counts.Seen > 0 && !matching.Of(part).Includes(runs)", "part == nil"},
-		"an inbox is synced over a gap":                  {"inbox/syncer.go", "case !s.wants.Standing.Gap.Empty() || s.wants.EarliestError() != nil:", "case false:"},
+		"an inbox is synced over a gap":                  {"inbox/syncer.go", "case !s.wants.Standing.Gap.Empty() || s.wants.StartError() != nil:", "case false:"},
 		"an inbox stores coverage before its payments":   {"inbox/publisher.go", "\t\tpayment.Save(write)\n", "\t\tpayment.Save(&p.book.Queued)\n"},
 		"an inbox stores a group that a member has left": {"inbox/book/book.go", "hasAllPayments && g.leavers == 0", "hasAllPayments"},
 		"an inbox trusts a restored store":               {"inbox/book/merger.go", "if !a.stored.in(c.dependsOn()).includes(c.announcements) {", "if false {"},

@@ -347,6 +347,20 @@ func TestATipThatOnlyOlderRepliesDenyIsForsakenByAFollowAlone(t *testing.T) {
 	}
 }
 
+func TestATipThatIsNamedAndNeverServedIsAnOutage(t *testing.T) {
+	a := node("a", 1, 250)
+	s := following(t, a)
+	a.Withheld = ledgers(101, 250)
+	s.Want(ledgers(250, 250))
+	s.Wait(8 * second)
+	expect(t, s.Status().Outage.Cause == nil, true)
+	s.Wait(4 * second)
+	expect(t, s.Status().Outage.Cause != nil, true)
+	a.Withheld = span.Span{}
+	s.Wait(2 * second)
+	expect(t, s.Status().Outage.Cause == nil, true)
+}
+
 func laterChain(ledger uint32) int64 { return sourcetest.EvenClock(ledger) + 1e6 }
 
 func TestAResetMustLast(t *testing.T) {

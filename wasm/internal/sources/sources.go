@@ -259,7 +259,7 @@ func (o *Owner) updateStatus(demand Demand) {
 		tipOutage = o.roster.OutageOf(o.roster.Freshest)
 	}
 	status.Gaps = report.Gaps
-	status.Outage = lastingOutage(o.clock.Now(), tipOutage, datesOutage, report.Outage)
+	status.Outage = lastingOutage(o.clock.Now(), tipOutage, datesOutage, report.Outage, o.caller.Withheld())
 	status.CheckingAnnouncers = o.announcers.pending()
 
 	isWaiting := demand.Preparing || report.Trying || tipOutage.Cause != nil

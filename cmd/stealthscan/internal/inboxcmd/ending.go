@@ -68,8 +68,8 @@ func (e *ending) judgeCatchingUp(snapshot *host.Snapshot, now time.Time) (over b
 }
 
 func (e *ending) judgeDelivering(snapshot *host.Snapshot, deliveries delivery.Record, now time.Time) (over bool, err error) {
-	// A gap is no such failure, because the payments that were found must still be delivered.
-	syncFailed := e.syncErr != nil && !errors.Is(e.syncErr, host.ErrMissingLedgers)
+	// A gap or a mistyped start is no such failure, because the payments that were found must still be delivered.
+	syncFailed := e.syncErr != nil && !errors.Is(e.syncErr, host.ErrMissingLedgers) && snapshot.State != host.InboxIncomplete
 	if syncFailed || snapshot.Owed == 0 {
 		return true, e.syncErr
 	}

@@ -62,7 +62,7 @@ Exit codes: 0 synced with nothing owed, 1 a gap, an outage or a failing program,
 	cli.AddPath(flags, &f.inboxPath, "inbox", "keep the payments, and which ledgers are covered, in this `FILE`")
 	sources := f.chain.AddSources(command)
 	flags.Func("from", "start a key's history at this `LEDGER|DATE`, now or earliest (the default), unless it has a \"since\"", f.setStart)
-	flags.BoolVar(&f.rescan, "rescan", false, "read every key's history again, from its \"since\" or --from; payments stay")
+	flags.BoolVar(&f.rescan, "rescan", false, "read every key's history again, from its \"since\" or --from; what no source still has is then a gap")
 	flags.BoolVar(&f.follow, "follow", false, "keep reading new ledgers until Ctrl-C")
 	cli.AddPath(flags, &f.exec, "exec", "run this `PROGRAM` for each payment, with its JSON on stdin, until it exits 0")
 	flags.DurationVar(&f.execTimeout, "exec-timeout", time.Minute, "stop a run of that program after this long, and try again")

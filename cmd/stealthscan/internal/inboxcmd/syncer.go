@@ -26,13 +26,15 @@ type syncer struct {
 	program *delivery.Program
 	metrics *report.InboxMetrics
 
-	// inbox and view are nil until run has opened the inbox.
-	inbox *host.Inbox
-	view  *report.Sync
+	// These are nil until run has opened the inbox.
+	bookmark *bookmark
+	inbox    *host.Inbox
+	view     *report.Sync
 }
 
 func (s *syncer) run(ctx context.Context, scanner *host.Scanner, options host.InboxOptions) error {
-	before, err := scanner.ReadInbox(ctx, options.Store)
+	s.bookmark = &bookmark{Store: options.Store}
+	before, err := scanner.ReadInbox(ctx, s.bookmark)
 	if err != nil {
 		return err
 	}
@@ -45,15 +47,15 @@ func (s *syncer) run(ctx context.Context, scanner *host.Scanner, options host.In
 		Following:   s.flags.follow,
 		AwaitsFunds: s.flags.wantsBalances(),
 	})
-	syncErr := s.sync(ctx)
+	syncErr := s.sync(ctx, before)
 	err = s.close(ctx, syncErr)
 	s.summarize(exit.Code(ctx, err))
 	return err
 }
 
-// sync gives the inbox its keys, and returns when the sync is over.
-func (s *syncer) sync(ctx context.Context) error {
-	if err := s.keys.AddTo(ctx, s.inbox, s.flags.start); err != nil {
+// sync gives the inbox its keys, and returns when the sync is over. before is what the inbox held at the start.
+func (s *syncer) sync(ctx context.Context, before *host.Snapshot) error {
+	if err := s.keys.AddTo(ctx, s.inbox, s.flags.start, before, s.bookmark.ledger); err != nil {
 		return err
 	}
 	if s.flags.rescan {
@@ -117,10 +119,13 @@ func (s *syncer) watch(ctx context.Context) error {
 		case syncErr := <-caughtUp:
 			end.caughtUp(syncErr)
 		case <-poll.C:
-			// The next run starts a new key where this one stops, so this one must not miss any.
 			if added := s.reloadKeyFiles(ctx); added > 0 && !s.flags.follow {
 				end = ending{timeout: end.timeout}
 				caughtUp = s.startCatchingUp(ctx)
+			}
+			if checked := s.keys.CheckedAt(); s.bookmark.isFarBehind(checked) {
+				// The bookmark is stored again at the end, where a failure is reported.
+				_ = s.bookmark.moveTo(ctx, checked)
 			}
 		}
 	}
@@ -144,7 +149,7 @@ func (s *syncer) catchUp(ctx context.Context) error {
 
 // reloadKeyFiles gives the inbox the keys of each file that has been edited, and counts the new ones.
 func (s *syncer) reloadKeyFiles(ctx context.Context) (allAdded int) {
-	for _, file := range s.keys.Poll(ctx, s.inbox.Snapshot().Tip.Ledger) {
+	for _, file := range s.keys.Poll(ctx, s.inbox.Snapshot()) {
 		recipientsBefore := len(s.inbox.Snapshot().Recipients)
 		removed, err := file.Reload(ctx, s.con, s.inbox, s.flags.start)
 		if ctx.Err() != nil {
@@ -164,6 +169,9 @@ func (s *syncer) reloadKeyFiles(ctx context.Context) (allAdded int) {
 // close closes the inbox of a sync that ended with err, and returns the error that the command is to report.
 func (s *syncer) close(ctx context.Context, err error) error {
 	closeErr := s.inbox.Close()
+	if closeErr == nil {
+		closeErr = s.markKeysChecked(context.WithoutCancel(ctx))
+	}
 	// Closing stores what is left. A payment among that would be new to no later run, so it is printed now.
 	stdoutWorks := !errors.As(err, new(exit.OutputError))
 	if stdoutWorks {
@@ -177,6 +185,12 @@ func (s *syncer) close(ctx context.Context, err error) error {
 		return closeErr
 	}
 	return err
+}
+
+// markKeysChecked looks at the key files once nothing more will be covered, and stores how far they have been checked.
+func (s *syncer) markKeysChecked(ctx context.Context) error {
+	s.keys.Poll(ctx, s.inbox.Snapshot())
+	return s.bookmark.moveTo(ctx, s.keys.CheckedAt())
 }
 
 // summarize says how the sync ended. Bad input gets no summary, since its error says all there is to say.

@@ -1,6 +1,7 @@
 package keyring
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -16,6 +17,8 @@ import (
 // Ring is the key files of a sync, which may be edited while it runs.
 type Ring struct {
 	files []*File
+	// isAdded is set once an inbox has the keys of every file.
+	isAdded bool
 }
 
 // File is one key file of a ring. An edit is noticed by comparing the file's text,
@@ -83,14 +86,29 @@ func isRegularFile(path string) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
-// AddTo adds the keys of every file to an inbox.
-func (r *Ring) AddTo(ctx context.Context, inbox *host.Inbox, start host.AddOptions) error {
+// AddTo adds the keys of every file to an inbox. before is what that held at its opening, and checkedAt is the last run's CheckedAt.
+func (r *Ring) AddTo(ctx context.Context, inbox *host.Inbox, start host.AddOptions, before *host.Snapshot, checkedAt uint32) error {
+	isOld := map[string]bool{}
+	for _, recipient := range before.Recipients {
+		isOld[recipient.MetaAddress] = true
+	}
 	for _, file := range r.files {
-		if err := addKeys(ctx, inbox, file.keys, start); err != nil {
+		if err := addKeys(ctx, inbox, withStarts(file.keys, start, isOld, checkedAt), start); err != nil {
 			return Blame(err, file.Path)
 		}
+		file.checkedAt = before.Tip.Ledger
 	}
+	r.isAdded = true
 	return nil
+}
+
+// CheckedAt returns the newest ledger that was covered when every file last proved to hold no key that the inbox lacks, or zero.
+func (r *Ring) CheckedAt() uint32 {
+	if !r.isAdded {
+		return 0
+	}
+	oldest := slices.MinFunc(r.files, func(a, b *File) int { return cmp.Compare(a.checkedAt, b.checkedAt) })
+	return oldest.checkedAt
 }
 
 // Rescan has the history of every key read again: from the key's own start, or else from the one in options, or else from the stored one.
@@ -111,18 +129,21 @@ func (r *Ring) Rescan(ctx context.Context, inbox *host.Inbox, options host.AddOp
 
 // Poll reads the files again, and returns those that have been edited. It returns a file until Reload is called on it.
 // An edit counts only once two polls in a row agree, so that a file in the middle of being saved is not refused.
-// tip is the newest ledger that the inbox has covered.
-func (r *Ring) Poll(ctx context.Context, tip uint32) []*File {
+func (r *Ring) Poll(ctx context.Context, now *host.Snapshot) []*File {
 	var edited []*File
 	for _, file := range r.files {
 		if !file.rereadable {
+			file.checkedAt = now.Tip.Ledger
 			continue
+		}
+		if file.checkedAt == 0 {
+			file.checkedAt = beforeCoverage(now)
 		}
 		previous := file.latest
 		if file.mayHaveChanged() {
 			file.latest = file.read(ctx)
 			if file.latest == file.accepted {
-				file.checkedAt = tip
+				file.checkedAt = now.Tip.Ledger
 			}
 		}
 		settled := file.latest == previous
@@ -131,6 +152,16 @@ func (r *Ring) Poll(ctx context.Context, tip uint32) []*File {
 		}
 	}
 	return edited
+}
+
+// beforeCoverage returns the ledger before the first that a new inbox has covered, or zero. The files were read before that was.
+func beforeCoverage(now *host.Snapshot) uint32 {
+	for _, recipient := range now.Recipients {
+		if len(recipient.Covered) > 0 {
+			return recipient.Covered[0][0] - 1
+		}
+	}
+	return 0
 }
 
 // WithoutPassphrases drops PassphraseVariable from an environment.
@@ -160,7 +191,11 @@ func (f *File) Reload(ctx context.Context, con *console.Console, inbox *host.Inb
 	if err != nil {
 		return 0, err
 	}
-	if err := addKeys(ctx, inbox, f.withStarts(keys, start), start); err != nil {
+	isOld := map[string]bool{}
+	for _, named := range f.keys {
+		isOld[named.Key.MetaAddress] = true
+	}
+	if err := addKeys(ctx, inbox, withStarts(keys, start, isOld, f.checkedAt), start); err != nil {
 		return 0, Blame(err, f.Path)
 	}
 	f.accepted = f.judged
@@ -169,18 +204,14 @@ func (f *File) Reload(ctx context.Context, con *console.Console, inbox *host.Inb
 	return removed, nil
 }
 
-// withStarts returns a copy of an edited file's keys. A new one that starts now may have been paid
-// since the edit, which is noticed a moment later, or only once the file is valid. So it starts from before that.
-func (f *File) withStarts(keys []keyfile.NamedKey, start host.AddOptions) []keyfile.NamedKey {
-	isOld := map[string]bool{}
-	for _, named := range f.keys {
-		isOld[named.Key.MetaAddress] = true
-	}
+// withStarts returns a copy of a file's keys. A new one that starts now may have been paid since the edit, which is
+// noticed a moment later, or only once the file is valid. So it starts after the ledger at which the file was last checked.
+func withStarts(keys []keyfile.NamedKey, start host.AddOptions, isOld map[string]bool, checkedAt uint32) []keyfile.NamedKey {
 	keys = slices.Clone(keys)
 	for i, named := range keys {
 		startsNow := named.Since == "now" || named.Since == "" && start.SinceNow
-		if startsNow && !isOld[named.Key.MetaAddress] && f.checkedAt != 0 {
-			keys[i].Since = strconv.FormatUint(uint64(f.checkedAt)+1, 10)
+		if startsNow && !isOld[named.Key.MetaAddress] && checkedAt != 0 {
+			keys[i].Since = strconv.FormatUint(uint64(checkedAt)+1, 10)
 		}
 	}
 	return keys

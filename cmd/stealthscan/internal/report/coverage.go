@@ -31,28 +31,15 @@ func Contents(con *console.Console, s *host.Snapshot) {
 
 func sayCovered(con *console.Console, s *host.Snapshot) {
 	if len(s.Recipients) > 0 {
-		con.Say("Covered: %s%s", describeLedgers(s.Recipients, func(r host.Recipient) []span { return r.Covered }), coveredSince(s.Recipients))
+		con.Say("Covered: %s", describeEach(s.Recipients, describeCoverage))
 	}
 }
 
-// coveredSince says on which days the recipients' coverage begins, if that is known.
-func coveredSince(recipients []host.Recipient) string {
-	var earliest, latest time.Time
-	for _, r := range recipients {
-		if r.CoveredSince.IsZero() {
-			return ""
-		}
-		if earliest.IsZero() || r.CoveredSince.Before(earliest) {
-			earliest = r.CoveredSince
-		}
-		if r.CoveredSince.After(latest) {
-			latest = r.CoveredSince
-		}
+func describeCoverage(r host.Recipient) string {
+	if r.CoveredSince.IsZero() {
+		return describeSpans(r.Covered)
 	}
-	if day(earliest) == day(latest) {
-		return ", since " + day(latest)
-	}
-	return ", since days from " + day(earliest) + " to " + day(latest)
+	return describeSpans(r.Covered) + " (since " + day(r.CoveredSince) + ")"
 }
 
 func day(t time.Time) string { return t.UTC().Format(time.DateOnly) }
@@ -69,7 +56,7 @@ func gapWarning(s *host.Snapshot) string {
 		return ""
 	}
 	return fmt.Sprintf("payments may be missing, since no source had %s%s. To fill the gap, sync with --packs or --lake",
-		describeLedgers(lacking, func(r host.Recipient) []span { return r.Gaps }), gapDays(lacking))
+		describeEach(lacking, func(r host.Recipient) string { return describeSpans(r.Gaps) }), gapDays(lacking))
 }
 
 // gapDays says between which days the recipients' gaps lie, if that is known.
@@ -86,12 +73,12 @@ func gapDays(recipients []host.Recipient) string {
 	return fmt.Sprintf(" (%s to %s)", day(slices.MinFunc(times, time.Time.Compare)), day(slices.MaxFunc(times, time.Time.Compare)))
 }
 
-// describeLedgers names some spans of each recipient. Recipients that have the same spans are listed together.
-func describeLedgers(recipients []host.Recipient, spansOf func(host.Recipient) []span) string {
+// describeEach names some spans of each recipient. Recipients that have the same spans are listed together.
+func describeEach(recipients []host.Recipient, describe func(host.Recipient) string) string {
 	var distinctSpans []string
 	labelsBySpans := map[string][]string{}
 	for _, recipient := range recipients {
-		spans := describeSpans(spansOf(recipient))
+		spans := describe(recipient)
 		if labelsBySpans[spans] == nil {
 			distinctSpans = append(distinctSpans, spans)
 		}

@@ -195,7 +195,7 @@ func (s *Sync) statusLine(snapshot *host.Snapshot, width int) string {
 // Summarize says what the run did. The first sentence starts with outcome, such as "Synced".
 func (s *Sync) Summarize(outcome string, snapshot *host.Snapshot, delivered int64) {
 	s.con.Say("%s after %s, with %s and %s in all.%s", outcome, Duration(time.Since(s.began)),
-		Count(s.printed, "new payment"), number(len(snapshot.Payments)), ledgerAge(snapshot.Tip.Ledger, snapshot.Tip.Time))
+		Count(s.printed, "new payment"), number(len(s.known)), ledgerAge(snapshot.Tip.Ledger, snapshot.Tip.Time))
 	sayCovered(s.con, snapshot)
 	if delivered > 0 || snapshot.Owed > 0 {
 		s.con.Say("Handed over %s, with %s still owed.", Count(delivered, "payment"), number(snapshot.Owed))

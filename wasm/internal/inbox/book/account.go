@@ -26,6 +26,8 @@ type Account struct {
 	// Removed is final. A recipient who is added again gets a new account.
 	Removed bool
 
+	// FormerTop is the newest ledger that version 1 covered for it, whatever the contracts were, or zero.
+	FormerTop uint32
 	// closedBy is what is left of a close time that version 1 stored, and that may have been false. chain.Vet explains it.
 	closedBy event.Mark
 	// formerContracts is the fingerprint of the contracts that version 1 scanned for it, or is empty.

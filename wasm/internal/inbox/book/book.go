@@ -115,6 +115,10 @@ func (b *Book) Rescan(a *Account, newStart *Start) {
 	} else {
 		a.Restarts++
 		a.Start = *newStart
+		// A later start gives up gaps, but not the ledgers since the last run, which nobody has tried to read.
+		if newest := a.Spared.Any().Extent().To; newest != 0 {
+			a.Start.Ledger = Lowest(a.Start.Ledger, newest+1)
+		}
 	}
 	a.Unsaved = true
 }

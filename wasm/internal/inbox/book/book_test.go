@@ -249,6 +249,9 @@ func TestVersion1sContractsAreFoundAmongThoseListed(t *testing.T) {
 
 	// While one of them is not listed, the old record is of no use. It must outlast a new one, and a new name.
 	without := openFor([]Contract{{ID: "CA"}}, 1, s.records()...)
+	if top := without.Find("alice").FormerTop; top != 10 {
+		t.Errorf("its last run stopped at %d", top)
+	}
 	without.Enrol(without.Find("alice"), "alice", "name")
 	s.save(without, without.Find("alice"))
 	more := openFor([]Contract{{ID: "CB"}, {ID: "CC", First: 8}, {ID: "CA"}}, 2, s.records()...)

@@ -16,6 +16,7 @@ type migration struct {
 // It cannot while one of the contracts that they were scanned for is not listed.
 func (m *migration) upgrade(c *coverageRecord, a *Account, contracts *Contracts) (isWhole bool) {
 	lastCovered := c.forAll.Extent().To
+	a.FormerTop = max(a.FormerTop, lastCovered)
 	c.lastMark, c.closedBy = chain.Vet(c.lastMark, lastCovered)
 	// This too may have been a tip that was false. The time still holds for the ledgers that are covered.
 	c.Imported.Ledger = min(c.Imported.Ledger, lastCovered)

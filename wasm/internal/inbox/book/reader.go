@@ -107,6 +107,7 @@ func (r *Reader) take(next *record) {
 		if r.book.header == "" {
 			r.book.header = next.members()
 		}
+	case kind == noteKey:
 	case !next.sound:
 		r.refuseDamaged("a record's checksum is wrong, or it is not ours")
 	case kind == coverageKey || kind == formerCoverageKey || kind == groupKey:

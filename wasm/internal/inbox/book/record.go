@@ -25,6 +25,7 @@ const (
 	paymentKey        = "p/" // ACCOUNT/ADDRESS/PLACE
 	handedKey         = "h/" // ACCOUNT/ADDRESS
 	fundsKey          = "f/" // ACCOUNT/ADDRESS
+	noteKey           = "n/" // NAME. It is the host's own, in any form.
 )
 
 // splitKey returns a key's kind, the account or the writer that comes next, and the rest.

@@ -45,7 +45,7 @@ func mostClosedIn(ms int64) uint32 {
 // which they left unplaced. A key that was made since then may have been paid at once. It is zero for a book with no such run.
 func LastStop(b *book.Book) (stop book.Start) {
 	for _, a := range b.Accounts {
-		if newest := a.Covered.Any().Extent().To; newest != 0 {
+		if newest := max(a.Covered.Any().Extent().To, a.FormerTop); newest != 0 {
 			stop.Ledger = max(stop.Ledger, newest+1)
 		}
 		if a.Start.LacksNow() {

@@ -11,6 +11,7 @@ import (
 	"github.com/stealthscan/stealthscan/internal/span"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/inbox/book"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/chain"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/plan"
 )
@@ -484,8 +485,14 @@ func (t *Tracker) HasTriedAll(last uint32) bool {
 	return t.knowsStarts() && !isSearching && !hasUntried
 }
 
-// EarliestError returns why the earliest ledger cannot be known, or nil.
-func (t *Tracker) EarliestError() *fault.Error { return t.starts.earliest.Err }
+// StartError returns why a start cannot be known or cannot be meant, or nil.
+func (t *Tracker) StartError() *fault.Error {
+	if last := t.Standing.LastStart; t.hasKnownTip && t.view.HasNode && last > t.tip+chain.Day {
+		return fault.New(fault.InvalidArgument, "a key's history starts at ledger "+text.Int(last)+", which is over a day after the latest, "+
+			text.Int(t.tip)+", so nothing is scanned for it. Give it an earlier ledger, or a date such as 2026-03-31")
+	}
+	return t.starts.earliest.Err
+}
 
 // MayHaveClosed reports whether a ledger is not far past a proved tip. It allows for the time since that moved, as of a sleep.
 func (t *Tracker) MayHaveClosed(ledger uint32, wall int64) bool {

@@ -6,6 +6,7 @@ import (
 	"github.com/stealthscan/stealthscan/internal/mask"
 	"github.com/stealthscan/stealthscan/internal/span"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/chain"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/clock"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/fetch"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/source"
@@ -29,7 +30,8 @@ type Caller struct {
 	Notices []*fault.Warning
 
 	// misses counts the Lessons that were of a window's edge.
-	misses int
+	misses   int
+	withheld withholding
 }
 
 // Purpose is what a call is for.
@@ -98,6 +100,11 @@ func (c *Caller) Start(call Call, done func(Result)) {
 	c.Client.Start(m.Endpoint, call.Request, call.Method, call.Payload)
 }
 
+// Withheld returns the outage of nodes that keep naming a tip, and will not serve its ledgers. It is zero if there is none.
+func (c *Caller) Withheld() Outage {
+	return c.withheld.outage(c.Examiner.Chain.Reached(), c.Examiner.Tip())
+}
+
 // TakeEmpty returns the page for ledgers that a member lists as empty, and that so need no call.
 func (c *Caller) TakeEmpty(m *Member, ledgers span.Span) *source.Page {
 	return &source.Page{Ledgers: ledgers, Skipped: ledgers.Len(), Times: c.Examiner.takePage(m, ledgers, nil)}
@@ -161,6 +168,11 @@ func (c *Caller) judgeTrouble(call Call, outcome *source.Outcome, end fetch.Endi
 	why := c.wording().explain(m, trouble)
 	if trouble.Cure == source.Early || trouble.Cure == source.Absent && call.Purpose == ReadingNew {
 		c.postpone(call, why)
+		latest, tip := m.Facts().Latest.Ledger, c.Examiner.Tip()
+		isMomentBehind := latest < tip && latest+chain.Skew >= tip
+		if trouble.Cure == source.Early && !isMomentBehind {
+			c.withheld.note(why, call.Request.StartedAt(), c.Clock.Now(), c.Examiner.Chain.Reached())
+		}
 		return Failed
 	}
 

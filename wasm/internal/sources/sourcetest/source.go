@@ -29,6 +29,8 @@ type Source struct {
 	Missing []string
 	// Empty are ledgers that it knows to hold nothing.
 	Empty span.Span
+	// Withheld are ledgers that its window claims, and that it says are not there yet.
+	Withheld span.Span
 	// Trouble is how every call fails. If it is Silent, Serve passes over its calls.
 	Trouble source.Trouble
 	Silent  bool
@@ -156,13 +158,14 @@ func (s *Source) Read(piece span.Span, contracts source.Contracts, draft *source
 		if s.Kind.Live { // a node gives its window with every reply
 			s.describe()
 		}
-		if s.Ledgers.Covers(piece) {
+		isWithheld := s.Withheld.Has(piece.To)
+		if s.Ledgers.Covers(piece) && !isWithheld {
 			return source.Outcome{Page: &source.Page{Ledgers: piece}}
 		}
 		if !s.Kind.Live {
 			return source.Outcome{Trouble: source.Trouble{Cure: source.Absent, Cause: "no such file"}}
 		}
-		if piece.To > s.facts.Latest.Ledger {
+		if piece.To > s.facts.Latest.Ledger || isWithheld {
 			return source.Outcome{Trouble: source.Trouble{Cure: source.Early, Cause: "not there yet"}}
 		}
 		return source.Outcome{Trouble: source.Trouble{Cure: source.Missed, Cause: "outside its window"}}
