@@ -9,7 +9,7 @@ FUZZ_TIME ?= 3m
 BUILD_WASM = GOTOOLCHAIN=$(WASM_GO) go run ./wasm/build
 COMPAT = APIDIFF=$(abspath $(APIDIFF)) internal/compat/compat.sh
 
-.PHONY: build test test-go test-js test-race test-slow test-browser test-module test-runtimes lint wasm check-wasm check-compat snapshot bench simulate simulate-module mutants fuzz
+.PHONY: build test test-go test-js test-race test-oracle test-slow test-browser test-module test-runtimes lint wasm check-wasm check-compat snapshot bench simulate simulate-module mutants fuzz
 
 build:
 	go build -o bin/ ./cmd/stealthscan
@@ -25,6 +25,10 @@ test-js: node_modules
 # The core has no goroutine, so the race detector would only slow its tests.
 test-race:
 	go test -race ./cmd/... ./host/... ./internal/...
+
+# Stellar's own processor brings in 93 modules, so the comparison with it is in the benchmark's module.
+test-oracle:
+	cd host/bench/lake && go test .
 
 test-slow: node_modules
 	go test -tags slow -timeout 20m ./internal/slowlink

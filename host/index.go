@@ -3,6 +3,7 @@ package host
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/stealthscan/stealthscan/host/internal/driver"
@@ -11,8 +12,10 @@ import (
 	"github.com/stealthscan/stealthscan/host/internal/packdir"
 	"github.com/stealthscan/stealthscan/host/internal/progress"
 	"github.com/stealthscan/stealthscan/host/internal/scan"
+	"github.com/stealthscan/stealthscan/host/internal/source"
 	"github.com/stealthscan/stealthscan/internal/packformat"
 	"github.com/stealthscan/stealthscan/internal/remedy"
+	"github.com/stealthscan/stealthscan/internal/span"
 )
 
 // Index reads RPC or a lake, with no keys, and writes packs into a folder. It
@@ -21,6 +24,7 @@ import (
 //
 // However it ends, the folder can be scanned, and a later call carries on from it.
 // A ledger too large for a pack is left as a gap: Index warns, goes on, and ends with ErrMissingLedgers.
+// With o.Transfers, so is one that cannot be decoded. Transfers grow only at their end, so filling a gap in them makes all the later ones again.
 // It ignores o.Keys, o.Tags, o.Checkpoint and o.OnCheckpoint, and cannot read packs.
 // In its progress, SkippedLedgers counts the ledgers between gaps, which the folder had already.
 func (s *Scanner) Index(ctx context.Context, dir string, o Options) error {
@@ -49,37 +53,98 @@ func (s *Scanner) index(ctx context.Context, dir string, o Options, words remedy
 		return err
 	}
 	defer folder.Close()
-	describeFolder(&run.Settings, &folder.Manifest)
 
-	sink := index.NewSink(folder, contracts)
-	var leftOut *Error
-	sink.LeftOut = func(ledger uint32, announcements int) {
-		gap := &Error{Code: ErrMissingLedgers, MissingFrom: ledger, MissingTo: ledger, Message: fmt.Sprintf(
-			"ledger %d is left out, since its %d announcements do not fit in a pack. Wallets must take it from RPC or a lake", ledger, announcements)}
-		if leftOut = cmp.Or(leftOut, gap); o.OnWarning != nil {
-			o.OnWarning(gap.Message)
-		}
+	ix := newIndexing(folder, contracts, o, words)
+	if o.Transfers {
+		err = s.indexTransfers(ctx, ix)
+	} else {
+		err = s.indexPacks(ctx, ix)
 	}
-	warn := warningHandler(o.OnWarning, words)
-	err = run.Run(ctx, s.runner, scan.Handler{
-		Item:     sink.Take,
-		Counts:   func(p progress.Report) error { return sink.SaveIfDue(p.Following && p.CompleteLedger >= p.ToLedger) },
-		Progress: progressHandler(o.OnProgress),
-		Warning: func(warning *fault.Error) {
-			// A stretch with no announcement is no cause for doubt once the folder shows that the contract has some.
-			if warning.Code != fault.NoAnnouncements || !folder.HasAnnouncements() {
-				warn(warning)
-			}
-		},
-	})
-	// What was not saved matters more than why the run ended.
-	if err = cmp.Or(sink.Save(), err); err != nil {
-		return folderError(err)
+	if err != nil {
+		return folderError(ix.adviseAdopting(err))
 	}
-	if folder.Sweep(); leftOut != nil {
-		return leftOut
+	if folder.Sweep(); ix.leftOut != nil {
+		return ix.leftOut
 	}
 	return nil
+}
+
+func (s *Scanner) indexPacks(ctx context.Context, ix *indexing) error {
+	if packdir.HasTransfers(ix.packs.Dir()) {
+		ix.warn(&fault.Error{Message: "the folder has transfers, which this run leaves behind", Remedy: remedy.AskForTransfers})
+	}
+	run, err := ix.newScan(ix.options.settings(driver.ModeIndex), ix.options.sources())
+	if err != nil {
+		return err
+	}
+	saveIfDue := func(p progress.Report) error { return ix.sink.SaveIfDue(p.Following && p.CompleteLedger >= p.ToLedger) }
+	err = run.Run(ctx, s.runner, ix.handler(ix.sink.Take, saveIfDue))
+	// What was not saved matters more than why the run ended.
+	return cmp.Or(ix.sink.Save(), err)
+}
+
+// indexing is one call's work on an open folder.
+type indexing struct {
+	packs   *packdir.Folder
+	sink    *index.Sink
+	options Options
+	warn    func(*fault.Error)
+	// leftOut is the first ledger that was too large for a pack, or nil.
+	leftOut *Error
+}
+
+// newIndexing takes the contracts in the core's order.
+func newIndexing(packs *packdir.Folder, contracts []string, o Options, words remedy.Words) *indexing {
+	ix := &indexing{packs: packs, sink: index.NewSink(packs, contracts), options: o, warn: warningHandler(o.OnWarning, words)}
+	ix.sink.LeftOut = func(ledger uint32, announcements int) {
+		gap := &Error{Code: ErrMissingLedgers, MissingFrom: ledger, MissingTo: ledger, Message: fmt.Sprintf(
+			"ledger %d is left out, since its %d announcements do not fit in a pack. Wallets must take it from RPC or a lake", ledger, announcements)}
+		ix.leftOut = cmp.Or(ix.leftOut, gap)
+		ix.say(gap.Message)
+	}
+	return ix
+}
+
+func (ix *indexing) say(warning string) { ix.warn(&fault.Error{Message: warning}) }
+
+// newScan returns a scan whose sources must agree with the folder.
+func (ix *indexing) newScan(settings driver.Settings, sources source.Options) (*scan.Scan, error) {
+	describeFolder(&settings, &ix.packs.Manifest)
+	return scan.New(settings, sources)
+}
+
+func (ix *indexing) handler(take func(index.Part) error, counted func(progress.Report) error) scan.Handler {
+	return scan.Handler{
+		Item: func(delivery []byte) error {
+			part, err := index.DecodePart(delivery)
+			if err != nil {
+				return err
+			}
+			return take(part)
+		},
+		Counts:   counted,
+		Progress: progressHandler(ix.options.OnProgress),
+		Warning: func(warning *fault.Error) {
+			// A stretch with no announcement is no cause for doubt once the folder shows that the contract has some.
+			if warning.Code != fault.NoAnnouncements || !ix.packs.HasAnnouncements() {
+				ix.warn(warning)
+			}
+		},
+	}
+}
+
+// adviseAdopting changes the way out of missing ledgers, if the folder has a pack for the first of them that its manifest lacks.
+func (ix *indexing) adviseAdopting(err error) error {
+	missing, isFault := errors.AsType[*fault.Error](err)
+	if !isFault || missing.MissingFrom == 0 {
+		return err
+	}
+	for _, stray := range ix.packs.Strays() {
+		if stray.Entries[0].Span().Has(missing.MissingFrom) && len(ix.packs.Lacks(span.Of(missing.MissingFrom))) > 0 {
+			missing.Remedy = remedy.AdoptPacks
+		}
+	}
+	return err
 }
 
 // describeFolder tells the core what a folder holds already.

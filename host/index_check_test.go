@@ -157,7 +157,7 @@ func TestVerifyAsksOnlyForItsSample(t *testing.T) {
 	for _, pair := range v.Compared {
 		compared = span.Append(compared, span.Span{From: pair[0], To: pair[1]})
 	}
-	if err != nil || compared.Len() != 20 || len(v.Uncompared)+len(v.Findings) > 0 || len(files.sorted()) != 2 || len(pagesAsked(rpc)) > 40 {
+	if err != nil || compared.Len() != 20 || len(v.Uncompared)+len(v.Findings) > 0 || len(files.sorted()) != 3 || len(pagesAsked(rpc)) > 40 {
 		t.Errorf("%+v, %v, after %v and %v", v, err, files.sorted(), pagesAsked(rpc))
 	}
 }

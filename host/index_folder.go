@@ -37,6 +37,10 @@ func mergePacks(ctx context.Context, out string, folders []string) error {
 		if manifests[i].IsNew() {
 			return invalidArgument("folder %s has no manifest.json. Give a folder that index wrote", dir)
 		}
+		if packdir.HasTransfers(dir) {
+			return invalidArgument("folder %s has transfers, which cannot be merged: each depends on every earlier announcement. "+
+				"Merge folders that have only packs, and then index the transfers of the result", dir)
+		}
 		if err := checkFits(dir, manifests[i], manifests[0]); err != nil {
 			return err
 		}
@@ -140,6 +144,8 @@ func folderError(err error) error {
 		return &Error{Code: ErrBadData, Message: err.Error()}
 	case errors.As(err, new(*packdir.DamagedError)):
 		return &fault.Error{Code: fault.BadData, Message: err.Error(), Remedy: remedy.RepairFolder}
+	case errors.Is(err, packdir.ErrForeignTransfers):
+		return &Error{Code: ErrBadData, Message: err.Error() + ". They are for another network or other contracts, so move that folder away"}
 	case errors.Is(err, packdir.ErrContradiction):
 		return &Error{Code: ErrChainReset, Message: err.Error() + ". If the network was reset, index the new chain into a new folder"}
 	case errors.As(err, new(*fs.PathError)), errors.As(err, new(*os.LinkError)):

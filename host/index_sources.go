@@ -3,9 +3,12 @@ package host
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/stealthscan/stealthscan/host/internal/driver"
 	"github.com/stealthscan/stealthscan/host/internal/index"
@@ -13,6 +16,7 @@ import (
 	"github.com/stealthscan/stealthscan/host/internal/source"
 	"github.com/stealthscan/stealthscan/host/internal/task"
 	"github.com/stealthscan/stealthscan/internal/mask"
+	"github.com/stealthscan/stealthscan/internal/packformat"
 	"github.com/stealthscan/stealthscan/internal/remedy"
 )
 
@@ -22,7 +26,11 @@ type witnesses struct {
 	// copies are those of Options.Packs, and chain is the rest, or nil.
 	copies []index.Copy
 	chain  *index.Sources
-	warn   func(string)
+	// files has those of each copy.
+	files []packdir.Files
+	// hasAllContracts means that the sources have been set to every contract of the first copy.
+	hasAllContracts bool
+	warn            func(string)
 }
 
 // openWitnesses reads the manifests of o.Packs. The caller must close the connections.
@@ -37,7 +45,7 @@ func (s *Scanner) openWitnesses(ctx context.Context, o Options) (*witnesses, err
 	}
 	var labels []string
 	unopened := o.Packs
-	for _, described := range w.Settings.Sources {
+	for i, described := range w.Settings.Sources {
 		label := labelOf(described)
 		if described.Kind != "packs" {
 			labels = append(labels, label)
@@ -48,6 +56,7 @@ func (s *Scanner) openWitnesses(ctx context.Context, o Options) (*witnesses, err
 			w.Close()
 			return nil, err
 		}
+		w.files = append(w.files, filesOf(ctx, unopened[0], described, w.Sources[i].(*source.Packs), o.Timeout))
 		unopened = unopened[1:]
 		w.copies = append(w.copies, index.Copy{Packs: reader, Label: label, Warn: w.warn})
 	}
@@ -61,6 +70,22 @@ func (s *Scanner) openWitnesses(ctx context.Context, o Options) (*witnesses, err
 		}
 	}
 	return w, nil
+}
+
+// filesOf returns the files of some packs, for reading the transfers beside them.
+func filesOf(ctx context.Context, location string, described source.Description, packs *source.Packs, timeout time.Duration) packdir.Files {
+	if described.URL == "" {
+		return packdir.InFolder(location)
+	}
+	const defaultTimeout = 30 * time.Second
+	label := labelOf(described)
+	return packdir.OnServer(label, func(name string) ([]byte, error) {
+		data, err := source.ReadWhole(ctx, packs.Files, name, packformat.MaxFileSize, cmp.Or(timeout, defaultTimeout))
+		if err == nil || errors.Is(err, fs.ErrNotExist) || ctx.Err() != nil {
+			return data, cmp.Or(ctx.Err(), err)
+		}
+		return nil, &Error{Code: ErrRefused, Message: fmt.Sprintf("cannot read %s of %s: %s", name, label, source.Describe(err))}
+	})
 }
 
 // labelOf returns the name that messages give a source, which holds no secret.

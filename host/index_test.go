@@ -86,7 +86,7 @@ func TestIndexFetchesOnlyWhatTheFolderLacks(t *testing.T) {
 			t.Fatal(out.err, out.warnings)
 		}
 		wantCovered(t, dir, packFirst, packLast+10)
-		if packs := manifestOf(t, dir).Entries; len(packs) != 2 || packs[1].Announcements != 0 {
+		if packs := manifestOf(t, dir).Entries; len(packs) != 2 || packs[1].Rows != 0 {
 			t.Errorf("the packs are %v", packs)
 		}
 
@@ -104,7 +104,7 @@ func TestIndexEndsPacksWithTheirLedgers(t *testing.T) {
 	chain, payments := devnet.Generate(devnet.Spec{Ledgers: 110, Announcements: 17_000, Payments: 9})
 	dir := packsOf(t, chain, 0, 0)
 	packs := manifestOf(t, dir).Entries
-	if len(packs) != 2 || packs[0].Announcements < 16_000 || packs[0].Announcements > 16_160 {
+	if len(packs) != 2 || packs[0].Rows < 16_000 || packs[0].Rows > 16_160 {
 		t.Errorf("the packs are %v", packs)
 	}
 	runScan(t, newScanner(t, host.EngineNative), fromPacks(dir)).wantPacked(t, payments)

@@ -9,6 +9,7 @@ import (
 	"github.com/stealthscan/stealthscan/host/internal/index"
 	"github.com/stealthscan/stealthscan/host/internal/packdir"
 	"github.com/stealthscan/stealthscan/internal/eventid"
+	"github.com/stealthscan/stealthscan/internal/packformat"
 	"github.com/stealthscan/stealthscan/internal/remedy"
 	"github.com/stealthscan/stealthscan/internal/span"
 )
@@ -24,6 +25,21 @@ type Verification struct {
 	// Compared is the ledgers whose announcements were compared with a source's.
 	// Uncompared is those that no source had, or whose pack is damaged. With no source, both are empty.
 	Compared, Uncompared [][2]uint32
+	// Transfers is nil if the packs have none. What is wrong with them is in Findings too.
+	Transfers *TransferVerification
+}
+
+// TransferVerification is how far VerifyPacks could check the transfers beside the packs.
+type TransferVerification struct {
+	// Files counts those that were checked against their manifest.
+	Files int
+	// Covered is the ledgers of the range that the transfers have, and Gaps those between them.
+	Covered, Gaps [][2]uint32
+	// Compared is the ledgers whose rows were compared with a source's. Loosely is those of them for which
+	// the source lacked what the index remembered, so that only the rows which need no memory were compared.
+	Compared, Loosely [][2]uint32
+	// LeftOut counts the rows that differ, and that two honest indexes need not agree on.
+	LeftOut int
 }
 
 // Finding is a pack that is damaged or missing, or one ledger whose announcements differ from a source's.
@@ -35,6 +51,7 @@ type Finding struct {
 // VerifyPacks checks the packs at a URL or in a folder against their manifest. It compares their
 // announcements with those of each of o.Packs, and of RPC or the lake, wherever both have a ledger.
 // A sample other than zero compares only that many ledgers with each, picked at random.
+// If the packs have transfers, it checks those too, for which it reads whole ledgers.
 //
 // It needs no keys. The range and the contracts default to the manifest's.
 // What is wrong with the packs is in the findings, which after an error are those made before it.
@@ -68,10 +85,7 @@ func (s *Scanner) verifyPacks(ctx context.Context, place string, sample uint32, 
 		// With nothing to compare, one contract does for a manifest of more than a scan takes. A reader checks every row all the same.
 		packs.Select(contracts[:1])
 	}
-	// A bound beyond the packs leaves that ledger in the range, as a gap.
-	whole := packdir.Between(packs.Manifest, o.FromTime, o.ToTime)
-	whole.From = cmp.Or(o.FromLedger, min(whole.From, cmp.Or(o.ToLedger, whole.From)))
-	whole.To = cmp.Or(o.ToLedger, max(whole.To, o.FromLedger))
+	whole := rangeIn(packs.Manifest, &o)
 	wanted := span.SetOf(whole)
 	covered := wanted.Within(packs.Covered())
 
@@ -83,7 +97,19 @@ func (s *Scanner) verifyPacks(ctx context.Context, place string, sample uint32, 
 	for _, finding := range v.Findings {
 		found.Findings = append(found.Findings, Finding{finding.From, finding.To, finding.Message})
 	}
+	if err == nil {
+		w.hasAllContracts = len(contracts) == len(packs.Contracts)
+		err = w.verifyTransfers(ctx, whole, sample, &found)
+	}
 	return found, readingError(err)
+}
+
+// rangeIn returns the range of the options, as far as a manifest can place it. A bound beyond the packs leaves that ledger in the range.
+func rangeIn(manifest *packformat.Manifest, o *Options) span.Span {
+	whole := packdir.Between(manifest, o.FromTime, o.ToTime)
+	whole.From = cmp.Or(o.FromLedger, min(whole.From, cmp.Or(o.ToLedger, whole.From)))
+	whole.To = cmp.Or(o.ToLedger, max(whole.To, o.FromLedger))
+	return whole
 }
 
 func checkRange(o *Options) error {

@@ -61,6 +61,8 @@ type Options struct {
 	FromEarliest bool
 	// Follow keeps scanning new ledgers once the scan has caught up.
 	Follow bool
+	// Transfers has Index write the transfers of every announced address too, for which it reads whole ledgers. Nothing else heeds it.
+	Transfers bool
 	// Checkpoint resumes an earlier scan from a value that OnCheckpoint received.
 	Checkpoint string
 

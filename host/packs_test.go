@@ -184,7 +184,7 @@ func TestPacksKeepOddAnnouncements(t *testing.T) {
 	event.Value = devnet.Vec(devnet.ContractAddress(toContract.StealthKey), devnet.Bytes(toContract.EphemeralPubKey[:]), devnet.Bytes(toContract.Metadata))
 	chain.Add(event)
 	dir := packsOf(t, chain, 0, 0)
-	if kept := manifestOf(t, dir).Entries[0].Announcements; kept != 5 {
+	if kept := manifestOf(t, dir).Entries[0].Rows; kept != 5 {
 		t.Errorf("the pack has %d announcements", kept)
 	}
 	eachEngine(t, func(t *testing.T, scanner *host.Scanner) {

@@ -9,17 +9,20 @@ import (
 // goWording words remedies in terms of this package's fields and methods.
 var goWording = &remedy.Wording{
 	General: remedy.Sentences{
-		remedy.AddHistory:    "Scan older ledgers from a lake or from packs (Lake, Packs), or start at the earliest ledger (FromEarliest)",
-		remedy.GiveStart:     "Give a ledger or a date to start from (FromLedger or FromTime)",
-		remedy.GiveBirthday:  "Say when the key was made (SinceTime or SinceLedger). That ends this warning, or shows what is missing as a gap",
-		remedy.WriteDate:     "If that was meant as a date, give it as FromTime or ToTime",
-		remedy.AllowLonger:   "A longer Timeout may help",
-		remedy.TrustIssuer:   "To trust a private issuer, name its certificate in SSL_CERT_FILE, or give an HTTPClient",
-		remedy.StartAfresh:   "To start afresh, give no Checkpoint",
-		remedy.MatchNetworks: "Use a source for that network",
-		remedy.RepairFolder:  "Repair its folder (RepairPacks)",
-		remedy.NameContracts: "Name the contracts that it was for (Contracts)",
-		remedy.AddCopy:       "Add a lake or a copy of the packs (Lake, Packs)",
+		remedy.AddHistory:      "Scan older ledgers from a lake or from packs (Lake, Packs), or start at the earliest ledger (FromEarliest)",
+		remedy.GiveStart:       "Give a ledger or a date to start from (FromLedger or FromTime)",
+		remedy.GiveBirthday:    "Say when the key was made (SinceTime or SinceLedger). That ends this warning, or shows what is missing as a gap",
+		remedy.WriteDate:       "If that was meant as a date, give it as FromTime or ToTime",
+		remedy.AllowLonger:     "A longer Timeout may help",
+		remedy.TrustIssuer:     "To trust a private issuer, name its certificate in SSL_CERT_FILE, or give an HTTPClient",
+		remedy.StartAfresh:     "To start afresh, give no Checkpoint",
+		remedy.MatchNetworks:   "Use a source for that network",
+		remedy.RepairFolder:    "Repair its folder (RepairPacks)",
+		remedy.NameContracts:   "Name the contracts that it was for (Contracts)",
+		remedy.AddCopy:         "Add a lake or a copy of the packs (Lake, Packs)",
+		remedy.NameNetwork:     "Name it (Passphrase, Network), or add a source",
+		remedy.AdoptPacks:      "The folder has packs for those that its manifest lacks, which a repair adopts (RepairPacks)",
+		remedy.AskForTransfers: "Ask for those too (Transfers)",
 	},
 	Special: map[remedy.Activity]remedy.Sentences{
 		remedy.Indexing: {

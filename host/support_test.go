@@ -155,3 +155,10 @@ func (s *spy) requests() []string {
 	defer s.mu.Unlock()
 	return slices.Clone(s.bodies)
 }
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}

@@ -70,11 +70,11 @@ func TestTheSDKReadsTheChainsEvents(t *testing.T) {
 	}
 }
 
-func TestNewerLedgersDefeatTheSDK(t *testing.T) {
+func TestOnlyAnUndecodableLedgerDefeatsTheSDK(t *testing.T) {
 	chain := devnet.NewChain(devnet.Config{})
 	for _, lake := range []*devlake.Lake{{Chain: chain, Protocol30: true}, {Chain: chain, Undecodable: func(uint32) bool { return true }}} {
-		if xdr.SafeUnmarshal(unpack(lake.Object(chain.Oldest())), new(xdr.LedgerCloseMetaBatch)) == nil {
-			t.Errorf("%+v was decoded", lake)
+		if err := xdr.SafeUnmarshal(unpack(lake.Object(chain.Oldest())), new(xdr.LedgerCloseMetaBatch)); (err == nil) != lake.Protocol30 {
+			t.Errorf("%+v: %v", lake, err)
 		}
 	}
 }

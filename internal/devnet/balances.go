@@ -1,8 +1,6 @@
 package devnet
 
 import (
-	"encoding/binary"
-
 	"github.com/stellar/go-stellar-sdk/amount"
 	"github.com/stellar/go-stellar-sdk/keypair"
 
@@ -12,7 +10,7 @@ import (
 // Native is the name of XLM.
 const Native = accounts.Native
 
-// Asset is the issued asset that every third planted payment holds beside its XLM, from the second on.
+// Asset is the issued asset of the planted payments that have one.
 var Asset = "USDC:" + issuer.Address()
 
 var issuer = namedAccount("issuer")
@@ -31,7 +29,7 @@ func namedAccount(name string) *keypair.Full {
 func (c *Chain) Balances(address string) (balances []Balance) {
 	v := c.view()
 	for _, asset := range []string{Native, Asset} {
-		if entry, exists := v.accounts.Get(accounts.Key{Address: address, Asset: asset}, v.Latest); exists {
+		if entry, exists := v.books.open().Get(accounts.Key{Address: address, Asset: asset}, v.Latest); exists {
 			balances = append(balances, Balance{asset, amount.StringFromInt64(entry.Balance)})
 		}
 	}
@@ -41,24 +39,11 @@ func (c *Chain) Balances(address string) (balances []Balance) {
 // SetBalance makes or changes an account, for Native, or else a trustline, as of the latest ledger.
 func (c *Chain) SetBalance(address, asset, decimal string) {
 	v := c.view()
-	v.accounts.Set(accounts.Key{Address: address, Asset: asset}, must(amount.ParseInt64(decimal)), v.Latest)
+	v.books.open().Set(accounts.Key{Address: address, Asset: asset}, must(amount.ParseInt64(decimal)), v.Latest)
 }
 
 // RemoveBalance deletes an account, for Native, or else a trustline, as of the latest ledger.
 func (c *Chain) RemoveBalance(address, asset string) {
 	v := c.view()
-	v.accounts.Remove(accounts.Key{Address: address, Asset: asset}, v.Latest)
-}
-
-// fund gives the nth planted payment from 2 to 500 of each of its assets.
-// The amounts come from the address, so that they draw nothing from the series that makes the events.
-func (c *Chain) fund(n int, address string, ledger uint32) {
-	assets := []string{Native}
-	if n%3 == 1 {
-		assets = append(assets, Asset)
-	}
-	for _, asset := range assets {
-		cents := 200 + binary.BigEndian.Uint32(hash(asset, []byte(address)))%49_801
-		c.view().accounts.Set(accounts.Key{Address: address, Asset: asset}, int64(cents)*amount.One/100, ledger)
-	}
+	v.books.open().Remove(accounts.Key{Address: address, Asset: asset}, v.Latest)
 }

@@ -70,11 +70,11 @@ type view struct {
 	records []record
 	// contracts exist, as Contract always does. One stays when its events are dropped.
 	contracts []string
-	accounts  *accounts.Ledger
+	books     *books
 }
 
 func emptyView(config Config) view {
-	return view{Config: config.withDefaults(), accounts: new(accounts.Ledger)}
+	return view{Config: config.withDefaults(), books: new(books)}
 }
 
 // NewChain returns a chain with no events.
@@ -154,6 +154,13 @@ func (c *Chain) Reset(config Config) {
 // Events yields the retained events of the ledgers from first to last, in chain order.
 func (c *Chain) Events(first, last uint32) iter.Seq[Event] {
 	v := c.view()
+	return v.events(first, last)
+}
+
+// Accounts returns the chain's accounts, for a test to apply its own transactions to, or to judge by.
+func (c *Chain) Accounts() *accounts.Ledger { return c.view().books.open() }
+
+func (v *view) events(first, last uint32) iter.Seq[Event] {
 	return func(yield func(Event) bool) {
 		for _, r := range v.from(Position{Ledger: max(first, v.Oldest)}) {
 			if r.Ledger > min(last, v.Latest) || !yield(r.event()) {

@@ -55,10 +55,10 @@ func (f Friendbot) open(destination xdr.AccountId) (gift receipt, exists bool) {
 	f.Validator.mu.Lock()
 	defer f.Validator.mu.Unlock()
 	v := f.Validator.generator.Chain.view()
-	if _, exists := v.accounts.Get(accounts.Key{Address: destination.Address(), Asset: Native}, v.Latest); exists {
+	if _, exists := v.books.open().Get(accounts.Key{Address: destination.Address(), Asset: Native}, v.Latest); exists {
 		return receipt{}, true
 	}
-	own, _ := v.accounts.Get(accounts.Key{Address: friendbot.Address(), Asset: Native}, v.Latest)
+	own, _ := v.books.open().Get(accounts.Key{Address: friendbot.Address(), Asset: Native}, v.Latest)
 	create := &xdr.CreateAccountOp{Destination: destination, StartingBalance: amount.MustParse(friendbotGift)}
 	tx := xdr.Transaction{
 		SourceAccount: xdr.MustMuxedAddress(friendbot.Address()), Fee: accounts.BaseFee, SeqNum: xdr.SequenceNumber(own.Sequence + 1),

@@ -97,6 +97,7 @@ func (g *Generator) CloseLedger(announcements, payments int) []Payment {
 
 // fill spreads transactions over some ledgers, and makes evenly spaced ones payments.
 func (g *Generator) fill(first, last uint32, announcements, payments int) {
+	firstNumber := len(g.Payments)
 	transactions := announcements
 	for n := range payments {
 		if g.sender(len(g.Payments) + n).BothLayouts {
@@ -126,6 +127,9 @@ func (g *Generator) fill(first, last uint32, announcements, payments int) {
 			g.addDecoy()
 		}
 	}
+	if v := g.Chain.view(); payments > 0 {
+		v.books.plant(&plot{first: first, last: last, passphrase: v.Passphrase, closeTime: v.CloseTime, payments: g.Payments[firstNumber:], firstNumber: firstNumber})
+	}
 }
 
 func (g *Generator) sender(payment int) Sender { return g.spec.Senders[payment%len(g.spec.Senders)] }
@@ -136,7 +140,6 @@ func (g *Generator) addPayment() {
 	announcement := sender.PayWithSeed(recipient, g.random32())
 	announcement.Metadata = g.metadata(announcement.Metadata[0])
 	event := g.add(announcement, g.last)
-	g.Chain.fund(n, announcement.StealthAddress(), event.Ledger)
 	txHash := event.TxHash()
 	g.Payments = append(g.Payments, Payment{
 		ID: event.ID(), Ledger: event.Ledger, LedgerClosedAt: g.Chain.CloseTime(event.Ledger).UTC(),

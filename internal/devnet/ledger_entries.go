@@ -13,7 +13,7 @@ import (
 
 const maxLedgerKeys = 200
 
-// getLedgerEntries knows accounts, trustlines and contracts' instances. Like any entry that does not exist, other kinds are left out.
+// getLedgerEntries knows accounts, trustlines, claimable balances and contracts' instances. Like any entry that does not exist, other kinds are left out.
 func (v *view) getLedgerEntries(params json.RawMessage) (body, *rpcError) {
 	keys, failure := readLedgerKeys(params)
 	if failure != nil {
@@ -55,7 +55,7 @@ func readLedgerKeys(params json.RawMessage) ([]xdr.LedgerKey, *rpcError) {
 
 func (v *view) balanceEntry(key xdr.LedgerKey) (protocol.LedgerEntryResult, bool) {
 	name, known := accounts.KeyOf(key)
-	entry, exists := v.accounts.Get(name, v.Latest)
+	entry, exists := v.books.open().Get(name, v.Latest)
 	if !known || !exists {
 		return protocol.LedgerEntryResult{}, false
 	}

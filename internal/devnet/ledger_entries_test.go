@@ -110,11 +110,11 @@ func TestPlantedPaymentsHaveBalances(t *testing.T) {
 	again, _ := Generate(spec)
 	for n, payment := range payments {
 		got := served(t, &Server{Chain: chain}, payment.StealthAddress)
-		if len(got) != []int{1, 2, 1}[n%3] || !slices.Equal(got, again.Balances(payment.StealthAddress)) {
+		if len(got) != []int{1, 2, 1, 0, 0, 0}[n] || !slices.Equal(got, again.Balances(payment.StealthAddress)) {
 			t.Errorf("payment %d holds %v", n, got)
 		}
 	}
-	if got := served(t, &Server{Chain: chain, Lag: 1}, payments[5].StealthAddress); got != nil {
+	if got := served(t, &Server{Chain: chain, Lag: chain.Latest() - payments[1].Ledger + 1}, payments[1].StealthAddress); got != nil {
 		t.Errorf("a node that has yet to see the payment shows %v", got)
 	}
 }

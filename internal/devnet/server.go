@@ -15,7 +15,7 @@ import (
 // Methods lists what a Server answers.
 var Methods = []string{
 	protocol.GetEventsMethodName, protocol.GetHealthMethodName, protocol.GetLatestLedgerMethodName, protocol.GetNetworkMethodName,
-	protocol.GetLedgerEntriesMethodName, protocol.SimulateTransactionMethodName, protocol.SendTransactionMethodName, protocol.GetTransactionMethodName,
+	protocol.GetLedgersMethodName, protocol.GetLedgerEntriesMethodName, protocol.SimulateTransactionMethodName, protocol.SendTransactionMethodName, protocol.GetTransactionMethodName,
 }
 
 // Server answers Methods for a chain, as Stellar RPC does.
@@ -45,6 +45,13 @@ type Server struct {
 	Archive bool
 	// LedgerPadding adds this many bytes to the ledger that getLatestLedger carries. A real one can pass 1 MiB.
 	LedgerPadding uint
+	// LedgerLimit is the largest limit that getLedgers accepts. Zero means 200.
+	LedgerLimit uint
+	// LakeBehind has getLedgers give the chain's ledgers from before Retention too.
+	LakeBehind bool
+	// PubnetSized pads the ledgers of getLedgers to about 1 MB. Undecodable picks some to be of a protocol that no release knows.
+	PubnetSized bool
+	Undecodable func(ledger uint32) bool
 	// TrimRaces is how many times the oldest ledger is dropped while a page that starts in it is read.
 	// That reply claims the ledger and lacks its events, and later ones no longer claim it.
 	// Only this server loses the ledger: Chain keeps it. A probe, whose limit is 1, sets off no race.
@@ -207,6 +214,8 @@ func (s *Server) call(request rpcRequest, r *http.Request) (body, *rpcError) {
 		}))}, nil
 	case protocol.GetLatestLedgerMethodName:
 		return v.latestLedger(s.LedgerPadding), nil
+	case protocol.GetLedgersMethodName:
+		return s.getLedgers(v, request.Params)
 	case protocol.GetLedgerEntriesMethodName:
 		return v.getLedgerEntries(request.Params)
 	case protocol.GetNetworkMethodName:

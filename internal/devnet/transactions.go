@@ -83,8 +83,9 @@ func (v *view) getTransaction(validator *Validator, params json.RawMessage) (bod
 			reply.Status = protocol.TransactionStatusSuccess
 		}
 		reply.Ledger, reply.LedgerCloseTime, reply.ApplicationOrder = r.Ledger, v.CloseTime(r.Ledger).Unix(), 1
+		reply.FeeBump = r.Envelope.IsFeeBump()
 		reply.EnvelopeXDR, reply.ResultXDR = must(xdr.MarshalBase64(r.Envelope)), must(xdr.MarshalBase64(r.Result))
-		reply.ResultMetaXDR = must(xdr.MarshalBase64(r.Meta))
+		reply.ResultMetaXDR = must(xdr.MarshalBase64(r.Meta()))
 	}
 	return body{must(json.Marshal(reply))}, nil
 }

@@ -37,7 +37,6 @@ type Validator struct {
 
 // receipt is what became of a transaction.
 type receipt struct {
-	accounts.Submission
 	accounts.Outcome
 	repeated bool
 }
@@ -112,11 +111,15 @@ func (v *Validator) submitLocked(envelope xdr.TransactionEnvelope, now time.Time
 		earlier.repeated = true
 		return earlier
 	}
-	r := receipt{Submission: accounts.Submission{Envelope: envelope, Hash: hash, Ledger: before.Latest + 1, Time: now}}
+	submission := accounts.Submission{Envelope: envelope, Hash: hash, Ledger: before.Latest + 1, Time: now}
+	if envelope.IsFeeBump() {
+		submission.InnerHash = must(network.HashTransaction(envelope.FeeBump.Tx.InnerTx.V1.Tx, before.Passphrase))
+	}
+	var r receipt
 	var events []Event
-	r.Outcome = before.accounts.Apply(r.Submission, func(op xdr.InvokeHostFunctionOp) bool {
+	r.Outcome = before.books.open().Apply(submission, func(op xdr.InvokeHostFunctionOp) bool {
 		event, err := before.invoke(op)
-		event.Position, event.Hash = Position{Ledger: r.Ledger, Tx: 1}, hash
+		event.Position, event.Hash = Position{Ledger: submission.Ledger, Tx: 1}, hash
 		events = append(events, event)
 		return err == nil
 	})
@@ -125,6 +128,9 @@ func (v *Validator) submitLocked(envelope xdr.TransactionEnvelope, now time.Time
 	}
 	v.record(Step{Transaction: must(xdr.MarshalBase64(envelope)), Time: now})
 	v.receipts[hash] = r
+	if envelope.IsFeeBump() {
+		v.receipts[submission.InnerHash] = r
+	}
 	if r.Result.Successful() {
 		chain.Add(events...)
 	}

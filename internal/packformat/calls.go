@@ -9,7 +9,7 @@ import (
 // The Go host reaches the core's reader through these calls of the native core.
 // Their names and byte layouts are private to one release.
 const (
-	// ReadManifestCall takes the text of a manifest, and replies with Manifest.EncodeReply.
+	// ReadManifestCall takes the text of a manifest, with its Content as the argument, and replies with Manifest.EncodeReply.
 	ReadManifestCall = "read_manifest"
 	// ReadPackCall takes AppendPackInput, with the count of the manifest's contracts as its argument.
 	// It replies with a wire.Row for each announcement.
@@ -21,8 +21,13 @@ const (
 
 // EncodeReply returns the reply of ReadManifestCall.
 func (m *Manifest) EncodeReply() []byte {
-	out := wire.AppendBytes(nil, m.Network)
+	out := wire.AppendBytes([]byte{byte(m.Content)}, m.Network)
 	out = wire.AppendMarks(out, m.Times)
+	out = binary.LittleEndian.AppendUint32(out, uint32(len(m.Starts)))
+	for _, start := range m.Starts {
+		out = binary.LittleEndian.AppendUint32(out, start.Ledger)
+		out = binary.LittleEndian.AppendUint32(out, start.RemembersFrom)
+	}
 	out = binary.LittleEndian.AppendUint32(out, uint32(len(m.Contracts)))
 	for _, contract := range m.Contracts {
 		out = wire.AppendBytes(out, contract)
@@ -37,13 +42,19 @@ func (m *Manifest) EncodeReply() []byte {
 func DecodeManifestReply(reply []byte) (*Manifest, bool) {
 	r := wire.NewReader(reply)
 	m := new(Manifest)
+	m.Content = Content(r.Byte())
 	m.Network = string(r.Bytes())
 	m.Times = r.Marks()
+	for count := r.Uint32(); count > 0 && r.OK(); count-- {
+		m.Starts = append(m.Starts, Start{Ledger: r.Uint32(), RemembersFrom: r.Uint32()})
+	}
 	for count := r.Uint32(); count > 0 && r.OK(); count-- {
 		m.Contracts = append(m.Contracts, string(r.Bytes()))
 	}
 	for r.More() {
-		m.Entries = append(m.Entries, readEntry(&r))
+		entry := readEntry(&r)
+		entry.Content = m.Content
+		m.Entries = append(m.Entries, entry)
 	}
 	return m, r.OK()
 }
@@ -62,7 +73,7 @@ func DecodePackInput(input []byte) (entry Entry, pack []byte, ok bool) {
 }
 
 func appendEntry(out []byte, entry Entry) []byte {
-	for _, number := range [...]uint32{entry.From, entry.To, uint32(entry.Announcements), uint32(entry.Bytes)} {
+	for _, number := range [...]uint32{entry.From, entry.To, uint32(entry.Rows), uint32(entry.Bytes)} {
 		out = binary.LittleEndian.AppendUint32(out, number)
 	}
 	return binary.LittleEndian.AppendUint64(out, entry.Checksum)
@@ -72,7 +83,7 @@ func readEntry(r *wire.Reader) Entry {
 	var entry Entry
 	entry.From = r.Uint32()
 	entry.To = r.Uint32()
-	entry.Announcements = int(r.Uint32())
+	entry.Rows = int(r.Uint32())
 	entry.Bytes = int(r.Uint32())
 	entry.Checksum = r.Uint64()
 	return entry

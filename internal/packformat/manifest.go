@@ -10,6 +10,7 @@ import (
 
 // Manifest lists what a folder of packs covers.
 type Manifest struct {
+	Content Content
 	// Network is the network's passphrase.
 	Network string
 	// Contracts are the announcers that every entry was read for.
@@ -18,6 +19,16 @@ type Manifest struct {
 	Entries []Entry
 	// Times are in the order of their ledgers.
 	Times []wire.Mark
+	// Starts are those of an index of transfers, in rising order.
+	Starts []Start
+}
+
+// Start says that from a ledger on, an index of transfers remembered no funding from before another.
+// It has one for its first ledger, one after each gap, and one wherever it lost memory that no source could give back.
+type Start struct {
+	Ledger uint32
+	// RemembersFrom is zero if it is not known, because the manifest was once lost.
+	RemembersFrom uint32
 }
 
 // IsNew reports whether the manifest stands for a folder that has none yet. One that was read always names a network.
@@ -41,13 +52,20 @@ func (m *Manifest) Checksummed() []byte {
 	for _, entry := range m.Entries {
 		addNumber(int64(entry.From))
 		addNumber(int64(entry.To))
-		addNumber(int64(entry.Announcements))
+		addNumber(int64(entry.Rows))
 		addNumber(int64(entry.Bytes))
 		addLine(ChecksumText(entry.Checksum))
 	}
 	for _, mark := range m.Times {
 		addNumber(int64(mark.Ledger))
 		addNumber(mark.Time)
+	}
+	if m.Content == Transfers {
+		addLine("transfers")
+	}
+	for _, start := range m.Starts {
+		addNumber(int64(start.Ledger))
+		addNumber(int64(start.RemembersFrom))
 	}
 	return lines
 }

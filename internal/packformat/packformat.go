@@ -31,11 +31,24 @@ const (
 	MaxSpans = 1000
 )
 
+// Content is what the packs of a folder hold. Both kinds share the manifest's shape, the names and the header.
+type Content uint8
+
+const (
+	// Announcements are the rows that this package describes.
+	Announcements Content = iota
+	// Transfers are the rows of package transferformat.
+	Transfers
+)
+
+func (c Content) magic() string { return [...]string{Announcements: "SSPK", Transfers: "SSTR"}[c] }
+
+func (c Content) leastRowSize() int { return [...]int{Announcements: LeastRowSize, Transfers: 1}[c] }
+
 // A pack is a header and then rows.
 const (
-	magic = "SSPK"
 	// HeaderSize counts the magic and four numbers.
-	HeaderSize = len(magic) + 4*4
+	HeaderSize = 4 + 4*4
 
 	// A row starts with the ephemeral key. These are the offsets of its other parts.
 	AddressAt = 32
@@ -70,8 +83,9 @@ func (e NewerError) Error() string {
 // Entry is one line of a manifest: a span, and the pack that holds its announcements.
 type Entry struct {
 	From, To uint32
-	// Announcements counts the pack's rows. An entry with none has no pack.
-	Announcements int
+	Content  Content
+	// Rows counts the pack's rows. An entry with none has no pack.
+	Rows int
 	// Bytes and Checksum are the size and the XXH64 of the whole pack.
 	Bytes    int
 	Checksum uint64
@@ -81,7 +95,7 @@ type Entry struct {
 func (e Entry) Span() span.Span { return span.Span{From: e.From, To: e.To} }
 
 // HasPack reports whether the entry has a file.
-func (e Entry) HasPack() bool { return e.Announcements > 0 }
+func (e Entry) HasPack() bool { return e.Rows > 0 }
 
 // Name returns the name of the pack's file.
 func (e Entry) Name() string {
@@ -93,21 +107,21 @@ func (e Entry) Name() string {
 func (e Entry) MayFollow(end uint32) bool {
 	spanFits := end < e.From && e.From <= e.To && e.To <= eventid.MaxLedger
 	// The second bound lets a reader make room for the rows before it has seen them.
-	sizeFits := uint(e.Bytes) <= MaxFileSize && uint(e.Announcements) <= uint(e.Bytes/LeastRowSize)
+	sizeFits := uint(e.Bytes) <= MaxFileSize && uint(e.Rows) <= uint(e.Bytes/e.Content.leastRowSize())
 	return spanFits && sizeFits
 }
 
 // Header returns the bytes that the entry's pack starts with.
 func (e Entry) Header() []byte {
-	header := []byte(magic)
-	for _, number := range [...]uint32{Version, e.From, e.To, uint32(e.Announcements)} {
+	header := []byte(e.Content.magic())
+	for _, number := range [...]uint32{Version, e.From, e.To, uint32(e.Rows)} {
 		header = binary.LittleEndian.AppendUint32(header, number)
 	}
 	return header
 }
 
-// AnnouncementsIn returns the count in the header of a pack, which must have at least HeaderSize bytes.
-func AnnouncementsIn(pack []byte) int { return int(binary.LittleEndian.Uint32(pack[HeaderSize-4:])) }
+// RowsIn returns the count in the header of a pack, which must have at least HeaderSize bytes.
+func RowsIn(pack []byte) int { return int(binary.LittleEndian.Uint32(pack[HeaderSize-4:])) }
 
 // Check checks that a file, which has this checksum, is the entry's pack. It reads no row.
 func (e Entry) Check(pack []byte, checksum uint64) error {

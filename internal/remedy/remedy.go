@@ -24,15 +24,18 @@ const (
 
 // The Go host reports these, about a folder of packs.
 const (
-	RepairFolder  Code = "repair_folder"  // rebuild what is damaged
-	NameContracts Code = "name_contracts" // say which contracts the folder was for
-	AddCopy       Code = "add_copy"       // add a source that has the ledgers to rebuild
+	RepairFolder    Code = "repair_folder"     // rebuild what is damaged
+	NameContracts   Code = "name_contracts"    // say which contracts the folder was for
+	AddCopy         Code = "add_copy"          // add a source that has the ledgers to rebuild
+	NameNetwork     Code = "name_network"      // say which network the folder was for
+	AdoptPacks      Code = "adopt_packs"       // repair, since the folder has packs that its manifest lacks
+	AskForTransfers Code = "ask_for_transfers" // index the transfers too
 )
 
 // Codes lists every code. A Wording must have a sentence for each.
 var Codes = []Code{
 	AddHistory, GiveStart, GiveBirthday, WriteDate, AllowLonger, TrustIssuer, StartAfresh, MatchNetworks,
-	RepairFolder, NameContracts, AddCopy,
+	RepairFolder, NameContracts, AddCopy, NameNetwork, AdoptPacks, AskForTransfers,
 }
 
 // Activity is what the caller was doing. The same remedy may involve other options in each.

@@ -56,7 +56,9 @@ type LakeResult struct {
 	// Undecoded is a ledger of the object that could only be searched, or zero.
 	Undecoded uint32
 	Times     []Mark
-	Events    []LakeEvent
+	// Digests are empty unless the host reads transfers.
+	Digests []byte
+	Events  []LakeEvent
 }
 
 // LakeEvent is an announcer's event in a lake object.
@@ -79,6 +81,7 @@ func (l *LakeResult) Encode() []byte {
 	out = order.AppendUint32(out, l.Newest)
 	out = order.AppendUint32(out, l.Undecoded)
 	out = AppendMarks(out, l.Times)
+	out = AppendBytes(out, l.Digests)
 	for i := range l.Events {
 		out = l.Events[i].append(out)
 	}
@@ -106,6 +109,7 @@ func DecodeLakeResult(data []byte) (LakeResult, bool) {
 	result.Newest = r.Uint32()
 	result.Undecoded = r.Uint32()
 	result.Times = r.Marks()
+	result.Digests = r.Bytes()
 	for r.More() {
 		var event LakeEvent
 		event.ID = r.id()

@@ -9,7 +9,9 @@ type Page struct {
 	From, To uint32
 	// Times are close times in no order, some of them outside the page.
 	Times []Mark
-	Rows  []Row
+	// Digests are those that the host gave for the page's ledgers, and perhaps for others.
+	Digests []byte
+	Rows    []Row
 }
 
 // Row is what a pack keeps of an announcement. Only one that some scan could match gets a row.
@@ -44,7 +46,8 @@ func (p *Page) AppendHead(out []byte) []byte {
 	out = AppendBytes(out, p.Network)
 	out = order.AppendUint32(out, p.From)
 	out = order.AppendUint32(out, p.To)
-	return AppendMarks(out, p.Times)
+	out = AppendMarks(out, p.Times)
+	return AppendBytes(out, p.Digests)
 }
 
 // Append appends a row to a page's head, or to earlier rows.
@@ -64,6 +67,7 @@ func DecodePage(data []byte) (Page, bool) {
 	page.From = r.Uint32()
 	page.To = r.Uint32()
 	page.Times = r.Marks()
+	page.Digests = r.Bytes()
 	page.Rows = r.Rows()
 	return page, r.OK()
 }

@@ -4,10 +4,11 @@ package wire
 
 // The methods of the fetch import.
 const (
-	Post     uint32 = iota // the payload is the body of a request to RPC
-	Get                    // the payload names a file that never changes
-	GetFresh               // the payload names a file that may have changed, so no cache may answer
-	CallLake               // the payload is a LakeCall
+	Post        uint32 = iota // the payload is the body of a request to RPC
+	Get                       // the payload names a file that never changes
+	GetFresh                  // the payload names a file that may have changed, so no cache may answer
+	CallLake                  // the payload is a LakeCall
+	CallLedgers               // the payload is a LedgersCall
 )
 
 // The kinds of delivery. docs/interface.md gives the data of each.

@@ -12,14 +12,14 @@ import (
 // No two fields of a sample are alike, so that a swap shows.
 var (
 	sampleCall   = LakeCall{Operation: ReadTimes, Ledger: 1 << 30, Newest: 7, Contracts: [][32]byte{{1, 31: 2}, {3}}}
-	sampleResult = LakeResult{
+	sampleResult = LakeResult{Digests: []byte{7},
 		Passphrase: "net", LedgersPerObject: 64, Newest: 900, Undecoded: 70, Times: []Mark{{64, 1 << 40}, {65, -1}},
 		Events: []LakeEvent{
 			{ID: eventid.New(64, 2, 3, 4), TxHash: [32]byte{5, 31: 6}, ClosedAt: 1 << 41, Contract: 8, Body: []byte("body")},
 			{Unverified: true, Body: []byte{}},
 		},
 	}
-	samplePage = Page{Network: "net", From: 10, To: 20, Times: []Mark{{9, 1 << 40}}, Rows: []Row{
+	samplePage = Page{Digests: []byte{7}, Network: "net", From: 10, To: 20, Times: []Mark{{9, 1 << 40}}, Rows: []Row{
 		{ID: eventid.New(11, 2, 3, 4), EphemeralKey: [32]byte{5, 31: 6}, Address: [8]byte{7, 7: 8}, Tag: 9, Scheme: 2, Contract: 24, Flags: TagOnly | Unverified},
 		{Flags: Untagged},
 	}}
@@ -53,8 +53,8 @@ func checkLayout[T any](t *testing.T, sample T, encode func(*T) []byte, decode f
 
 func TestLayoutsRoundTripAndRefuseHalfAnItem(t *testing.T) {
 	checkLayout(t, sampleCall, (*LakeCall).Encode, DecodeLakeCall, 9, 9+32, 9+64)
-	checkLayout(t, sampleResult, (*LakeResult).Encode, DecodeLakeResult, 47, 47+62, 47+62+58)
-	checkLayout(t, samplePage, encodePage, DecodePage, 31, 31+RowSize, 31+2*RowSize)
+	checkLayout(t, sampleResult, (*LakeResult).Encode, DecodeLakeResult, 52, 52+62, 52+62+58)
+	checkLayout(t, samplePage, encodePage, DecodePage, 36, 36+RowSize, 36+2*RowSize)
 }
 
 func FuzzWhatDecodesEncodesAgain(f *testing.F) {

@@ -106,7 +106,7 @@ test('the devnet says why it refuses', async () => {
   const unknown = await refusal(await build(address, Operation.manageData({ name: 'a', value: 'b' })), sender);
   assert.equal(unknown.results()[0].switch().name, 'opNotSupported');
   const bump = TransactionBuilder.buildFeeBumpTransaction(sender, '100', await build(address, pay), chain.passphrase);
-  assert.equal((await refusal(bump, sender)).switch().name, 'txNotSupported');
+  assert.equal((await refusal(bump, sender)).switch().name, 'txFeeBumpInnerFailed');
 
   const { status, resultXdr } = await submit(await build(address, pay), sender);
   const [result] = resultXdr.result().results();

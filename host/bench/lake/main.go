@@ -1,6 +1,6 @@
 //go:build unix
 
-// Command lake measures scans of a ledger lake, beside Stellar's BufferedStorageBackend.
+// Command lake measures scans and indexes of a ledger lake, beside Stellar's BufferedStorageBackend.
 // It is a module of its own, since that backend brings in the cloud SDKs.
 //
 //	cd host/bench/lake && go run .
@@ -29,6 +29,7 @@ import (
 	"time"
 
 	"github.com/stealthscan/stealthscan/internal/devnet"
+	"github.com/stealthscan/stealthscan/internal/devnet/closemeta"
 )
 
 var (
@@ -38,6 +39,7 @@ var (
 	latency       = flag.Duration("latency", 200*time.Millisecond, "the least time that a read takes")
 	jitter        = flag.Duration("jitter", 500*time.Millisecond, "the most that is added to it at random")
 	runs          = flag.Int("runs", 1, "runs of each contender: the median rate and the highest memory are shown")
+	flood         = flag.Bool("flood", false, "also announce 1,000 accounts that are paid in every ledger")
 	only          = flag.String("only", "", "run the contenders whose names match this regular expression")
 )
 
@@ -67,12 +69,20 @@ func main() {
 func generate() (*devnet.Chain, []devnet.Payment) {
 	// The chain runs on to the end of the last object.
 	objects := (*ledgers + *batch - 1) / *batch
-	return devnet.Generate(devnet.Spec{
+	chain, payments := devnet.Generate(devnet.Spec{
 		Config:        devnet.Config{Oldest: firstLedger, Latest: uint32(firstLedger + (objects+1)**batch)},
 		Announcements: *announcements,
 		Payments:      min(100, *announcements/2),
 		Scheme1Share:  0.5,
 	})
+	if *flood {
+		const busyAccounts, firstFreeTransaction = 1000, 100
+		for i, key := range closemeta.BusyAccounts(chain.Passphrase())[:busyAccounts] {
+			announcement := devnet.Announcement{Scheme: 1, StealthKey: key, Metadata: []byte{0}}
+			chain.Add(announcement.At(devnet.Position{Ledger: firstLedger, Tx: uint32(firstFreeTransaction + i)}))
+		}
+	}
+	return chain, payments
 }
 
 // contender is a command that prints a line for each find.
@@ -146,9 +156,28 @@ func ourContenders(folder, url string, payments []devnet.Payment) ([]contender, 
 	for _, depth := range []uint{10, 64, 128, 256, 512, 1024} {
 		all = append(all, scan(fmt.Sprint("stealthscan --prefetch ", depth), depth, "--prefetch", fmt.Sprint(depth)))
 	}
+	all = append(all, indexer(program, folder, url))
 	// The first scan on a machine compiles the module, and later ones find it cached.
 	_, err := all[0].run(1)
 	return all, err
+}
+
+// indexer starts afresh each time. It must publish every ledger, with a file of transfers among them.
+func indexer(program, folder, url string) contender {
+	var out string
+	command := func(last uint32) *exec.Cmd {
+		out, _ = os.MkdirTemp(folder, "packs") // With no folder, the command says so.
+		return exec.Command(program, "index", "--transfers", "--contract", devnet.Contract, "--lake", url+"/"+bucket,
+			"--from", strconv.Itoa(firstLedger), "--to", fmt.Sprint(last), "--out", out)
+	}
+	check := func(last uint32, _ []string) error {
+		manifest, err := os.ReadFile(filepath.Join(out, "transfers", "manifest.json"))
+		if err == nil && !(bytes.Contains(manifest, fmt.Append(nil, `"to":`, last)) && bytes.Contains(manifest, []byte(`"bytes"`))) {
+			err = fmt.Errorf("its transfers are not whole: %s", manifest)
+		}
+		return err
+	}
+	return contender{name: "stealthscan index --transfers", command: command, check: check}
 }
 
 func checkPayments(payments []devnet.Payment, last uint32, lines []string) error {

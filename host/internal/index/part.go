@@ -17,6 +17,8 @@ type Part struct {
 	Rows []wire.Row
 	// Times are in no order, and may lie outside Ledgers.
 	Times []wire.Mark
+	// Digests are empty unless the source was asked for whole ledgers. They may be of other ledgers too.
+	Digests []byte
 }
 
 // DecodePart reads an IndexPage delivery. Its contracts are numbered as the core numbers them.
@@ -25,7 +27,7 @@ func DecodePart(delivery []byte) (Part, error) {
 	if !ok {
 		return Part{}, errors.New("the core delivered a malformed page")
 	}
-	return Part{Ledgers: span.Span{From: page.From, To: page.To}, Network: page.Network, Rows: page.Rows, Times: page.Times}, nil
+	return Part{Ledgers: span.Span{From: page.From, To: page.To}, Network: page.Network, Rows: page.Rows, Times: page.Times, Digests: page.Digests}, nil
 }
 
 // Source is what packs are compared with or rebuilt from.

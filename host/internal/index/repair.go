@@ -19,7 +19,7 @@ var (
 	ErrFewer       = errors.New("the sources give fewer announcements")
 )
 
-// Repairer rebuilds what is damaged in a folder. Each ledger comes from the first source that has it.
+// Repairer rebuilds what is damaged in a folder, and adopts the sound packs that its manifest lacks. Each ledger comes from the first source that has it.
 type Repairer struct {
 	Folder  *packdir.Folder
 	Sources []Source
@@ -31,12 +31,49 @@ type Repairer struct {
 // Run rebuilds all that it can. It returns the error of the first pack that stays damaged, and warns of the others.
 // The folder never claims less than it did, so such a pack is not forgotten.
 func (r *Repairer) Run(ctx context.Context, damage packdir.Damage) error {
-	if damage.Manifest {
-		return r.rebuildAll(ctx, damage.Packs)
+	var strays []Source
+	var strayLedgers span.Set
+	for _, stray := range r.Folder.Strays() {
+		strays = append(strays, Copy{Packs: stray, Warn: r.Warn})
+		strayLedgers = strayLedgers.Plus(stray.Covered())
 	}
+	if damage.Manifest {
+		// Nothing says what the packs are for, so a source goes first wherever it can show that.
+		return r.rebuildAll(ctx, damage.Packs, slices.Concat(r.Sources, strays))
+	}
+	if err := r.rebuildEach(ctx, damage.Packs, slices.Concat(strays, r.Sources)); err != nil {
+		return err
+	}
+	return r.adopt(ctx, strayLedgers, strays)
+}
+
+// adopt adds those ledgers of the stray packs that the folder lacks.
+func (r *Repairer) adopt(ctx context.Context, strayLedgers span.Set, strays []Source) error {
+	before := r.Folder.Covered().Len()
+	for _, stray := range strays {
+		err := stray.Read(ctx, strayLedgers.Minus(r.Folder.Covered()), func(part Part) error { return r.Folder.Put(part.Ledgers, part.Rows) })
+		if err != nil {
+			return err
+		}
+	}
+	if r.Folder.Covered().Len() == before {
+		return nil
+	}
+	return r.commit(packformat.ManifestName)
+}
+
+func (r *Repairer) commit(rebuilt string) error {
+	if err := r.Folder.Commit(); err != nil {
+		return err
+	}
+	r.Rebuilt = append(r.Rebuilt, rebuilt)
+	return nil
+}
+
+func (r *Repairer) rebuildEach(ctx context.Context, damaged []packformat.Entry, sources []Source) error {
 	var firstFailure error
-	for _, entry := range damage.Packs {
-		err := r.rebuild(ctx, entry)
+	for _, entry := range damaged {
+		err := r.rebuild(ctx, entry, sources)
 		if err == nil {
 			continue
 		}
@@ -54,8 +91,8 @@ func (r *Repairer) Run(ctx context.Context, damage packdir.Damage) error {
 }
 
 // rebuild replaces and publishes one pack.
-func (r *Repairer) rebuild(ctx context.Context, entry packformat.Entry) error {
-	part, err := r.gather(ctx, entry, entry.Span())
+func (r *Repairer) rebuild(ctx context.Context, entry packformat.Entry, sources []Source) error {
+	part, err := r.gather(ctx, entry, entry.Span(), sources)
 	if err != nil {
 		return err
 	}
@@ -63,23 +100,22 @@ func (r *Repairer) rebuild(ctx context.Context, entry packformat.Entry) error {
 	if err != nil {
 		return err
 	}
-	if err := r.Folder.Commit(); err != nil {
+	if err := r.commit(entry.Name()); err != nil {
 		return err
 	}
-	r.Rebuilt = append(r.Rebuilt, entry.Name())
 	if !same {
 		r.Warn(fmt.Sprintf("the sources do not give what %s held, so it has a new name. It had %s, and has %d",
-			entry.Name(), announcements(entry.Announcements), len(part.Rows)))
+			entry.Name(), announcements(entry.Rows), len(part.Rows)))
 	}
 	return nil
 }
 
 // rebuildAll is for a folder whose manifest is lost. It publishes all or nothing,
-// since any pack that a new manifest left out would be swept away.
-func (r *Repairer) rebuildAll(ctx context.Context, found []packformat.Entry) error {
+// since a new manifest would hide the loss of any pack that it left out.
+func (r *Repairer) rebuildAll(ctx context.Context, found []packformat.Entry, sources []Source) error {
 	for _, entry := range found {
 		for _, gap := range r.Folder.Lacks(entry.Span()) {
-			part, err := r.gather(ctx, entry, gap)
+			part, err := r.gather(ctx, entry, gap, sources)
 			if err != nil {
 				return err
 			}
@@ -91,23 +127,15 @@ func (r *Repairer) rebuildAll(ctx context.Context, found []packformat.Entry) err
 			}
 		}
 	}
-	if err := r.Folder.Commit(); err != nil {
-		return err
-	}
-	r.Rebuilt = append(r.Rebuilt, packformat.ManifestName)
-	return nil
+	return r.commit(packformat.ManifestName)
 }
 
 // gather reads some or all of an entry's span from the sources, as one part.
-// A folder whose manifest is lost takes its network from the first source that answers.
-func (r *Repairer) gather(ctx context.Context, entry packformat.Entry, wanted span.Span) (Part, error) {
+func (r *Repairer) gather(ctx context.Context, entry packformat.Entry, wanted span.Span, sources []Source) (Part, error) {
 	whole := Part{Ledgers: wanted}
 	lacked := span.SetOf(wanted)
-	for _, source := range r.Sources {
+	for _, source := range sources {
 		err := source.Read(ctx, lacked, func(part Part) error {
-			if r.Folder.Network == "" {
-				r.Folder.Network = part.Network
-			}
 			whole.Rows = append(whole.Rows, part.Rows...)
 			whole.Times = append(whole.Times, part.Times...)
 			lacked = lacked.Without(part.Ledgers)
@@ -120,8 +148,8 @@ func (r *Repairer) gather(ctx context.Context, entry packformat.Entry, wanted sp
 	if len(lacked) > 0 {
 		return Part{}, fmt.Errorf("cannot rebuild %s: %w %s", entry.Name(), ErrUnavailable, lacked[0])
 	}
-	if wanted == entry.Span() && len(whole.Rows) < entry.Announcements {
-		return Part{}, fmt.Errorf("cannot rebuild %s: %w, %d where it had %d", entry.Name(), ErrFewer, len(whole.Rows), entry.Announcements)
+	if wanted == entry.Span() && len(whole.Rows) < entry.Rows {
+		return Part{}, fmt.Errorf("cannot rebuild %s: %w, %d where it had %d", entry.Name(), ErrFewer, len(whole.Rows), entry.Rows)
 	}
 	// A later source may have filled a gap that an earlier one left.
 	slices.SortStableFunc(whole.Rows, func(a, b wire.Row) int { return cmp.Compare(a.ID.Ledger(), b.ID.Ledger()) })

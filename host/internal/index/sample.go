@@ -1,12 +1,18 @@
 package index
 
-import "github.com/stealthscan/stealthscan/internal/span"
+import (
+	"math/rand/v2"
+
+	"github.com/stealthscan/stealthscan/internal/span"
+)
 
 // sampleBlocks is about how many blocks a sample has. A source gives a block of neighbouring ledgers for the price of one request.
 const sampleBlocks = 100
 
-// sample picks so many ledgers of a set at random, or all of them for a count of zero.
-// It cuts the set into blocks of one size, and picks blocks until it has enough.
+// Sample picks so many ledgers of a set at random, or all of them for a count of zero.
+func Sample(set span.Set, count uint32) span.Set { return sample(set, count, rand.Uint32N) }
+
+// sample cuts the set into blocks of one size, and picks blocks until it has enough.
 func sample(set span.Set, count uint32, randomBelow func(uint32) uint32) span.Set {
 	total := set.Len()
 	if count == 0 || count >= total {

@@ -4,24 +4,10 @@ package index
 
 import (
 	"slices"
-	"time"
 
 	"github.com/stealthscan/stealthscan/host/internal/packdir"
 	"github.com/stealthscan/stealthscan/internal/span"
 	"github.com/stealthscan/stealthscan/internal/wire"
-)
-
-// saveInterval is the most work that a kill can undo.
-const saveInterval = 2 * time.Second
-
-// phase is how far a run has come. It decides which short packs a save may join.
-type phase uint8
-
-const (
-	// catchingUp lasts until the run first reaches the tip. Each save joins the short packs that this run has written.
-	catchingUp phase = iota
-	// following comes after. Wallets may have every earlier pack, so a save joins only those that are small beside it.
-	following
 )
 
 // Sink takes pages in chain order, and saves them to a folder. After an error it writes nothing more.
@@ -40,25 +26,26 @@ type Sink struct {
 	// times are the close times that the next save offers to the folder.
 	times []wire.Mark
 
-	phase   phase
-	savedAt time.Time
+	pace Pace
 	// err is the first error, which every later call returns.
 	err error
 }
 
 // NewSink returns a sink for a folder that has these contracts, which are in the core's order.
 func NewSink(folder *packdir.Folder, contracts []string) *Sink {
-	s := &Sink{folder: folder, phase: catchingUp, savedAt: time.Now()}
+	s := &Sink{folder: folder, pace: NewPace()}
 	for _, contract := range contracts {
 		s.contracts = append(s.contracts, uint8(slices.Index(folder.Contracts, contract)))
 	}
 	return s
 }
 
-// Take takes an IndexPage delivery, and saves whenever a pack is full.
-func (s *Sink) Take(delivery []byte) error {
-	if s.err == nil {
-		s.err = s.take(delivery)
+// Take takes those ledgers of a part that the folder lacks, and saves whenever a pack is full.
+func (s *Sink) Take(part Part) error {
+	for _, ledgers := range s.folder.Lacks(part.Ledgers) {
+		if s.err == nil {
+			s.err = s.take(Part{Ledgers: ledgers, Network: part.Network, Rows: packdir.RowsIn(part.Rows, ledgers), Times: part.Times})
+		}
 	}
 	return s.err
 }
@@ -73,22 +60,18 @@ func (s *Sink) Save() error {
 
 // SaveIfDue saves if the last save was long ago, or if nothing more will come for now.
 func (s *Sink) SaveIfDue(caughtUp bool) error {
-	if !caughtUp && time.Since(s.savedAt) < saveInterval {
+	if !caughtUp && !s.pace.IsDue() {
 		return s.err
 	}
 	err := s.Save()
 	if caughtUp {
-		s.phase = following
+		s.pace.IsFollowing = true
 	}
 	return err
 }
 
-func (s *Sink) take(delivery []byte) error {
-	part, err := DecodePart(delivery)
-	if err != nil {
-		return err
-	}
-	// The core skips the ledgers that the folder has already, and a save must not claim those again.
+func (s *Sink) take(part Part) error {
+	// A save must not claim the ledgers between two parts, which the folder has already.
 	if part.Ledgers.From != s.unsaved.To+1 || s.unsaved.Empty() {
 		if err := s.saveAll(); err != nil {
 			return err
@@ -126,10 +109,7 @@ func (s *Sink) saveAll() error {
 
 // saveThrough publishes the unsaved ledgers up to one of them.
 func (s *Sink) saveThrough(last uint32) error {
-	isFirstSave := s.folder.JoinFrom == 0
-	if isFirstSave || s.phase == following {
-		s.folder.JoinFrom = s.unsaved.From
-	}
+	s.pace.SetJoinFrom(&s.folder.Directory, s.unsaved.From)
 	taken := span.Span{From: s.unsaved.From, To: last}
 
 	// A ledger that is too large fills a pack, so it is always the last of its save.
@@ -154,6 +134,6 @@ func (s *Sink) saveThrough(last uint32) error {
 	s.times = slices.DeleteFunc(s.times, func(mark wire.Mark) bool { return mark.Ledger <= last })
 	s.rows = slices.Delete(s.rows, 0, len(packdir.RowsIn(s.rows, taken)))
 	s.unsaved.From = last + 1
-	s.savedAt = time.Now()
+	s.pace.NoteSave()
 	return nil
 }

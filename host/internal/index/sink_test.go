@@ -50,7 +50,7 @@ func encode(page wire.Page) []byte {
 
 func (s *script) take(from, to uint32, rows ...[]wire.Row) {
 	s.t.Helper()
-	s.must(s.Take(encode(wire.Page{From: from, To: to, Rows: slices.Concat(rows...)})))
+	s.must(s.Take(Part{Network: "testnet", Ledgers: span.Span{From: from, To: to}, Rows: slices.Concat(rows...)}))
 }
 
 func rowsIn(ledger uint32, count int) []wire.Row {
@@ -72,7 +72,7 @@ func (s *script) expectPacks(want ...string) {
 	s.t.Helper()
 	var got []string
 	for _, entry := range s.published().Entries {
-		got = append(got, fmt.Sprintf("%d-%d: %d", entry.From, entry.To, entry.Announcements))
+		got = append(got, fmt.Sprintf("%d-%d: %d", entry.From, entry.To, entry.Rows))
 	}
 	if !slices.Equal(got, want) {
 		s.t.Fatalf("%q, want %q", got, want)
@@ -118,20 +118,20 @@ func TestLedgersBetweenPagesAreNotClaimed(t *testing.T) {
 func TestSaveIfDue(t *testing.T) {
 	s := newScript(t)
 	s.take(1, 10)
-	s.savedAt = time.Now().Add(time.Hour)
+	s.pace.savedAt = time.Now().Add(time.Hour)
 	s.must(s.SaveIfDue(false))
 	s.expectPacks()
 	s.must(s.SaveIfDue(true))
 	s.expectPacks("1-10: 0")
 	s.take(11, 20)
-	s.savedAt = time.Now().Add(-saveInterval)
+	s.pace.savedAt = time.Now().Add(-saveInterval)
 	s.must(s.SaveIfDue(false))
 	s.expectPacks("1-20: 0")
 }
 
 func TestTimesAheadOfASaveAreKeptForTheNext(t *testing.T) {
 	s := newScript(t)
-	s.must(s.Take(encode(wire.Page{From: 1, To: 10, Times: []wire.Mark{{Ledger: 300, Time: 1500}, {Ledger: 600, Time: 3000}}})))
+	s.must(s.Take(Part{Network: "testnet", Ledgers: span.Span{From: 1, To: 10}, Times: []wire.Mark{{Ledger: 300, Time: 1500}, {Ledger: 600, Time: 3000}}}))
 	s.must(s.Save())
 	s.take(11, 1000)
 	s.must(s.Save())
@@ -142,8 +142,8 @@ func TestTimesAheadOfASaveAreKeptForTheNext(t *testing.T) {
 
 func TestNothingIsWrittenAfterAFailedSave(t *testing.T) {
 	s := newScript(t)
-	s.must(s.Take(encode(wire.Page{From: 1, To: 10, Times: []wire.Mark{{Ledger: 1, Time: 9000}, {Ledger: 2, Time: 10}}})))
-	for _, err := range []error{s.Save(), s.Take(encode(wire.Page{From: 11, To: 20})), s.Save()} {
+	s.must(s.Take(Part{Network: "testnet", Ledgers: span.Span{From: 1, To: 10}, Times: []wire.Mark{{Ledger: 1, Time: 9000}, {Ledger: 2, Time: 10}}}))
+	for _, err := range []error{s.Save(), s.Take(Part{Network: "testnet", Ledgers: span.Span{From: 11, To: 20}}), s.Save()} {
 		if !errors.Is(err, packdir.ErrContradiction) {
 			t.Error(err)
 		}
@@ -153,7 +153,7 @@ func TestNothingIsWrittenAfterAFailedSave(t *testing.T) {
 
 func TestAMalformedPageIsRefused(t *testing.T) {
 	whole := encode(wire.Page{From: 1, To: 10, Rows: rowsIn(5, 1)})
-	if newScript(t).Take(whole[:len(whole)-1]) == nil {
+	if _, err := DecodePart(whole[:len(whole)-1]); err == nil {
 		t.Error("it took a page that was cut short")
 	}
 }

@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 
@@ -18,7 +19,7 @@ type Sources struct {
 	Runner  *task.Runner
 	Options source.Options
 	Label   string
-	// Network is the one that the sources must be on. If it is empty, the first part sets it.
+	// Network is the one that the sources must be on. If it is empty, the first answer sets it.
 	Network string
 	// Progress may be nil.
 	Progress func(progress.Report)
@@ -27,7 +28,8 @@ type Sources struct {
 
 // survey is the core's account of what the sources hold.
 type survey struct {
-	Held [][2]uint32 `json:"held"`
+	Network string      `json:"network"`
+	Held    [][2]uint32 `json:"held"`
 	// Manifest is that of the first source, if that is packs.
 	Manifest []byte `json:"manifest"`
 }
@@ -41,6 +43,7 @@ func (s *Sources) Holds(ctx context.Context, wanted span.Set) (span.Set, error) 
 		return nil, nil
 	}
 	found, err := s.survey(ctx, wanted, nil)
+	s.Network = cmp.Or(s.Network, found.Network)
 	var held span.Set
 	for _, pair := range found.Held {
 		held = span.Append(held, span.Span{From: pair[0], To: pair[1]})

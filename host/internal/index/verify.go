@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"strings"
 
@@ -46,7 +45,7 @@ func (v *Verifier) Run(ctx context.Context, wanted span.Set, sources []Source) e
 		if err != nil {
 			return err
 		}
-		chosen := sample(held, v.Sample, rand.Uint32N)
+		chosen := Sample(held, v.Sample)
 		unsampled = unsampled.Plus(held.Minus(chosen))
 		if err := v.compare(ctx, chosen, source); err != nil {
 			return err
@@ -116,8 +115,8 @@ func (v *Verifier) compare(ctx context.Context, wanted span.Set, source Source) 
 
 func describe(d packdir.Difference, source string) string {
 	var clauses []string
-	if d.Lacked > 0 {
-		clause := fmt.Sprintf("lack %s that %s has", announcements(d.Lacked), source)
+	if len(d.Lacked) > 0 {
+		clause := fmt.Sprintf("lack %s that %s has", announcements(len(d.Lacked)), source)
 		if d.Doubtful {
 			clause += " (unverified, so perhaps of a failed transaction)"
 		}

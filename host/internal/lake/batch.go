@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 
+	"github.com/stealthscan/stealthscan/host/internal/digest"
 	"github.com/stealthscan/stealthscan/internal/span"
 	"github.com/stealthscan/stealthscan/internal/wire"
 )
@@ -23,9 +24,11 @@ type batch struct {
 	Object
 	// contracts has the caller's number for each wanted contract.
 	contracts map[[32]byte]int
+	// digester is nil unless the ledgers are to be digested.
+	digester *digest.Maker
 	// eventBytes estimates the memory that Events holds.
 	eventBytes int
-	// found has the digests of the byte search's finds in the current ledger, so that their copies can be dropped.
+	// found has the hashes of the byte search's finds in the current ledger, so that their copies can be dropped.
 	found map[[sha256.Size]byte]bool
 }
 
@@ -46,14 +49,33 @@ func (b *batch) read(w *window) error {
 		b.found = nil
 		size, ok := b.ledgerSize(w, h, sequence)
 		if !ok {
+			b.digestNothing(span.Span{From: sequence, To: held.To})
 			return b.searchRest(w, h, sequence)
 		}
+		_ = b.digest(w.data[:size], sequence) // The digest itself says if it failed.
 		if err := b.readLedger(w.data[:size], h, sequence); err != nil {
 			return err
 		}
 		w.consume(size)
 	}
 	return nil
+}
+
+// digest adds the digest of one whole ledger. Its error is why the ledger is marked as undecodable.
+func (b *batch) digest(ledger []byte, sequence uint32) error {
+	if b.digester == nil {
+		return nil
+	}
+	made, err := b.digester.Make(sequence, ledger)
+	b.Digests = made.Append(b.Digests)
+	return err
+}
+
+// digestNothing marks ledgers that cannot even be told apart.
+func (b *batch) digestNothing(ledgers span.Span) {
+	for i := uint32(0); b.digester != nil && i < ledgers.Len(); i++ {
+		b.Digests = (&digest.Digest{Ledger: ledgers.From + i, IsUndecodable: true}).Append(b.Digests)
+	}
 }
 
 // readSpan returns the ledgers that the batch says it holds, once it has checked them against the object's name.
@@ -91,7 +113,7 @@ func nextHeader(w *window, sequence uint32) (header, error) {
 	}
 	h := readHeader(w.data, sequence)
 	// In a newer protocol's header, the sequence may have been read from the wrong place.
-	sequenceIsSure := h.sequence != 0 && h.protocol <= newestProtocol
+	sequenceIsSure := h.sequence != 0 && h.protocol <= digest.NewestProtocol
 	if sequenceIsSure && h.sequence != sequence {
 		return header{}, damaged("it holds ledger %d in place of %d", h.sequence, sequence)
 	}
@@ -159,7 +181,7 @@ func (b *batch) readLedger(ledger []byte, h header, sequence uint32) error {
 		}
 		return b.searchLedger(ledger, h, sequence)
 	}
-	if h.protocol > newestProtocol && !d.explains(ledger) {
+	if h.protocol > digest.NewestProtocol && !d.explains(ledger) {
 		return b.searchLedger(ledger, h, sequence)
 	}
 	for _, event := range d.events {
@@ -221,11 +243,11 @@ func (b *batch) addHits(data []byte, end int, place wire.Mark) error {
 			break
 		}
 		body := unverifiedBody(data[hit.bodyAt:])
-		digest := sha256.Sum256(data[start : hit.bodyAt+len(body)])
-		if b.found[digest] {
+		hash := sha256.Sum256(data[start : hit.bodyAt+len(body)])
+		if b.found[hash] {
 			continue
 		}
-		b.found[digest] = true
+		b.found[hash] = true
 		event := Event{Ledger: place.Ledger, ClosedAt: place.Time, Contract: hit.contract, Body: body, Unverified: true}
 		if err := b.add(event); err != nil {
 			return err

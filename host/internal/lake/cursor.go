@@ -30,26 +30,9 @@ func (c *cursor) uint32() uint32 {
 	return binary.BigEndian.Uint32(word)
 }
 
-func (c *cursor) uint64() uint64 {
-	word := c.skip(8)
-	if c.failed {
-		return 0
-	}
-	return binary.BigEndian.Uint64(word)
-}
-
-// arm reads a discriminant or a length, and fails if it is above the highest allowed.
-func (c *cursor) arm(highest uint32) uint32 {
-	arm := c.uint32()
-	if arm > highest {
-		c.failed = true
-		return 0
-	}
-	return arm
-}
-
 // opaque steps over a length and that many bytes, which XDR pads to a multiple of four.
 func (c *cursor) opaque(longest uint32) {
-	length := int(c.arm(longest))
-	c.skip((length + 3) &^ 3)
+	length := c.uint32()
+	c.failed = c.failed || length > longest
+	c.skip(int(length+3) &^ 3)
 }

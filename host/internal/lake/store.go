@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/stealthscan/stealthscan/host/internal/digest"
 	"github.com/stealthscan/stealthscan/internal/span"
 	"github.com/stealthscan/stealthscan/internal/wire"
 )
@@ -36,6 +37,8 @@ var ErrDamaged = errors.New("damaged")
 type Store struct {
 	Passphrase      string
 	LedgersPerBatch uint32
+	// Digests has each object's ledgers digested too. Set it before the first Read.
+	Digests bool
 
 	objects Objects
 	layout  layout
@@ -58,6 +61,8 @@ type Object struct {
 	Undecoded []uint32
 	// Times has the close time of each ledger whose header could be read.
 	Times []wire.Mark
+	// Digests has a digest.Digest for each ledger, if those were asked for.
+	Digests []byte
 	// Unpacking and Decoding are how long the reading spent on each.
 	Unpacking, Decoding time.Duration
 }
@@ -87,22 +92,26 @@ func Open(ctx context.Context, objects Objects, contracts [][32]byte) (*Store, e
 	if err != nil {
 		return nil, err
 	}
+	return &Store{
+		Passphrase:      c.NetworkPassphrase,
+		LedgersPerBatch: c.LedgersPerBatch,
+		objects:         objects,
+		layout:          layout{ledgersPerBatch: c.LedgersPerBatch, batchesPerPartition: c.BatchesPerPartition},
+		contracts:       numbered(contracts),
+		downloads:       newDownloads(downloadBudget, c.LedgersPerBatch),
+		unpackers:       newUnpackers(),
+		search:          newSearch(),
+	}, nil
+}
+
+func numbered(contracts [][32]byte) map[[32]byte]int {
 	numbers := make(map[[32]byte]int, len(contracts))
 	for i, contract := range contracts {
 		if _, isRepeated := numbers[contract]; !isRepeated {
 			numbers[contract] = i
 		}
 	}
-	return &Store{
-		Passphrase:      c.NetworkPassphrase,
-		LedgersPerBatch: c.LedgersPerBatch,
-		objects:         objects,
-		layout:          layout{ledgersPerBatch: c.LedgersPerBatch, batchesPerPartition: c.BatchesPerPartition},
-		contracts:       numbers,
-		downloads:       newDownloads(downloadBudget, c.LedgersPerBatch),
-		unpackers:       newUnpackers(),
-		search:          newSearch(),
-	}, nil
+	return numbers
 }
 
 // Read returns the object that holds a ledger. Errors from Objects are passed on, wrapped.
@@ -141,6 +150,10 @@ func (s *Store) readBody(ctx context.Context, index int64, body io.ReadCloser) (
 
 	b := batch{Object: Object{Ledgers: s.layout.ledgers(index)}, contracts: s.contracts}
 	err = s.unpackers.with(ctx, packed, maxUnpacked(s.LedgersPerBatch), func(w *window) error {
+		if s.Digests {
+			b.digester = digest.Borrow(s.Passphrase)
+			defer b.digester.Return()
+		}
 		began := time.Now()
 		err := b.read(w)
 		b.Unpacking = w.unpacking

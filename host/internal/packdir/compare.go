@@ -12,8 +12,9 @@ import (
 // Difference is a ledger on which our announcements and another's disagree.
 type Difference struct {
 	Ledger uint32
-	// Lacked counts those that only the other has, and Extra those that only we have.
-	Lacked, Extra int
+	// Lacked are those that only the other has. Extra counts those that only we have.
+	Lacked []wire.Row
+	Extra  int
 	// Doubtful means that all the lacked ones are unverified, and so may be of failed transactions.
 	Doubtful bool
 }
@@ -39,7 +40,7 @@ func Compare(ours, theirs []wire.Row) []Difference {
 		}
 		differences = append(differences, Difference{
 			Ledger:   ledger,
-			Lacked:   len(lacked),
+			Lacked:   lacked,
 			Extra:    len(extra),
 			Doubtful: len(lacked) > 0 && !slices.ContainsFunc(lacked, isVerified),
 		})

@@ -1,7 +1,7 @@
 package packdir
 
 import (
-	"slices"
+	"reflect"
 	"testing"
 
 	"github.com/stealthscan/stealthscan/internal/eventid"
@@ -17,17 +17,17 @@ func TestCompare(t *testing.T) {
 		want         []Difference
 	}{
 		"the same":               {[]wire.Row{a, b, later}, []wire.Row{a, b, later}, nil},
-		"left out":               {[]wire.Row{a, later}, []wire.Row{a, b, later}, []Difference{{5, 1, 0, false}}},
-		"repeated":               {[]wire.Row{a, a}, []wire.Row{a}, []Difference{{5, 0, 1, false}}},
-		"another tag":            {[]wire.Row{retagged}, []wire.Row{a}, []Difference{{5, 1, 1, false}}},
-		"another id":             {[]wire.Row{moved}, []wire.Row{a}, []Difference{{5, 1, 1, false}}},
-		"another ledger":         {[]wire.Row{later}, []wire.Row{a}, []Difference{{5, 1, 0, false}, {6, 0, 1, false}}},
+		"left out":               {[]wire.Row{a, later}, []wire.Row{a, b, later}, []Difference{{5, []wire.Row{b}, 0, false}}},
+		"repeated":               {[]wire.Row{a, a}, []wire.Row{a}, []Difference{{5, nil, 1, false}}},
+		"another tag":            {[]wire.Row{retagged}, []wire.Row{a}, []Difference{{5, []wire.Row{a}, 1, false}}},
+		"another id":             {[]wire.Row{moved}, []wire.Row{a}, []Difference{{5, []wire.Row{a}, 1, false}}},
+		"another ledger":         {[]wire.Row{later}, []wire.Row{a}, []Difference{{5, []wire.Row{a}, 0, false}, {6, nil, 1, false}}},
 		"ours were searched":     {[]wire.Row{searchedA, searchedA, searchedB}, []wire.Row{a}, nil},
 		"theirs were searched":   {[]wire.Row{a}, []wire.Row{searchedA, searchedA}, nil},
-		"a search hides nothing": {[]wire.Row{searchedA}, []wire.Row{a, b}, []Difference{{5, 1, 0, false}}},
-		"only a search has it":   {[]wire.Row{a}, []wire.Row{searchedA, searchedB}, []Difference{{5, 1, 0, true}}},
+		"a search hides nothing": {[]wire.Row{searchedA}, []wire.Row{a, b}, []Difference{{5, []wire.Row{b}, 0, false}}},
+		"only a search has it":   {[]wire.Row{a}, []wire.Row{searchedA, searchedB}, []Difference{{5, []wire.Row{searchedB}, 0, true}}},
 	} {
-		if got := Compare(c.ours, c.theirs); !slices.Equal(got, c.want) {
+		if got := Compare(c.ours, c.theirs); !reflect.DeepEqual(got, c.want) {
 			t.Errorf("%s: %v", name, got)
 		}
 	}

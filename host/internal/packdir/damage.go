@@ -18,7 +18,7 @@ type Damage struct {
 	// Packs are in order. Their counts of announcements are the least that each must come to.
 	Packs []packformat.Entry
 	// Manifest means that the manifest is lost. The folder is then opened empty, and Packs are all the
-	// packs in it, which may overlap. No pack says which network and contracts it is for, so none can be kept.
+	// packs in it, which may overlap. No pack says which network and contracts it is for.
 	Manifest bool
 }
 
@@ -45,7 +45,10 @@ func (f *Folder) findDamage() (Damage, error) {
 	if !isLost {
 		return Damage{}, err
 	}
-	found := listPacks(f.dir)
+	found := listPacks(f.dir, packformat.Announcements)
+	for i := range found {
+		describePack(f.dir, &found[i])
+	}
 	if len(found) == 0 {
 		// With no pack beside it, the manifest.json may be another program's.
 		return Damage{}, err
@@ -63,6 +66,7 @@ func (f *Folder) findDamagedPacks() (Damage, error) {
 		_, err := reader.rowsOf(entry)
 		if isDamaged(err) {
 			damage.Packs = append(damage.Packs, entry)
+			f.unsound = f.unsound.With(entry.Span())
 		} else if err != nil {
 			return Damage{}, err
 		}
@@ -70,28 +74,54 @@ func (f *Folder) findDamagedPacks() (Damage, error) {
 	return damage, nil
 }
 
-// listPacks describes the packs in a folder by their own names and headers.
-// They are in order, and of two that start together, the longer comes first.
-func listPacks(dir string) []packformat.Entry {
+// listPacks lists the packs in a folder by their names alone, with sortLongestFirst.
+func listPacks(dir string, content packformat.Content) []packformat.Entry {
 	var entries []packformat.Entry
 	files, _ := os.ReadDir(dir)
 	for _, file := range files {
-		entry, ok := packformat.ParseName(file.Name())
-		if !ok || !entry.MayFollow(0) {
-			continue
+		if entry, ok := packformat.ParseName(file.Name()); ok && entry.MayFollow(0) {
+			entry.Content = content
+			// Every pack has at least one row.
+			entry.Rows = 1
+			entries = append(entries, entry)
 		}
-		// The header of a damaged pack cannot be trusted, but every pack had at least one announcement.
-		entry.Announcements = 1
-		pack, _ := readFile(filepath.Join(dir, file.Name()))
-		if len(pack) >= packformat.HeaderSize && xxhash.Sum64(pack) == entry.Checksum {
-			entry.Announcements = packformat.AnnouncementsIn(pack)
-		}
-		entries = append(entries, entry)
 	}
-	slices.SortFunc(entries, func(a, b packformat.Entry) int {
+	sortLongestFirst(entries)
+	return entries
+}
+
+// sortLongestFirst puts entries in order. Of two that start together, the longer comes first.
+func sortLongestFirst(entries []packformat.Entry) {
+	slices.SortStableFunc(entries, func(a, b packformat.Entry) int {
 		return cmp.Or(cmp.Compare(a.From, b.From), cmp.Compare(b.To, a.To))
 	})
-	return entries
+}
+
+// describePack completes a listed entry from its file's header, unless the file is damaged.
+func describePack(dir string, entry *packformat.Entry) (isSound bool) {
+	pack, _ := readFile(filepath.Join(dir, entry.Name()))
+	if len(pack) < packformat.HeaderSize {
+		return false
+	}
+	described := *entry
+	described.Rows = packformat.RowsIn(pack)
+	described.Bytes = len(pack)
+	if !described.MayFollow(0) || described.Check(pack, xxhash.Sum64(pack)) != nil {
+		return false
+	}
+	*entry = described
+	return true
+}
+
+// Strays returns a reader for each sound pack in the folder that its manifest lacks. They may overlap.
+func (f *Folder) Strays() (readers []*Reader) {
+	for _, entry := range f.strays() {
+		// A stray must outlast a repair that writes it again and then fails.
+		f.published[entry.Name()] = true
+		manifest := &packformat.Manifest{Network: f.Network, Contracts: f.Contracts, Entries: []packformat.Entry{entry}}
+		readers = append(readers, &Reader{Manifest: manifest, files: InFolder(f.dir)})
+	}
+	return readers
 }
 
 // Restore writes the pack of one of the manifest's entries anew, and reports whether it came out as it was.
@@ -100,6 +130,7 @@ func (f *Folder) Restore(entry packformat.Entry, rows []wire.Row) (same bool, er
 	if err != nil {
 		return false, err
 	}
+	f.unsound = f.unsound.Without(entry.Span())
 	at := f.Find(entry.From)
 	f.Entries = slices.Replace(f.Entries, at, at+1, written...)
 	return len(written) == 1 && written[0] == entry, nil

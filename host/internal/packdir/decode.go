@@ -23,8 +23,8 @@ func (r *refusal) Error() string { return r.Message }
 func (r *refusal) Is(target error) bool { return target == ErrNewer && r.Code == packformat.NewerCode }
 
 // decodeManifest has the core check and read a manifest.
-func decodeManifest(text []byte) (*packformat.Manifest, error) {
-	reply, err := call(wasm.NewCore(nil), packformat.ReadManifestCall, 0, text)
+func decodeManifest(content packformat.Content, text []byte) (*packformat.Manifest, error) {
+	reply, err := call(wasm.NewCore(nil), packformat.ReadManifestCall, uint32(content), text)
 	if err != nil {
 		return nil, err
 	}

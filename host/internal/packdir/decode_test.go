@@ -18,7 +18,7 @@ import (
 )
 
 func toOracleEntry(e packformat.Entry) oracleEntry {
-	return oracleEntry{From: e.From, To: e.To, Announcements: uint32(e.Announcements), Bytes: uint32(e.Bytes), Checksum: oracleSum(e.Checksum)}
+	return oracleEntry{From: e.From, To: e.To, Announcements: uint32(e.Rows), Bytes: uint32(e.Bytes), Checksum: oracleSum(e.Checksum)}
 }
 
 func sameManifest(m *packformat.Manifest, o *oracleManifest) bool {
@@ -43,7 +43,7 @@ func agreeOnManifest(t *testing.T, text []byte) *packformat.Manifest {
 	if oracleErr == nil {
 		oracleErr = want.check()
 	}
-	got, err := decodeManifest(text)
+	got, err := decodeManifest(packformat.Announcements, text)
 	if (err == nil) != (oracleErr == nil) {
 		t.Fatalf("the core says %v and the oracle %v of %s", err, oracleErr, text)
 	}
@@ -97,7 +97,7 @@ var sampleLedgers = span.Span{From: 5, To: 900}
 // agreeOnRows compares the readers on a pack that has this body and the right checksum, and reports whether they accept it.
 func agreeOnRows(t *testing.T, body []byte, count int) bool {
 	t.Helper()
-	entry := packformat.Entry{From: sampleLedgers.From, To: sampleLedgers.To, Announcements: count}
+	entry := packformat.Entry{From: sampleLedgers.From, To: sampleLedgers.To, Rows: count}
 	pack := append(oracleHeader(toOracleEntry(entry)), body...)
 	entry.Bytes = len(pack)
 	entry.Checksum = xxhash.Sum64(pack)
@@ -116,7 +116,7 @@ func sampleManifest() []byte {
 	text, _ := encodeManifest(&packformat.Manifest{
 		Network:   "n",
 		Contracts: []string{"A", "B"},
-		Entries:   []packformat.Entry{{From: 1, To: 2, Announcements: 1, Bytes: 64, Checksum: 7}, {From: 3, To: 5}, {From: 7, To: 2147483647}},
+		Entries:   []packformat.Entry{{From: 1, To: 2, Rows: 1, Bytes: 64, Checksum: 7}, {From: 3, To: 5}, {From: 7, To: 2147483647}},
 		Times:     []wire.Mark{{Ledger: 1, Time: 5}, {Ledger: 4, Time: 20}},
 	})
 	return text
@@ -185,10 +185,10 @@ func TestTheReadersAgreeOnMutations(t *testing.T) {
 }
 
 func TestANewerManifestIsToldFromADamagedOne(t *testing.T) {
-	if _, err := decodeManifest([]byte(`{"version":2}`)); !errors.Is(err, ErrNewer) {
+	if _, err := decodeManifest(packformat.Announcements, []byte(`{"version":2}`)); !errors.Is(err, ErrNewer) {
 		t.Errorf("version 2 gives %v", err)
 	}
-	if _, err := decodeManifest([]byte(`{"version":1}`)); err == nil || errors.Is(err, ErrNewer) {
+	if _, err := decodeManifest(packformat.Announcements, []byte(`{"version":1}`)); err == nil || errors.Is(err, ErrNewer) {
 		t.Errorf("version 1 gives %v", err)
 	}
 }

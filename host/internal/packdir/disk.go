@@ -11,6 +11,7 @@ import (
 
 	"github.com/stealthscan/stealthscan/internal/atomicfile"
 	"github.com/stealthscan/stealthscan/internal/packformat"
+	"github.com/stealthscan/stealthscan/internal/span"
 )
 
 const (
@@ -27,13 +28,17 @@ var oldTemporaryName = regexp.MustCompile(`^\.part-\d+$`)
 
 // ReadManifest reads and checks a folder's manifest. A new folder has the zero one.
 func ReadManifest(dir string) (*packformat.Manifest, error) {
+	return readManifest(dir, packformat.Announcements)
+}
+
+func readManifest(dir string, content packformat.Content) (*packformat.Manifest, error) {
 	// A writer makes its manifest before any pack. So if a pack is listed first, a manifest that is then missing was lost.
 	files, _ := os.ReadDir(dir)
 	hasPacks := slices.ContainsFunc(files, func(file fs.DirEntry) bool { return isPackName(file.Name()) })
-	manifest, err := InFolder(dir).loadManifest()
-	// A folder with packs is never taken for new, since to start afresh would sweep them away.
+	manifest, err := InFolder(dir).loadManifest(content)
+	// A folder with packs is never taken for new, since to start afresh would leave their history behind.
 	if errors.Is(err, errMissing) && !hasPacks {
-		return &packformat.Manifest{}, nil
+		return &packformat.Manifest{Content: content}, nil
 	}
 	return manifest, err
 }
@@ -62,13 +67,15 @@ func makeFolder(dir string) error {
 }
 
 // sweep removes our packs and temporary files that are not in use, and were last touched before the grace period.
+// A pack goes only if sound ones cover all its ledgers, since it may be the last copy of some.
 // What it cannot remove does no harm, and is tried again later.
-func sweep(dir string, inUse map[string]bool) {
+func sweep(dir string, inUse map[string]bool, covered span.Set) {
 	files, _ := os.ReadDir(dir)
 	for _, file := range files {
 		name := file.Name()
-		isOurs := isPackName(name) || isTemporaryName(name)
-		if !isOurs || inUse[name] {
+		pack, isPack := packformat.ParseName(name)
+		isSpare := isPack && !inUse[name] && covered.Covers(pack.Span())
+		if !isSpare && !isTemporaryName(name) {
 			continue
 		}
 		info, err := file.Info()

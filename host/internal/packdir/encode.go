@@ -15,18 +15,23 @@ import (
 
 // manifestJSON is a manifest as it is written.
 type manifestJSON struct {
-	Version   int         `json:"version"`
-	Network   string      `json:"network"`
-	Contracts []string    `json:"contracts"`
-	Packs     []entryJSON `json:"packs"`
+	Version   int      `json:"version"`
+	Network   string   `json:"network"`
+	Contracts []string `json:"contracts"`
+	// One of Packs and Transfers is nil, and so is Starts in a manifest of packs.
+	Packs     []entryJSON `json:"packs,omitzero"`
+	Transfers []entryJSON `json:"transfers,omitzero"`
+	Starts    [][2]uint32 `json:"starts,omitzero"`
 	Times     [][2]int64  `json:"times"`
 	Checksum  string      `json:"checksum"`
 }
 
 type entryJSON struct {
-	From          uint32 `json:"from"`
-	To            uint32 `json:"to"`
-	Announcements int    `json:"announcements"`
+	From uint32 `json:"from"`
+	To   uint32 `json:"to"`
+	// One of these counts is nil.
+	Announcements *int   `json:"announcements,omitzero"`
+	Rows          *int   `json:"rows,omitzero"`
 	Bytes         int    `json:"bytes,omitzero"`
 	Checksum      string `json:"checksum,omitzero"`
 }
@@ -43,16 +48,22 @@ func encodeManifest(m *packformat.Manifest) ([]byte, error) {
 		Version:   packformat.Version,
 		Network:   m.Network,
 		Contracts: m.Contracts,
-		Packs:     make([]entryJSON, len(m.Entries)),
 		Times:     TimePairs(m.Times),
 		Checksum:  packformat.ChecksumText(xxhash.Sum64(m.Checksummed())),
 	}
+	entries := make([]entryJSON, len(m.Entries))
 	for i, entry := range m.Entries {
-		written.Packs[i] = entryJSON{From: entry.From, To: entry.To, Announcements: entry.Announcements, Bytes: entry.Bytes}
-		if entry.Checksum != 0 {
-			written.Packs[i].Checksum = packformat.ChecksumText(entry.Checksum)
-		}
+		entries[i] = jsonOf(entry)
 	}
+	if m.Content == packformat.Transfers {
+		written.Transfers = entries
+	} else {
+		written.Packs = entries
+	}
+	for _, start := range m.Starts {
+		written.Starts = append(written.Starts, [2]uint32{start.Ledger, start.RemembersFrom})
+	}
+
 	text, err := json.Marshal(written)
 	if err != nil {
 		return nil, err
@@ -64,9 +75,22 @@ func encodeManifest(m *packformat.Manifest) ([]byte, error) {
 	return text, nil
 }
 
+func jsonOf(entry packformat.Entry) entryJSON {
+	written := entryJSON{From: entry.From, To: entry.To, Bytes: entry.Bytes}
+	if entry.Content == packformat.Transfers {
+		written.Rows = &entry.Rows
+	} else {
+		written.Announcements = &entry.Rows
+	}
+	if entry.Checksum != 0 {
+		written.Checksum = packformat.ChecksumText(entry.Checksum)
+	}
+	return written
+}
+
 // encodePack returns a pack and its entry. The rows must be in chain order, and all within the span.
 func encodePack(ledgers span.Span, rows []wire.Row) (packformat.Entry, []byte) {
-	entry := packformat.Entry{From: ledgers.From, To: ledgers.To, Announcements: len(rows)}
+	entry := packformat.Entry{From: ledgers.From, To: ledgers.To, Rows: len(rows)}
 	const roomPerRow = packformat.LeastRowSize + 2
 	pack := slices.Grow(entry.Header(), len(rows)*roomPerRow)
 

@@ -16,30 +16,30 @@ const tinyPack = 64
 type neighbours struct{ start, at, end int }
 
 // Room returns how many announcements from a ledger on would fill a pack.
-func (f *Folder) Room(from uint32) int {
-	n := f.shortNeighbours(span.Of(from))
-	return PackSize - countIn(f.Entries[n.start:n.at])
+func (d *Directory) Room(from uint32) int {
+	n := d.shortNeighbours(span.Of(from))
+	return PackSize - countIn(d.Entries[n.start:n.at])
 }
 
 // countIn returns the announcements of some entries.
 func countIn(entries []packformat.Entry) int {
 	count := 0
 	for _, entry := range entries {
-		count += entry.Announcements
+		count += entry.Rows
 	}
 	return count
 }
 
 // shortNeighbours goes out from a span on each side, for as long as the entries touch and together do not fill a pack.
-func (f *Folder) shortNeighbours(added span.Span) neighbours {
-	at := f.Find(added.From)
+func (d *Directory) shortNeighbours(added span.Span) neighbours {
+	at := d.Find(added.From)
 	n := neighbours{start: at, at: at, end: at}
 	reached := added
 
 	countBefore := 0
 	for n.start > 0 {
-		entry := f.Entries[n.start-1]
-		countBefore += entry.Announcements
+		entry := d.Entries[n.start-1]
+		countBefore += entry.Rows
 		if entry.To+1 != reached.From || countBefore >= PackSize {
 			break
 		}
@@ -48,9 +48,9 @@ func (f *Folder) shortNeighbours(added span.Span) neighbours {
 	}
 
 	countAfter := 0
-	for n.end < len(f.Entries) {
-		entry := f.Entries[n.end]
-		countAfter += entry.Announcements
+	for n.end < len(d.Entries) {
+		entry := d.Entries[n.end]
+		countAfter += entry.Rows
 		if entry.From != reached.To+1 || countAfter >= PackSize {
 			break
 		}
@@ -61,30 +61,30 @@ func (f *Folder) shortNeighbours(added span.Span) neighbours {
 }
 
 // neighboursToJoin picks the entries to write again together with a span that has so many announcements.
-func (f *Folder) neighboursToJoin(added span.Span, count int) neighbours {
-	short := f.shortNeighbours(added)
-	countBefore := countIn(f.Entries[short.start:short.at])
-	countAfter := countIn(f.Entries[short.at:short.end])
+func (d *Directory) neighboursToJoin(added span.Span, count int) neighbours {
+	short := d.shortNeighbours(added)
+	countBefore := countIn(d.Entries[short.start:short.at])
+	countAfter := countIn(d.Entries[short.at:short.end])
 	linksTwoPacks := countBefore > 0 && countAfter > 0
-	isAtTip := short.at == len(f.Entries)
+	isAtTip := short.at == len(d.Entries)
 	switch {
 	case count == 0 && !linksTwoPacks:
 		// Empty ledgers alone do not rename a pack, which caches and followers would have to fetch again.
-		return f.emptyNeighbours(short)
+		return d.emptyNeighbours(short)
 	case isAtTip && countBefore+count < PackSize:
-		return f.neighboursAtTip(short, count)
+		return d.neighboursAtTip(short, count)
 	default:
 		return short
 	}
 }
 
 // emptyNeighbours narrows some neighbours to those that are nearer than any pack.
-func (f *Folder) emptyNeighbours(short neighbours) neighbours {
+func (d *Directory) emptyNeighbours(short neighbours) neighbours {
 	n := neighbours{start: short.at, at: short.at, end: short.at}
-	for n.start > short.start && !f.Entries[n.start-1].HasPack() {
+	for n.start > short.start && !d.Entries[n.start-1].HasPack() {
 		n.start--
 	}
-	for n.end < short.end && !f.Entries[n.end].HasPack() {
+	for n.end < short.end && !d.Entries[n.end].HasPack() {
 		n.end++
 	}
 	return n
@@ -94,16 +94,16 @@ func (f *Folder) emptyNeighbours(short neighbours) neighbours {
 //
 // Each pack at the tip stays over twice the size of the next. So there are
 // at most nine, and an announcement is written again only now and then.
-func (f *Folder) neighboursAtTip(short neighbours, count int) neighbours {
+func (d *Directory) neighboursAtTip(short neighbours, count int) neighbours {
 	n := neighbours{start: short.at, at: short.at, end: short.at}
 	for n.start > short.start {
-		entry := f.Entries[n.start-1]
-		isRecent := entry.To >= f.JoinFrom
-		isSmall := entry.Announcements <= max(2*count, tinyPack)
+		entry := d.Entries[n.start-1]
+		isRecent := entry.To >= d.JoinFrom
+		isSmall := entry.Rows <= max(2*count, tinyPack)
 		if !isRecent && !isSmall {
 			break
 		}
-		count += entry.Announcements
+		count += entry.Rows
 		n.start--
 	}
 	return n

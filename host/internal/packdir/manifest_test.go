@@ -14,7 +14,7 @@ func TestAHostileManifestIsRefusedAtItsFirstBadItem(t *testing.T) {
 		text := []byte(`{"version":1,"` + name + `":[` + strings.Repeat(item, 300_000) + `null]}`)
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		_, err := decodeManifest(text)
+		_, err := decodeManifest(packformat.Announcements, text)
 		runtime.ReadMemStats(&after)
 		if spent := after.TotalAlloc - before.TotalAlloc; err == nil || !strings.Contains(err.Error(), "too many") || spent > 3*uint64(len(text)) {
 			t.Errorf("%s gives %v, after %d bytes", name, err, spent)
@@ -29,7 +29,7 @@ func TestAManifestThatReadersRefuseIsNotWritten(t *testing.T) {
 			m.Entries, text = append(m.Entries, packformat.Entry{From: ledger, To: ledger}), fmt.Appendf(text, `{"from":%d,"to":%[1]d},`, ledger)
 		}
 		_, unwritten := encodeManifest(&m)
-		if _, err := decodeManifest(append(text[:len(text)-1], "]}"...)); unwritten == nil || err == nil || !strings.Contains(err.Error(), "too many") {
+		if _, err := decodeManifest(packformat.Announcements, append(text[:len(text)-1], "]}"...)); unwritten == nil || err == nil || !strings.Contains(err.Error(), "too many") {
 			t.Errorf("writing %d entries gives %v, and reading %v", count, unwritten, err)
 		}
 	}
@@ -40,15 +40,15 @@ func TestAChecksumMustBeHex(t *testing.T) {
 	text, err := encodeManifest(&packformat.Manifest{
 		Network:   "n",
 		Contracts: []string{"A"},
-		Entries:   []packformat.Entry{{From: 1, To: 2, Announcements: 1, Bytes: 64, Checksum: 0xff}},
+		Entries:   []packformat.Entry{{From: 1, To: 2, Rows: 1, Bytes: 64, Checksum: 0xff}},
 	})
 	check(t, err)
-	if _, err := decodeManifest(text); err != nil {
+	if _, err := decodeManifest(packformat.Announcements, text); err != nil {
 		t.Fatal(err)
 	}
 	for _, digits := range []string{`0gf"`, `0fg"`} {
 		spoilt := strings.Replace(string(text), `0ff"`, digits, 1)
-		if _, err := decodeManifest([]byte(spoilt)); err == nil || !strings.Contains(err.Error(), "hex digits") {
+		if _, err := decodeManifest(packformat.Announcements, []byte(spoilt)); err == nil || !strings.Contains(err.Error(), "hex digits") {
 			t.Errorf("%s gives %v", spoilt, err)
 		}
 	}

@@ -32,7 +32,7 @@ type loadedPack struct {
 
 // NewReader reads the manifest of packs that a writer may still be adding to.
 func NewReader(files Files) (*Reader, error) {
-	manifest, err := files.loadManifest()
+	manifest, err := files.loadManifest(packformat.Announcements)
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +45,7 @@ type Fetch func(entry packformat.Entry, contracts []string) ([]wire.Row, error)
 
 // NewRemoteReader returns a reader of packs on a server, whose manifest has this text.
 func NewRemoteReader(manifestText []byte, fetch Fetch) (*Reader, error) {
-	manifest, err := decodeManifest(manifestText)
+	manifest, err := decodeManifest(packformat.Announcements, manifestText)
 	if err != nil {
 		return nil, err
 	}
@@ -86,8 +86,11 @@ func (r *Reader) walkSpan(rest span.Span, take func(Piece) error) error {
 		}
 		entry := r.Entries[at]
 		rows, err := r.rowsOf(entry)
-		if errors.Is(err, errMissing) && r.adoptManifestWithout(entry) {
-			continue
+		if errors.Is(err, errMissing) && r.unlocked {
+			if current := r.files.manifestWithout(entry, r.Manifest); current != nil {
+				r.Manifest = current
+				continue
+			}
 		}
 		damage, isDamage := errors.AsType[*DamagedError](err)
 		if err != nil && !isDamage {
@@ -162,24 +165,4 @@ func (r *Reader) selectRows(rows []wire.Row) []wire.Row {
 		rows[i].Contract = uint8(numbers[rows[i].Contract])
 	}
 	return rows
-}
-
-// adoptManifestWithout is for an entry whose pack is missing, perhaps because a writer has joined it to another.
-// It takes up the current manifest if that bears this out, and reports whether it did.
-func (r *Reader) adoptManifestWithout(entry packformat.Entry) bool {
-	if !r.unlocked {
-		return false
-	}
-	current, err := r.files.loadManifest()
-	if err != nil || slices.Contains(current.Entries, entry) {
-		return false
-	}
-	isSameFolder := current.Network == r.Network && slices.Equal(current.Contracts, r.Contracts)
-	lostLedgers := r.Covered().Minus(current.Covered())
-	hasGrown := len(lostLedgers) == 0 && current.Covered().Len() > r.Covered().Len()
-	if !isSameFolder || !hasGrown {
-		return false
-	}
-	r.Manifest = current
-	return true
 }

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/stealthscan/stealthscan/host/internal/driver"
+	"github.com/stealthscan/stealthscan/host/internal/engine"
 	"github.com/stealthscan/stealthscan/host/internal/keys"
 	"github.com/stealthscan/stealthscan/host/internal/task"
 	"github.com/stealthscan/stealthscan/internal/wire"
@@ -25,7 +26,11 @@ type scanDriver struct {
 func (d *scanDriver) run() error {
 	imports := driver.New(d.task, d.scan.sources.Sources, d.scan.timers, d.deliver)
 	defer imports.Stop()
-	core, err := d.task.Instantiate(imports)
+	instantiate := d.task.Instantiate
+	if d.scan.isNative {
+		instantiate = engine.Native{}.Instantiate
+	}
+	core, err := instantiate(imports)
 	if err != nil {
 		return err
 	}

@@ -21,8 +21,10 @@ type Scan struct {
 	// Keys are the recipients, in driver.ModeScan. The other modes have none.
 	Keys []keys.Key
 
-	sources *source.Set
-	timers  *progress.Timers
+	// isNative overrides the runner's engine. The module leaves out the reading of whole ledgers from RPC, which no wallet needs.
+	isNative bool
+	sources  *source.Set
+	timers   *progress.Timers
 }
 
 // Handler takes a scan's deliveries, in order. Any function but Item may be nil.
@@ -50,7 +52,7 @@ func New(settings driver.Settings, options source.Options) (*Scan, error) {
 		return nil, err
 	}
 	settings.Settings = sources.Settings
-	return &Scan{Settings: settings, sources: sources, timers: timers}, nil
+	return &Scan{Settings: settings, isNative: options.WholeLedgers, sources: sources, timers: timers}, nil
 }
 
 // Run runs the scan, once. When it returns, every request and goroutine has ended.

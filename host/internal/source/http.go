@@ -85,13 +85,17 @@ type RPC struct{ Endpoint }
 
 // Do implements Source.
 func (r *RPC) Do(ctx context.Context, _ uint32, payload []byte, response Response) error {
-	reply, err := r.send(ctx, http.MethodPost, r.URL, bytes.NewReader(payload), http.Header{"Content-Type": {"application/json"}})
+	reply, err := r.post(ctx, payload)
 	if err != nil {
 		return err
 	}
 	defer reply.Body.Close()
 	response.Head(reply.StatusCode, reply.Header.Get("Retry-After"))
 	return response.Body(reply.Body)
+}
+
+func (r *RPC) post(ctx context.Context, payload []byte) (*http.Response, error) {
+	return r.send(ctx, http.MethodPost, r.URL, bytes.NewReader(payload), http.Header{"Content-Type": {"application/json"}})
 }
 
 // Site is files below a URL.

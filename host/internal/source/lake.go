@@ -18,6 +18,8 @@ type Lake struct {
 	Files Files
 	// Observe receives each object that was read.
 	Observe func(*lake.Object)
+	// Digests has every ledger that is read digested too.
+	Digests bool
 	// MaxProbes bounds the requests in flight of one search, if it is above zero.
 	MaxProbes int
 
@@ -61,6 +63,7 @@ func (l *Lake) open(ctx context.Context, call wire.LakeCall) (wire.LakeResult, e
 	if err != nil {
 		return wire.LakeResult{}, err
 	}
+	store.Digests = l.Digests
 	l.store.Store(store)
 	return wire.LakeResult{Passphrase: store.Passphrase, LedgersPerObject: store.LedgersPerBatch}, nil
 }
@@ -84,7 +87,7 @@ func (l *Lake) readObject(ctx context.Context, call wire.LakeCall) (wire.LakeRes
 }
 
 func resultOf(object *lake.Object) wire.LakeResult {
-	result := wire.LakeResult{Times: object.Times}
+	result := wire.LakeResult{Times: object.Times, Digests: object.Digests}
 	if len(object.Undecoded) > 0 {
 		result.Undecoded = object.Undecoded[0]
 	}

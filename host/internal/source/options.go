@@ -30,6 +30,8 @@ type Options struct {
 	Packs      []string
 	Lake       string
 	LakeReader Files
+	// WholeLedgers has RPC asked for whole ledgers, and has each page come with their digests.
+	WholeLedgers bool
 	// Manifest is nil, or is the manifest that a survey has read from the only one of Packs.
 	// It is the answer to the core's first request for that file.
 	Manifest []byte
@@ -49,6 +51,9 @@ type Balances struct {
 	RPC    string
 	Assets []string
 }
+
+// HasLake reports whether one of the sources is a lake.
+func (o Options) HasLake() bool { return o.Lake != "" || o.LakeReader != nil }
 
 // WithoutPacks returns the same options with no packs, and none of the headers that were for packs.
 func (o Options) WithoutPacks() Options {

@@ -64,7 +64,7 @@ func (o Options) Open(observe func(*lake.Object)) (*Set, error) {
 		client:  newClient(o.HTTPClient),
 	}
 	for _, location := range o.RPC {
-		if err := s.addServer("rpc", "an RPC URL", location); err != nil {
+		if err := s.addRPC(location, observe); err != nil {
 			return nil, err
 		}
 	}
@@ -79,7 +79,7 @@ func (o Options) Open(observe func(*lake.Object)) (*Set, error) {
 	// The core expects the server of balances to be the last source.
 	if o.Balances != nil {
 		s.Settings.Assets = o.Balances.Assets
-		if err := s.addServer("balances", "the URL for balances", o.Balances.RPC); err != nil {
+		if err := s.addBalances(o.Balances.RPC); err != nil {
 			return nil, err
 		}
 	}
@@ -111,13 +111,25 @@ func (s *Set) add(kind string, description Description, source Source) {
 	s.Sources = append(s.Sources, source)
 }
 
-// addServer adds a Stellar RPC server. An error calls its URL by the noun.
-func (s *Set) addServer(kind, noun, location string) error {
-	endpoint, err := s.endpoint(noun, location, s.options.Headers[location])
+func (s *Set) addRPC(location string, observe func(*lake.Object)) error {
+	endpoint, err := s.endpoint("an RPC URL", location, s.options.Headers[location])
+	switch {
+	case err != nil:
+		return err
+	case s.options.WholeLedgers:
+		s.add("ledgers", endpoint.describe(), &Ledgers{RPC: RPC{Endpoint: endpoint}, Passphrase: s.options.Passphrase, Observe: observe})
+	default:
+		s.add("rpc", endpoint.describe(), &RPC{Endpoint: endpoint})
+	}
+	return nil
+}
+
+func (s *Set) addBalances(location string) error {
+	endpoint, err := s.endpoint("the URL for balances", location, s.options.Headers[location])
 	if err != nil {
 		return err
 	}
-	s.add(kind, endpoint.describe(), &RPC{Endpoint: endpoint})
+	s.add("balances", endpoint.describe(), &RPC{Endpoint: endpoint})
 	return nil
 }
 
@@ -136,7 +148,7 @@ func (s *Set) addPacks(location string) error {
 
 func (s *Set) addLake(observe func(*lake.Object)) error {
 	add := func(files Files, description Description) {
-		s.add("lake", description, &Lake{Files: files, Observe: observe, MaxProbes: s.options.Prefetch})
+		s.add("lake", description, &Lake{Files: files, Observe: observe, Digests: s.options.WholeLedgers, MaxProbes: s.options.Prefetch})
 	}
 	location := s.options.Lake
 	reader := s.options.LakeReader

@@ -1,36 +1,60 @@
-// Package accounts is the devnet's ledger of accounts and trustlines, and the few transactions that change it.
-// It is no stellar-core: an account has one signer, and there are no offers, sponsors or flags.
+// Package accounts is the devnet's ledger of accounts, trustlines and claimable balances, and the few transactions that change it.
+// It is no stellar-core: an account has one signer, and there are no offers or pools.
 package accounts
 
 import (
-	"maps"
-	"math"
-	"slices"
 	"sync"
+
+	"github.com/stellar/go-stellar-sdk/xdr"
 )
 
-// Native is the name of XLM. Any other asset is CODE:ISSUER.
-const Native = "native"
+const (
+	// Native is the name of XLM. Any other asset is CODE:ISSUER.
+	Native = "native"
+	// Claimable stands for the asset in the key of a claimable balance, whose Address is its id in hex.
+	Claimable = "claimable"
+)
 
-// Key names an account, if its Asset is Native, and otherwise one of the account's trustlines.
+// Key names an account, if its Asset is Native, or a claimable balance, and otherwise one of the account's trustlines.
 type Key struct{ Address, Asset string }
 
 func accountOf(address string) Key { return Key{address, Native} }
 
-// Entry is an account or a trustline. Amounts are in stroops.
+// Entry is an account, a trustline or a claimable balance. Amounts are in stroops.
 type Entry struct {
 	Balance, Limit int64
-	// Sequence and Trustlines are an account's alone.
-	Sequence   int64
-	Trustlines uint32
+	// Flags are Stellar's, for its kind of entry.
+	Flags uint32
+	// Sponsor pays its reserve, or is empty.
+	Sponsor string
 	// Modified is the ledger of the last change.
 	Modified uint32
+
+	// These are an account's alone. Sponsoring counts the reserves that it pays for others, and Sponsored those that others pay for it.
+	Sequence                          int64
+	Trustlines, Sponsoring, Sponsored uint32
+
+	// Terms are a claimable balance's alone.
+	Terms *Terms
+}
+
+// Terms are what a claimable balance holds, and for whom.
+type Terms struct {
+	Asset     xdr.Asset
+	Claimants []xdr.Claimant
+}
+
+// spendable is what an account holds above its reserve.
+func (e Entry) spendable() int64 {
+	return e.Balance - (2+int64(e.Trustlines)+int64(e.Sponsoring)-int64(e.Sponsored))*baseReserve
 }
 
 // Ledger keeps every version of each entry, so that a node that lags can show an old one. Its zero value is empty.
 type Ledger struct {
 	mu      sync.Mutex
 	history map[Key][]version
+	// booked has each ledger's transactions, in the order of applying.
+	booked map[uint32][]*Booking
 }
 
 type version struct {
@@ -46,21 +70,41 @@ func (l *Ledger) Get(key Key, ledger uint32) (Entry, bool) {
 	return l.draft(ledger).get(key)
 }
 
-// Set gives an entry a balance from a ledger on, and makes the entry if need be.
+// All returns every entry as it stood after a ledger.
+func (l *Ledger) All(ledger uint32) map[Key]Entry {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	all := map[Key]Entry{}
+	for key := range l.history {
+		if entry, exists := l.draft(ledger).get(key); exists {
+			all[key] = entry
+		}
+	}
+	return all
+}
+
+// Booked returns the transactions of a ledger.
+func (l *Ledger) Booked(ledger uint32) []*Booking {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.booked[ledger]
+}
+
+// Set gives an entry a balance from a ledger on, and makes the entry if need be. No transaction shows the change.
 func (l *Ledger) Set(key Key, balance int64, ledger uint32) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	d := l.draft(ledger)
 	entry, exists := d.get(key)
 	if !exists {
-		entry = d.create(key)
+		entry = d.create(key, "")
 	}
 	entry.Balance = balance
 	d.put(key, entry)
 	d.commit()
 }
 
-// Remove deletes one entry from a ledger on.
+// Remove deletes one entry from a ledger on. No transaction shows the change.
 func (l *Ledger) Remove(key Key, ledger uint32) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -68,67 +112,5 @@ func (l *Ledger) Remove(key Key, ledger uint32) {
 	if _, exists := d.get(key); exists {
 		d.remove(key)
 		d.commit()
-	}
-}
-
-// draft is a set of changes that take effect together, or not at all. Its user holds the Ledger's lock.
-type draft struct {
-	base    *Ledger
-	ledger  uint32
-	changes map[Key]*Entry
-}
-
-func (l *Ledger) draft(ledger uint32) draft { return draft{l, ledger, map[Key]*Entry{}} }
-
-func (d draft) fork() draft { return draft{d.base, d.ledger, maps.Clone(d.changes)} }
-
-func (d draft) get(key Key) (Entry, bool) {
-	entry, changed := d.changes[key]
-	if !changed {
-		for _, v := range slices.Backward(d.base.history[key]) {
-			if v.ledger <= d.ledger {
-				entry = v.entry
-				break
-			}
-		}
-	}
-	if entry == nil {
-		return Entry{}, false
-	}
-	return *entry, true
-}
-
-func (d draft) put(key Key, entry Entry) {
-	entry.Modified = d.ledger
-	d.changes[key] = &entry
-}
-
-// create adds an empty entry, and returns it.
-func (d draft) create(key Key) Entry {
-	entry := Entry{Limit: math.MaxInt64}
-	if key.Asset == Native {
-		entry.Sequence = int64(d.ledger) << 32
-	} else if account, exists := d.get(accountOf(key.Address)); exists {
-		account.Trustlines++
-		d.put(accountOf(key.Address), account)
-	}
-	d.put(key, entry)
-	return entry
-}
-
-func (d draft) remove(key Key) {
-	d.changes[key] = nil
-	if account, exists := d.get(accountOf(key.Address)); exists && account.Trustlines > 0 {
-		account.Trustlines--
-		d.put(accountOf(key.Address), account)
-	}
-}
-
-func (d draft) commit() {
-	if d.base.history == nil {
-		d.base.history = map[Key][]version{}
-	}
-	for key, entry := range d.changes {
-		d.base.history[key] = append(d.base.history[key], version{d.ledger, entry})
 	}
 }

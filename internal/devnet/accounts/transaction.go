@@ -1,177 +1,101 @@
 package accounts
 
-import (
-	"slices"
-	"time"
+import "github.com/stellar/go-stellar-sdk/xdr"
 
-	"github.com/stellar/go-stellar-sdk/amount"
-	"github.com/stellar/go-stellar-sdk/keypair"
-	"github.com/stellar/go-stellar-sdk/xdr"
-)
-
-// Fees, in stroops.
-const (
-	// BaseFee is charged for each operation.
-	BaseFee = 100
-	// ResourceFee is charged besides for a contract call.
-	ResourceFee = 10_000
-	baseReserve = amount.One / 2
-)
-
-// Submission is a transaction, and what it is judged by.
-type Submission struct {
-	Envelope xdr.TransactionEnvelope
-	// Hash is what its signers signed.
-	Hash [32]byte
-	// Ledger is the one that would hold it, and Time is compared with its time bounds.
-	Ledger uint32
-	Time   time.Time
+// Booking is a transaction that took its fee and its sequence number, even if an operation then failed.
+type Booking struct {
+	Submission
+	Result xdr.TransactionResult
+	// Fee is the taking of its fee, and Before the use of its sequence number. Operations is empty if it failed.
+	Fee, Before xdr.LedgerEntryChanges
+	Operations  []xdr.LedgerEntryChanges
 }
 
-// Outcome is what became of a Submission.
-type Outcome struct {
-	// Included means that it took its fee and its sequence number, even if an operation then failed.
-	Included bool
-	Result   xdr.TransactionResult
-	// Meta lists the accounts that were created, and no other change.
-	Meta xdr.TransactionMeta
-}
-
-// Apply refuses a transaction, or applies it as of its ledger. invoke reports whether a contract call succeeds.
-func (l *Ledger) Apply(s Submission, invoke func(xdr.InvokeHostFunctionOp) bool) Outcome {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	charged := l.draft(s.Ledger)
-	if code := s.check(charged); code != xdr.TransactionResultCodeTxSuccess {
-		return Outcome{Result: xdr.TransactionResult{Result: xdr.TransactionResultResult{Code: code}}}
+// Meta returns its changes as getTransaction gives them.
+func (b *Booking) Meta() xdr.TransactionMeta {
+	meta := &xdr.TransactionMetaV3{TxChangesBefore: b.Before}
+	for _, changes := range b.Operations {
+		meta.Operations = append(meta.Operations, xdr.OperationMeta{Changes: changes})
 	}
-	if results, refused := s.refuseUnknownOperations(); refused {
-		return Outcome{Result: xdr.TransactionResult{Result: xdr.TransactionResultResult{Code: xdr.TransactionResultCodeTxFailed, Results: &results}}}
-	}
-	payer := accountOf(s.payer())
-	account, _ := charged.get(payer)
-	account.Balance -= s.fee()
-	account.Sequence++
-	charged.put(payer, account)
-
-	applied, meta := charged.fork(), &xdr.TransactionMetaV3{}
-	var results []xdr.OperationResult
-	failed := false
-	for _, op := range s.Envelope.Operations() {
-		result, succeeded := operation{applied, s.sourceOf(op), invoke}.apply(op.Body)
-		results, failed = append(results, result), failed || !succeeded
-	}
-	outcome := Outcome{Included: true, Meta: xdr.TransactionMeta{V: 3, V3: meta}}
-	outcome.Result = xdr.TransactionResult{FeeCharged: xdr.Int64(s.fee()), Result: xdr.TransactionResultResult{Results: &results}}
-	if failed {
-		outcome.Result.Result.Code = xdr.TransactionResultCodeTxFailed
-		charged.commit()
-		return outcome
-	}
-	applied.commit()
-	for _, op := range s.Envelope.Operations() {
-		meta.Operations = append(meta.Operations, xdr.OperationMeta{Changes: applied.createdBy(op.Body)})
-	}
-	if s.callsContract() {
+	if b.callsContract() && b.Result.Successful() {
 		meta.SorobanMeta = &xdr.SorobanTransactionMeta{ReturnValue: xdr.ScVal{Type: xdr.ScValTypeScvVoid}}
 	}
-	return outcome
+	return xdr.TransactionMeta{V: 3, V3: meta}
 }
 
-func (s Submission) check(d draft) xdr.TransactionResultCode {
-	if s.Envelope.Type != xdr.EnvelopeTypeEnvelopeTypeTx || s.Envelope.V1.Tx.Cond.V2 != nil {
-		return xdr.TransactionResultCodeTxNotSupported
-	}
-	tx, now := s.Envelope.V1.Tx, xdr.TimePoint(s.Time.Unix())
-	bounds, soroban := tx.Cond.TimeBounds, tx.Ext.SorobanData
-	account, exists := d.get(accountOf(s.payer()))
-	missing, extra := s.checkSignatures()
-	switch {
-	case len(tx.Operations) == 0:
-		return xdr.TransactionResultCodeTxMissingOperation
-	case s.callsContract() != (soroban != nil), soroban != nil && (len(tx.Operations) > 1 || tx.Memo.Type != xdr.MemoTypeMemoNone):
-		return xdr.TransactionResultCodeTxMalformed
-	case soroban != nil && soroban.ResourceFee < ResourceFee:
-		return xdr.TransactionResultCodeTxSorobanInvalid
-	case bounds != nil && now < bounds.MinTime:
-		return xdr.TransactionResultCodeTxTooEarly
-	case bounds != nil && bounds.MaxTime != 0 && now > bounds.MaxTime:
-		return xdr.TransactionResultCodeTxTooLate
-	case int64(tx.Fee) < s.fee():
-		return xdr.TransactionResultCodeTxInsufficientFee
-	case !exists:
-		return xdr.TransactionResultCodeTxNoAccount
-	case int64(tx.SeqNum) != account.Sequence+1:
-		return xdr.TransactionResultCodeTxBadSeq
-	case missing:
-		return xdr.TransactionResultCodeTxBadAuth
-	case account.spendable() < int64(tx.Fee):
-		return xdr.TransactionResultCodeTxInsufficientBalance
-	case extra:
-		return xdr.TransactionResultCodeTxBadAuthExtra
-	}
-	return xdr.TransactionResultCodeTxSuccess
+// Outcome is what became of a Submission. Only its Result is set unless it was Included.
+type Outcome struct {
+	Included bool
+	Booking
 }
 
-// checkSignatures wants one signature from each source account, and no other.
-func (s Submission) checkSignatures() (missing, extra bool) {
-	signers := map[string]bool{s.payer(): true}
-	for _, op := range s.Envelope.Operations() {
-		signers[s.sourceOf(op)] = true
+// Invoker reports whether a contract call succeeds.
+type Invoker func(xdr.InvokeHostFunctionOp) bool
+
+// Apply refuses a transaction, or applies it as of its ledger.
+func (l *Ledger) Apply(s Submission, invoke Invoker) Outcome {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if refusal, isRefused := s.refusal(l.draft(s.Ledger)); isRefused {
+		return Outcome{Booking: Booking{Submission: s, Result: refusal}}
 	}
-	signatures := s.Envelope.Signatures()
-	for address := range signers {
-		key := keypair.MustParseAddress(address)
-		missing = missing || !slices.ContainsFunc(signatures, func(signature xdr.DecoratedSignature) bool {
-			return signature.Hint == key.Hint() && key.Verify(s.Hash[:], signature.Signature) == nil
-		})
-	}
-	return missing, len(signatures) > len(signers)
+	return Outcome{Included: true, Booking: *l.close([]Submission{s}, invoke)[0]}
 }
 
-func (s Submission) refuseUnknownOperations() (results []xdr.OperationResult, refused bool) {
-	for _, op := range s.Envelope.Operations() {
-		result, known := successOf(op.Body)
-		results, refused = append(results, result), refused || !known
-	}
-	return results, refused
+// Close applies all the transactions of one ledger, with none of the checks by which a node would refuse one.
+func (l *Ledger) Close(submissions []Submission, invoke Invoker) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.close(submissions, invoke)
 }
 
-func (s Submission) callsContract() bool {
-	return slices.ContainsFunc(s.Envelope.Operations(), func(op xdr.Operation) bool { return op.Body.InvokeHostFunctionOp != nil })
+// close takes every fee first, as stellar-core does.
+func (l *Ledger) close(submissions []Submission, invoke Invoker) []*Booking {
+	ledger := submissions[0].Ledger
+	closing := l.draft(ledger)
+	bookings := make([]*Booking, len(submissions))
+	for i, s := range submissions {
+		charged := closing.fork()
+		charged.add(accountOf(s.payer()), -s.fee())
+		bookings[i] = &Booking{Submission: s, Fee: charged.commit()}
+	}
+	for _, b := range bookings {
+		b.apply(closing, invoke)
+	}
+	closing.commit()
+	if l.booked == nil {
+		l.booked = map[uint32][]*Booking{}
+	}
+	l.booked[ledger] = append(l.booked[ledger], bookings...)
+	return bookings
 }
 
-func (s Submission) fee() int64 {
-	if s.callsContract() {
-		return BaseFee + ResourceFee
+func (b *Booking) apply(closing *draft, invoke Invoker) {
+	numbered := closing.fork()
+	numbered.edit(accountOf(b.source()), func(account *Entry) { account.Sequence++ })
+	b.Before = numbered.commit()
+
+	applied := closing.fork()
+	sponsors := map[string]string{}
+	outcome := xdr.TransactionResultResult{Results: &[]xdr.OperationResult{}}
+	for index, op := range b.Envelope.Operations() {
+		o := operation{draft: applied.fork(), submission: &b.Submission, index: index, source: b.sourceOf(op), sponsors: sponsors, invoke: invoke}
+		result, succeeded := o.apply(op.Body)
+		*outcome.Results = append(*outcome.Results, result)
+		if succeeded {
+			b.Operations = append(b.Operations, o.commit())
+		} else {
+			outcome.Code = xdr.TransactionResultCodeTxFailed
+		}
 	}
-	return BaseFee * int64(len(s.Envelope.Operations()))
-}
-
-func (s Submission) payer() string { return addressOf(s.Envelope.SourceAccount()) }
-
-func (s Submission) sourceOf(op xdr.Operation) string {
-	if op.SourceAccount == nil {
-		return s.payer()
+	if outcome.Code == xdr.TransactionResultCodeTxSuccess && len(sponsors) > 0 {
+		outcome = xdr.TransactionResultResult{Code: xdr.TransactionResultCodeTxBadSponsorship}
 	}
-	return addressOf(*op.SourceAccount)
-}
-
-func addressOf(account xdr.MuxedAccount) string { return account.ToAccountId().Address() }
-
-// spendable is what an account holds above its reserve.
-func (e Entry) spendable() int64 { return e.Balance - (2+int64(e.Trustlines))*baseReserve }
-
-// createdBy is where a client reads a new account's sequence number.
-func (d draft) createdBy(op xdr.OperationBody) xdr.LedgerEntryChanges {
-	if op.CreateAccountOp == nil {
-		return nil
+	if outcome.Code == xdr.TransactionResultCodeTxSuccess {
+		applied.commit()
+	} else {
+		b.Operations = nil
 	}
-	key := accountOf(op.CreateAccountOp.Destination.Address())
-	entry, exists := d.get(key)
-	if !exists {
-		return nil
-	}
-	created := xdr.LedgerEntry{LastModifiedLedgerSeq: xdr.Uint32(d.ledger), Data: entry.XDR(key)}
-	return xdr.LedgerEntryChanges{{Type: xdr.LedgerEntryChangeTypeLedgerEntryCreated, Created: &created}}
+	b.Result = b.resultOf(outcome)
+	b.Result.FeeCharged = xdr.Int64(b.fee())
 }

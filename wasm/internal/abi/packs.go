@@ -18,8 +18,8 @@ func NativeCalls() map[string]Export {
 	}
 }
 
-func (c *Core) readManifest(_ uint32, text []byte) ([]byte, *fault.Error) {
-	manifest, err := pack.ParseManifest(text)
+func (c *Core) readManifest(content uint32, text []byte) ([]byte, *fault.Error) {
+	manifest, err := pack.ParseManifestOf(packformat.Content(content), text)
 	if newer, ok := err.(packformat.NewerError); ok { //nolint:errorlint // The core wraps no error.
 		return nil, fault.New(packformat.NewerCode, newer.Error())
 	}

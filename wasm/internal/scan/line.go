@@ -41,6 +41,8 @@ type line struct {
 	next uint32
 	// pages are in chain order, and all lie at or after next.
 	pages []*page
+	// digestBytes is the size of their digests.
+	digestBytes int
 	// hasStarted is set once a page has passed that did not slide.
 	hasStarted bool
 	// isUntouched lasts until a page is handed out, or any ledgers are given up. Until then, the line can begin earlier.
@@ -63,6 +65,7 @@ func (l *line) skip(ledgers span.Span, kind pageKind, why *fault.Error) {
 }
 
 func (l *line) insert(p *page) {
+	l.digestBytes += len(p.Digests)
 	if l.failure != nil && p.Ledgers.From >= l.failsAt {
 		l.discard(p)
 		return
@@ -123,6 +126,7 @@ func (l *line) failAt(ledger uint32, why *fault.Error) {
 }
 
 func (l *line) discard(p *page) {
+	l.digestBytes -= len(p.Digests)
 	for _, part := range p.Parts {
 		l.parts.Discard(part)
 	}

@@ -107,7 +107,7 @@ func (o *indexOutput) deliver(p *page) (whole bool) {
 	if !o.outbox.HasRoom() {
 		return false
 	}
-	head := wire.Page{Network: cmp.Or(o.sources.Status().Network, o.network), From: p.Ledgers.From, To: p.Ledgers.To, Times: timesIn(p)}
+	head := wire.Page{Network: cmp.Or(o.sources.Status().Network, o.network), From: p.Ledgers.From, To: p.Ledgers.To, Times: timesIn(p), Digests: p.Digests}
 	if o.encoded == nil { // the first page brings the times that settled the range
 		head.Times = slices.AppendSeq(head.Times, o.sources.Dates.Times)
 	}

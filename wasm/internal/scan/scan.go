@@ -214,7 +214,7 @@ func (s *scan) submit(unread span.Set) {
 // advance fetches and delivers, and reports whether that may have made more possible.
 func (s *scan) advance() (busy bool) {
 	status := s.Sources.Step(sources.Demand{
-		Backlog:    plan.Backlog{Pages: len(s.line.pages), Bytes: s.Matching.HeldBytes(), Awaits: s.line.next},
+		Backlog:    plan.Backlog{Pages: len(s.line.pages), Bytes: s.Matching.HeldBytes() + s.line.digestBytes, Awaits: s.line.next},
 		Preparing:  s.endIsStale(),
 		Tip:        s.follows() && s.caughtUp(),
 		Announcers: s.advice.doubt == checking,

@@ -50,9 +50,9 @@ func (s *survey) step() (over bool) {
 // succeed delivers the survey.
 func (s *survey) succeed(earliest dates.Earliest) (over bool) {
 	// A lake claims every ledger since the first, so what is held is cut at the earliest that was found.
-	// One whose start cannot be found may still be read, and is taken at its word.
+	// One whose start cannot be found may still be read, and is taken at its word. So is a node.
 	asked := s.settings.Ledgers
-	if earliest.Err == nil {
+	if earliest.Err == nil && !s.Sources.HasOnlyNodes() {
 		asked = asked.Without(span.Span{From: 1, To: earliest.Ledger - 1})
 	}
 	var claimed span.Set

@@ -64,7 +64,7 @@ func TestSchedulesNoticeBugs(t *testing.T) {
 			if strings.HasPrefix(m.file, "inbox/") {
 				suite = "^TestInboxSchedules$"
 			}
-			output, _ := exec.Command("go", "test", "-vet=off", "-overlay", overlay, "-run", suite, ".", "-failures", "1").CombinedOutput()
+			output, _ := exec.Command("go", "test", "-vet=off", "-overlay", overlay, "-run", suite, ".", "-failures", "1", "-inboxes", "5000").CombinedOutput()
 			caught := regexp.MustCompile(`-seed \d+: .*`).Find(output)
 			if caught == nil {
 				t.Fatalf("no schedule noticed:\n%s", output)

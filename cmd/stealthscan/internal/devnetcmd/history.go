@@ -12,6 +12,7 @@ import (
 	"github.com/stealthscan/stealthscan/host"
 	"github.com/stealthscan/stealthscan/internal/devlake"
 	"github.com/stealthscan/stealthscan/internal/devnet"
+	"github.com/stealthscan/stealthscan/internal/transferformat"
 )
 
 const (
@@ -59,8 +60,8 @@ type lazyPacks struct {
 
 	// mu is held for as long as an index runs.
 	mu sync.Mutex
-	// indexed is the last ledger in the folder. It is 0 before the first index, and after close.
-	indexed uint32
+	// indexed is the last ledger in the packs, and transfersIndexed in their transfers. Each is 0 before its first index.
+	indexed, transfersIndexed uint32
 }
 
 func newLazyPacks(ctx context.Context, chain *devnet.Chain, folder string) *lazyPacks {
@@ -73,17 +74,21 @@ func (p *lazyPacks) close() {
 	p.cancel()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.indexed = 0
+	p.indexed, p.transfersIndexed = 0, 0
 }
 
 func (p *lazyPacks) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	files := http.FileServer(http.Dir(p.folder))
+	if strings.Contains(r.URL.Path, "/.") {
+		http.NotFound(w, r)
+		return
+	}
 	if path.Ext(r.URL.Path) == ".pack" {
 		w.Header().Set("Cache-Control", "max-age=31536000, immutable")
 		files.ServeHTTP(w, r)
 		return
 	}
-	if err := p.update(); err != nil {
+	if err := p.update(strings.HasPrefix(r.URL.Path, "/"+transferformat.Folder+"/")); err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return
 	}
@@ -93,15 +98,15 @@ func (p *lazyPacks) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	files.ServeHTTP(w, r)
 }
 
-// update indexes the chain up to its latest ledger.
-func (p *lazyPacks) update() error {
+// update indexes the chain up to its latest ledger. Transfers take whole ledgers, so they too are made only when they are asked for.
+func (p *lazyPacks) update(withTransfers bool) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if err := p.ctx.Err(); err != nil {
 		return err
 	}
 	latest := p.chain.Latest()
-	if latest == p.indexed {
+	if latest == p.transfersIndexed || latest == p.indexed && !withTransfers {
 		return nil
 	}
 	// The index has a node of its own, with the whole chain, no latency and no faults.
@@ -120,10 +125,14 @@ func (p *lazyPacks) update() error {
 		RPC:        []string{node.URL},
 		FromLedger: p.chain.Oldest(),
 		ToLedger:   latest,
+		Transfers:  withTransfers,
 	}
 	if err := scanner.Index(p.ctx, p.folder, options); err != nil {
 		return err
 	}
 	p.indexed = latest
+	if withTransfers {
+		p.transfersIndexed = latest
+	}
 	return nil
 }

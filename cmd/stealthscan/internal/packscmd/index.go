@@ -3,6 +3,9 @@ package packscmd
 
 import (
 	"context"
+	"errors"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -31,7 +34,7 @@ type indexFlags struct {
 func NewIndexCommand(con *console.Console) *cobra.Command {
 	var f indexFlags
 	command := &cobra.Command{
-		Use:   "index (--contract C… (--rpc URL | --network testnet | --lake URL|DIR)… | --merge DIR… | --repair SOURCE…) --out DIR",
+		Use:   "index (--contract C… (--rpc URL | --network testnet | --lake URL|DIR)… | --merge DIR… | --repair [SOURCE…]) --out DIR",
 		Short: "Write packs, from which wallets can scan years of announcements",
 		Long: `Read announcements once, with no keys, and write them as packs: static files
 that any web server can serve, and that 'scan --packs' reads.
@@ -39,13 +42,18 @@ that any web server can serve, and that 'scan --packs' reads.
 It fetches only the ledgers that the folder lacks, so run it again to resume.
 With no --from it goes on from the folder's end.
 
-It refuses a damaged folder. --repair rebuilds what is damaged or missing, from
---packs, --merge, --rpc or --lake. It goes on to index only if given a range.
+With --transfers it reads whole ledgers, and also publishes what was paid to every
+announced address. On pubnet that is about 3 GB a day from a lake, and 22 from RPC.
+
+It refuses a damaged folder. --repair adopts sound files that the manifest lacks,
+and rebuilds what is damaged, missing or left out, from --packs, --merge, --rpc or
+--lake. Only with a range does it compare a lake or transfers, and go on to index.
 
 Exit codes: 0 the folder covers the whole range, 1 it does not,
 2 bad arguments or the wrong folder, 130 interrupted.`,
 		Example: `  stealthscan index --contract C… --lake URL --from 2026-03-01 --out packs
   stealthscan index --contract C… --rpc URL --follow --out packs
+  stealthscan index --contract C… --lake URL --rpc URL --transfers --follow --out packs
   stealthscan index --contract C… --lake URL --from 1000000 --to 8999999 --shard 0/2 --out part-0
   stealthscan index --merge part-0 part-1 --out packs
   stealthscan index --repair --lake URL --out packs`,
@@ -68,6 +76,7 @@ Exit codes: 0 the folder covers the whole range, 1 it does not,
 	f.read.AddSources(command)
 	f.read.AddBounds(flags)
 	f.read.AddFollow(flags)
+	flags.BoolVar(&f.read.Options.Transfers, "transfers", false, "also index the transfers of every announced address, from whole ledgers")
 	flags.Func("shard", "index only part `I/N` of the range, where I counts from 0", f.shard.set)
 	f.read.AddTuning(command)
 	f.read.AddStats(flags)
@@ -121,6 +130,9 @@ func (f *indexFlags) check(flags *pflag.FlagSet) error {
 		}
 	})
 	switch {
+	case f.read.Options.Transfers && (f.merges() || f.shard.isSet()):
+		return exit.BadInputf("--transfers cannot go with --shard or --merge, since each transfer depends on every earlier announcement. " +
+			"Shard and merge the packs, and then run index --transfers on the result")
 	case f.merges() && notForMerge != "":
 		return exit.BadInputf("--merge copies whole folders, so it cannot go with --%s", notForMerge)
 	case f.out == "":
@@ -129,8 +141,6 @@ func (f *indexFlags) check(flags *pflag.FlagSet) error {
 		return exit.BadInputf("index reads --packs only with --repair. To copy a folder's packs, use --merge")
 	case f.indexes() && !f.read.HasPrimarySource():
 		return exit.BadInputf("there is nothing to index: give --rpc, --network or --lake")
-	case !f.merges() && !f.read.HasSource():
-		return exit.BadInputf("there is nothing to repair from: give --rpc, --network, --lake or --packs")
 	}
 	return nil
 }
@@ -174,6 +184,9 @@ func (f *indexFlags) run(ctx context.Context, con *console.Console) error {
 			return err
 		}
 		con.Say("Merged %s.", report.Count(len(f.mergeFolders), "folder"))
+	}
+	if _, err := os.Stat(metrics.Manifest); errors.Is(err, fs.ErrNotExist) {
+		return exit.BadInputf("folder %s has nothing that index wrote: check --out", f.out)
 	}
 	// A shard that never finished shows here, as a gap.
 	verification, err := scanner.VerifyPacks(ctx, f.out, 0, host.Options{})

@@ -13,6 +13,7 @@ import (
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/exit"
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/report"
 	"github.com/stealthscan/stealthscan/host"
+	"github.com/stealthscan/stealthscan/internal/span"
 )
 
 type verifyFlags struct {
@@ -31,6 +32,7 @@ func NewVerifyCommand(con *console.Console) *cobra.Command {
 		Long: `Check every file of the first --packs against its manifest. With more sources,
 compare the announcements too, wherever both have a ledger. It needs no keys.
 
+If the packs have transfers it checks those too, which takes whole ledgers.
 It prints each damaged pack and each ledger that differs.
 
 Exit codes: 0 nothing is wrong; 1 something is, or nothing could be compared,
@@ -96,7 +98,12 @@ func (f *verifyFlags) judge(v host.Verification) error {
 	checkedWholeRange := len(v.Covered) > 0 && len(v.Gaps) == 0 && len(v.Uncompared) == 0
 	switch {
 	case len(v.Findings) > 0:
-		return fmt.Errorf("the packs cannot be trusted: %s. Their keeper can rebuild damaged files with index --repair", report.Count(len(v.Findings), "fault"))
+		faulty := span.Span{From: v.Findings[0].FromLedger, To: v.Findings[0].ToLedger}
+		for _, finding := range v.Findings {
+			faulty = faulty.Join(span.Span{From: finding.FromLedger, To: finding.ToLedger})
+		}
+		return fmt.Errorf("the packs cannot be trusted: %s. Their keeper can rebuild them from a source with index --repair --from %d --to %d",
+			report.Count(len(v.Findings), "fault"), faulty.From, faulty.To)
 	case f.read.HasSource() && len(v.Compared) == 0:
 		return errors.New("nothing was compared, since the packs and the sources have no ledger in common. Give a source that has theirs")
 	case f.read.HasBound() && !checkedWholeRange:

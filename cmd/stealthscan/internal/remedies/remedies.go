@@ -6,17 +6,20 @@ import "github.com/stealthscan/stealthscan/internal/remedy"
 // Wording reaches package host through the context of every command.
 var Wording = &remedy.Wording{
 	General: remedy.Sentences{
-		remedy.AddHistory:    "Scan older ledgers from a lake or from packs (--lake, --packs), or start at the earliest ledger (--from earliest)",
-		remedy.GiveStart:     "Give a ledger or a date to start from (--from)",
-		remedy.GiveBirthday:  "Say when the key was made (--from, or its \"since\" in the key file). That ends this warning, or shows what is missing as a gap",
-		remedy.WriteDate:     "If that was meant as a date, write it as 2026-03-01",
-		remedy.AllowLonger:   "A longer timeout may help (--timeout)",
-		remedy.TrustIssuer:   "To trust a private issuer, name its certificate in SSL_CERT_FILE",
-		remedy.StartAfresh:   "To start afresh, use a new state file (--state)",
-		remedy.MatchNetworks: "Use a source for that network",
-		remedy.RepairFolder:  "Repair its folder (index --repair)",
-		remedy.NameContracts: "Name the contracts that it was for (--contract)",
-		remedy.AddCopy:       "Add a lake or a copy of the packs (--lake, --packs)",
+		remedy.AddHistory:      "Scan older ledgers from a lake or from packs (--lake, --packs), or start at the earliest ledger (--from earliest)",
+		remedy.GiveStart:       "Give a ledger or a date to start from (--from)",
+		remedy.GiveBirthday:    "Say when the key was made (--from, or its \"since\" in the key file). That ends this warning, or shows what is missing as a gap",
+		remedy.WriteDate:       "If that was meant as a date, write it as 2026-03-01",
+		remedy.AllowLonger:     "A longer timeout may help (--timeout)",
+		remedy.TrustIssuer:     "To trust a private issuer, name its certificate in SSL_CERT_FILE",
+		remedy.StartAfresh:     "To start afresh, use a new state file (--state)",
+		remedy.MatchNetworks:   "Use a source for that network",
+		remedy.RepairFolder:    "Repair its folder (index --repair)",
+		remedy.NameContracts:   "Name the contracts that it was for (--contract)",
+		remedy.AddCopy:         "Add a lake or a copy of the packs (--lake, --packs)",
+		remedy.NameNetwork:     "Name it (--passphrase, --network), or add a source",
+		remedy.AdoptPacks:      "The folder has packs for those that its manifest lacks, which a repair adopts (index --repair)",
+		remedy.AskForTransfers: "Ask for those too (--transfers)",
 	},
 	Special: map[remedy.Activity]remedy.Sentences{
 		remedy.Indexing: {

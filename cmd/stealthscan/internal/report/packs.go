@@ -29,8 +29,30 @@ func Verified(con *console.Console, v host.Verification, hadSource bool) {
 	if len(v.Uncompared) > 0 {
 		con.Say("Could not compare %s, which the sources lack, or which a fault above names.", describeSpans(v.Uncompared))
 	}
+	if v.Transfers != nil {
+		verifiedTransfers(con, v.Transfers, hadSource)
+	}
 	if !hadSource {
 		con.Say("That finds damage, but not a payment that was left out. For that, add --rpc, --lake or other --packs.")
+	}
+}
+
+func verifiedTransfers(con *console.Console, v *host.TransferVerification, hadSource bool) {
+	con.Say("Checked %s of transfers against their manifest, for %s.", Count(v.Files, "file"), describeSpans(v.Covered))
+	if len(v.Gaps) > 0 {
+		con.Say("warning: the transfers lack %s", describeSpans(v.Gaps))
+	}
+	switch {
+	case len(v.Compared) > 0:
+		con.Say("Compared the transfers of %s: %s.", Count(countLedgers(v.Compared), "ledger"), describeSpans(v.Compared))
+	case hadSource:
+		con.Say("No transfers were compared. That needs sound packs, all their contracts, and either whole ledgers or a copy that began and stopped where they did.")
+	}
+	if len(v.Loosely) > 0 {
+		con.Say("For %s, what the index remembered was not read, so funding from before an announcement and the marks of partial lists were left out.", describeSpans(v.Loosely))
+	}
+	if v.LeftOut > 0 {
+		con.Say("Left out %s that two honest indexes need not agree on.", Count(v.LeftOut, "differing row"))
 	}
 }
 

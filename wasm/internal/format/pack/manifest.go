@@ -29,10 +29,22 @@ type Manifest struct{ packformat.Manifest }
 
 const byteOrderMark = "\uFEFF"
 
-// ParseManifest reads and checks a manifest.
-// It stops at the first bad item of a list, so a hostile manifest costs little memory.
+// ParseManifest reads and checks a manifest of announcements.
 func ParseManifest(data []byte) (*Manifest, error) {
+	return ParseManifestOf(packformat.Announcements, data)
+}
+
+// memberNames are what a manifest of each content calls its list, and an entry's count of rows.
+var memberNames = [...]struct{ list, count string }{
+	packformat.Announcements: {"packs", "announcements"},
+	packformat.Transfers:     {"transfers", "rows"},
+}
+
+// ParseManifestOf reads and checks a manifest of some content.
+// It stops at the first bad item of a list, so a hostile manifest costs little memory.
+func ParseManifestOf(content packformat.Content, data []byte) (*Manifest, error) {
 	p := manifestParser{json: &json.Reader{Data: bytes.TrimPrefix(data, []byte(byteOrderMark))}}
+	p.manifest.Content = content
 	p.readFields()
 	m := &p.manifest
 	switch {
@@ -41,7 +53,7 @@ func ParseManifest(data []byte) (*Manifest, error) {
 	case p.json.Status == json.Unfit:
 		return nil, errors.New("its ranges or sizes are impossible, or it lists too many")
 	case !p.json.Finish(), p.version != packformat.Version, m.Network == "":
-		return nil, errors.New("it is not a manifest of packs")
+		return nil, errors.New("it is not a manifest of " + memberNames[content].list)
 	case p.hasBadDigits:
 		return nil, errors.New("a checksum in it is not 16 hex digits")
 	case p.checksum != xxh64.Sum(m.Checksummed()):
@@ -89,7 +101,7 @@ func (p *manifestParser) readFields() {
 			for range p.json.Elements() {
 				p.addContract(p.json.Text())
 			}
-		case "packs":
+		case memberNames[p.manifest.Content].list:
 			for range p.json.Elements() {
 				p.addEntry(p.readEntry())
 			}
@@ -97,6 +109,8 @@ func (p *manifestParser) readFields() {
 			for range p.json.Elements() {
 				p.addMark(readMark(p.json))
 			}
+		case "starts":
+			p.readStarts()
 		case "checksum":
 			p.checksum = p.readChecksum()
 		default:
@@ -128,17 +142,32 @@ func (p *manifestParser) addMark(mark event.Mark) {
 	m.Times = append(m.Times, mark)
 }
 
+// readStarts passes over the member in a manifest of announcements, as the first release did.
+func (p *manifestParser) readStarts() {
+	m := &p.manifest
+	if m.Content != packformat.Transfers {
+		p.json.Skip()
+		return
+	}
+	for range p.json.Elements() {
+		pair := readMark(p.json)
+		isInOrder := len(m.Starts) == 0 || m.Starts[len(m.Starts)-1].Ledger < pair.Ledger
+		p.json.Require(isInOrder && len(m.Starts) < packformat.MaxEntries && uint64(pair.Time) <= uint64(pair.Ledger))
+		m.Starts = append(m.Starts, packformat.Start{Ledger: pair.Ledger, RemembersFrom: uint32(pair.Time)})
+	}
+}
+
 func (p *manifestParser) readEntry() Entry {
 	j := p.json
-	var entry Entry
+	entry := Entry{Content: p.manifest.Content}
 	for name := range j.Members() {
 		switch string(name) {
 		case "from":
 			entry.From = j.Uint32()
 		case "to":
 			entry.To = j.Uint32()
-		case "announcements":
-			entry.Announcements = int(j.Uint32())
+		case memberNames[entry.Content].count:
+			entry.Rows = int(j.Uint32())
 		case "bytes":
 			entry.Bytes = int(j.Uint32())
 		case "checksum":

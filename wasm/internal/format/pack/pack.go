@@ -42,7 +42,7 @@ func readPack(data []byte, entry Entry, filter event.Filter, numbers []int, batc
 	if err := entry.Check(data, xxh64.Sum(data)); err != nil {
 		return 0, err
 	}
-	batch.Reserve(entry.Announcements)
+	batch.Reserve(entry.Rows)
 	return readRows(data[packformat.HeaderSize:], entry, filter, numbers, batch)
 }
 
@@ -57,7 +57,7 @@ func readRows(rest []byte, entry Entry, filter event.Filter, numbers []int, batc
 	// lastCounted is the latest ledger that ledgers includes.
 	lastCounted := uint64(0)
 
-	for range entry.Announcements {
+	for range entry.Rows {
 		if len(rest) < packformat.LeastRowSize {
 			return 0, errMalformedRow
 		}

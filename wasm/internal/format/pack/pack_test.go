@@ -99,7 +99,7 @@ func seal(text []byte) []byte {
 	m := packformat.Manifest{Network: plain.Network, Contracts: plain.Contracts}
 	for _, e := range plain.Packs {
 		sum, _ := strconv.ParseUint(e.Checksum, 16, 64)
-		m.Entries = append(m.Entries, Entry{From: e.From, To: e.To, Announcements: e.Announcements, Bytes: e.Bytes, Checksum: sum})
+		m.Entries = append(m.Entries, Entry{From: e.From, To: e.To, Rows: e.Announcements, Bytes: e.Bytes, Checksum: sum})
 	}
 	for _, mark := range plain.Times {
 		m.Times = append(m.Times, event.Mark{Ledger: uint32(mark[0]), Time: mark[1]})
@@ -121,7 +121,7 @@ func FuzzManifest(f *testing.F) {
 		}
 		for _, e := range m.Entries {
 			first, last := m.Entries[m.Find(e.From)], m.Entries[m.Find(e.To)]
-			if first != e || last != e || e.From == 0 || e.Announcements*packformat.LeastRowSize > packformat.MaxFileSize {
+			if first != e || last != e || e.From == 0 || e.Rows*packformat.LeastRowSize > packformat.MaxFileSize {
 				t.Fatalf("accepted %+v", m.Entries)
 			}
 		}
@@ -133,7 +133,7 @@ func FuzzPack(f *testing.F) {
 	f.Add(pack[packformat.HeaderSize:], uint8(12))
 	f.Add(pack[packformat.HeaderSize:packformat.HeaderSize+packformat.LeastRowSize+1], uint8(1))
 	f.Fuzz(func(t *testing.T, rows []byte, count uint8) {
-		entry := Entry{From: 100, To: 199, Announcements: int(count)}
+		entry := Entry{From: 100, To: 199, Rows: int(count)}
 		data := append(entry.Header(), rows...)
 		entry.Bytes, entry.Checksum = len(data), xxh64.Sum(data)
 		batch, err := read(m, data, entry)

@@ -23,7 +23,7 @@ import (
 )
 
 // kinds are the kinds of source.
-var kinds = [...]*source.Kind{&packs.Kind, &rpc.Kind, &lake.Kind}
+var kinds = []*source.Kind{&packs.Kind, &rpc.Kind, &lake.Kind}
 
 const (
 	defaultConcurrency = 8
@@ -271,7 +271,7 @@ func (s *Settings) addSource(r *reader) {
 		s.Balances = label
 		return
 	}
-	at := slices.IndexFunc(kinds[:], func(known *source.Kind) bool { return known.Name == kind })
+	at := slices.IndexFunc(kinds, func(known *source.Kind) bool { return known.Name == kind })
 	r.require(at >= 0, "a source is of no known kind")
 	if at < 0 {
 		return

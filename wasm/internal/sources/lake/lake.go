@@ -6,9 +6,6 @@ import (
 	"github.com/stealthscan/stealthscan/internal/eventid"
 	"github.com/stealthscan/stealthscan/internal/span"
 	"github.com/stealthscan/stealthscan/internal/wire"
-	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
-	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
-	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/fetch"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/source"
 )
@@ -21,8 +18,8 @@ type lake struct {
 	facts source.Facts
 	// ledgersPerObject is never zero. It is one until the lake has been opened.
 	ledgersPerObject uint32
-	// undecoded counts the warnings given about ledgers that could not be decoded.
-	undecoded int
+	// memory is zero until an object has come with digests.
+	memory int
 }
 
 // New returns a source that has yet to be opened.
@@ -40,7 +37,7 @@ func (l *lake) Traits() source.Traits {
 	if slots.First == 0 {
 		slots = fetch.Depth{First: firstSlots, Most: max(mostLedgers/int(l.ledgersPerObject), leastObjects)}
 	}
-	return source.Traits{Noun: "the lake's ledgers", Cost: 2, Freshness: 1, TimeGrain: 1, Slots: slots}
+	return source.Traits{Noun: "the lake's ledgers", Cost: 2, Freshness: 1, TimeGrain: 1, Slots: slots, Memory: l.memory}
 }
 
 func (l *lake) Facts() *source.Facts { return &l.facts }
@@ -49,9 +46,7 @@ func (l *lake) Introduction() []source.Question { return []source.Question{{Topi
 
 // call asks the host for an operation on the lake. The result goes to take, unless there was trouble.
 func (l *lake) call(call wire.LakeCall, take func(*wire.LakeResult) source.Outcome) source.Call {
-	// maxBytes bounds the announcements of one object, which cannot be asked for in parts.
-	const maxBytes = 256 << 20
-	body := &source.Body{Most: maxBytes}
+	body := &source.Body{Most: source.MaxHostResult}
 	return source.Call{Method: wire.CallLake, Payload: call.Encode(), Reader: body, Close: func(end fetch.Ending) source.Outcome {
 		// An object is read only once the lake has been opened, which shows that the lake is readable.
 		readsObject := call.Operation == wire.ReadObject
@@ -60,7 +55,7 @@ func (l *lake) call(call wire.LakeCall, take func(*wire.LakeResult) source.Outco
 			if result, ok := wire.DecodeLakeResult(body.Bytes); ok && !body.Overflowed {
 				return take(&result)
 			}
-			t = malformed
+			t = source.MalformedResult
 		}
 		switch {
 		case t.Cure == source.Absent && !readsObject:
@@ -77,17 +72,10 @@ func (l *lake) call(call wire.LakeCall, take func(*wire.LakeResult) source.Outco
 	}}
 }
 
-var malformed = source.Trouble{Cure: source.Damaged, Cause: "the host's account of it is malformed or too large"}
-
 func (l *lake) Ask(q source.Question, _ source.Try) source.Call {
 	switch q.Topic {
 	case source.Network:
-		call := wire.LakeCall{Operation: wire.OpenLake}
-		for _, contract := range l.env.Contracts {
-			key, _ := text.DecodeStrkey(text.Contract, []byte(contract))
-			call.Contracts = append(call.Contracts, key)
-		}
-		return l.call(call, l.takeOpened)
+		return l.call(wire.LakeCall{Operation: wire.OpenLake, Contracts: l.env.ContractKeys()}, l.takeOpened)
 	case source.Window:
 		return l.call(wire.LakeCall{Operation: wire.FindNewest, Ledger: max(l.facts.Latest.Ledger, q.Ledger)}, l.takeNewest)
 	}
@@ -105,7 +93,7 @@ func (l *lake) Ask(q source.Question, _ source.Try) source.Call {
 // many probes, so that question follows only if the scan's range needs it.
 func (l *lake) takeOpened(result *wire.LakeResult) source.Outcome {
 	if result.Passphrase == "" || result.LedgersPerObject == 0 {
-		return source.Outcome{Trouble: malformed}
+		return source.Outcome{Trouble: source.MalformedResult}
 	}
 	l.ledgersPerObject = min(result.LedgersPerObject, eventid.MaxLedger)
 	l.facts.Network = result.Passphrase
@@ -150,32 +138,9 @@ func (l *lake) Fit(offer source.Offer) source.Piece {
 
 func (l *lake) Read(piece span.Span, _ source.Contracts, _ *source.Draft, _ source.Try) source.Call {
 	return l.call(wire.LakeCall{Operation: wire.ReadObject, Ledger: piece.From}, func(result *wire.LakeResult) source.Outcome {
-		page := &source.Page{Ledgers: piece}
-		if len(result.Events) > 0 {
-			part := &event.Part{Ledgers: piece, Batch: l.env.Pool.Get(l.env.Keep), Whole: true}
-			if !event.ReadLakeEvents(result.Events, event.FilterFor(l.env.Contracts, piece), part.Batch) {
-				l.env.Parts.Discard(part)
-				return source.Outcome{Trouble: malformed}
-			}
-			page.Parts = append(page.Parts, part)
-			l.env.Parts.Changed(part)
+		if len(result.Digests) > 0 {
+			l.memory = source.DigestMemory
 		}
-		return source.Outcome{Page: page, Times: result.Times, Warning: l.warnIfUndecoded(result.Undecoded)}
+		return l.env.OutcomeOf(piece, result)
 	})
-}
-
-// warnIfUndecoded returns a warning, or nil, about a ledger that the host could not decode. Zero means no ledger.
-// Only the first few ledgers are named, because after a protocol upgrade every ledger may fail.
-func (l *lake) warnIfUndecoded(ledger uint32) *fault.Warning {
-	const named = 5
-	if ledger == 0 || l.undecoded > named {
-		return nil
-	}
-	l.undecoded++
-	if l.undecoded > named {
-		return &fault.Warning{Code: fault.Undecoded, Message: "more ledgers could not be decoded, and are not named"}
-	}
-	message := "ledger " + text.Int(ledger) +
-		" could not be decoded, so its bytes were searched, and its matches are unverified. A newer stealthscan may read it"
-	return &fault.Warning{Code: fault.Undecoded, MissingFrom: ledger, MissingTo: ledger, Message: message}
 }

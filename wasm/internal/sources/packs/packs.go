@@ -135,7 +135,7 @@ func (p *packs) entryAt(ledger uint32) pack.Entry { return p.manifest.Entries[p.
 
 func (p *packs) Fit(offer source.Offer) source.Piece {
 	entry := p.entryAt(offer.Order.First(offer.Ledgers))
-	return source.Piece{Ledgers: offer.Ledgers.Within(span.Span{From: entry.From, To: entry.To}), Empty: entry.Announcements == 0}
+	return source.Piece{Ledgers: offer.Ledgers.Within(span.Span{From: entry.From, To: entry.To}), Empty: entry.Rows == 0}
 }
 
 func (p *packs) Read(piece span.Span, _ source.Contracts, _ *source.Draft, _ source.Try) source.Call {

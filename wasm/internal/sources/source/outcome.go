@@ -39,6 +39,8 @@ type Page struct {
 	Skipped uint32
 	// Times are close times of its own ledgers, in no order. They may be stored, since the page proves that those ledgers exist.
 	Times []event.Mark
+	// Digests are the host's account of the ledgers' transfers, if it gives one. The core only hands them back.
+	Digests []byte
 }
 
 // Draft is the start of a ledger that is too crowded for one reply. Nothing in it is

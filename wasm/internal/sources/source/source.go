@@ -61,6 +61,8 @@ type Env struct {
 	SplitsContracts bool
 	// KeepsListing asks a source that has a file which lists its ledgers to keep that in its facts.
 	KeepsListing bool
+	// undecoded counts the warnings given about ledgers that the host could not decode.
+	undecoded int
 }
 
 // Traits are how a source compares with others.
@@ -117,6 +119,8 @@ const (
 	CloseTime
 	// Announcers asks which of the contracts do not exist. Only a live source is asked.
 	Announcers
+	// Depth asks how far back a node's whole ledgers go. Only a source that has it in its introduction is asked.
+	Depth
 )
 
 // Question is a question about a source, as opposed to a request for its announcements.
