@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"net/http"
 	"os"
 	"os/exec"
@@ -43,6 +44,22 @@ func TestIndexResumesAfterAKill(t *testing.T) {
 	w.scanPacks(out).foundIDs(t, w.Payments)
 }
 
+func TestKillsLoseAndRepeatNoTransfer(t *testing.T) {
+	t.Parallel()
+	w := &world{Generator: devnet.NewGenerator(devnet.Spec{Ledgers: 100, Announcements: 60, Payments: 30})}
+	w.url = serve(t, &devnet.Server{Chain: w.Chain})
+	out := t.TempDir()
+	for range 25 {
+		w.CloseLedger(4, 3)
+		p := start(t, nil, w.index(out, "--transfers", "--follow")...)
+		time.Sleep(rand.N(80 * time.Millisecond))
+		check(t, p.Process.Kill())
+		p.wait().expect(t, -1)
+	}
+	stealthscan(w.index(out, "--transfers")...).expect(t, exit.OK)
+	stealthscan("verify", "--packs", out, "--rpc", w.url).expect(t, exit.OK, "Compared the transfers of 125 ledgers").without(t, "eft out")
+}
+
 func TestDevnetKeepsHistoryThatRPCHasDropped(t *testing.T) {
 	t.Parallel()
 	p := start(t, nil, "devnet", "--json", "--announcements=60", "--ledgers=200", "--retention=50", "--interval=100ms")
@@ -63,6 +80,7 @@ func TestDevnetKeepsHistoryThatRPCHasDropped(t *testing.T) {
 	if grown := scan(chain.LatestLedger+9, "--packs", chain.Packs, "--follow").expect(t, exit.OK); len(parseMatches(t, grown.stdout)) != len(chain.Payments)+3 {
 		t.Errorf("the packs did not grow: %s", grown.stdout)
 	}
+	stealthscan("verify", "--packs", chain.Packs, "--lake", chain.Lake).expect(t, exit.OK, "Compared the transfers")
 	response, err := http.Get(chain.Packs + "/manifest.json")
 	check(t, err)
 	if response.Body.Close(); response.Header.Get("Access-Control-Allow-Origin") != "*" {

@@ -15,7 +15,7 @@ func TestSyncLooksUpBalances(t *testing.T) {
 	expectFunds := func(o outcome) {
 		t.Helper()
 		for line := range strings.Lines(o.listed(t, s.Payments).stdout) {
-			want, _ := json.Marshal(s.Chain.Balances(parseMatches(t, line)[0].StealthAddress))
+			want, _ := json.Marshal(append([]devnet.Balance{}, s.Chain.Balances(parseMatches(t, line)[0].StealthAddress)...))
 			if !strings.Contains(line, `"balances":`+string(want)) {
 				t.Fatalf("%s lacks %s", line, want)
 			}

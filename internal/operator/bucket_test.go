@@ -76,6 +76,13 @@ func testABucket(t *testing.T, built programs) {
 		t.Errorf("the bucket has %v", uploaded)
 	}
 
+	// Every release still reads the packs once they have transfers beside them.
+	s.index("--transfers", "--from", "1000000")
+	publish(pack, manifest)
+	if said, err := exec.Command(built[0], "verify", "--packs", s3.String()+"/bucket/packs").CombinedOutput(); err != nil || !strings.Contains(string(said), "of transfers") {
+		t.Errorf("the bucket's transfers give %v: %s", err, said)
+	}
+
 	whole := s.folder
 	s.folder = t.TempDir()
 	s.index("--from", "1000500")

@@ -17,7 +17,7 @@ import (
 	"github.com/stealthscan/stealthscan/internal/shareddata"
 )
 
-const firstRelease = "bc44226"
+var releases = []string{"bc44226", "db39217"}
 
 func check(t *testing.T, err error) {
 	t.Helper()
@@ -43,13 +43,15 @@ func serve(t *testing.T, handler http.Handler) string {
 type programs []string
 
 func build(t *testing.T) programs {
-	checkout, old := shareddata.Checkout(t), t.TempDir()
+	checkout := shareddata.Checkout(t)
 	sources := []string{checkout}
-	if exec.Command("git", "-C", checkout, "cat-file", "-e", firstRelease).Run() == nil {
-		run(t, exec.Command("sh", "-c", `git -C "$0" archive "$1" | tar -x -C "$2"`, checkout, firstRelease, old))
-		sources = append(sources, old)
-	} else {
-		t.Log("this clone lacks the first release, so its wallet is not tried")
+	for _, release := range releases {
+		if exec.Command("git", "-C", checkout, "cat-file", "-e", release).Run() != nil {
+			t.Logf("this clone lacks release %s, so its wallet is not tried", release)
+			continue
+		}
+		sources = append(sources, t.TempDir())
+		run(t, exec.Command("sh", "-c", `git -C "$0" archive "$1" | tar -x -C "$2"`, checkout, release, sources[len(sources)-1]))
 	}
 	var built programs
 	for _, source := range sources {

@@ -34,6 +34,11 @@ const (
 	maxTime = 1 << 37
 )
 
+// IsInRange reports whether a row's numbers are ones that a reader accepts.
+func (r *Row) IsInRange() bool {
+	return r.Amount >= 0 && 0 <= r.Time && r.Time < maxTime && r.Transaction <= maxTransaction && r.Operation <= maxOperation
+}
+
 // Writer encodes a run of rows, each as its difference from the one before. Its zero value begins a run.
 type Writer struct {
 	// These are the previous row's.
@@ -175,7 +180,7 @@ func (r *Reader) readPlace() {
 	row.Ledger = row.Filed - uint32(r.number(uint64(row.Filed)))
 	zigzag := r.number(2 * maxTime)
 	row.Time += int64(zigzag>>1) ^ -int64(zigzag&1)
-	r.require(0 <= row.Time && row.Time < maxTime)
+	r.require(row.IsInRange())
 }
 
 func (r *Reader) readAsset() {

@@ -14,7 +14,10 @@ import (
 // NewestProtocol is the newest whose ledgers this build is known to read rightly.
 const NewestProtocol = 30
 
-var errNoEnvelope = errors.New("a transaction that moves money has no envelope")
+var (
+	errNoEnvelope = errors.New("a transaction that moves money has no envelope")
+	errOutOfRange = errors.New("an amount, a time or a count is impossible")
+)
 
 // Maker digests ledgers of one network. It is for one goroutine, and reuses its memory.
 type Maker struct {
@@ -63,6 +66,9 @@ func (m *Maker) Make(sequence uint32, ledger []byte) (Digest, error) {
 			row.Filed = sequence
 			row.Ledger = sequence
 			row.Time = m.closedAt
+			if !row.IsInRange() {
+				return Digest{Ledger: sequence, IsUndecodable: true}, errOutOfRange
+			}
 			m.encoded = writer.Append(m.encoded, row)
 		}
 	}

@@ -33,7 +33,9 @@ const (
 type history struct {
 	*memory.Store
 	// days are from the oldest on. Each is dropped whole once it has expired.
-	days    []historyDay
+	days []historyDay
+	// young has the new accounts that the current ledger has touched.
+	young   map[[32]byte]bool
 	encoded []byte
 }
 
@@ -51,7 +53,7 @@ func openHistory(dir string, last uint32) (*history, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &history{Store: store}
+	h := &history{Store: store, young: map[[32]byte]bool{}}
 	for number := h.From / day; h.From != 0 && number <= h.Through/day; number++ {
 		h.addDay(number)
 	}
@@ -83,6 +85,7 @@ func (h *history) beginLedger(ledger uint32) {
 		h.From = ledger
 	}
 	h.Through = ledger
+	clear(h.young)
 	if len(h.days) == 0 || h.days[len(h.days)-1].number != ledger/day {
 		h.addDay(ledger / day)
 	}
@@ -99,13 +102,18 @@ func (h *history) beginLedger(ledger uint32) {
 // note takes in a row of the current ledger. An account's holding comes before its other rows.
 func (h *history) note(row *transferformat.Row) {
 	today := &h.days[len(h.days)-1]
-	key := h.KeyOf(byPrefix, row.Address[:len(prefix{})])
+	prefixKey := func() memory.Key { return h.KeyOf(byPrefix, row.Address[:len(prefix{})]) }
+	if row.Has(transferformat.Opened) {
+		today.openings.Put(prefixKey(), row.Ledger, row.Address[:])
+	}
+	if row.Kind.IsHolding() && h.hasOpening(prefixKey()) {
+		h.young[row.Address] = true
+	}
+	var key memory.Key
 	switch {
-	case row.Balance != [32]byte{}:
-	case row.Has(transferformat.Opened):
-		today.openings.Put(key, row.Ledger, row.Address[:])
-		key = h.KeyOf(byAddress, row.Address[:])
-	case h.hasOpening(key):
+	case isOfBalance(row):
+		key = prefixKey()
+	case h.young[row.Address]:
 		key = h.KeyOf(byAddress, row.Address[:])
 	default:
 		return
@@ -113,6 +121,9 @@ func (h *history) note(row *transferformat.Row) {
 	h.encoded = new(transferformat.Writer).Append(h.encoded[:0], row)
 	today.rows.Put(key, row.Ledger, h.encoded)
 }
+
+// isOfBalance reports whether a digest's row is about a claimable balance. Any other is of an address that has a holding in that digest.
+func isOfBalance(row *transferformat.Row) bool { return row.Balance != [32]byte{} }
 
 func (h *history) hasOpening(key memory.Key) bool {
 	for i := range h.days {

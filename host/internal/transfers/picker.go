@@ -83,8 +83,13 @@ func (p *picker) pick(d *digest.Digest, announcements []wire.Row) ([]transferfor
 	p.picked = p.picked[:0]
 	p.watchlist.Through = d.Ledger
 	p.announce(announcements)
+	isWatched := map[[32]byte]bool{}
 	err := p.read(d, func(row *transferformat.Row) {
-		if p.watchlist.originOf(prefixOf(&row.Address)) != unwatched {
+		mayBeFirst := row.Kind.IsHolding() || isOfBalance(row)
+		if mayBeFirst && p.watchlist.originOf(prefixOf(&row.Address)) != unwatched {
+			isWatched[row.Address] = true
+		}
+		if isWatched[row.Address] {
 			p.candidates = append(p.candidates, *row)
 		}
 	})

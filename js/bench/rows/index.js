@@ -8,7 +8,7 @@ import { crowd, flood } from './inbox-cost.js';
 import { indexing } from './indexing.js';
 import { kernels } from './kernels.js';
 import { keys } from './keys.js';
-import { lake } from './lake.js';
+import { lake, transfers } from './lake.js';
 import { scaling } from './resources.js';
 import { cold, legacyIn, memory, packs, recipients, rpcIn } from './scans.js';
 import { slowLink } from './slow-link.js';
@@ -39,6 +39,7 @@ export const rows = {
   'slow-link': { measure: slowLink, runs: 1, idle: true },
   index: { measure: indexing, runs: 1 },
   lake: { measure: lake, runs: 1 },
+  transfers: { measure: transfers, runs: 1 },
   scaling: { measure: scaling, runs: 1 },
   stream: { measure: stream, runs: 1 },
   pipelined: { measure: pipelined, runs: 1 },

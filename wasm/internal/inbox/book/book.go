@@ -4,6 +4,7 @@ package book
 import (
 	"slices"
 
+	"github.com/stealthscan/stealthscan/internal/eventid"
 	"github.com/stealthscan/stealthscan/internal/span"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/kernel"
@@ -115,12 +116,19 @@ func (b *Book) Rescan(a *Account, newStart *Start) {
 	} else {
 		a.Restarts++
 		a.Start = *newStart
-		// A later start gives up gaps, but not the ledgers since the last run, which nobody has tried to read.
-		if newest := a.Spared.Any().Extent().To; newest != 0 {
-			a.Start.Ledger = Lowest(a.Start.Ledger, newest+1)
-		}
+		a.Start.Ledger = Lowest(a.Start.Ledger, firstUntried(a.Spared.Any(), &before))
 	}
 	a.Unsaved = true
+}
+
+// firstUntried returns the first ledger after some coverage began that is neither covered nor a gap, or zero.
+// A later start gives up gaps, but not such ledgers as those since the last run, which a source may well have.
+func firstUntried(covered span.Set, c *Coverage) uint32 {
+	if len(covered) == 0 {
+		return 0
+	}
+	since := span.Span{From: max(covered.Extent().From, c.Reach), To: eventid.MaxLedger}
+	return covered.Plus(c.Gaps).Lacks(since).Extent().From
 }
 
 // Hand stores that the caller has acknowledged a payment.

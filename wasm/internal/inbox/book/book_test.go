@@ -275,6 +275,17 @@ func TestARescanVoidsWhatAnotherWriterGoesOnStoring(t *testing.T) {
 	}
 }
 
+func TestALaterStartGivesUpGapsAndNothingUntried(t *testing.T) {
+	for gapEnd, want := range map[uint32]uint32{299: 350, 250: 251} {
+		b := open(1)
+		a := b.Find("alice")
+		a.Track = Track{Covered: forAll(span.Span{From: 100, To: 199}, span.Span{From: 300, To: 400}), Gaps: span.Set{{From: 200, To: gapEnd}}}
+		if b.Rescan(a, &Start{Ledger: 350}); a.Start.Ledger != want {
+			t.Errorf("with a gap to %d, it starts at %d", gapEnd, a.Start.Ledger)
+		}
+	}
+}
+
 func TestARescanKeepsAStartThatItHasNotHeardOf(t *testing.T) {
 	s, first, second := store{}, open(1), open(2)
 	enrolled(first, "alice").Start = Start{Ledger: 5}

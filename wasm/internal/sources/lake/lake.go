@@ -18,8 +18,8 @@ type lake struct {
 	facts source.Facts
 	// ledgersPerObject is never zero. It is one until the lake has been opened.
 	ledgersPerObject uint32
-	// memory is zero until an object has come with digests.
-	memory int
+	// digestBytes is the size of the last object's digests, which is zero unless the host reads transfers.
+	digestBytes int
 }
 
 // New returns a source that has yet to be opened.
@@ -37,7 +37,11 @@ func (l *lake) Traits() source.Traits {
 	if slots.First == 0 {
 		slots = fetch.Depth{First: firstSlots, Most: max(mostLedgers/int(l.ledgersPerObject), leastObjects)}
 	}
-	return source.Traits{Noun: "the lake's ledgers", Cost: 2, Freshness: 1, TimeGrain: 1, Slots: slots, Memory: l.memory}
+	traits := source.Traits{Noun: "the lake's ledgers", Cost: 2, Freshness: 1, TimeGrain: 1, Slots: slots}
+	if l.digestBytes > 0 {
+		traits.Memory = source.DigestMemory
+	}
+	return traits
 }
 
 func (l *lake) Facts() *source.Facts { return &l.facts }
@@ -47,7 +51,7 @@ func (l *lake) Introduction() []source.Question { return []source.Question{{Topi
 // call asks the host for an operation on the lake. The result goes to take, unless there was trouble.
 func (l *lake) call(call wire.LakeCall, take func(*wire.LakeResult) source.Outcome) source.Call {
 	body := &source.Body{Most: source.MaxHostResult}
-	return source.Call{Method: wire.CallLake, Payload: call.Encode(), Reader: body, Close: func(end fetch.Ending) source.Outcome {
+	return source.Call{Method: wire.CallLake, Payload: call.Encode(), Reader: body, Memory: l.digestBytes, Close: func(end fetch.Ending) source.Outcome {
 		// An object is read only once the lake has been opened, which shows that the lake is readable.
 		readsObject := call.Operation == wire.ReadObject
 		t := source.FileTroubleOf(end, readsObject)
@@ -138,9 +142,7 @@ func (l *lake) Fit(offer source.Offer) source.Piece {
 
 func (l *lake) Read(piece span.Span, _ source.Contracts, _ *source.Draft, _ source.Try) source.Call {
 	return l.call(wire.LakeCall{Operation: wire.ReadObject, Ledger: piece.From}, func(result *wire.LakeResult) source.Outcome {
-		if len(result.Digests) > 0 {
-			l.memory = source.DigestMemory
-		}
+		l.digestBytes = len(result.Digests)
 		return l.env.OutcomeOf(piece, result)
 	})
 }

@@ -1,6 +1,8 @@
 package source
 
 import (
+	"bytes"
+
 	"github.com/stealthscan/stealthscan/internal/span"
 	"github.com/stealthscan/stealthscan/internal/wire"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
@@ -12,8 +14,8 @@ import (
 const (
 	// MaxHostResult bounds the host's account of one object or reply, which cannot be asked for in parts.
 	MaxHostResult = 256 << 20
-	// DigestMemory is the bytes of digests that may wait for an earlier ledger. It is some hundreds of pubnet's.
-	DigestMemory = 48 << 20
+	// DigestMemory is the bytes of digests that may be in flight or wait for an earlier ledger. It is about 500 of pubnet's.
+	DigestMemory = 64 << 20
 )
 
 // MalformedResult is the trouble with such an account that cannot be read.
@@ -30,7 +32,7 @@ func (env *Env) ContractKeys() (keys [][32]byte) {
 
 // OutcomeOf turns the host's account of some whole ledgers into the page of a piece of them.
 func (env *Env) OutcomeOf(piece span.Span, result *wire.LakeResult) Outcome {
-	page := &Page{Ledgers: piece, Digests: result.Digests}
+	page := &Page{Ledgers: piece, Digests: bytes.Clone(result.Digests)}
 	if len(result.Events) > 0 {
 		part := &event.Part{Ledgers: piece, Batch: env.Pool.Get(env.Keep), Whole: true}
 		if !event.ReadLakeEvents(result.Events, event.FilterFor(env.Contracts, piece), part.Batch) {
