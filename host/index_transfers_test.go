@@ -2,6 +2,7 @@ package host_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -28,7 +29,7 @@ func TestTransfersOfRandomHistoriesAgreeWithTheChain(t *testing.T) {
 		e.wantBooks(fromRPC, addresses)
 
 		// The lake is read in several runs, and the memory is lost before one of them.
-		o := e.fromLake(&devlake.Lake{MetaV3: seed%2 == 1, Protocol30: seed%3 == 1, Decoys: true}, economyStart)
+		o := e.fromLake(&devlake.Lake{MetaV3: seed%2 == 1, Protocol30: seed%3 == 1, Decoys: true})
 		for _, o.ToLedger = range []uint32{economyStart + 40, economyStart + 41, economyStart + 100, e.Latest()} {
 			e.index(fromLake, o)
 			if o.ToLedger%3 == uint32(seed%3) {
@@ -131,7 +132,7 @@ func TestFundingIsRememberedForAWeekExactly(t *testing.T) {
 	e.announce(forgotten, remembered).close()
 	e.Advance(20_000)
 	dir := t.TempDir()
-	o := e.fromLake(&devlake.Lake{LedgersPerBatch: 1000}, economyStart)
+	o := e.fromLake(&devlake.Lake{LedgersPerBatch: 1000})
 	o.ToLedger -= 1000
 	e.index(dir, o)
 	e.wantTold(dir, forgotten)
@@ -202,7 +203,7 @@ func TestAnUndecodableLedgerIsAGapUntilAnUpdate(t *testing.T) {
 	const odd = economyStart + 30
 	isOdd := func(ledger uint32) bool { return ledger == odd }
 	whole := e.indexed()
-	for _, o := range []host.Options{e.overRPC(&devnet.Server{Undecodable: isOdd}), e.fromLake(&devlake.Lake{Undecodable: isOdd}, economyStart)} {
+	for _, o := range []host.Options{e.overRPC(&devnet.Server{Undecodable: isOdd}), e.fromLake(&devlake.Lake{Undecodable: isOdd})} {
 		dir := t.TempDir()
 		o.FromLedger = economyStart
 		for range 2 {
@@ -290,7 +291,9 @@ func TestTransfersJoinPacksAndFollowTheChain(t *testing.T) {
 	e.offer(bank, nil, xlm, "1", addresses[0])
 	eventually(t, isPublished)
 	cancel()
-	<-done
+	if err := <-done; !errors.Is(err, context.Canceled) {
+		t.Error(err)
+	}
 	e.wantBooks(dir, addresses)
 
 	o.Transfers, o.Follow = false, false
@@ -306,7 +309,7 @@ func TestALargeDownloadIsAnnouncedAtItsStart(t *testing.T) {
 	e.Advance(100_000)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	o := e.fromLake(&devlake.Lake{PubnetSized: true}, economyStart)
+	o := e.fromLake(&devlake.Lake{PubnetSized: true})
 	var gigabytes int
 	o.OnWarning = func(message string) {
 		_, estimate, _ := strings.Cut(message, "will take about ")

@@ -145,9 +145,9 @@ func (e *economy) overRPC(server *devnet.Server) host.Options {
 	return host.Options{Contracts: []string{devnet.Contract}, RPC: []string{serve(e.t, server)}, Transfers: true}
 }
 
-func (e *economy) fromLake(lake *devlake.Lake, from uint32) host.Options {
+func (e *economy) fromLake(lake *devlake.Lake) host.Options {
 	lake.Chain = e.Chain
-	return host.Options{Contracts: []string{devnet.Contract}, LakeReader: lake, FromLedger: from, ToLedger: e.Latest(), Transfers: true}
+	return host.Options{Contracts: []string{devnet.Contract}, LakeReader: lake, FromLedger: economyStart, ToLedger: e.Latest(), Transfers: true}
 }
 
 func (e *economy) index(dir string, o host.Options) outcome {

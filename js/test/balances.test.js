@@ -17,7 +17,7 @@ test('balances come from their own server, with its own headers, and are stored'
   await sync(inbox, chain.keys);
   await until(() => fundsOf(inbox).every(Boolean), 'every payment has funds');
   const want = inbox.snapshot().payments.map(({ stealthAddress }) => ({
-    account: 'open',
+    account: chain.balances[stealthAddress].length > 0 ? 'open' : 'absent',
     ledger: chain.latestLedger,
     balances: chain.balances[stealthAddress],
   }));
@@ -39,7 +39,7 @@ test('a failed lookup keeps the last figures, and an account that goes is closed
   await sync(inbox, chain.keys, { since: chain.firstLedger });
   await inbox.refreshBalances();
   const before = fundsOf(inbox);
-  assert.ok(before.every((funds) => funds.balances.length === 1));
+  assert.ok(before.every(({ account, balances }) => balances.length === Number(account === 'open')));
 
   answer = (_, response) => response.writeHead(403).end();
   await assert.rejects(inbox.refreshBalances(), { code: 'refused' });
@@ -51,7 +51,7 @@ test('a failed lookup keeps the last figures, and an account that goes is closed
   await inbox.refreshBalances();
   assert.deepEqual(
     fundsOf(inbox),
-    before.map(({ ledger }) => ({ account: 'closed', ledger, balances: [] })),
+    before.map(({ account, ledger }) => ({ account: account === 'open' ? 'closed' : 'absent', ledger, balances: [] })),
   );
   assert.deepEqual(inbox.snapshot().warnings, []);
 });

@@ -67,7 +67,7 @@ const checks = {
       const { payments } = inbox.snapshot();
       assert.deepEqual(
         payments.map(({ funds }) => funds.account),
-        addresses.map(() => 'open'),
+        payments.map(({ stealthAddress }) => (chain.balances[stealthAddress].length > 0 ? 'open' : 'absent')),
       );
     },
     () => assert.equal(inbox.snapshot().payments.length, addresses.length),

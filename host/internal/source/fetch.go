@@ -61,7 +61,7 @@ func readOnce(ctx context.Context, files Files, key string, most int64, timeout 
 		silence.Reset(timeout)
 		_, err = io.CopyN(&data, file, step)
 	}
-	if err == io.EOF {
+	if err == io.EOF { //nolint:errorlint // An error that only wraps EOF means that the body was cut short.
 		err = nil
 	}
 	return data.Bytes(), err
