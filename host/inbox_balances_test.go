@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -58,7 +59,7 @@ func allLookedUp(s *host.Snapshot) bool {
 func wantFunds(t *testing.T, s *host.Snapshot, chain *devnet.Chain) {
 	t.Helper()
 	for _, p := range s.Payments {
-		if want := chain.Balances(p.StealthAddress); p.Funds == nil || (p.Funds.Account == host.AccountOpen) != (len(want) > 0) || fmt.Sprint(p.Funds.Balances) != fmt.Sprint(want) {
+		if want := chain.Balances(p.StealthAddress); p.Funds == nil || (p.Funds.Account == host.AccountOpen) != (len(want) > 0) || !slices.Equal(asJSON(p.Funds.Balances), asJSON(want)) {
 			t.Fatalf("the funds are %+v, want %v", p.Funds, want)
 		}
 	}

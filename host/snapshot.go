@@ -98,6 +98,9 @@ type Balance struct {
 	Asset string `json:"asset"`
 	// Amount is exact, with seven decimals, as in "12.5000000".
 	Amount string `json:"amount"`
+	// Frozen means that the issuer does not let it move, and Revocable that the issuer can claw it back.
+	Frozen    bool `json:"frozen,omitzero"`
+	Revocable bool `json:"revocable,omitzero"`
 }
 
 // Warning is what a person should know of an inbox that carries on.

@@ -56,6 +56,25 @@ test('a failed lookup keeps the last figures, and an account that goes is closed
   assert.deepEqual(inbox.snapshot().warnings, []);
 });
 
+test('each offer of a payment has a fresh figure', async (t) => {
+  const [{ stealthAddress }] = chain.payments;
+  let isWithdrawn = false;
+  const bank = await serve(t, async ({ body }, response) => {
+    const reply = await ask(chain, body);
+    response.end(isWithdrawn ? reply.replace(/"entries":\[.*\]/, '"entries":[]') : reply);
+  });
+  const offers = [];
+  function onPayment(payment) {
+    if (payment.stealthAddress !== stealthAddress) return;
+    offers.push(payment.funds.account);
+    isWithdrawn = true;
+    if (offers.length === 1) throw new Error('too little');
+  }
+  await sync(await openInbox(t, chain, { balances: { rpc: bank.url }, onPayment }), chain.keys);
+  await until(() => offers.length === 2, 'it is offered again');
+  assert.deepEqual(offers, ['open', 'closed']);
+});
+
 test('bad options for balances are refused', async (t) => {
   for (const [balances, message] of [
     [true, /an object/],

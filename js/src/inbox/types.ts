@@ -43,7 +43,14 @@ export interface Funds {
   readonly account: 'open' | 'absent' | 'closed';
   readonly ledger: number;
   /** Empty unless it is open. XLM is first, as `native`. Amounts are exact, with seven decimals. */
-  readonly balances: readonly { readonly asset: string; readonly amount: string }[];
+  readonly balances: readonly {
+    readonly asset: string;
+    readonly amount: string;
+    /** The issuer does not let it move. */
+    readonly frozen?: true;
+    /** The issuer can claw it back. */
+    readonly revocable?: true;
+  }[];
 }
 
 export interface AddOptions {

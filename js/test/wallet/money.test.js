@@ -63,13 +63,14 @@ describe('the example wallet', { skip }, () => {
     await lists(page, all);
     await sees(page.locator('.total'), `${total(all, 0)} XLM + ${total(all, 1)} USDC`);
     await sees(page, /^Checked ledgers 1,000,000 to 1,000,999, up to \w+ \d+, \d{4}/);
-    const row = rowOf(page, all[0]);
-    await sees(row, `${total([all[0]], 0)} XLM`);
-    assert.equal(await row.locator('time').getAttribute('datetime'), chain.payments.at(-1).ledgerClosedAt);
+    const paid = chain.payments.find(({ stealthAddress }) => chain.balances[stealthAddress].length === 1);
+    const row = rowOf(page, paid.stealthAddress);
+    await sees(row, `${total([paid.stealthAddress], 0)} XLM`);
+    assert.equal(await row.locator('time').getAttribute('datetime'), paid.ledgerClosedAt);
     await context.grantPermissions(['clipboard-read', 'clipboard-write']);
     await press(row, 'Copy address');
     await sees(row, 'Copied');
-    assert.equal(await page.evaluate(() => navigator.clipboard.readText()), all[0]);
+    assert.equal(await page.evaluate(() => navigator.clipboard.readText()), paid.stealthAddress);
 
     await page.getByRole('button', { name: /^Shop/ }).click();
     const shop = addressesOf(chain, chain.keys[1]);

@@ -81,7 +81,7 @@ func newEngine(host session.Host, given *settings.Settings) *engine {
 	e.delivery = delivery.New(e.Session.Clock)
 	if given.Balances != "" {
 		server := e.Session.Sources.NewLookupServer(given.Balances)
-		e.funds = funds.New(funds.Config{Server: server, Clock: e.Session.Clock, Serves: e.recipients.serves, Assets: given.Assets, Timeout: given.Timeout})
+		e.funds = funds.New(funds.Config{Server: server, Clock: e.Session.Clock, Serves: e.recipients.counts, Tip: e.newestLedger, Assets: given.Assets, Timeout: given.Timeout})
 	}
 	return e
 }
@@ -194,6 +194,10 @@ func (e *engine) step() (over bool) {
 
 func (e *engine) isFetching() bool { return e.failure == nil && e.phase == running }
 
+func (e *engine) newestLedger() uint32 {
+	return max(e.wants.Tip(), e.wants.Standing.Top, e.book.LastMark.Ledger)
+}
+
 func (e *engine) isOffline() bool { return e.Session.Sources.Status().Outage.Cause != nil }
 
 // enrol goes on with the addition that is under way, by at most so many keys.
@@ -234,7 +238,7 @@ func (e *engine) takeUpStored() {
 			continue
 		}
 		if e.funds != nil {
-			e.funds.Consider(p)
+			e.funds.Consider(p, e.settings.Handover && !p.Handed)
 		}
 		if e.settings.Handover {
 			e.delivery.Add(p)
@@ -247,13 +251,16 @@ func (e *engine) offerPayment() {
 	if e.refusal() != nil || !e.publisher.hasStoredPayments() {
 		return
 	}
-	awaitFunds := e.funds != nil && e.isFetching() && e.funds.AreComing()
-	p := e.delivery.Next(awaitFunds)
+	var lookups delivery.Lookups
+	if e.funds != nil && e.isFetching() {
+		lookups = e.funds
+	}
+	p := e.delivery.Next(lookups)
 	if p == nil {
 		return
 	}
 	var out json.Object
-	p.Describe(&out)
+	p.Describe(&out, p.LastLedger())
 	out.String("metaAddress", p.Account.MetaAddress)
 	out.StringIfSet("name", p.Account.Name)
 	out.Raw("receipts", p.Receipts())

@@ -80,7 +80,7 @@ func (u *update) empty() bool {
 }
 
 func (u *update) addPayment(p *book.Payment, recipient int) {
-	p.Describe(&u.item)
+	p.Describe(&u.item, 0)
 	u.item.Int("recipient", int64(recipient))
 	u.payments.Add(u.item.Close())
 }

@@ -79,6 +79,12 @@ func describeFunds(funds *host.Funds) string {
 		if !issued {
 			code = "XLM"
 		}
+		if balance.Frozen {
+			code += " (frozen)"
+		}
+		if balance.Revocable {
+			code += " (revocable)"
+		}
 		amounts = append(amounts, balance.Amount+" "+code)
 	}
 	return strings.Join(amounts, " + ")

@@ -91,3 +91,17 @@ func AmountIn(entry []byte, key string) (amount string, ok bool) {
 	fraction := text.AppendPadded(nil, uint64(stroops%stroopsInOne), decimals)
 	return text.Int(stroops/stroopsInOne) + "." + string(fraction), true
 }
+
+// FlagsIn reads what the issuer has done, or can do, to a trustline whose amount could be read. The flags follow its balance and its limit.
+func FlagsIn(entry []byte, key string) (isFrozen, isRevocable, ok bool) {
+	const (
+		flagsAfterKey = 8 + 8
+		authorized    = 1
+		clawback      = 4
+	)
+	if len(entry) < len(key)+flagsAfterKey+4 {
+		return false, false, false
+	}
+	flags := binary.BigEndian.Uint32(entry[len(key)+flagsAfterKey:])
+	return flags&authorized == 0, flags&clawback != 0, true
+}

@@ -99,7 +99,7 @@ func everything() (store, opened) {
 	}
 	b.Import(a, "GKEPT", announcement(150, false, true))
 	a.Announce("GPAID", announcement(600, true, false))
-	a.Announce("GPAID", announcement(700, false, false)).Observe(Funds{Open, 800, []Balance{{"native", "12.5000000"}, {"USDC:GISSUER", "0.0000001"}}, "assets"})
+	a.Announce("GPAID", announcement(700, false, false)).Observe(Funds{Open, 800, []Balance{{Asset: "native", Amount: "12.5000000"}, {Asset: "USDC:GISSUER", Amount: "0.0000001"}}, "assets"}, false)
 	b.Group.Join(a, 850)
 	s.save(b, a)
 	b.Group.Cover(forAll(span.Span{From: 851, To: 900}))
@@ -109,7 +109,7 @@ func everything() (store, opened) {
 
 func describe(p *Payment) string {
 	var out json.Object
-	p.Describe(&out)
+	p.Describe(&out, 0)
 	return string(out.Close())
 }
 

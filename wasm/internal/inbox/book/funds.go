@@ -26,7 +26,11 @@ type Funds struct {
 }
 
 // Balance is an amount of an asset, as decimal text.
-type Balance struct{ Asset, Amount string }
+type Balance struct {
+	Asset, Amount string
+	// IsFrozen means that the issuer does not let it move, and IsRevocable that the issuer can claw it back.
+	IsFrozen, IsRevocable bool
+}
 
 // join takes in another sighting, and reports whether that changed anything. The later one holds.
 func (f *Funds) join(other Funds) (changed bool) {
@@ -52,6 +56,8 @@ func (f *Funds) encode() *json.Object {
 		var out json.Object
 		out.String("asset", balance.Asset)
 		out.String("amount", balance.Amount)
+		out.BoolIfSet("frozen", balance.IsFrozen)
+		out.BoolIfSet("revocable", balance.IsRevocable)
 		balances.Add(out.Close())
 	}
 	var out json.Object
@@ -97,6 +103,10 @@ func decodeBalance(j *json.Reader) (b Balance) {
 			b.Asset = j.Text()
 		case "amount":
 			b.Amount = j.Text()
+		case "frozen":
+			b.IsFrozen = j.Bool()
+		case "revocable":
+			b.IsRevocable = j.Bool()
 		default:
 			j.Skip()
 		}

@@ -83,8 +83,11 @@ func (p *Payment) LastLedger() uint32 {
 	return last.ID.Ledger()
 }
 
-// Observe takes in a lookup. It reports whether Funds has changed, and the payment is to be saved.
-func (p *Payment) Observe(f Funds) (changed bool) {
+// Observe takes in a lookup, which with overrides holds even if it is of an earlier ledger. It reports whether Funds has changed, and the payment is to be saved.
+func (p *Payment) Observe(f Funds, overrides bool) (changed bool) {
+	if overrides && f.Ledger < p.Funds.Ledger {
+		p.Funds.Ledger = 0
+	}
 	changed = p.Funds.join(f)
 	p.fundsUnsaved = p.fundsUnsaved || changed
 	return changed
@@ -152,10 +155,10 @@ func (p *Payment) Receipts() string {
 	return `["` + p.key(handedKey) + `","` + removalKey + p.Account.key + `"]`
 }
 
-// Describe starts the object that hosts receive for the payment. It lacks the recipient.
-func (p *Payment) Describe(object *json.Object) {
+// Describe starts the object that hosts receive for the payment. It lacks the recipient, and any funds from before a ledger.
+func (p *Payment) Describe(object *json.Object, fundsFrom uint32) {
 	object.Continue(p.best.Members)
-	if p.Funds.Ledger != 0 {
+	if p.Funds.Ledger >= max(fundsFrom, 1) {
 		object.Raw("funds", string(p.Funds.encode().Close()))
 	}
 	object.Raw("announcements", p.encodeIDs())

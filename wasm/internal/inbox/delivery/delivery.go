@@ -25,6 +25,13 @@ const (
 	downSpacing = 100
 )
 
+// Lookups give each offer of a payment a fresh figure of its funds.
+type Lookups interface {
+	Renew(*book.Payment)
+	// Awaits reports whether a figure is on its way.
+	Awaits(*book.Payment) bool
+}
+
 // Queue holds the payments that are owed.
 type Queue struct {
 	clock *clock.Clock
@@ -49,6 +56,8 @@ type parcel struct {
 	ledger   uint32
 	refusals int
 	retryAt  int64
+	// isRenewed means that a lookup has been asked for since it last fell due.
+	isRenewed bool
 	// isWithdrawn means that it is not to be tried again. The handler may still have it.
 	isWithdrawn bool
 }
@@ -95,8 +104,8 @@ func (q *Queue) Keep(isKept func(*book.Account) bool) {
 }
 
 // Next returns the payment to offer now, or nil. The caller must then say whether it was accepted or refused.
-// With awaitFunds, a new payment waits for its first balance.
-func (q *Queue) Next(awaitFunds bool) *book.Payment {
+// Unless lookups is nil, each offer waits for its figure.
+func (q *Queue) Next(lookups Lookups) *book.Payment {
 	q.fresh = fromFirstOwed(q.fresh)
 	for level, parcels := range q.refused {
 		q.refused[level] = fromFirstOwed(parcels)
@@ -104,9 +113,9 @@ func (q *Queue) Next(awaitFunds bool) *book.Payment {
 	if q.out != nil {
 		return nil
 	}
-	q.out = q.takeFresh(awaitFunds)
+	q.out = q.takeFresh(lookups)
 	if q.out == nil {
-		q.out = q.takeRefused()
+		q.out = q.takeRefused(lookups)
 	}
 	if q.out == nil {
 		return nil
@@ -128,7 +137,7 @@ func (q *Queue) mayRun(refusals int) bool {
 	return !q.seemsDown() || q.clock.Await(q.lastRefusal.at+downSpacing*int64(1+min(refusals, pauses)))
 }
 
-func (q *Queue) takeFresh(awaitFunds bool) *parcel {
+func (q *Queue) takeFresh(lookups Lookups) *parcel {
 	if len(q.fresh) == 0 || !q.mayRun(0) {
 		return nil
 	}
@@ -138,7 +147,7 @@ func (q *Queue) takeFresh(awaitFunds bool) *parcel {
 		at = newestOwed(q.fresh)
 	}
 	next := q.fresh[at]
-	if awaitFunds && next.payment.Funds.Ledger == 0 {
+	if lookups != nil && lookups.Awaits(next.payment) {
 		return nil
 	}
 	if at == 0 {
@@ -160,14 +169,30 @@ func newestOwed(parcels []*parcel) (at int) {
 }
 
 // takeRefused takes the parcel that has been refused least often, of those that are due.
-func (q *Queue) takeRefused() *parcel {
+func (q *Queue) takeRefused(lookups Lookups) *parcel {
 	for level, parcels := range q.refused {
-		if len(parcels) > 0 && q.clock.Await(parcels[0].retryAt) && q.mayRun(parcels[0].refusals) {
+		isDue := len(parcels) > 0 && q.clock.Await(parcels[0].retryAt) && q.mayRun(parcels[0].refusals)
+		if isDue && (lookups == nil || q.hasFreshFigure(parcels, lookups)) {
 			q.refused[level] = parcels[1:]
 			return parcels[0]
 		}
 	}
 	return nil
+}
+
+// hasFreshFigure reports whether the first of some refused parcels, which is due, has been looked up since.
+// Those behind it that are due share its lookup, so that a flood of refusals does not cost a request each.
+func (q *Queue) hasFreshFigure(parcels []*parcel, lookups Lookups) bool {
+	const together = 50
+	if !parcels[0].isRenewed {
+		for _, p := range parcels[:min(len(parcels), together)] {
+			if p.retryAt <= q.clock.Now() {
+				p.isRenewed = true
+				lookups.Renew(p.payment)
+			}
+		}
+	}
+	return !lookups.Awaits(parcels[0].payment)
 }
 
 // Accept says that the handler has accepted the payment that it had, and returns that. It returns nil if it had none.
@@ -193,6 +218,7 @@ func (q *Queue) Refuse(reason string) {
 
 	level := min(p.refusals, pauses-1)
 	p.refusals++
+	p.isRenewed = false
 	p.retryAt = q.clock.Now() + min(int64(firstPause)<<level, longestPause)
 	q.refused[level] = append(q.refused[level], p)
 }

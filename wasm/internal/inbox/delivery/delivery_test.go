@@ -38,7 +38,7 @@ func (d *desk) announce(ledger uint32, paid bool) *book.Payment {
 
 func (d *desk) wait(ms int64) {
 	for end := d.clock.Now() + ms; d.clock.Now() < end; d.clock.Set(d.clock.Wall() + 10) {
-		for p := d.Next(false); p != nil; p = d.Next(false) {
+		for p := d.Next(nil); p != nil; p = d.Next(nil) {
 			d.runs, d.runsAt = append(d.runs, p.LastLedger()), append(d.runsAt, d.clock.Now())
 			if d.paid[p] {
 				d.Accept().Handed = true
@@ -106,11 +106,10 @@ func TestAHandlerThatIsDownIsSpared(t *testing.T) {
 func TestANewPaymentMayAwaitItsFunds(t *testing.T) {
 	d := newDesk()
 	p := d.announce(7, true)
-	if d.Next(true) != nil {
+	if d.Next(lookups(true)) != nil {
 		t.Error("it was offered with no funds")
 	}
-	p.Observe(book.Funds{Account: book.Open, Ledger: 8})
-	if d.Next(true) != p {
+	if d.Next(lookups(false)) != p {
 		t.Error("it was not offered with its funds")
 	}
 }
@@ -131,7 +130,7 @@ func TestTheWarningNamesNoAddressAndEndsWithTheDebt(t *testing.T) {
 func TestAWithdrawnPaymentIsOfferedOnlyOnceItIsAddedAgain(t *testing.T) {
 	d := newDesk()
 	out, waiting := d.announce(7, true), d.announce(8, true)
-	d.Next(false)
+	d.Next(nil)
 	d.Keep(func(*book.Account) bool { return false })
 	d.Refuse("the tab has lost its lock")
 	if d.wait(minute); len(d.runs) > 0 || d.Warning() != nil {
@@ -143,3 +142,9 @@ func TestAWithdrawnPaymentIsOfferedOnlyOnceItIsAddedAgain(t *testing.T) {
 		t.Error(d.runs)
 	}
 }
+
+// lookups is whether every figure is on its way.
+type lookups bool
+
+func (lookups) Renew(*book.Payment)         {}
+func (l lookups) Awaits(*book.Payment) bool { return bool(l) }

@@ -4,12 +4,14 @@ package funds
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/stealthscan/stealthscan/wasm/internal/format/asset"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/checkpoint"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/inbox/book"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/chain"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/clock"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/health"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/rpc"
@@ -21,6 +23,8 @@ type Config struct {
 	Clock  *clock.Clock
 	// Serves reports whether an account's addresses may be named now. Those of a locked or removed one may not.
 	Serves func(*book.Account) bool
+	// Tip returns the newest ledger that the inbox knows to have closed, by which a stored figure can be seen to be of a false one.
+	Tip func() uint32
 	// Assets are distinct, with Native first.
 	Assets []asset.Asset
 	// Timeout is how long a refresh may take, in milliseconds.
@@ -35,16 +39,18 @@ type Lookups struct {
 	clock    *clock.Clock
 	timeout  int64
 	serves   func(*book.Account) bool
+	tip      func() uint32
 	rechecks rechecks
 	// Until refreshUntil, a user is waiting. A server that is down is then summoned again at summonAt.
 	refreshUntil, summonAt int64
-	// inFlight is set while a request has the first payments of the queue.
-	inFlight bool
-
-	// queue has yet to be answered, and answered counts those that have left it.
+	// queue has those that are to be asked for. sent counts the requests, of which the last may be inFlight.
 	queue    []*tracked
-	answered int
-	tracked  book.PaymentNotes[*tracked]
+	sent     int
+	inFlight bool
+	// early are those whose announcement the server had yet to reach. They join the queue again at earlyAt.
+	early   []*tracked
+	earlyAt int64
+	tracked book.PaymentNotes[*tracked]
 	// changed are the payments whose Funds have changed since TakeChanged was last called.
 	changed []*book.Payment
 }
@@ -54,8 +60,12 @@ type tracked struct {
 	*book.Payment
 	// consideredAt is the ledger of its last announcement at that time.
 	consideredAt uint32
-	// queued means that a request for it is yet to be sent, and waiting that it is among the rechecks.
+	// queued means that it is in the queue or among the early ones, and waiting that it is among the rechecks.
 	queued, waiting bool
+	// It is awaited until a request with at least the number wantedFrom has settled it. settledBy is the last that has.
+	wantedFrom, settledBy int
+	// patientUntil is when it stops waiting for a server that is behind, or is zero if it is not waiting for one.
+	patientUntil int64
 	// level is the lowest that it may wait on.
 	level int
 }
@@ -73,6 +83,7 @@ func New(c Config) *Lookups {
 		clock:    c.Clock,
 		timeout:  c.Timeout,
 		serves:   c.Serves,
+		tip:      c.Tip,
 		rechecks: rechecks{perRequest: rpc.MaxKeys / len(c.Assets)},
 	}
 }
@@ -85,6 +96,14 @@ func (l *Lookups) track(p *book.Payment) *tracked {
 	return *t
 }
 
+// want has a payment asked for, and awaited until then. A mere recheck holds nobody up.
+func (l *Lookups) want(t *tracked) {
+	t.wantedFrom = l.sent + 1
+	l.enqueue(t)
+}
+
+func (t *tracked) isWanted() bool { return t.settledBy < t.wantedFrom }
+
 func (l *Lookups) enqueue(t *tracked) {
 	if !t.queued {
 		t.queued = true
@@ -92,36 +111,48 @@ func (l *Lookups) enqueue(t *tracked) {
 	}
 }
 
-func (l *Lookups) dequeue(count int) {
-	l.queue = l.queue[count:]
-	l.answered += count
-}
-
-// Consider looks a payment up if it was just found or announced again, unless its stored figure will do.
-func (l *Lookups) Consider(p *book.Payment) {
+// Consider looks a payment up when it is first seen in this run, or is announced again.
+// A stored figure will do only for an account that is long gone or was never opened, and that no handler is to hear of.
+func (l *Lookups) Consider(p *book.Payment, isOwed bool) {
 	t := l.track(p)
 	if t.consideredAt == p.LastLedger() {
 		return
 	}
 	t.consideredAt = p.LastLedger()
 	t.level = 0
-	if p.Funds.AssetSet != l.assetSet || mayYetBePaid(p) {
-		l.enqueue(t)
+	if isOwed || p.Funds.Account == book.Open || p.Funds.AssetSet != l.assetSet || mayYetBePaid(p) || l.isOfFalseLedger(p) {
+		l.want(t)
 	}
+}
+
+// isOfFalseLedger reports whether a payment's figure is of a ledger that is far from having closed.
+func (l *Lookups) isOfFalseLedger(p *book.Payment) bool {
+	return p.Funds.Ledger > l.tip()+chain.TenMinutes
+}
+
+// Renew looks one payment up anew.
+func (l *Lookups) Renew(p *book.Payment) { l.want(l.track(p)) }
+
+// Awaits reports whether a figure for a payment is on its way, and so worth waiting for.
+func (l *Lookups) Awaits(p *book.Payment) bool {
+	return l.track(p).isWanted() && l.server.Outage().Cause == nil
 }
 
 // Refresh looks some payments up anew. It returns the test of whether that is over, and why it failed if it did.
 func (l *Lookups) Refresh(payments []*book.Payment) (over func() (bool, *fault.Error)) {
 	for _, p := range payments {
-		l.enqueue(l.track(p))
+		l.Renew(p)
 	}
-	end := l.answered + len(l.queue)
+	sentBefore := l.sent
 	earlierCause := l.server.Outage().Cause
 	deadline := l.clock.Now() + l.timeout
 	l.refreshUntil = deadline
 	l.summonAt = 0
 	return func() (bool, *fault.Error) {
-		if l.answered >= end {
+		for len(payments) > 0 && l.track(payments[0]).settledBy > sentBefore {
+			payments = payments[1:]
+		}
+		if len(payments) == 0 {
 			return true, nil
 		}
 		outage := l.server.Outage()
@@ -148,9 +179,6 @@ func (l *Lookups) failureOf(outage health.Outage) *fault.Error {
 	return &err
 }
 
-// AreComing reports whether figures are on their way, and so worth waiting for.
-func (l *Lookups) AreComing() bool { return len(l.queue) > 0 && l.server.Outage().Cause == nil }
-
 // TakeChanged returns the payments whose Funds have changed since it was last called.
 func (l *Lookups) TakeChanged() []*book.Payment {
 	changed := l.changed
@@ -161,7 +189,7 @@ func (l *Lookups) TakeChanged() []*book.Payment {
 // Warning holds while lookups fail.
 func (l *Lookups) Warning() *fault.Warning {
 	outage := l.server.Outage()
-	if outage.Cause == nil || len(l.queue) == 0 {
+	if outage.Cause == nil || len(l.queue) == 0 && !l.inFlight {
 		return nil
 	}
 	warning := fault.Warning(*l.failureOf(outage))
@@ -173,11 +201,15 @@ func (l *Lookups) Warning() *fault.Warning {
 func (l *Lookups) Step() {
 	betweenSummons := min(2000, l.timeout/2)
 	l.rechecks.takeDue(l.clock, l.enqueue)
+	if len(l.early) > 0 && l.clock.Await(l.earlyAt) {
+		l.queue = append(l.queue, l.early...)
+		l.early = nil
+	}
 	for !l.inFlight && len(l.queue) > 0 && !l.serves(l.queue[0].Account) {
-		// It is considered afresh if its recipient comes back.
-		l.queue[0].queued = false
-		l.queue[0].consideredAt = 0
-		l.dequeue(1)
+		// It is considered afresh if its recipient comes back. The number is used up, so that no request stands for it.
+		l.sent++
+		*l.queue[0] = tracked{Payment: l.queue[0].Payment, waiting: l.queue[0].waiting, settledBy: l.sent}
+		l.queue = l.queue[1:]
 	}
 	if len(l.queue) == 0 || l.inFlight {
 		return
@@ -191,33 +223,75 @@ func (l *Lookups) Step() {
 	}
 	// A server that was too slow is asked for fewer.
 	most := max(l.rechecks.perRequest>>l.server.Narrowings(), 1)
-	r := newRequest(l.queue[:min(len(l.queue), most)], l.assets, l.serves)
-	for _, t := range r.asked {
-		t.queued = false
-	}
+	r := newRequest(l.takeOfOneRecipient(most), l.assets, l.isOfFalseLedger)
+	l.sent++
 	l.inFlight = true
 	l.server.Start(rpc.AskEntries(r.keys, r.read), func(ok bool) { l.finish(r, ok) })
+}
+
+// takeOfOneRecipient takes the queue's first payment, and more of the same recipient's. A request for those of two would tell the server that one inbox has both.
+func (l *Lookups) takeOfOneRecipient(most int) (taken []*tracked) {
+	const lookAhead = 2000
+	window := l.queue[:min(len(l.queue), lookAhead)]
+	var left []*tracked
+	for _, t := range window {
+		if t.Account == window[0].Account && len(taken) < most {
+			t.queued = false
+			taken = append(taken, t)
+		} else {
+			left = append(left, t)
+		}
+	}
+	l.queue = l.queue[len(taken):]
+	copy(l.queue, left)
+	return taken
 }
 
 func (l *Lookups) finish(r *request, ok bool) {
 	l.inFlight = false
 	if !ok {
-		for _, t := range r.asked {
+		again := slices.DeleteFunc(r.asked, func(t *tracked) bool { return t.queued })
+		for _, t := range again {
 			t.queued = true
 		}
+		l.queue = append(again, l.queue...)
 		return
 	}
-	l.dequeue(len(r.asked))
 	for i, t := range r.asked {
+		// A figure from before the announcement may lack the very payment.
+		isEarly := !t.Account.Removed && r.found[i].Ledger < t.LastLedger()
+		if isEarly && t.isWanted() && l.waitsForServer(t) {
+			continue
+		}
+		t.settledBy = l.sent
+		t.patientUntil = 0
 		if t.Account.Removed {
 			continue
 		}
 		r.found[i].AssetSet = l.assetSet
-		if changed := t.Observe(r.found[i]); changed {
+		if !isEarly && t.Observe(r.found[i], l.isOfFalseLedger(t.Payment)) {
 			l.changed = append(l.changed, t.Payment)
 		}
 		if mayYetBePaid(t.Payment) {
 			l.rechecks.add(t, l.clock.Now())
 		}
 	}
+}
+
+// waitsForServer has a payment asked for again in a moment, unless the server has been behind it for a whole timeout.
+func (l *Lookups) waitsForServer(t *tracked) bool {
+	const pause = 1000
+	now := l.clock.Now()
+	t.patientUntil = cmp.Or(t.patientUntil, now+l.timeout)
+	if now >= t.patientUntil {
+		return false
+	}
+	if len(l.early) == 0 {
+		l.earlyAt = now + pause
+	}
+	if !t.queued {
+		t.queued = true
+		l.early = append(l.early, t)
+	}
+	return true
 }

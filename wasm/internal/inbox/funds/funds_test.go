@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/stellar/go-stellar-sdk/strkey"
+	"github.com/stellar/go-stellar-sdk/xdr"
 
 	"github.com/stealthscan/stealthscan/internal/eventid"
 	"github.com/stealthscan/stealthscan/internal/mask"
@@ -57,6 +58,8 @@ type world struct {
 	entries map[string][]byte
 	// fault, if it is set, is the reply to getLedgerEntries: an HTTP status, or a body.
 	fault any
+	// ahead is added to the ledger that the server names.
+	ahead int
 	// asked has the number of keys in each getLedgerEntries, and askedAt its time.
 	asked   []int
 	askedAt []int64
@@ -77,7 +80,7 @@ func newWorld(t *testing.T, assets ...string) *world {
 }
 
 func (w *world) reopen(assets ...string) {
-	c := Config{Clock: w.clock, Assets: []asset.Asset{asset.Native}, Timeout: timeout}
+	c := Config{Clock: w.clock, Assets: []asset.Asset{asset.Native}, Timeout: timeout, Tip: w.ledger}
 	c.Serves = func(a *book.Account) bool { return !a.Removed }
 	for _, name := range assets {
 		parsed, _ := asset.Parse(name)
@@ -86,7 +89,7 @@ func (w *world) reopen(assets ...string) {
 	c.Server = sources.New(sources.Config{Client: w.client, Clock: w.clock, Secrets: &mask.Secrets{}, Passphrase: "ours"}).NewLookupServer("the server")
 	w.Lookups = New(c)
 	for _, p := range w.account.Payments {
-		w.Consider(p)
+		w.Consider(p, false)
 	}
 }
 
@@ -110,7 +113,7 @@ func (w *world) serve(id uint32, body string) {
 				entries = append(entries, fmt.Sprintf(`{"key":%q,"xdr":%q}`, key, base64.StdEncoding.EncodeToString(entry)))
 			}
 		}
-		reply = fmt.Sprintf(`{"result":{"entries":[%s],"latestLedger":%d}}`, strings.Join(entries, ","), w.ledger())
+		reply = fmt.Sprintf(`{"result":{"entries":[%s],"latestLedger":%d}}`, strings.Join(entries, ","), int(w.ledger())+w.ahead)
 		switch fault := w.fault.(type) {
 		case int:
 			if status = fault; status == 429 {
@@ -142,7 +145,7 @@ func (w *world) wait(ms int64) {
 func (w *world) find(age uint32) *book.Payment {
 	key := binary.BigEndian.AppendUint64(make([]byte, 24), uint64(len(w.account.Payments)))
 	p := w.account.Announce(strkey.MustEncode(strkey.VersionByteAccountID, key), book.Announcement{ID: eventid.New(w.ledger()-age, 1, 0, 0)})
-	w.Consider(p)
+	w.Consider(p, false)
 	return p
 }
 
@@ -167,7 +170,7 @@ func (w *world) refresh() *fault.Error {
 
 func (w *world) expect(p *book.Payment, want string) {
 	w.t.Helper()
-	if got := fmt.Sprintf("%s %v", p.Funds.Account, p.Funds.Balances); got != want {
+	if got := strings.ReplaceAll(fmt.Sprintf("%s %v", p.Funds.Account, p.Funds.Balances), " false false", ""); got != want {
 		w.t.Fatalf("the funds are %s, not %s", got, want)
 	}
 }
@@ -175,7 +178,7 @@ func (w *world) expect(p *book.Payment, want string) {
 func TestAnAccountOpensAndCloses(t *testing.T) {
 	w := newWorld(t, usdc, "EURC:"+issuer)
 	p := w.find(0)
-	if !w.AreComing() {
+	if !w.Awaits(p) {
 		t.Error("the first figure is not expected")
 	}
 	w.wait(0)
@@ -186,7 +189,7 @@ func TestAnAccountOpensAndCloses(t *testing.T) {
 	w.expect(p, "open [{native 12.5000000} {"+usdc+" 0.0000001}]")
 
 	clear(w.entries)
-	if w.wait(hour); len(w.asked) != 2 || w.AreComing() {
+	if w.wait(hour); len(w.asked) != 2 || w.Awaits(p) {
 		t.Errorf("an open account was asked for unbidden: %v", w.askedAt)
 	}
 	for range 2 {
@@ -204,14 +207,75 @@ func TestWhatIsLookedUpUnbidden(t *testing.T) {
 	w.wait(hour)
 	w.expect(old, "absent []")
 	w.reopen()
-	if w.wait(hour); !slices.Equal(w.asked, []int{2}) {
+	if w.wait(hour); !slices.Equal(w.asked, []int{2, 1}) {
 		t.Errorf("stored figures led to requests of %v keys", w.asked)
 	}
-	w.Consider(w.account.Announce(paid.Address, book.Announcement{ID: eventid.New(w.ledger(), 1, 0, 0)}))
+	w.Consider(w.account.Announce(paid.Address, book.Announcement{ID: eventid.New(w.ledger(), 1, 0, 0)}), false)
 	w.wait(0)
 	w.reopen(usdc)
-	if w.wait(0); !slices.Equal(w.asked, []int{2, 1, 4}) {
+	if w.wait(0); !slices.Equal(w.asked, []int{2, 1, 1, 4}) {
 		t.Errorf("a new announcement and then a new asset led to requests of %v keys", w.asked)
+	}
+}
+
+func TestNoFigureIsOlderThanItsAnnouncement(t *testing.T) {
+	for behind, isWaitedFor := range map[int]bool{2: true, 20: false} {
+		w := newWorld(t)
+		w.ahead = -behind
+		p, earlier := w.find(0), w.find(50)
+		w.pay(p, "native", 1)
+		if w.wait(9 * second); !w.Awaits(p) || p.Funds.Ledger != 0 || w.Awaits(earlier) {
+			t.Errorf("%d behind, it has %+v", behind, p.Funds)
+		}
+		if w.wait(timeout); w.Awaits(p) || (p.Funds.Ledger >= p.LastLedger()) != isWaitedFor {
+			t.Errorf("%d behind, it comes to have %+v", behind, p.Funds)
+		}
+		w.wait(hour)
+		w.expect(p, "open [{native 0.0000001}]")
+	}
+}
+
+func TestAFigureOfAFalseLedgerIsReplaced(t *testing.T) {
+	w := newWorld(t)
+	w.ahead = 1_000_000
+	p := w.find(0)
+	w.pay(p, "native", 1)
+	w.wait(0)
+	w.ahead = 0
+	clear(w.entries)
+	w.reopen()
+	later := w.find(0)
+	w.pay(later, "native", 2)
+	w.wait(0)
+	w.expect(later, "open [{native 0.0000002}]")
+	if w.expect(p, "closed []"); p.Funds.Ledger != w.ledger() {
+		t.Errorf("it is of ledger %d", p.Funds.Ledger)
+	}
+}
+
+func TestATrustlineSaysWhatItsIssuerCanDo(t *testing.T) {
+	for flags, want := range map[xdr.TrustLineFlags]string{1: "", 0: " true false", 2: " true false", 5: " false true"} {
+		w := newWorld(t, usdc)
+		p := w.find(0)
+		w.pay(p, "native", 1)
+		key, entry := assettest.EntryWithFlags(p.Address, usdc, 1, flags)
+		w.entries[key] = entry
+		w.wait(0)
+		w.expect(p, "open [{native 0.0000001} {"+usdc+" 0.0000001"+want+"}]")
+	}
+}
+
+func TestARequestIsForOneRecipient(t *testing.T) {
+	w := newWorld(t)
+	other := book.Account{Index: 1}
+	for i := range 5 {
+		w.find(chain.Day)
+		if i < 3 {
+			w.Consider(other.Announce(strkey.MustEncode(strkey.VersionByteAccountID, append(make([]byte, 31), byte(100+i))), book.Announcement{ID: eventid.New(1, 1, 0, 0)}), false)
+		}
+	}
+	if w.wait(0); !slices.Equal(w.asked, []int{5, 3}) {
+		t.Errorf("requests of %v keys", w.asked)
 	}
 }
 
@@ -283,7 +347,7 @@ func TestAFailedLookupKeepsTheLastFigure(t *testing.T) {
 			}
 			w.expect(p, "open [{native 1.0000000}]")
 			before := len(w.asked)
-			if w.wait(hour); len(w.asked) > before+50 || w.AreComing() {
+			if w.wait(hour); len(w.asked) > before+50 || w.Awaits(p) {
 				t.Errorf("%d requests in an hour of failure", len(w.asked)-before)
 			}
 			w.fault = nil
@@ -330,8 +394,8 @@ func TestOneAddressOfTwoRecipientsAndARemovedOne(t *testing.T) {
 	twin, removed := book.Account{Index: 1}, book.Account{Index: 2}
 	p := w.find(chain.Day)
 	again := twin.Announce(p.Address, book.Announcement{ID: eventid.New(1, 1, 0, 0)})
-	w.Consider(removed.Announce(issuer[:55]+"?", book.Announcement{ID: eventid.New(1, 1, 0, 0)}))
-	w.Consider(again)
+	w.Consider(removed.Announce(issuer[:55]+"?", book.Announcement{ID: eventid.New(1, 1, 0, 0)}), false)
+	w.Consider(again, false)
 	removed.Removed = true
 	w.wait(0)
 	if w.expect(again, "absent []"); !slices.Equal(w.asked, []int{1, 1}) {

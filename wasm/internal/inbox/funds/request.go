@@ -1,8 +1,6 @@
 package funds
 
 import (
-	"slices"
-
 	"github.com/stealthscan/stealthscan/wasm/internal/format/asset"
 	"github.com/stealthscan/stealthscan/wasm/internal/inbox/book"
 	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
@@ -17,18 +15,18 @@ type request struct {
 	asked  []*tracked
 	// keys has a payment's together, in the order of the assets.
 	keys []string
+	// lastLookup is the newest ledger of the figures that they have.
+	lastLookup uint32
 	// found has the Funds of each, once a sound reply has been read.
 	found []book.Funds
 }
 
-// newRequest takes the first of some payments, and stops short of one that is not served, or of an address that it has: a server refuses a repeated key.
-func newRequest(offered []*tracked, assets []asset.Asset, serves func(*book.Account) bool) *request {
-	r := &request{assets: assets}
-	for _, t := range offered {
-		if !serves(t.Account) || slices.ContainsFunc(r.asked, func(other *tracked) bool { return other.Address == t.Address }) {
-			break
+func newRequest(asked []*tracked, assets []asset.Asset, isOfFalseLedger func(*book.Payment) bool) *request {
+	r := &request{assets: assets, asked: asked}
+	for _, t := range asked {
+		if !isOfFalseLedger(t.Payment) {
+			r.lastLookup = max(r.lastLookup, t.Funds.Ledger)
 		}
-		r.asked = append(r.asked, t)
 		account, _ := text.DecodeStrkey(text.Account, []byte(t.Address))
 		for _, held := range assets {
 			r.keys = append(r.keys, held.KeyFor(&account))
@@ -38,11 +36,11 @@ func newRequest(offered []*tracked, assets []asset.Asset, serves func(*book.Acco
 }
 
 func (r *request) read(entries rpc.Entries) source.Outcome {
-	for i, t := range r.asked {
-		if t.Funds.Ledger > entries.Ledger+chain.TenMinutes {
-			cause := "it is at ledger " + text.Int(entries.Ledger) + ", far behind the last lookup's " + text.Int(t.Funds.Ledger)
-			return source.Outcome{Trouble: source.Trouble{Cure: source.Retry, Cause: cause}}
-		}
+	if r.lastLookup > entries.Ledger+chain.TenMinutes {
+		cause := "it is at ledger " + text.Int(entries.Ledger) + ", far behind the last lookup's " + text.Int(r.lastLookup)
+		return source.Outcome{Trouble: source.Trouble{Cure: source.Retry, Cause: cause}}
+	}
+	for i := range r.asked {
 		at := i * len(r.assets)
 		found, ok := fundsIn(entries.Data[at:], r.keys[at:], r.assets)
 		if !ok {
@@ -66,7 +64,13 @@ func fundsIn(entries [][]byte, keys []string, assets []asset.Asset) (book.Funds,
 			return found, false
 		}
 		found.Account = book.Open
-		found.Balances = append(found.Balances, book.Balance{Asset: held.Name, Amount: amount})
+		balance := book.Balance{Asset: held.Name, Amount: amount}
+		if held != asset.Native {
+			if balance.IsFrozen, balance.IsRevocable, ok = asset.FlagsIn(entries[i], keys[i]); !ok {
+				return found, false
+			}
+		}
+		found.Balances = append(found.Balances, balance)
 	}
 	return found, true
 }

@@ -112,7 +112,7 @@ func (l *lake) takeOpened(result *wire.LakeResult) source.Outcome {
 func (l *lake) takeNewest(result *wire.LakeResult) source.Outcome {
 	if result.Newest == 0 && l.env.Alone {
 		return source.Outcome{Trouble: source.Trouble{
-			Cure: source.Absent, Cause: "probing found none of its objects", Advice: "Give a ledger that it holds as the start",
+			Cure: source.Absent, Cause: "probing found none of its objects", Advice: "Give a ledger that it holds as the start, or add RPC",
 		}}
 	}
 	l.facts.Described = true
