@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/stealthscan/stealthscan/host/internal/driver"
 	"github.com/stealthscan/stealthscan/host/internal/fault"
@@ -61,7 +62,7 @@ func (s *Scanner) index(ctx context.Context, dir string, o Options, words remedy
 		err = s.indexPacks(ctx, ix)
 	}
 	if err != nil {
-		return folderError(ix.adviseAdopting(err))
+		return folderError(adviseAdopting(err, &folder.Directory))
 	}
 	if folder.Sweep(); ix.leftOut != nil {
 		return ix.leftOut
@@ -70,15 +71,21 @@ func (s *Scanner) index(ctx context.Context, dir string, o Options, words remedy
 }
 
 func (s *Scanner) indexPacks(ctx context.Context, ix *indexing) error {
-	if packdir.HasTransfers(ix.packs.Dir()) {
-		ix.warn(&fault.Error{Message: "the folder has transfers, which this run leaves behind", Remedy: remedy.AskForTransfers})
+	warnOfTransfers := sync.OnceFunc(func() {
+		if packdir.HasTransfers(ix.packs.Dir()) {
+			ix.warn(&fault.Error{Message: "the folder has transfers, which this run leaves behind", Remedy: remedy.AskForTransfers})
+		}
+	})
+	take := func(part index.Part) error {
+		warnOfTransfers()
+		return ix.sink.Take(part)
 	}
 	run, err := ix.newScan(ix.options.settings(driver.ModeIndex), ix.options.sources())
 	if err != nil {
 		return err
 	}
 	saveIfDue := func(p progress.Report) error { return ix.sink.SaveIfDue(p.Following && p.CompleteLedger >= p.ToLedger) }
-	err = run.Run(ctx, s.runner, ix.handler(ix.sink.Take, saveIfDue))
+	err = run.Run(ctx, s.runner, ix.handler(take, saveIfDue))
 	// What was not saved matters more than why the run ended.
 	return cmp.Or(ix.sink.Save(), err)
 }
@@ -133,16 +140,11 @@ func (ix *indexing) handler(take func(index.Part) error, counted func(progress.R
 	}
 }
 
-// adviseAdopting changes the way out of missing ledgers, if the folder has a pack for the first of them that its manifest lacks.
-func (ix *indexing) adviseAdopting(err error) error {
+// adviseAdopting changes the way out of missing ledgers, if a folder has a file for some of them that its manifest lacks.
+func adviseAdopting(err error, folder *packdir.Directory) error {
 	missing, isFault := errors.AsType[*fault.Error](err)
-	if !isFault || missing.MissingFrom == 0 {
-		return err
-	}
-	for _, stray := range ix.packs.Strays() {
-		if stray.Entries[0].Span().Has(missing.MissingFrom) && len(ix.packs.Lacks(span.Of(missing.MissingFrom))) > 0 {
-			missing.Remedy = remedy.AdoptPacks
-		}
+	if isFault && missing.MissingFrom != 0 && folder.CouldAdopt(span.Span{From: missing.MissingFrom, To: max(missing.MissingFrom, missing.MissingTo)}) {
+		missing.Remedy = remedy.AdoptPacks
 	}
 	return err
 }

@@ -3,14 +3,17 @@ package host
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 
 	"github.com/stealthscan/stealthscan/host/internal/fault"
 	"github.com/stealthscan/stealthscan/host/internal/index"
 	"github.com/stealthscan/stealthscan/host/internal/packdir"
+	"github.com/stealthscan/stealthscan/host/internal/transfers"
 	"github.com/stealthscan/stealthscan/internal/packformat"
 	"github.com/stealthscan/stealthscan/internal/remedy"
 	"github.com/stealthscan/stealthscan/internal/span"
+	"github.com/stealthscan/stealthscan/internal/transferformat"
 )
 
 // RepairPacks rebuilds the damaged and missing files of a folder, and adopts the sound ones that its manifest lacks.
@@ -117,4 +120,61 @@ func (w *witnesses) nameNetwork(ctx context.Context, folder *packdir.Folder, dam
 		return &fault.Error{Code: fault.InvalidArgument, Message: "the manifest of folder " + folder.Dir() + " is lost, and nothing says which network it was for", Remedy: remedy.NameNetwork}
 	}
 	return nil
+}
+
+// repairTransfers mends the transfers of a folder whose packs are sound. It compares those of some ledgers with the chain, too.
+func (s *Scanner) repairTransfers(ctx context.Context, packs *packdir.Folder, w *witnesses, compared span.Set, o Options) (rebuilt []string, _ error) {
+	folder, salvage, err := packdir.SalvageTransfers(packs, w.files)
+	if err != nil {
+		return salvage.Rebuilt, err
+	}
+	defer folder.Close()
+
+	var firstFault uint32
+	if len(salvage.Damaged) > 0 {
+		firstFault = salvage.Damaged[0].From
+	} else if w.chain != nil {
+		if firstFault, err = w.firstFalseLedger(ctx, packs, folder, compared.Within(folder.Covered())); err != nil {
+			return salvage.Rebuilt, err
+		}
+	}
+	switch {
+	case firstFault == 0:
+		return salvage.Rebuilt, nil
+	case w.chain == nil:
+		return salvage.Rebuilt, &fault.Error{Code: fault.MissingLedgers, Remedy: remedy.AddCopy,
+			Message: fmt.Sprintf("cannot rebuild %s/%s: no source has it", transferformat.Folder, salvage.Damaged[0].Name())}
+	}
+
+	o.Packs, o.Headers, o.Contracts, o.Follow = nil, w.chain.Options.Headers, packs.Contracts, false
+	ix := newIndexing(packs, packs.Contracts, o, wordsFor(ctx, remedy.Indexing))
+	run := s.newRun(ix, folder)
+	wanted, err := run.Remake(ctx, firstFault)
+	if err == nil {
+		err = run.Do(ctx, wanted, s.wholeLedgers(ctx, ix))
+	}
+	if err != nil {
+		return salvage.Rebuilt, err
+	}
+	return append(salvage.Rebuilt, fmt.Sprintf("the transfers of ledgers %d to %d", wanted.From, wanted.To)), nil
+}
+
+// firstFalseLedger returns the first of some ledgers whose transfers differ from the chain's, or zero.
+func (w *witnesses) firstFalseLedger(ctx context.Context, packs *packdir.Folder, folder *packdir.TransferFolder, wanted span.Set) (uint32, error) {
+	v := transfers.Verifier{Packs: packs.Reader(), Published: folder.Reader()}
+	if err := compareWithChain(ctx, &v, *w.chain, wanted, 0, w.warn); err != nil {
+		return 0, err
+	}
+	if len(v.Undecodable) > 0 {
+		odd := v.Undecodable[0]
+		return 0, &fault.Error{Code: fault.MissingLedgers, MissingFrom: odd.From, MissingTo: odd.To,
+			Message: fmt.Sprintf("the transfers of %s were not compared, since the source's cannot be decoded. Update stealthscan, or try another source", odd)}
+	}
+	for _, skipped := range wanted.Minus(v.Compared) {
+		w.warn(fmt.Sprintf("the transfers of %s were not compared, since no source has those", skipped))
+	}
+	if len(v.Findings) == 0 {
+		return 0, nil
+	}
+	return v.Findings[0].From, nil
 }

@@ -131,6 +131,102 @@ func TestVerifyFindsAFalseTransferAndRepairMendsIt(t *testing.T) {
 	}
 }
 
+func TestAHostCannotTalkItsWayPastVerify(t *testing.T) {
+	t.Parallel()
+	e := newEconomy(t)
+	paid := e.address("paid")
+	e.announce(paid).do(bank, nil, open(paid, "10"))
+	e.Advance(5)
+	honest, scanner := e.indexed(), newScanner(t, host.EngineNative)
+	e.Advance(1)
+	chain, other := e.overRPC(&devnet.Server{}), host.Options{Packs: []string{honest}}
+	invented := publishedRows(t, honest)[0]
+	invented.Filed = e.Latest() - 1
+	for name, c := range map[string]struct {
+		beside host.Options
+		change func([]transferformat.Row) []transferformat.Row
+	}{
+		"a mark of the cap": {chain, func(rows []transferformat.Row) []transferformat.Row {
+			rows[0].Amount++
+			return append(rows, transferformat.Row{Address: invented.Address, Kind: transferformat.Partial, Reason: transferformat.Capped, Filed: rows[0].Filed, Ledger: rows[0].Filed})
+		}},
+		"funding with no announcement": {chain, func(rows []transferformat.Row) []transferformat.Row { return append(rows, invented) }},
+		"a false balance":              {other, func(rows []transferformat.Row) []transferformat.Row { rows[1].Amount++; return rows }},
+		"a file past the packs":        {chain, nil},
+	} {
+		dir := copyOf(t, honest)
+		if c.change != nil {
+			forge(t, dir, c.change)
+		}
+		packs := must(packdir.Open(dir))
+		folder := must(packdir.OpenTransfers(packs))
+		if c.change == nil {
+			late := invented
+			late.Filed++
+			must(0, folder.Append(span.Of(late.Filed), []transferformat.Row{late}))
+		} else if len(c.beside.RPC) > 0 {
+			folder.Starts[0].RemembersFrom = 0
+		}
+		must(0, folder.Commit())
+		folder.Close()
+		packs.Close()
+		if v := must(scanner.VerifyPacks(t.Context(), dir, 0, c.beside)); len(v.Findings) != 1 {
+			t.Errorf("%s: %+v", name, v.Findings)
+		}
+	}
+}
+
+func TestPacksThatGainEarlierLedgersBringNoBlame(t *testing.T) {
+	t.Parallel()
+	e := newEconomy(t)
+	paid := e.address("paid")
+	e.announce(paid).close()
+	dir, o := t.TempDir(), e.overRPC(&devnet.Server{})
+	o.FromLedger = e.Advance(10)
+	e.do(bank, nil, open(paid, "10"))
+	e.announce(paid).close()
+	e.index(dir, o)
+	o.Transfers, o.FromLedger = false, economyStart
+	e.index(dir, o)
+	if v := must(newScanner(t, host.EngineNative).VerifyPacks(t.Context(), dir, 0, o)); len(v.Findings) > 0 || v.Transfers.LeftOut == 0 {
+		t.Errorf("%+v, %+v", v.Findings, v.Transfers)
+	}
+}
+
+func TestRepairLosesNoFundingFromBeforeTheStart(t *testing.T) {
+	t.Parallel()
+	e := newEconomy(t)
+	paid := e.address("paid")
+	e.offer(bank, nil, xlm, "3", paid)
+	dir, o := t.TempDir(), e.overRPC(&devnet.Server{})
+	o.FromLedger = e.Advance(100)
+	e.announce(paid).close()
+	e.index(dir, o)
+	for _, hasMemory := range []bool{true, false} {
+		must(0, overwrite(filepath.Join(dir, "transfers", transfersOf(t, dir).Entries[0].Name())))
+		_, err := newScanner(t, host.EngineNative).RepairPacks(t.Context(), dir, e.overRPC(&devnet.Server{Retention: 5}))
+		if hasMemory {
+			e.wantTold(dir, paid, "received 3 earlier with bank", "claimable 3 earlier")
+		} else {
+			wantError(t, err, host.ErrMissingLedgers, fmt.Sprint("ledgers ", economyStart))
+		}
+		must(0, os.RemoveAll(filepath.Join(dir, ".memory")))
+	}
+}
+
+func TestIndexingTransfersAddsWhatThePacksLeftOut(t *testing.T) {
+	t.Parallel()
+	e := newEconomy(t)
+	omitted := e.announce(e.address("paid")).close()
+	dir := t.TempDir()
+	e.index(dir, optionsFor(t, &devnet.Server{Chain: without(e.Chain, omitted)}))
+	e.index(dir, e.overRPC(&devnet.Server{}))
+	must(0, os.RemoveAll(filepath.Join(dir, ".memory")))
+	e.do(bank, nil, open(account("paid"), "7"))
+	e.index(dir, e.overRPC(&devnet.Server{}))
+	e.wantTold(dir, account("paid"), "received 7 with bank", "holds 7")
+}
+
 func TestRepairMendsTransfers(t *testing.T) {
 	t.Parallel()
 	e := newEconomy(t)
@@ -178,4 +274,47 @@ func TestRepairMendsTransfers(t *testing.T) {
 	if covered := transfersOf(t, dir).Covered(); !covered.Covers(span.Span{From: economyStart, To: e.Latest()}) {
 		t.Errorf("it covers %v", covered)
 	}
+}
+
+func TestTransfersOutlastAnOlderManifest(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"manifest.json", "transfers/manifest.json"} {
+		for _, retention := range []uint32{0, 100} {
+			e := newEconomy(t)
+			paid := e.address("paid")
+			e.Advance(10)
+			dir := e.indexed()
+			older := must(os.ReadFile(filepath.Join(dir, name)))
+			e.announce(paid).do(bank, nil, open(paid, "10"))
+			quiet := e.address("quiet")
+			e.announce(quiet).close()
+			e.Advance(300)
+			e.index(dir, e.overRPC(&devnet.Server{}))
+			must(0, os.WriteFile(filepath.Join(dir, name), older, 0o644))
+			must(0, os.RemoveAll(filepath.Join(dir, ".memory")))
+			e.do(bank, nil, open(quiet, "20"))
+
+			scanner, o := newScanner(t, host.EngineNative), e.overRPC(&devnet.Server{Retention: retention})
+			if retention != 0 {
+				if err := scanner.Index(t.Context(), dir, o); err == nil || !strings.Contains(err.Error(), "a repair adopts") {
+					t.Fatalf("%s: %v", name, err)
+				}
+				must(scanner.RepairPacks(t.Context(), dir, host.Options{}))
+			}
+			e.index(dir, o)
+			wantCovered(t, dir, economyStart, e.Latest())
+			e.wantTold(dir, quiet, "received 20 with bank", "holds 20")
+		}
+	}
+}
+
+func TestRepairSaysWhatItCouldNotCompare(t *testing.T) {
+	t.Parallel()
+	e := newEconomy(t)
+	e.live(5, 20)
+	const odd = economyStart + 10
+	o := e.overRPC(&devnet.Server{Undecodable: func(ledger uint32) bool { return ledger == odd }})
+	o.FromLedger = economyStart
+	_, err := newScanner(t, host.EngineNative).RepairPacks(t.Context(), e.indexed(), o)
+	wantError(t, err, host.ErrMissingLedgers, fmt.Sprint("ledger ", odd, " were not compared"))
 }

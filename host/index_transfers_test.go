@@ -256,7 +256,10 @@ func TestAMemoryThatNoSourceCanGiveBackIsRecorded(t *testing.T) {
 	dir := e.indexed()
 	must(0, os.WriteFile(must(filepath.Glob(filepath.Join(dir, ".memory", "history", "rows-*")))[0], []byte("damaged"), 0o600))
 	e.announce(paid).do(bank, nil, pay(paid, xlm, "1"))
-	e.index(dir, e.overRPC(&devnet.Server{Retention: 101}))
+	warnings := e.index(dir, e.overRPC(&devnet.Server{Retention: 101})).warnings
+	if want := fmt.Sprintf("lacks ledgers %d to %d, which the sources could not", economyStart, end-100); !strings.Contains(fmt.Sprint(warnings), want) {
+		t.Errorf("the warnings are %q", warnings)
+	}
 	e.wantTold(dir, paid, "received 1 with bank", "holds 11", "partial old")
 	if got := transfersOf(t, dir).Starts; !slices.Equal(got, []packformat.Start{{Ledger: economyStart, RemembersFrom: economyStart}, {Ledger: end + 1, RemembersFrom: end - 99}}) {
 		t.Errorf("it starts at %v", got)
@@ -264,6 +267,11 @@ func TestAMemoryThatNoSourceCanGiveBackIsRecorded(t *testing.T) {
 	if v := must(newScanner(t, host.EngineNative).VerifyPacks(t.Context(), dir, 0, e.overRPC(&devnet.Server{}))); len(v.Findings)+len(v.Transfers.Loosely) > 0 {
 		t.Errorf("%+v, %+v", v.Findings, v.Transfers)
 	}
+
+	o := e.overRPC(&devnet.Server{})
+	o.FromLedger = economyStart
+	e.index(dir, o)
+	wantSameRows(t, dir, e.indexed())
 }
 
 func TestTransfersJoinPacksAndFollowTheChain(t *testing.T) {
@@ -297,8 +305,11 @@ func TestTransfersJoinPacksAndFollowTheChain(t *testing.T) {
 	e.wantBooks(dir, addresses)
 
 	o.Transfers, o.Follow = false, false
-	if warnings := e.index(dir, o).warnings; !strings.Contains(fmt.Sprint(warnings), "leaves behind") {
-		t.Errorf("the warnings are %q", warnings)
+	for _, isLeftBehind := range []bool{false, true} {
+		if warnings := e.index(dir, o).warnings; strings.Contains(fmt.Sprint(warnings), "leaves behind") != isLeftBehind {
+			t.Errorf("the warnings are %q", warnings)
+		}
+		e.Advance(1)
 	}
 	wantError(t, host.MergePacks(t.Context(), t.TempDir(), dir), host.ErrInvalidArgument, "every earlier announcement")
 }

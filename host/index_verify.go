@@ -5,9 +5,12 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"slices"
 
 	"github.com/stealthscan/stealthscan/host/internal/index"
 	"github.com/stealthscan/stealthscan/host/internal/packdir"
+	"github.com/stealthscan/stealthscan/host/internal/progress"
+	"github.com/stealthscan/stealthscan/host/internal/transfers"
 	"github.com/stealthscan/stealthscan/internal/eventid"
 	"github.com/stealthscan/stealthscan/internal/packformat"
 	"github.com/stealthscan/stealthscan/internal/remedy"
@@ -99,7 +102,7 @@ func (s *Scanner) verifyPacks(ctx context.Context, place string, sample uint32, 
 	}
 	if err == nil {
 		w.hasAllContracts = len(contracts) == len(packs.Contracts)
-		err = w.verifyTransfers(ctx, whole, sample, &found)
+		err = w.verifyTransfers(ctx, &o, sample, &found)
 	}
 	return found, readingError(err)
 }
@@ -131,4 +134,76 @@ func readingError(err error) error {
 		return invalidArgument("cannot read the folder: %v", err)
 	}
 	return err
+}
+
+// verifyTransfers checks the transfers beside the packs that are being verified, if there are any, and adds to what was found.
+func (w *witnesses) verifyTransfers(ctx context.Context, o *Options, sample uint32, found *Verification) error {
+	packs := w.copies[0].Packs
+	wanted := rangeIn(packs.Manifest, o)
+	published, err := packdir.NewTransferReader(w.files[0])
+	if damage, isDamaged := errors.AsType[*packdir.DamagedError](err); isDamaged && !errors.Is(err, packdir.ErrNewer) {
+		found.Findings = append(found.Findings, Finding{wanted.From, wanted.To, damage.Error()})
+		return nil
+	}
+	if err != nil || published == nil {
+		return err
+	}
+	if published.Network != packs.Network || !slices.Equal(published.Contracts, packs.Contracts) {
+		found.Findings = append(found.Findings, Finding{wanted.From, wanted.To, packdir.ErrForeignTransfers.Error()})
+		return nil
+	}
+
+	// The transfers have a range of their own, or a file past the packs' end would go unchecked.
+	wanted = rangeIn(published.Manifest, o)
+	covered := published.Covered().Within(span.SetOf(wanted))
+	v := transfers.Verifier{Packs: packs, Published: published}
+	areSound, err := v.CheckFiles(ctx, wanted)
+	// Rows follow from all the contracts together, and from packs that can be read.
+	canCompare := areSound && len(found.Findings) == 0 && w.hasAllContracts
+	if err == nil && canCompare {
+		err = w.compareTransfers(ctx, &v, covered, sample)
+	}
+	found.Transfers = &TransferVerification{
+		Files: len(v.Files), Covered: covered.Pairs(), Gaps: covered.Lacks(covered.Extent()).Pairs(),
+		Compared: v.Compared.Pairs(), Loosely: v.Loosely.Pairs(), LeftOut: v.LeftOut,
+	}
+	for _, finding := range v.Findings {
+		found.Findings = append(found.Findings, Finding{finding.From, finding.To, finding.Message})
+	}
+	return err
+}
+
+func (w *witnesses) compareTransfers(ctx context.Context, v *transfers.Verifier, wanted span.Set, sample uint32) error {
+	for i := 1; i < len(w.copies); i++ {
+		other, err := packdir.NewTransferReader(w.files[i])
+		if err == nil && other != nil && slices.Equal(other.Contracts, v.Published.Contracts) {
+			err = v.CompareWithCopy(ctx, wanted, w.copies[i].Packs, other, w.copies[i].Label)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if w.chain == nil {
+		return nil
+	}
+	return compareWithChain(ctx, v, *w.chain, wanted, sample, w.warn)
+}
+
+// compareWithChain compares those of some ledgers that a chain's sources hold, or a sample of those.
+func compareWithChain(ctx context.Context, v *transfers.Verifier, chain index.Sources, wanted span.Set, sample uint32, warn func(string)) error {
+	notice := transfers.DownloadNotice{Warn: warn}
+	show := chain.Progress
+	chain.Options.WholeLedgers = true
+	chain.Progress = func(p progress.Report) {
+		notice.Counted(p)
+		if show != nil {
+			show(p)
+		}
+	}
+	held, err := chain.Holds(ctx, wanted)
+	if err != nil {
+		return err
+	}
+	chosen := index.Sample(held, sample)
+	return v.CompareWithChain(ctx, chosen, &chain, chosen.Len() == held.Len(), notice.Took)
 }

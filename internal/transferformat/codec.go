@@ -169,7 +169,7 @@ func (r *Reader) Next() bool {
 		copy(row.Balance[:], r.take(32))
 	}
 	if row.Kind == Partial {
-		row.Reason = Reason(r.number(uint64(NotRepeated)))
+		row.Reason = Reason(r.number(uint64(Reasons - 1)))
 	}
 	return !r.failed
 }

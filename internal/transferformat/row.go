@@ -60,11 +60,13 @@ const (
 	OldAccount Reason = iota
 	// UnseenBalance means that the address claimed or lost a balance whose creation the index did not see.
 	UnseenBalance
-	// Capped means that the address has more transfers than the index publishes.
+	// Capped means that the address has more transfers, or had more rows before its announcement, than the index publishes.
 	Capped
 	// NotRepeated means that the address was announced before, and that its earlier rows are only in earlier files.
 	// It does not concern a wallet that knew the address then.
 	NotRepeated
+	// Reasons counts them.
+	Reasons
 )
 
 // MemoType is Stellar's number for a kind of memo.
@@ -133,7 +135,7 @@ type Row struct {
 	Counterparty    [32]byte
 	HasCounterparty bool
 	Memo            Memo
-	// Balance is the id of a claimable balance, or zero.
+	// Balance is the id of a claimable balance, or zero. A digest gives it to that balance's transfers too, but those are published without it.
 	Balance [32]byte
 }
 

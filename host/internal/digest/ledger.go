@@ -196,10 +196,14 @@ func changesOfEach[V interface {
 	return changes
 }
 
-// applyTransaction takes in a transaction's meta. One that failed has no changes for its operations.
+// applyTransaction takes in a transaction's meta.
 func (m *Maker) applyTransaction(number uint32, tx transaction) error {
 	changes := changesOf(tx.meta)
 	m.holdings.apply(changes.before)
+	// Up to Protocol 12, an internal error could leave the changes of operations that never took effect.
+	if !must(tx.result.MustResult().Successful()) {
+		changes.operations = nil
+	}
 	var signed *envelope
 	for index, each := range changes.operations {
 		m.operation.read(each, &m.holdings)

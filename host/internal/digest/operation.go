@@ -57,7 +57,7 @@ func (o *operation) noteRemoval(key xdr.LedgerKeyView, stated []balance) {
 
 func (o *operation) isEmpty() bool { return len(o.shifts)+len(o.created)+len(o.ended) == 0 }
 
-// appendRows appends the operation's rows. It has at most one transfer of a kind for an address and an asset, since those make a transfer's id.
+// appendRows appends the operation's rows. It has at most one transfer of a kind for an address and an asset, so those and the operation tell transfers apart.
 func (o *operation) appendRows(rows []transferformat.Row, said intent) []transferformat.Row {
 	first := len(rows)
 	for i := range o.shifts {

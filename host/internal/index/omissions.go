@@ -24,23 +24,29 @@ func (r *Repairer) AddOmitted(ctx context.Context, wanted span.Set, source Sourc
 		if err := packdir.CheckTimes(&r.Folder.Manifest, part.Times); err != nil {
 			return err
 		}
-		ours, err := own.Rows(part.Ledgers)
-		if err != nil {
+		more, err := omittedFrom(own, part.Ledgers, part.Rows)
+		if omitted = append(omitted, more...); err != nil || len(omitted) < packdir.PackSize {
 			return err
-		}
-		for _, difference := range packdir.Compare(ours, part.Rows) {
-			if !difference.Doubtful {
-				omitted = append(omitted, difference.Lacked...)
-			}
-		}
-		if len(omitted) < packdir.PackSize {
-			return nil
 		}
 		err = r.add(omitted)
 		omitted = nil
 		return err
 	})
 	return cmp.Or(err, r.add(omitted))
+}
+
+// omittedFrom returns those of a source's announcements in some ledgers that packs lack. It leaves out doubtful ones.
+func omittedFrom(packs *packdir.Reader, ledgers span.Span, rows []wire.Row) (omitted []wire.Row, _ error) {
+	ours, err := packs.Rows(ledgers)
+	if err != nil {
+		return nil, err
+	}
+	for _, difference := range packdir.Compare(ours, rows) {
+		if !difference.Doubtful {
+			omitted = append(omitted, difference.Lacked...)
+		}
+	}
+	return omitted, nil
 }
 
 // add writes again each pack that some rows belong in. They are in the order of their ledgers.

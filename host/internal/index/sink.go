@@ -16,6 +16,7 @@ type Sink struct {
 	LeftOut func(ledger uint32, announcements int)
 
 	folder *packdir.Folder
+	reader *packdir.Reader
 	// contracts has the folder's number for each of the core's contracts.
 	contracts []uint8
 
@@ -33,16 +34,22 @@ type Sink struct {
 
 // NewSink returns a sink for a folder that has these contracts, which are in the core's order.
 func NewSink(folder *packdir.Folder, contracts []string) *Sink {
-	s := &Sink{folder: folder, pace: NewPace()}
+	s := &Sink{folder: folder, reader: folder.Reader(), pace: NewPace()}
 	for _, contract := range contracts {
 		s.contracts = append(s.contracts, uint8(slices.Index(folder.Contracts, contract)))
 	}
 	return s
 }
 
-// Take takes those ledgers of a part that the folder lacks, and saves whenever a pack is full.
+// Take takes a part, and saves whenever a pack is full. If the folder has some of its ledgers already, it adds what was left out of those.
 func (s *Sink) Take(part Part) error {
-	for _, ledgers := range s.folder.Lacks(part.Ledgers) {
+	lacked := s.folder.Lacks(part.Ledgers)
+	for _, ledgers := range lacked.Lacks(part.Ledgers) {
+		if s.err == nil {
+			s.err = s.mend(ledgers, packdir.RowsIn(part.Rows, ledgers))
+		}
+	}
+	for _, ledgers := range lacked {
 		if s.err == nil {
 			s.err = s.take(Part{Ledgers: ledgers, Network: part.Network, Rows: packdir.RowsIn(part.Rows, ledgers), Times: part.Times})
 		}
@@ -81,11 +88,24 @@ func (s *Sink) take(part Part) error {
 	s.unsaved.To = part.Ledgers.To
 	s.folder.Network = part.Network
 	s.times = append(s.times, part.Times...)
-	for _, row := range part.Rows {
-		row.Contract = s.contracts[row.Contract]
-		s.rows = append(s.rows, row)
-	}
+	s.rows = s.appendRenumbered(s.rows, part.Rows)
 	return s.saveFullPacks()
+}
+
+func (s *Sink) appendRenumbered(to, rows []wire.Row) []wire.Row {
+	for _, row := range rows {
+		row.Contract = s.contracts[row.Contract]
+		to = append(to, row)
+	}
+	return to
+}
+
+func (s *Sink) mend(ledgers span.Span, rows []wire.Row) error {
+	omitted, err := omittedFrom(s.reader, ledgers, s.appendRenumbered(nil, rows))
+	if err != nil {
+		return err
+	}
+	return (&Repairer{Folder: s.folder}).add(omitted)
 }
 
 func (s *Sink) saveFullPacks() error {

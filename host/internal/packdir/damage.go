@@ -41,8 +41,7 @@ func (f *Folder) findDamage() (Damage, error) {
 	if err == nil {
 		return f.findDamagedPacks()
 	}
-	isLost := isDamaged(err) && !errors.Is(err, ErrNewer)
-	if !isLost {
+	if !isLost(err) {
 		return Damage{}, err
 	}
 	found := listPacks(f.dir, packformat.Announcements)
@@ -57,6 +56,9 @@ func (f *Folder) findDamage() (Damage, error) {
 	f.published = packNames(found)
 	return Damage{Packs: found, Manifest: true}, nil
 }
+
+// isLost reports whether the error of reading a manifest means that it must be rebuilt.
+func isLost(err error) bool { return isDamaged(err) && !errors.Is(err, ErrNewer) }
 
 func (f *Folder) findDamagedPacks() (Damage, error) {
 	var damage Damage

@@ -36,8 +36,6 @@ type Directory struct {
 	published map[string]bool
 	// unpublished names the other packs that have been written since. No reader knows of them.
 	unpublished map[string]bool
-	// disowned names files that the next Commit removes with no grace period, unless it has published them again.
-	disowned []string
 	// unsound is the ledgers of entries that are known to be damaged.
 	unsound span.Set
 	sweptAt time.Time
@@ -60,6 +58,9 @@ func (d *Directory) lockAt(dir string, content packformat.Content) error {
 	*d = Directory{Manifest: packformat.Manifest{Content: content}, dir: dir, lock: lock, unpublished: map[string]bool{}}
 	return nil
 }
+
+// WasWritten reports whether it has a manifest on disk.
+func (d *Directory) WasWritten() bool { return !d.needsFirstManifest }
 
 // Dir returns its path.
 func (d *Directory) Dir() string { return d.dir }
@@ -178,10 +179,6 @@ func (d *Directory) Commit() error {
 	}
 
 	d.published = named
-	for _, name := range d.disowned {
-		d.unpublished[name] = true
-	}
-	d.disowned = nil
 	for name := range named {
 		delete(d.unpublished, name)
 	}
@@ -197,4 +194,9 @@ func (d *Directory) Commit() error {
 func (d *Directory) Sweep() {
 	d.sweptAt = time.Now()
 	sweep(d.dir, d.published, d.Covered().Minus(d.unsound))
+}
+
+// CouldAdopt reports whether a sound file that the manifest lacks has any of some ledgers that it lacks too.
+func (d *Directory) CouldAdopt(ledgers span.Span) bool {
+	return len(d.Lacks(ledgers).Within(ledgersOf(d.strays()))) > 0
 }

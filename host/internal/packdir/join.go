@@ -5,7 +5,7 @@ import (
 	"github.com/stealthscan/stealthscan/internal/span"
 )
 
-// PackSize is the count of announcements after which a pack ends with its ledger. A pack with fewer is short.
+// PackSize is the count of rows after which a pack ends with its ledger. A pack with fewer is short.
 const PackSize = 16_000
 
 // tinyPack is the count up to which a pack costs less to write again than to keep apart.

@@ -3,6 +3,8 @@ package packdir
 import (
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"sort"
@@ -14,11 +16,16 @@ import (
 	"github.com/stealthscan/stealthscan/internal/transferformat"
 )
 
-// SafeTransferRows is how many rows a file of transfers has room for, whatever they hold. Only a single ledger may bring more.
+// SafeTransferRows is how many rows a file of transfers has room for, whatever they hold. A writer saves at PackSize rows,
+// and joins files only up to this many. A single ledger may bring more, up to transferformat.MaxRows, if they fit.
 const SafeTransferRows = 30_000
 
 // TransferFolder is the transfers beside some packs. Each row depends on those before it, so it grows only at its end.
-type TransferFolder struct{ Directory }
+type TransferFolder struct {
+	Directory
+	// disowned names the files that a Rewind has dropped, until they are removed.
+	disowned []string
+}
 
 // HasTransfers reports whether a folder of packs has any, or has lost their manifest.
 func HasTransfers(dir string) bool {
@@ -121,6 +128,13 @@ func KeepLastHoldings(rows []transferformat.Row) []transferformat.Row {
 }
 
 func (f *TransferFolder) appendFile(ledgers span.Span, rows []transferformat.Row) error {
+	for _, name := range f.disowned {
+		if err := os.Remove(filepath.Join(f.dir, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		delete(f.published, name)
+	}
+	f.disowned = nil
 	entry, file := encodeTransfers(ledgers, rows)
 	if entry.HasPack() {
 		if err := f.writePack(entry, file); err != nil {
@@ -162,7 +176,7 @@ func transfersIn(rows []transferformat.Row, ledgers span.Span) []transferformat.
 }
 
 // Rewind drops the entries from the one that has a ledger on, so that they can be made again. It returns the first ledger to make.
-// Their files go at the next Commit: they no longer follow from what comes before them, so no repair may adopt them.
+// Their files go before the first new one is written: they do not follow from that, so no repair may adopt both.
 func (f *TransferFolder) Rewind(ledger uint32) (next uint32) {
 	at := f.Find(ledger)
 	if at < len(f.Entries) {

@@ -1,7 +1,6 @@
 package packdir
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/stealthscan/stealthscan/internal/packformat"
@@ -34,7 +33,7 @@ func SalvageTransfers(packs *Folder, copies []Files) (*TransferFolder, Salvage, 
 
 func (f *TransferFolder) salvage(packs *Folder, copies []Files) (salvage Salvage, err error) {
 	err = f.readManifest()
-	if isLost := isDamaged(err) && !errors.Is(err, ErrNewer); err != nil && !isLost {
+	if err != nil && !isLost(err) {
 		return salvage, err
 	}
 	if err := f.fit(packs); err != nil {

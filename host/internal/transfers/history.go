@@ -134,9 +134,15 @@ func (h *history) hasOpening(key memory.Key) bool {
 	return false
 }
 
-// recall returns the rows of the addresses that have a prefix, from a ledger on, in no order. An account has rows only
+// hasRows reports whether rowsOf would find any.
+func (h *history) hasRows(p prefix, from uint32) bool {
+	_, isCut := h.rowsOf(p, from, 0)
+	return isCut
+}
+
+// rowsOf returns the rows of the addresses that have a prefix, from a ledger on, in no order. An account has rows only
 // if it was opened since that ledger. If there are more than most, it returns that many of the newer ones, and isCut.
-func (h *history) recall(p prefix, from uint32, most int) (rows []transferformat.Row, isCut bool) {
+func (h *history) rowsOf(p prefix, from uint32, most int) (rows []transferformat.Row, isCut bool) {
 	collect := func(key memory.Key, from uint32) {
 		for _, d := range slices.Backward(h.days) {
 			d.rows.Each(key, func(ledger uint32, value []byte) (more bool) {

@@ -21,6 +21,8 @@ const (
 	mostCarriedInLedger = 8000
 )
 
+const historyFolder = "history"
+
 // picker picks the rows to publish from each ledger's digest. It must be given the ledgers in order.
 type picker struct {
 	history   *history
@@ -35,7 +37,7 @@ type picker struct {
 
 // openPicker opens the memory in a folder. Its two halves are cut back to a ledger each.
 func openPicker(dir string, lastRemembered, lastPublished uint32) (*picker, error) {
-	past, err := openHistory(filepath.Join(dir, "history"), lastRemembered)
+	past, err := openHistory(filepath.Join(dir, historyFolder), lastRemembered)
 	if err != nil {
 		return nil, err
 	}
@@ -114,16 +116,16 @@ func (p *picker) announce(announcements []wire.Row) {
 		}
 		isRepeat[announcedPrefix] = p.watchlist.watch(announcedPrefix, announced) != unwatched
 		p.repeatMarks(announcedPrefix)
-		if _, hasAny := p.history.recall(announcedPrefix, from, 0); hasAny {
+		if p.history.hasRows(announcedPrefix, from) {
 			funded = append(funded, announcedPrefix)
 		}
 	}
 	for _, each := range funded {
 		share := max(mostCarriedInLedger/len(funded), 1)
 		if isRepeat[each] {
-			p.carryAgain(p.history.recall(each, from, min(mostCarriedAgain, share)))
+			p.carryAgain(p.history.rowsOf(each, from, min(mostCarriedAgain, share)))
 		} else {
-			p.carry(p.history.recall(each, from, min(mostCarried, share)))
+			p.carry(p.history.rowsOf(each, from, min(mostCarried, share)))
 		}
 	}
 }
@@ -133,12 +135,17 @@ func (p *picker) firstRemembered(ledger uint32) uint32 {
 	return max(p.remembersFrom, before(ledger, Week))
 }
 
+// lacksHistory reports whether an announcement in the next ledger should bring rows from before those that the history has.
+func (p *picker) lacksHistory(next uint32) bool {
+	return p.history.firstBefore(next) > p.firstRemembered(next)
+}
+
 // before returns the ledger that is so many before another, or the very first.
 func before(ledger, count uint32) uint32 { return ledger - min(count, ledger-1) }
 
 func (p *picker) repeatMarks(announcedPrefix prefix) {
 	for _, s := range p.watchlist.standings(announcedPrefix) {
-		for reason := range transferformat.NotRepeated {
+		for reason := range transferformat.Reasons {
 			if s.isPartial(reason) {
 				p.publish(p.markOf(&s.address, reason))
 			}

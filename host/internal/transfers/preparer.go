@@ -1,7 +1,3 @@
-// Package transfers makes an index of the transfers of every announced address, from whole ledgers, and checks one.
-//
-// A picker holds the rules of what is published. It has two memories: a history of the last week's funding, and a
-// watchlist of the announced addresses. A Writer puts its rows in a folder, and a Verifier compares them with a folder's.
 package transfers
 
 import (
@@ -99,6 +95,8 @@ func (p *preparer) catchUp(last uint32) error {
 	}
 	err = p.published.Walk(lacked, func(piece packdir.TransferPiece) error {
 		for i := range piece.Rows {
+			// The packs lack an announcement whose ledger was too large for them.
+			p.watchlist.watch(prefixOf(&piece.Rows[i].Address), announced)
 			p.watchlist.adopt(&piece.Rows[i])
 		}
 		return piece.Err()

@@ -20,10 +20,17 @@ type replay struct {
 	// pending is the ledgers that have yet to be compared, which lie in one entry. rows are theirs.
 	pending span.Span
 	rows    []transferformat.Row
+	// announced has the announcements of those ledgers.
+	announced map[announcement]bool
 	// isLoose is set for good once the replay has known less than the index did.
 	isLoose bool
 	// capped has the addresses that the published rows have marked so since the replay began.
 	capped map[[32]byte]bool
+}
+
+type announcement struct {
+	ledger uint32
+	prefix prefix
 }
 
 func (r *replay) entryAt(ledger uint32) packformat.Entry {
@@ -32,6 +39,7 @@ func (r *replay) entryAt(ledger uint32) packformat.Entry {
 
 func (r *replay) take(d *digest.Digest, announcements []wire.Row) error {
 	if d.IsUndecodable {
+		r.verifier.Undecodable = r.verifier.Undecodable.With(span.Of(d.Ledger))
 		return nil
 	}
 	if r.pending.Empty() || d.Ledger != r.pending.To+1 {
@@ -42,6 +50,9 @@ func (r *replay) take(d *digest.Digest, announcements []wire.Row) error {
 	rows, err := r.pick(d, announcements)
 	if err != nil {
 		return err
+	}
+	for i := range announcements {
+		r.announced[announcement{d.Ledger, announcements[i].Address}] = true
 	}
 	r.rows = append(r.rows, rows...)
 	r.pending.To = d.Ledger
@@ -61,7 +72,7 @@ func (r *replay) begin(ledger uint32) error {
 	// A file keeps only each holding's last row, so the first part of one does not say all that was known by then.
 	entry := r.entryAt(ledger)
 	isInsideFile := entry.HasPack() && entry.From < ledger
-	lacksHistory := r.remembersFrom == 0 || r.history.firstBefore(ledger) > r.firstRemembered(ledger)
+	lacksHistory := startOf(r.published.Starts, ledger).RemembersFrom == 0 || r.lacksHistory(ledger)
 	r.isLoose = r.isLoose || lacksHistory || isInsideFile && r.watchlist.Through+1 != ledger
 	r.pending = span.Span{From: ledger, To: ledger - 1}
 	return r.catchUp(ledger - 1)
@@ -76,6 +87,7 @@ func (r *replay) compare() error {
 	if ledgers.Empty() {
 		return nil
 	}
+	defer clear(r.announced)
 	published, err := r.published.Rows(ledgers)
 	if err != nil {
 		return err
@@ -133,20 +145,30 @@ func withoutRefiled(lacked, extra []transferformat.Row) (_, _ []transferformat.R
 	return slices.DeleteFunc(lacked, isOnBoth), slices.DeleteFunc(extra, isOnBoth)
 }
 
-// mayBeLacked reports whether an honest index could lack a row that the replay has picked.
-func (r *replay) mayBeLacked(row *transferformat.Row, endsFile bool) bool {
-	// The packs may have gained this address's announcement after the transfers were made.
-	isInherited := r.watchlist.originOf(prefixOf(&row.Address)) == inherited
-	mayBeSuperseded := row.Kind.IsHolding() && !endsFile
-	return isInherited || mayBeSuperseded || r.isLoose && r.dependsOnMemory(row)
+// isInherited reports whether the index may not have watched a row's address as the replay does: the packs may have gained its first announcement later.
+func (r *replay) isInherited(row *transferformat.Row) bool {
+	return r.watchlist.originOf(prefixOf(&row.Address)) == inherited
 }
 
-func (r *replay) mayBeExtra(row *transferformat.Row) bool { return r.isLoose && r.dependsOnMemory(row) }
+// mayBeLacked reports whether an honest index could lack a row that the replay has picked.
+func (r *replay) mayBeLacked(row *transferformat.Row, endsFile bool) bool {
+	mayBeSuperseded := row.Kind.IsHolding() && !endsFile
+	mayBeCapped := !row.Kind.IsHolding() && r.capped[row.Address]
+	return r.isInherited(row) || mayBeSuperseded || r.isLoose && (mayBeCapped || r.dependsOnMemory(row))
+}
+
+// mayBeExtra reports whether an honest index could have a row that the replay has not picked.
+func (r *replay) mayBeExtra(row *transferformat.Row) bool {
+	if !r.isLoose && !r.isInherited(row) {
+		return false
+	}
+	isPastOurCap := !row.Kind.IsHolding() && r.watchlist.tallyOf(row).count >= Cap
+	return isPastOurCap || r.dependsOnMemory(row)
+}
 
 func (r *replay) dependsOnMemory(row *transferformat.Row) bool {
-	if row.Ledger != row.Filed || row.Kind == transferformat.Partial || row.Kind == transferformat.Unclaimable {
-		return true
+	if row.Ledger != row.Filed {
+		return r.announced[announcement{row.Filed, prefixOf(&row.Address)}]
 	}
-	known := r.watchlist.standingOf(&row.Address)
-	return !row.Kind.IsHolding() && (r.capped[row.Address] || known.isPartial(transferformat.Capped))
+	return row.Kind == transferformat.Partial || row.Kind == transferformat.Unclaimable
 }

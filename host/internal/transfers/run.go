@@ -3,13 +3,17 @@ package transfers
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"path/filepath"
+	"slices"
 
 	"github.com/stealthscan/stealthscan/host/internal/digest"
 	"github.com/stealthscan/stealthscan/host/internal/fault"
 	"github.com/stealthscan/stealthscan/host/internal/index"
 	"github.com/stealthscan/stealthscan/host/internal/packdir"
 	"github.com/stealthscan/stealthscan/host/internal/progress"
+	"github.com/stealthscan/stealthscan/host/internal/transfers/memory"
 	"github.com/stealthscan/stealthscan/internal/eventid"
 	"github.com/stealthscan/stealthscan/internal/remedy"
 	"github.com/stealthscan/stealthscan/internal/span"
@@ -24,8 +28,8 @@ type Run struct {
 	Chain *index.Sources
 	Warn  func(string)
 
-	// leftOut is the first gap that the run has made, or could not fill though it was asked to.
-	leftOut *fault.Error
+	// firstGap is the first gap that the run has made, or could not fill though it was asked to.
+	firstGap *fault.Error
 }
 
 // Range is the ledgers that a run is asked for. From is zero to go on from the folder's end, and To to reach the tip.
@@ -40,7 +44,13 @@ type Reading func(wanted Range, skipped span.Set, take func(index.Part) error, c
 
 // Do indexes a range. However it ends, what it has read is saved.
 func (r *Run) Do(ctx context.Context, wanted Range, read Reading) error {
-	wanted, err := r.fillGaps(ctx, wanted)
+	err := r.completePacks(ctx)
+	if err == nil {
+		wanted, err = r.fillGaps(ctx, wanted)
+	}
+	if err == nil {
+		wanted, err = r.mendLapses(ctx, wanted)
+	}
 	if err == nil {
 		wanted, err = r.chooseStart(ctx, wanted)
 	}
@@ -56,7 +66,11 @@ func (r *Run) Do(ctx context.Context, wanted Range, read Reading) error {
 		return err
 	}
 	defer writer.Close()
-	writer.LeftOut = r.noteGap
+	writer.OnGap = r.noteGap
+	writer.OnLapse = func(forgotten span.Span) {
+		r.Warn(fmt.Sprintf("the index's memory lacks %s, which the sources could not give back, so an address that was funded then and is announced later lacks that funding. "+
+			"To recover it, index from ledger %d with a source that has them", forgotten, forgotten.From))
+	}
 
 	if next != 0 && (wanted.To == 0 || next <= wanted.To) {
 		if err := r.recall(ctx, writer, next); err != nil {
@@ -74,10 +88,30 @@ func (r *Run) Do(ctx context.Context, wanted Range, read Reading) error {
 	}
 	err = read(wanted, span.SetOf(span.Span{From: 1, To: r.Folder.End()}), take, counted)
 	// What was not saved matters more than why the run ended.
-	if err = cmp.Or(writer.Save(), err); err != nil || r.leftOut == nil {
+	if err = cmp.Or(writer.Save(), err); err != nil || r.firstGap == nil {
 		return err
 	}
-	return r.leftOut
+	return r.firstGap
+}
+
+// completePacks gives the packs any ledgers that only the transfers have, as after an older manifest was put back. Those say which addresses to watch.
+func (r *Run) completePacks(ctx context.Context) error {
+	mayBeTooLarge := func(ledgers span.Span) bool { return ledgers.Len() == 1 && ledgers.To < r.Packs.End() }
+	lacked := slices.DeleteFunc(r.Folder.Covered().Minus(r.Packs.Covered()), mayBeTooLarge)
+	chain := *r.Chain
+	chain.Options.WholeLedgers = false
+	held, err := chain.Holds(ctx, lacked)
+	if err == nil {
+		err = chain.Read(ctx, held, r.Sink.Take)
+	}
+	if err = cmp.Or(r.Sink.Save(), err); err != nil {
+		return err
+	}
+	if rest := slices.DeleteFunc(lacked.Minus(r.Packs.Covered()), mayBeTooLarge); len(rest) > 0 {
+		return &fault.Error{Code: fault.MissingLedgers, MissingFrom: rest[0].From, MissingTo: rest[0].To, Remedy: remedy.AddCopy,
+			Message: fmt.Sprintf("the packs lack %s, which their transfers have, and no source has those", rest[0])}
+	}
+	return nil
 }
 
 func (r *Run) recall(ctx context.Context, writer *Writer, next uint32) error {
@@ -113,20 +147,64 @@ func (r *Run) fillGaps(ctx context.Context, wanted Range) (Range, error) {
 			}
 			return wanted, nil
 		}
+		obstacle.MissingTo = gap.To
 		if wanted.From != 0 {
-			obstacle.MissingTo = gap.To
-			r.leftOut = cmp.Or(r.leftOut, obstacle)
+			r.firstGap = cmp.Or(r.firstGap, obstacle)
+		} else {
+			r.Warn(obstacle.Message)
 		}
 	}
 	return wanted, nil
 }
 
-// obstacleTo returns why the transfers of some ledgers cannot be made, or nil if the sources hold them all and the first can be decoded.
+// mendLapses rewinds the folder to where the index lost its memory, if the range starts before that and the sources can now give it back.
+func (r *Run) mendLapses(ctx context.Context, wanted Range) (Range, error) {
+	for _, start := range r.Folder.Starts {
+		isLapse := start.RemembersFrom != 0 && r.Folder.Covered().Covers(span.Of(start.Ledger-1))
+		isAsked := wanted.From != 0 && wanted.From < start.Ledger && start.Ledger <= cmp.Or(wanted.To, start.Ledger)
+		if !isLapse || !isAsked {
+			continue
+		}
+		again, err := r.Remake(ctx, start.Ledger-1)
+		if obstacle, isFault := errors.AsType[*fault.Error](err); isFault && obstacle.Code == fault.MissingLedgers {
+			continue
+		} else if err != nil {
+			return wanted, err
+		}
+		r.Warn(fmt.Sprintf("the transfers from ledger %d on are made again, since the index had lost its memory at ledger %d", again.From, start.Ledger))
+		wanted.From = again.From
+		if wanted.To != 0 {
+			wanted.To = max(wanted.To, again.To)
+		}
+		break
+	}
+	return wanted, nil
+}
+
+// neededFor returns the ledgers that the sources must have to make some transfers again. They begin with the funding
+// that those knew of, unless the memory still has it. With less, a payment that is published now would be lost.
+func (r *Run) neededFor(ledgers span.Span) span.Span {
+	needed := ledgers
+	for i, start := range r.Folder.Starts {
+		isSuperseded := i+1 < len(r.Folder.Starts) && r.Folder.Starts[i+1].Ledger <= ledgers.From
+		hasNoneOfThem := start.Ledger < ledgers.From && len(r.Folder.Lacks(span.Of(ledgers.From))) > 0
+		if !isSuperseded && !hasNoneOfThem {
+			needed.From = min(needed.From, max(cmp.Or(start.RemembersFrom, start.Ledger), before(max(start.Ledger, ledgers.From), Week)))
+		}
+	}
+	if from, through := memory.Extent(filepath.Join(r.Packs.Dir(), memoryFolder, historyFolder)); from != 0 && from <= needed.From {
+		needed.From = min(max(needed.From, through+1), ledgers.From)
+	}
+	return needed
+}
+
+// obstacleTo returns why the transfers of some ledgers cannot be made, or nil if the sources hold all that is needed and the first can be decoded.
 func (r *Run) obstacleTo(ctx context.Context, ledgers span.Span) (*fault.Error, error) {
-	obstacle := &fault.Error{Code: fault.MissingLedgers, MissingFrom: ledgers.From, Remedy: remedy.AddHistory,
-		Message: fmt.Sprintf("the transfers lack ledger %d, and filling that in needs all of %s, which no source has", ledgers.From, ledgers)}
-	held, err := r.Chain.Holds(ctx, span.SetOf(ledgers))
-	if err != nil || !held.Covers(ledgers) {
+	needed := r.neededFor(ledgers)
+	obstacle := &fault.Error{Code: fault.MissingLedgers, MissingFrom: ledgers.From, MissingTo: ledgers.From, Remedy: remedy.AddCopy,
+		Message: fmt.Sprintf("the transfers of ledger %d are missing or wrong, and making them needs all of %s, which no source has", ledgers.From, needed)}
+	held, err := r.Chain.Holds(ctx, span.SetOf(needed))
+	if err != nil || !held.Covers(needed) {
 		return obstacle, err
 	}
 	err = r.Chain.Read(ctx, span.SetOf(span.Of(ledgers.From)), func(part index.Part) error {
@@ -149,11 +227,7 @@ func (r *Run) Remake(ctx context.Context, ledger uint32) (Range, error) {
 	switch {
 	case err != nil:
 		return Range{}, err
-	case obstacle != nil && obstacle.Remedy == "":
-		return Range{}, obstacle
 	case obstacle != nil:
-		obstacle.Message = fmt.Sprintf("cannot make the transfers of ledger %d again: that needs all of %s, which no source has", ledger, ledgers)
-		obstacle.Remedy = remedy.AddCopy
 		return Range{}, obstacle
 	}
 	return Range{From: r.Folder.Rewind(ledger), To: ledgers.To}, nil
@@ -173,6 +247,9 @@ func (r *Run) chooseStart(ctx context.Context, wanted Range) (Range, error) {
 	indexed := r.Packs.Covered().Extent()
 	held, err := r.Chain.Holds(ctx, span.SetOf(indexed))
 	wanted.From = cmp.Or(held.Extent().From, indexed.To+1)
+	if err == nil && wanted.From > indexed.From {
+		r.Warn(fmt.Sprintf("the transfers start near ledger %d, since no source has the packs' earlier ones. To add those, index from ledger %d with a lake", wanted.From, indexed.From))
+	}
 	// A node drops its oldest ledger at any moment, which only a start at the earliest allows for.
 	if len(held) > 0 && wanted.From > indexed.From && !r.Chain.Options.HasLake() {
 		return Range{To: wanted.To, IsEarliest: true}, err
@@ -181,13 +258,13 @@ func (r *Run) chooseStart(ctx context.Context, wanted Range) (Range, error) {
 }
 
 func (r *Run) noteGap(ledger uint32, isUndecodable bool) {
-	if r.leftOut != nil && r.leftOut.MissingTo+1 == ledger {
-		r.leftOut.MissingTo = ledger
+	if r.firstGap != nil && r.firstGap.MissingTo+1 == ledger {
+		r.firstGap.MissingTo = ledger
 		return
 	}
-	if r.leftOut == nil {
-		r.leftOut = gapError(ledger, isUndecodable)
-		r.Warn(r.leftOut.Message)
+	if r.firstGap == nil {
+		r.firstGap = gapError(ledger, isUndecodable)
+		r.Warn(r.firstGap.Message)
 	}
 }
 

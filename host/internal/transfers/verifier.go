@@ -27,6 +27,8 @@ type Verifier struct {
 	// Compared is the ledgers whose rows were compared with some source's. Loosely is those of them
 	// for which the source lacked what the index remembered, so that only rows which need no memory were compared.
 	Compared, Loosely span.Set
+	// Undecodable is the ledgers that could not be compared, since the source's cannot be decoded.
+	Undecodable span.Set
 	// LeftOut counts the rows that differ, and that two honest indexes need not agree on.
 	LeftOut int
 }
@@ -46,41 +48,6 @@ func (v *Verifier) CheckFiles(ctx context.Context, wanted span.Span) (areSound b
 	return len(v.Findings) == 0, err
 }
 
-// CompareWithCopy compares the rows of another index, if that began and stopped where this one did. Holdings depend on where files end, and are left out.
-func (v *Verifier) CompareWithCopy(ctx context.Context, wanted span.Set, packs *packdir.Reader, other *packdir.TransferReader, label string) error {
-	wanted = wanted.Within(other.Covered())
-	if len(wanted) == 0 || !slices.Equal(basisOf(v.Packs, v.Published, wanted.Extent().To), basisOf(packs, other, wanted.Extent().To)) {
-		return nil
-	}
-	isHolding := func(row transferformat.Row) bool { return row.Kind.IsHolding() }
-	for _, ledgers := range wanted {
-		err := other.Walk(ledgers, func(theirs packdir.TransferPiece) error {
-			ours, err := v.Published.Rows(theirs.Ledgers)
-			if err = cmp.Or(err, theirs.Err(), ctx.Err()); err != nil {
-				return err
-			}
-			lacked, extra := differences(slices.DeleteFunc(ours, isHolding), slices.DeleteFunc(slices.Clone(theirs.Rows), isHolding))
-			v.report(theirs.Ledgers, lacked, extra, label)
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// basisOf returns the numbers that an index's rows follow from, up to a ledger.
-func basisOf(packs *packdir.Reader, published *packdir.TransferReader, last uint32) (basis [][2]uint32) {
-	for _, start := range published.Starts {
-		if start.Ledger <= last {
-			basis = append(basis, [2]uint32{start.Ledger, start.RemembersFrom})
-		}
-	}
-	soFar := span.SetOf(span.Span{From: 1, To: last})
-	return slices.Concat(basis, published.Covered().Within(soFar).Pairs(), packs.Covered().Within(soFar).Pairs())
-}
-
 // CompareWithChain works some rows out again from whole ledgers. With recalls, it first reads what the index remembered before each run of them.
 func (v *Verifier) CompareWithChain(ctx context.Context, wanted span.Set, chain *index.Sources, recalls bool, took func(index.Part)) error {
 	dir, err := os.MkdirTemp("", "stealthscan-verify-")
@@ -94,10 +61,10 @@ func (v *Verifier) CompareWithChain(ctx context.Context, wanted span.Set, chain 
 	}
 	defer opened.close()
 
-	r := &replay{preparer: preparer{picker: opened, packs: v.Packs, published: v.Published}, verifier: v, label: chain.Name(), capped: map[[32]byte]bool{}}
+	r := &replay{preparer: preparer{picker: opened, packs: v.Packs, published: v.Published}, verifier: v, label: chain.Name(), capped: map[[32]byte]bool{}, announced: map[announcement]bool{}}
 	for _, ledgers := range splitAtStarts(wanted, v.Published.Starts) {
-		r.remembersFrom = startOf(v.Published.Starts, ledgers.From).RemembersFrom
-		if recalls && r.remembersFrom != 0 {
+		r.remembersFrom = remembersFrom(startOf(v.Published.Starts, ledgers.From))
+		if recalls {
 			if err := r.recall(ctx, chain, ledgers.From, func(part index.Part) error { took(part); return nil }); err != nil {
 				return err
 			}

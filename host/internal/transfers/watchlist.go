@@ -27,7 +27,7 @@ type origin byte
 
 const (
 	unwatched origin = iota
-	// inherited means that it was announced only in ledgers that have packs and no transfers.
+	// inherited means that it was first announced in a ledger that has packs and no transfers.
 	inherited
 	announced
 )
@@ -63,7 +63,7 @@ func (w *watchlist) originOf(p prefix) origin {
 // watch returns the prefix's origin until now. Like every change, it counts as of the ledger Through.
 func (w *watchlist) watch(p prefix, from origin) (before origin) {
 	before = w.originOf(p)
-	if before < from {
+	if before == unwatched {
 		w.log.Put(w.KeyOf(announcedKey, p[:]), w.Through, []byte{byte(from)})
 	}
 	return before

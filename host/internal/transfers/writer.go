@@ -25,8 +25,10 @@ const memoryFolder = ".memory"
 // A save commits the packs, then the memory, and then the transfers. So whenever it is killed, the memory
 // and the packs reach at least as far as the transfers, and the next run cuts the memory back to those.
 type Writer struct {
-	// LeftOut hears of each ledger that becomes a gap in the transfers.
-	LeftOut func(ledger uint32, isUndecodable bool)
+	// OnGap hears of each ledger that becomes a gap in the transfers.
+	OnGap func(ledger uint32, isUndecodable bool)
+	// OnLapse hears of ledgers that the index should remember and does not.
+	OnLapse func(forgotten span.Span)
 
 	preparer
 	sink   *index.Sink
@@ -43,7 +45,7 @@ type Writer struct {
 func NewWriter(packs *packdir.Folder, sink *index.Sink, folder *packdir.TransferFolder, next uint32) (*Writer, error) {
 	// Memory that no transfers vouch for may be of another chain.
 	var lastRemembered uint32
-	if folder.End() != 0 {
+	if folder.WasWritten() && next != 0 {
 		lastRemembered = next - 1
 	}
 	opened, err := openPicker(filepath.Join(packs.Dir(), memoryFolder), lastRemembered, folder.End())
@@ -70,7 +72,12 @@ func (w *Writer) wouldRememberFrom(ledger uint32) uint32 {
 		return before(ledger, Hour)
 	}
 	last := w.folder.Starts[len(w.folder.Starts)-1]
-	return cmp.Or(last.RemembersFrom, before(last.Ledger, Hour))
+	return remembersFrom(last)
+}
+
+// remembersFrom goes by what a new index does, for a start whose own figure was lost.
+func remembersFrom(start packformat.Start) uint32 {
+	return cmp.Or(start.RemembersFrom, before(start.Ledger, Hour))
 }
 
 // ToRecall returns the ledgers that Recall would read.
@@ -132,7 +139,7 @@ func (w *Writer) take(part index.Part) error {
 
 func (w *Writer) takeLedger(d *digest.Digest, announcements []wire.Row) error {
 	if d.IsUndecodable {
-		w.LeftOut(d.Ledger, true)
+		w.OnGap(d.Ledger, true)
 		return nil
 	}
 	if w.unsaved.To == 0 || d.Ledger != w.unsaved.To+1 {
@@ -145,7 +152,7 @@ func (w *Writer) takeLedger(d *digest.Digest, announcements []wire.Row) error {
 		return err
 	}
 	if !packdir.TransfersFit(rows) {
-		w.LeftOut(d.Ledger, false)
+		w.OnGap(d.Ledger, false)
 		return nil
 	}
 	if len(w.rows)+len(rows) > packdir.SafeTransferRows {
@@ -168,9 +175,11 @@ func (w *Writer) begin(ledger uint32) error {
 	}
 	w.unsaved = span.Span{From: ledger, To: ledger - 1}
 	w.remembersFrom = w.wouldRememberFrom(ledger)
-	first := w.history.firstBefore(ledger)
-	if !w.continues(ledger) || first > w.firstRemembered(ledger) {
-		w.remembersFrom = max(w.remembersFrom, first)
+	if w.continues(ledger) && w.lacksHistory(ledger) {
+		w.OnLapse(span.Span{From: w.firstRemembered(ledger), To: w.history.firstBefore(ledger) - 1})
+	}
+	if !w.continues(ledger) || w.lacksHistory(ledger) {
+		w.remembersFrom = max(w.remembersFrom, w.history.firstBefore(ledger))
 		w.folder.Starts = append(w.folder.Starts, packformat.Start{Ledger: ledger, RemembersFrom: w.remembersFrom})
 	}
 	if lineage := w.lineage(); lineage != w.watchlist.Lineage {

@@ -18,7 +18,7 @@ var Wording = &remedy.Wording{
 		remedy.NameContracts:   "Name the contracts that it was for (--contract)",
 		remedy.AddCopy:         "Add a lake or a copy of the packs (--lake, --packs)",
 		remedy.NameNetwork:     "Name it (--passphrase, --network), or add a source",
-		remedy.AdoptPacks:      "The folder has packs for those that its manifest lacks, which a repair adopts (index --repair)",
+		remedy.AdoptPacks:      "The folder has files for those that its manifest lacks, which a repair adopts (index --repair)",
 		remedy.AskForTransfers: "Ask for those too (--transfers)",
 	},
 	Special: map[remedy.Activity]remedy.Sentences{

@@ -49,7 +49,7 @@ func verifiedTransfers(con *console.Console, v *host.TransferVerification, hadSo
 		con.Say("No transfers were compared. That needs sound packs, all their contracts, and either whole ledgers or a copy that began and stopped where they did.")
 	}
 	if len(v.Loosely) > 0 {
-		con.Say("For %s, what the index remembered was not read, so funding from before an announcement and the marks of partial lists were left out.", describeSpans(v.Loosely))
+		con.Say("For %s, some rows were left out. Beside whole ledgers, those are funding from before an announcement, and the marks of partial lists. Beside a copy, they are balances.", describeSpans(v.Loosely))
 	}
 	if v.LeftOut > 0 {
 		con.Say("Left out %s that two honest indexes need not agree on.", Count(v.LeftOut, "differing row"))

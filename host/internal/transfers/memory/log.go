@@ -21,8 +21,8 @@ const (
 	sizeAt       = ledgerAt + 4
 	valueAt      = sizeAt + 2
 	checksumSize = 4
-	// MaxValueSize lets any record be read with one call.
-	MaxValueSize  = 256
+	// MaxValueSize lets any record be read with one call. The largest row that a history stores takes about 250 bytes.
+	MaxValueSize  = 384
 	maxRecordSize = valueAt + MaxValueSize + checksumSize
 )
 
@@ -44,6 +44,8 @@ var (
 // After an error it finds nothing, and Store.Err reports the error.
 type Log struct {
 	file *os.File
+	// seed begins each checksum. It comes from the store's salt, so that no record from before or after a Clear passes for sound.
+	seed uint32
 	// written is the bytes in the file, and pending those that follow them.
 	written int64
 	pending []byte
@@ -55,12 +57,12 @@ type Log struct {
 	err    error
 }
 
-func openLog(path string, chains int) (*Log, error) {
+func openLog(path string, chains int, seed uint32) (*Log, error) {
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, fileMode)
 	if err != nil {
 		return nil, err
 	}
-	return &Log{file: file, heads: make([]int64, chains), filter: make([]uint64, chains*filterBitsPerChain/64)}, nil
+	return &Log{file: file, seed: seed, heads: make([]int64, chains), filter: make([]uint64, chains*filterBitsPerChain/64)}, nil
 }
 
 // load takes in the first so many bytes of the file, up to the last record of a ledger.
@@ -71,7 +73,7 @@ func (l *Log) load(size int64, last uint32) error {
 		if err != nil && !errors.Is(err, io.EOF) {
 			return err
 		}
-		record, ok := firstRecord(rest)
+		record, ok := l.firstRecord(rest)
 		if !ok {
 			return errDamaged
 		}
@@ -87,12 +89,12 @@ func (l *Log) load(size int64, last uint32) error {
 }
 
 // firstRecord returns the sound record that some bytes begin with.
-func firstRecord(data []byte) (record []byte, ok bool) {
+func (l *Log) firstRecord(data []byte) (record []byte, ok bool) {
 	if len(data) < valueAt {
 		return nil, false
 	}
 	end := valueAt + int(order.Uint16(data[sizeAt:]))
-	if len(data) < end+checksumSize || order.Uint32(data[end:]) != crc32.Checksum(data[:end], castagnoli) {
+	if len(data) < end+checksumSize || order.Uint32(data[end:]) != crc32.Update(l.seed, castagnoli, data[:end]) {
 		return nil, false
 	}
 	return data[:end+checksumSize], true
@@ -124,7 +126,7 @@ func (l *Log) Put(key Key, ledger uint32, value []byte) {
 	l.pending = order.AppendUint32(l.pending, ledger)
 	l.pending = order.AppendUint16(l.pending, uint16(len(value)))
 	l.pending = append(l.pending, value...)
-	l.pending = order.AppendUint32(l.pending, crc32.Checksum(l.pending[start:], castagnoli))
+	l.pending = order.AppendUint32(l.pending, crc32.Update(l.seed, castagnoli, l.pending[start:]))
 	l.index(key, l.written+int64(start))
 	if len(l.pending) >= flushSize {
 		l.flush()
@@ -137,25 +139,24 @@ func (l *Log) MayHave(key Key) bool {
 	return *word&bit != 0
 }
 
-// Each passes on a key's records from the newest on, for as long as take returns true. It reports whether that never returned false.
+// Each passes on a key's records from the newest on, for as long as take returns true.
 // A value is valid only during its call.
-func (l *Log) Each(key Key, take func(ledger uint32, value []byte) (more bool)) (more bool) {
+func (l *Log) Each(key Key, take func(ledger uint32, value []byte) (more bool)) {
 	if !l.MayHave(key) {
-		return true
+		return
 	}
 	buffer := make([]byte, maxRecordSize)
 	for link := *l.head(key); link != 0 && l.err == nil; {
-		record, ok := firstRecord(l.readAt(buffer, link-1))
+		record, ok := l.firstRecord(l.readAt(buffer, link-1))
 		if !ok {
 			l.err = cmp.Or(l.err, errDamaged)
 			break
 		}
 		if Key(record) == key && !take(order.Uint32(record[ledgerAt:]), record[valueAt:len(record)-checksumSize]) {
-			return false
+			return
 		}
 		link = int64(order.Uint64(record[linkAt:]))
 	}
-	return true
 }
 
 // Newest returns a key's latest value, or nil.

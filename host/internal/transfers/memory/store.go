@@ -10,10 +10,8 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"hash/crc32"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/stealthscan/stealthscan/internal/atomicfile"
@@ -47,7 +45,7 @@ func (s state) checksum() uint32 {
 
 // Store is a folder of logs, which together hold all that there is to remember of some ledgers.
 type Store struct {
-	// From and Through are those ledgers. Both are zero in a store that is empty.
+	// Through is the last of those ledgers, and From the first that the store can be cut back to. Both are zero in a store that is empty.
 	From, Through uint32
 	// Lineage is whatever else the records depend on, in their owner's words.
 	Lineage string
@@ -77,13 +75,24 @@ func Open(dir string, last uint32, chains int) (*Store, error) {
 	return s, nil
 }
 
-func (s *Store) load(last uint32) (isWhole bool) {
-	var saved state
-	text, err := os.ReadFile(filepath.Join(s.dir, stateName))
-	if err != nil || json.Unmarshal(text, &saved) != nil {
-		return false
+// readState returns the zero state for one that is absent, damaged or of another version.
+func readState(dir string) (saved state) {
+	text, err := os.ReadFile(filepath.Join(dir, stateName))
+	if err != nil || json.Unmarshal(text, &saved) != nil || saved.Version != version || saved.Checksum != saved.checksum() {
+		return state{}
 	}
-	if saved.Version != version || saved.Checksum != saved.checksum() || saved.From == 0 || saved.From > last {
+	return saved
+}
+
+// Extent returns the From and Through of a store that is not open.
+func Extent(dir string) (from, through uint32) {
+	saved := readState(dir)
+	return saved.From, saved.Through
+}
+
+func (s *Store) load(last uint32) (isWhole bool) {
+	saved := readState(s.dir)
+	if saved.From == 0 || saved.From > last {
 		return false
 	}
 	copy(s.salt[:], saved.Salt)
@@ -120,15 +129,12 @@ func (s *Store) KeyOf(kind byte, parts ...[]byte) Key {
 	return Key(hash[:])
 }
 
-// Names returns the names of the logs, in order.
-func (s *Store) Names() []string { return slices.Sorted(maps.Keys(s.logs)) }
-
 // Log returns the log of a name, which is empty if it is new.
 func (s *Store) Log(name string) *Log {
 	if log, isOpen := s.logs[name]; isOpen {
 		return log
 	}
-	log, err := openLog(filepath.Join(s.dir, name+logSuffix), s.chains)
+	log, err := openLog(filepath.Join(s.dir, name+logSuffix), s.chains, order.Uint32(s.salt[:]))
 	if err != nil {
 		s.err = cmp.Or(s.err, err)
 		return &Log{heads: make([]int64, 1), filter: make([]uint64, 1), err: err}

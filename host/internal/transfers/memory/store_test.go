@@ -66,6 +66,22 @@ func TestAStoreOpensAsItWasAfterAnySavedLedger(t *testing.T) {
 	}
 }
 
+func TestAKillAfterAClearLeavesNoFalseMemory(t *testing.T) {
+	dir := t.TempDir()
+	s := open(t, dir, 0)
+	s.From, s.Through = 1, 100
+	s.Log("a").Put(s.KeyOf(1), 100, []byte("1 100"))
+	if err := s.Save(); err != nil {
+		t.Fatal(err)
+	}
+	s.Clear()
+	s.Log("a").Put(s.KeyOf(1), 200, []byte("1 200"))
+	s.Log("a").flush()
+	if reopened := open(t, dir, 100); reopened.Through != 0 {
+		t.Errorf("it claims ledgers through %d", reopened.Through)
+	}
+}
+
 func TestTheSampleOpensAndAnyDamageToItEmptiesIt(t *testing.T) {
 	const sample = "testdata/version1"
 	openCopy := func(change func(dir string)) *Store {
