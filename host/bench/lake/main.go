@@ -172,7 +172,8 @@ func indexer(program, folder, url string) contender {
 	}
 	check := func(last uint32, _ []string) error {
 		manifest, err := os.ReadFile(filepath.Join(out, "transfers", "manifest.json"))
-		if err == nil && !(bytes.Contains(manifest, fmt.Append(nil, `"to":`, last)) && bytes.Contains(manifest, []byte(`"bytes"`))) {
+		isWhole := bytes.Contains(manifest, fmt.Append(nil, `"to":`, last)) && bytes.Contains(manifest, []byte(`"bytes"`))
+		if err == nil && !isWhole {
 			err = fmt.Errorf("its transfers are not whole: %s", manifest)
 		}
 		return err
