@@ -37,6 +37,11 @@ describe() (
   } | sort -u >"$2/surface.txt"
 )
 
+# without_addresses FILE prints a surface. An address that is a key of some JSON is data, and no name that a program could rely on.
+without_addresses() {
+  sed -E 's/G[A-Z2-7]{55}/ADDRESS/' "$1" | sort -u
+}
+
 # breaks OLD NEW prints what a program written against OLD would miss in NEW.
 breaks() {
   # Only the packages that OLD had.
@@ -45,7 +50,7 @@ breaks() {
     "$APIDIFF" -incompatible "$api" "$2/go/$package.api" | sed "s/^- /Go: $package: /"
   done
   node internal/compat/types.js compare "$1/types" "$2/types" | sed 's/^/TypeScript: /'
-  comm -23 "$1/surface.txt" "$2/surface.txt" | sed 's/^/gone: /'
+  comm -23 <(without_addresses "$1/surface.txt") <(without_addresses "$2/surface.txt") | sed 's/^/gone: /'
 }
 
 check() {

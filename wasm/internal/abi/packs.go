@@ -19,6 +19,9 @@ func NativeCalls() map[string]Export {
 }
 
 func (c *Core) readManifest(content uint32, text []byte) ([]byte, *fault.Error) {
+	if content > uint32(packformat.Transfers) {
+		return nil, fault.New(fault.InvalidArgument, "no manifest lists that content")
+	}
 	manifest, err := pack.ParseManifestOf(packformat.Content(content), text)
 	if newer, ok := err.(packformat.NewerError); ok { //nolint:errorlint // The core wraps no error.
 		return nil, fault.New(packformat.NewerCode, newer.Error())
