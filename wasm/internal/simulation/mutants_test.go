@@ -63,7 +63,9 @@ func TestSchedulesNoticeBugs(t *testing.T) {
 			if strings.HasPrefix(m.file, "inbox/") {
 				suite = "^TestInboxSchedules$"
 			}
-			output, _ := exec.Command("go", "test", "-vet=off", "-overlay", overlay, "-run", suite, ".", "-failures", "1").CombinedOutput()
+			// Any change of the core deals the schedules anew, so there must be enough that no bug depends on one lucky seed.
+			enough := []string{"-schedules", "20000", "-inboxes", "5000", "-failures", "1"}
+			output, _ := exec.Command("go", append([]string{"test", "-vet=off", "-overlay", overlay, "-run", suite, "."}, enough...)...).CombinedOutput()
 			caught := regexp.MustCompile(`-seed \d+: .*`).Find(output)
 			if caught == nil {
 				t.Fatalf("no schedule noticed:\n%s", output)
