@@ -162,6 +162,9 @@ func (r *run) judge() (outcome string) {
 			return r.ended.Code
 		}
 		r.require(!r.follows() || r.endedAtAHole(), "a fault ended a follow: %s: %s", r.ended.Code, r.ended.Message)
+		if r.metOnlyFaults() {
+			return r.ended.Code
+		}
 		r.require(r.hopeless() || r.gaveUpOnAFailingSpare() || r.metOnlyLaggingNodes(), "the scan failed, though every ledger had a source: %s: %s", r.ended.Code, r.ended.Message)
 		r.require(slices.Contains(r.fittingCodes(), r.ended.Code), "the scan failed with the wrong code: %s: %s", r.ended.Code, r.ended.Message)
 		return r.ended.Code
@@ -295,13 +298,24 @@ func (r *run) metOnlyLaggingNodes() bool {
 	return r.ended.Code == "stalled" && r.anyDead() && r.needed().first+maxLag > latest && r.known.lastNamed < r.needed().first
 }
 
+// metOnlyFaults allows for bad luck too: a scan promises to give up once nothing but faults has come for its whole timeout.
+func (r *run) metOnlyFaults() bool {
+	timeout, _ := r.settings["timeoutMs"].(int)
+	return r.ended.Code == "stalled" && r.known.faultsSince >= 3 && timeout > 0 && r.now-r.known.soundEventsAt >= int64(timeout)
+}
+
+// windowOutrunsRequests reports whether a node's whole window may slide by while a request is on its way.
+func (s *schedule) windowOutrunsRequests() bool {
+	c := s.chain
+	return c.slides && c.ledgerTime > 0 && int64(c.latest-c.oldest)*c.ledgerTime < second
+}
+
 // fittingCodes returns the codes that name something which is wrong with the sources.
 func (s *schedule) fittingCodes() (codes []string) {
 	if s.anyDead() {
 		codes = append(codes, "stalled", "refused")
 	}
-	// A node's whole window may slide by while a request is on its way.
-	if c := s.chain; c.slides && c.ledgerTime > 0 && int64(c.latest-c.oldest)*c.ledgerTime < second {
+	if s.windowOutrunsRequests() {
 		codes = append(codes, "stalled")
 	}
 	hosts := storesOf[*packsHost](s)

@@ -32,7 +32,8 @@ func (s *schedule) play() string {
 				return s.now >= crashAt
 			}
 			// A follower waits for ever for a source that is down, or for a file to be repaired.
-			return s.follows() && (!hasEnd && r.progress.CompleteLedger >= tip || s.now > startedAt+200_000 && r.hopeless())
+			waitsInVain := s.now > startedAt+200_000 && (r.hopeless() || s.windowOutrunsRequests())
+			return s.follows() && (!hasEnd && r.progress.CompleteLedger >= tip || waitsInVain)
 		})
 		if r.ended != nil || crashes == 0 {
 			return r.judge()
@@ -133,6 +134,9 @@ func TestRareSchedules(t *testing.T) {
 		221899: "done",         // a page from past a tip that was taken back
 		291158: "not_retained", // questions to packs that take the turn of those to a node
 		361655: "done",         // refusals that keep putting off the question of a false tip
+		614016: "not_retained", // a window that leaves new gaps faster than the node can confirm one
+		737817: "done",         // a pack that was absent during an outage, while the other host stays down
+		864106: "done",         // a lake's object that failed, and a node that drops its ledgers when it stands in
 		140484: "stalled",      // a scan that cannot succeed, and a window's edge that it could chase for ever
 	} {
 		if outcome := newSchedule(seed).play(); outcome != want {

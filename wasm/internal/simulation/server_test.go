@@ -57,6 +57,9 @@ type acquaintance struct {
 	falseSeconds int64
 	// refusedBy are the servers that have refused a request, and readFrom those that were asked for announcements.
 	refusedBy, readFrom map[*server]bool
+	// soundEventsAt is when getEvents was last answered with no random fault, and faultsSince counts the faults that it has met since.
+	soundEventsAt int64
+	faultsSince   int
 }
 
 func (a *acquaintance) noteRequest(to *server, c *call) {
@@ -66,6 +69,17 @@ func (a *acquaintance) noteRequest(to *server, c *call) {
 	}
 	if isPage || strings.HasSuffix(c.path, ".pack") || c.lake.Operation == wire.ReadObject {
 		a.readFrom[to] = true
+	}
+}
+
+func (a *acquaintance) noteLuck(c *call, now int64, isFaulty bool) {
+	switch {
+	case c.Method != "getEvents":
+	case isFaulty:
+		a.faultsSince++
+	default:
+		a.soundEventsAt = now
+		a.faultsSince = 0
 	}
 }
 
@@ -115,7 +129,9 @@ func (s *server) answer(r *rand.Rand, now int64, c *call) reply {
 		c.caller.falseTips--
 		return node.withFalseTip(good, c.caller.falseSeconds)
 	}
-	if s.faultRate == 0 || r.Float64() >= s.faultRate {
+	isFaulty := s.faultRate != 0 && r.Float64() < s.faultRate
+	c.caller.noteLuck(c, now, isFaulty)
+	if !isFaulty {
 		return good
 	}
 	part := good.body[:r.IntN(len(good.body)+1)/2]

@@ -97,6 +97,11 @@ func (g *gaps) confirm(ledgers span.Span) bool {
 		return true
 	}
 	if !overlaps(g.noticed, ledgers) {
+		// They wait for an asking that is under way. A slow node's window can leave new gaps faster than it answers.
+		isUnderWay := g.noticed.Len() > g.confirmed.Len() && g.asker.Sent > g.askedAfter
+		if isUnderWay && !g.finishAsking() {
+			return false
+		}
 		g.noticed = g.noticed.With(ledgers)
 		g.askedAfter = g.asker.Sent
 		if g.patience > 0 {
@@ -104,6 +109,11 @@ func (g *gaps) confirm(ledgers span.Span) bool {
 			g.clock.Await(g.lastAskingAt)
 		}
 	}
+	return g.finishAsking()
+}
+
+// finishAsking asks the members that have yet to answer. Once all have, it confirms the ledgers that were noticed, and reports so.
+func (g *gaps) finishAsking() bool {
 	allAnswered := true
 	for _, m := range g.roster {
 		// A lake whose end was never needed has no window to ask for.
@@ -144,15 +154,15 @@ func (g *gaps) retry() {
 	g.confirmed = nil
 }
 
-// retryIfDue looks for the gaps' ledgers again, at pauses that grow while any gap lasts. It reports whether it did.
-func (g *gaps) retryIfDue(anyGap bool) bool {
+// retryIfDue looks for the lacking ledgers again, at pauses that grow while any are lacking. It reports whether it did.
+func (g *gaps) retryIfDue(anyLacking bool) bool {
 	const firstPause, longestPause = 5000, 300_000
 	// A file that is being tried again is no gap for that moment, so the pauses start over only after one has passed with none.
-	if !anyGap && g.clock.Now() >= g.retryAt {
+	if !anyLacking && g.clock.Now() >= g.retryAt {
 		g.pause = firstPause
 		g.retryAt = g.clock.Now() + firstPause
 	}
-	if !anyGap || !g.clock.Await(g.retryAt) {
+	if !anyLacking || !g.clock.Await(g.retryAt) {
 		return false
 	}
 	g.pause = min(2*g.pause, longestPause)

@@ -85,8 +85,10 @@ func (p *Planner) RetryGaps() {
 }
 
 // RetryGapsIfDue asks again before a gap is believed, and now and then after that while the chain is followed.
+// A file that could not be read gets another try as well, since the source that stands in for it may fail too.
 func (p *Planner) RetryGapsIfDue(anyGap bool) {
-	if p.gaps.askAgainIfDue() || p.config.Follows && p.gaps.retryIfDue(anyGap) {
+	anyLacking := anyGap && p.config.Follows || len(p.gaps.unreadable) > 0
+	if p.gaps.askAgainIfDue() || p.gaps.retryIfDue(anyLacking) {
 		p.config.Caller.Changes++
 	}
 }
