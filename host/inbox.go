@@ -2,13 +2,14 @@ package host
 
 import (
 	"context"
+	"encoding/json"
 
 	"github.com/stealthscan/stealthscan/host/internal/inbox"
 	"github.com/stealthscan/stealthscan/internal/remedy"
 )
 
 // Inbox keeps some recipients' payments in a Store, and follows the chain until it is closed.
-// Its methods are safe for concurrent use, and may be called from a listener or from OnPayment.
+// Its methods are safe for concurrent use, and may be called from a listener, OnPayment or OnTransfer.
 type Inbox struct {
 	inbox     *inbox.Inbox[InboxPayment]
 	snapshots *snapshots
@@ -31,13 +32,28 @@ func (s *Scanner) OpenInbox(ctx context.Context, o InboxOptions) (*Inbox, error)
 		Tags:            string(o.Tags),
 		Store:           internalStore{o.Store},
 		Form:            paymentForm{},
-		OnPayment:       o.OnPayment,
+		OnPayment:       decoding(o.OnPayment),
+		OnTransfer:      decoding(o.OnTransfer),
 		HandoverTimeout: o.HandoverTimeout,
 	})
 	if err != nil {
 		return nil, publicError(err, words)
 	}
 	return &Inbox{inbox: opened, snapshots: newSnapshots(opened.View(), words), words: words}, nil
+}
+
+// decoding returns the handler that decodes each item for a callback, or nil if that is.
+func decoding[T any](callback func(context.Context, T) error) inbox.Handler {
+	if callback == nil {
+		return nil
+	}
+	return func(ctx context.Context, data []byte) error {
+		var item T
+		if err := json.Unmarshal(data, &item); err != nil {
+			return err
+		}
+		return callback(ctx, item)
+	}
 }
 
 // ReadInbox returns every recipient and payment in a store. It needs no key, contacts nothing and writes
@@ -79,7 +95,7 @@ func (i *Inbox) Lock(ctx context.Context, metaAddress string) error {
 	return i.publicError(i.inbox.Lock(ctx, metaAddress))
 }
 
-// DeliverOwed has OnPayment also given the owed payments of the stored recipients whose keys have not been added.
+// DeliverOwed has OnPayment and OnTransfer also given what is owed for the stored recipients whose keys have not been added.
 // They then count in Snapshot.Owed, though no snapshot lists them.
 func (i *Inbox) DeliverOwed(ctx context.Context) error {
 	return i.publicError(i.inbox.DeliverOwed(ctx))
@@ -92,9 +108,10 @@ func (i *Inbox) Remove(ctx context.Context, metaAddress string) error {
 }
 
 // Synced asks for the tip afresh, and returns once every recipient is covered to it and that is stored.
+// With InboxOptions.Transfers, it also waits for all that the index has of those ledgers.
 // It fails with ErrMissingLedgers if a gap remains, or with the inbox's error. While offline it waits,
 // unless a source that it needs has refused from its first request: that is ErrRefused, and the inbox goes on trying.
-// It does not wait for OnPayment: see Snapshot.Owed.
+// It does not wait for OnPayment or OnTransfer: see Snapshot.Owed.
 func (i *Inbox) Synced(ctx context.Context) error {
 	return i.publicError(i.inbox.Synced(ctx))
 }
@@ -121,8 +138,8 @@ func (i *Inbox) Subscribe(listener func()) (unsubscribe func()) {
 
 // Close stops fetching, stores what is left, and wipes the keys. Its error is the store's or the engine's, if either has failed.
 //
-// It first waits for OnPayment and the listeners to return, unless one of them is its caller.
-// In that case, a payment that OnPayment has in hand is handed over again after the next opening.
+// It first waits for OnPayment, OnTransfer and the listeners to return, unless one of them is its caller.
+// In that case, what a handler has in hand is handed over again after the next opening.
 func (i *Inbox) Close() error { return i.publicError(i.inbox.Close()) }
 
 func (i *Inbox) publicError(err error) error { return publicError(err, i.words) }

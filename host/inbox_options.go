@@ -38,14 +38,27 @@ type InboxOptions struct {
 	// Zero means 30 seconds. It does not decide when the inbox is offline: see InboxOffline.
 	Timeout time.Duration
 
-	// Balances fills in each payment's Funds. It is off by default.
+	// Transfers fills in each payment's Transfers and Funds from an index, and names no address to anyone. It is off by default.
+	Transfers *TransferOptions
+	// Balances fills in each payment's Funds by asking a server about its address. It is off by default.
 	Balances *BalanceOptions
 
 	// OnPayment is given each stored payment, one at a time, until it returns nil for it, also after a restart.
 	// A crash before that is stored repeats the payment, so credit each StealthAddress once. Close cancels ctx.
 	OnPayment func(ctx context.Context, p InboxPayment) error
-	// HandoverTimeout is how long OnPayment may take. Its ctx then ends, and the payment stays owed. Zero means a minute.
+	// OnTransfer is given each transfer of the kind TransferReceived in the same way, so credit each ID once. It needs Transfers.
+	// It gets only XLM and the Assets listed there, and no money that one of the inbox's own addresses has moved.
+	OnTransfer func(ctx context.Context, t Transfer) error
+	// HandoverTimeout is how long either handler may take. Its ctx then ends, and the item stays owed. Zero means a minute.
 	HandoverTimeout time.Duration
+}
+
+// TransferOptions say where to read what payments were paid.
+type TransferOptions struct {
+	// Packs is the URL or the folder of packs that were indexed with transfers. It is trusted about money. Headers may name it.
+	Packs string
+	// Assets are those that OnTransfer gets beside XLM. Each is CODE:ISSUER.
+	Assets []string
 }
 
 // BalanceOptions say where to look up what payments are worth.
@@ -67,6 +80,7 @@ func (o *InboxOptions) sources() source.Options {
 		Lake:        o.Lake,
 		LakeReader:  o.LakeReader,
 		Balances:    (*source.Balances)(o.Balances),
+		Transfers:   (*source.Transfers)(o.Transfers),
 		Headers:     o.Headers,
 		HTTPClient:  o.HTTPClient,
 		Concurrency: o.Concurrency,

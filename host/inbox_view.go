@@ -2,6 +2,7 @@ package host
 
 import (
 	"encoding/json"
+	"slices"
 	"sync"
 
 	"github.com/stealthscan/stealthscan/host/internal/inbox/view"
@@ -46,10 +47,12 @@ func (s *snapshots) latest() *Snapshot {
 // fromStatus returns a snapshot with no recipients and no payments.
 func (s *snapshots) fromStatus(status view.Status) *Snapshot {
 	snapshot := &Snapshot{
-		State:    InboxState(status.State),
-		Progress: status.Progress,
-		Tip:      Tip(status.Tip),
-		Owed:     status.Owed,
+		State:         InboxState(status.State),
+		Progress:      status.Progress,
+		Tip:           Tip(status.Tip),
+		Owed:          status.Owed,
+		TransfersTip:  Tip(status.TransfersTip),
+		TransfersOwed: status.TransfersOwed,
 	}
 	if status.Error != nil {
 		snapshot.Err = publicError(status.Error, s.words)
@@ -89,15 +92,6 @@ func (paymentForm) DecodeUpdate(data []byte) (*view.Update[InboxPayment], error)
 	return &update, nil
 }
 
-func (paymentForm) DecodeHandover(data []byte) (payment InboxPayment, receipts []string, err error) {
-	var decoded struct {
-		InboxPayment
-		Receipts []string `json:"receipts"`
-	}
-	err = json.Unmarshal(data, &decoded)
-	return decoded.InboxPayment, decoded.Receipts, err
-}
-
 func (paymentForm) Identify(p *InboxPayment) view.Identity {
 	return view.Identity{MetaAddress: p.MetaAddress, StealthAddress: p.StealthAddress, Ledger: p.Ledger, ID: p.ID}
 }
@@ -105,4 +99,10 @@ func (paymentForm) Identify(p *InboxPayment) view.Identity {
 func (paymentForm) SetLabel(p *InboxPayment, label view.Label) {
 	p.MetaAddress = label.MetaAddress
 	p.Name = label.Name
+	// An earlier snapshot may share the list.
+	p.Transfers = slices.Clone(p.Transfers)
+	for i := range p.Transfers {
+		p.Transfers[i].MetaAddress = label.MetaAddress
+		p.Transfers[i].Name = label.Name
+	}
 }

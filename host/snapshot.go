@@ -28,12 +28,14 @@ type Snapshot struct {
 	Progress float64
 	// Tip is the newest ledger covered, or zero.
 	Tip Tip
+	// TransfersTip is the ledger up to which the payments' transfers are known, or zero.
+	TransfersTip Tip
 	// Recipients are those whose keys have been added, in that order.
 	Recipients []Recipient
 	// Payments has one for each stealth address, newest first.
 	Payments []InboxPayment
-	// Owed counts the payments that OnPayment has yet to accept.
-	Owed int
+	// Owed counts all that OnPayment and OnTransfer have yet to accept, and TransfersOwed the transfers among that.
+	Owed, TransfersOwed int
 	// Warnings are those that hold now.
 	Warnings []Warning
 }
@@ -68,7 +70,12 @@ type InboxPayment struct {
 	// Time is when the ledger closed. Packs give only an estimate.
 	Time           time.Time `json:"time,omitzero"`
 	TimeIsEstimate bool      `json:"timeIsEstimate,omitzero"`
-	// Funds is nil until it has been looked up. See InboxOptions.Balances.
+	// Transfers are oldest first. The list is nil until the index covers the payment, and empty if nothing was paid. See InboxOptions.Transfers.
+	Transfers []Transfer `json:"transfers,omitzero"`
+	// TransfersArePartial means that the list may lack some, and WhyPartial then gives the reason.
+	TransfersArePartial bool          `json:"transfersArePartial,omitzero"`
+	WhyPartial          PartialReason `json:"whyPartial,omitzero"`
+	// Funds is nil until the index has given it, or it has been looked up.
 	Funds *Funds `json:"funds,omitzero"`
 }
 
@@ -78,6 +85,8 @@ type Funds struct {
 	Ledger  uint32       `json:"ledger"`
 	// Balances is empty unless the account is open. XLM comes first, and an asset with no trustline is left out.
 	Balances []Balance `json:"balances"`
+	// Claimable are the claimable balances that name the address. Only an index knows them.
+	Claimable []ClaimableBalance `json:"claimable,omitzero"`
 }
 
 // AccountState says whether a payment's account exists.
@@ -101,6 +110,13 @@ type Balance struct {
 	// Frozen means that the issuer does not let it move, and Revocable that the issuer can claw it back.
 	Frozen    bool `json:"frozen,omitzero"`
 	Revocable bool `json:"revocable,omitzero"`
+}
+
+// ClaimableBalance is money that waits for an address to claim it. If it came as a TransferOffered, it has a condition or another claimant.
+type ClaimableBalance struct {
+	// ID is 72 hex digits, as Stellar's SDKs take it.
+	ID string `json:"id"`
+	Balance
 }
 
 // Warning is what a person should know of an inbox that carries on.

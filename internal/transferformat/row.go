@@ -5,6 +5,9 @@ package transferformat
 // Folder is the subfolder, beside the packs, that holds the transfers and their manifest.
 const Folder = "transfers"
 
+// Week is for how many ledgers an index remembers the funding of an address that has yet to be announced.
+const Week = 7 * 24 * 720
+
 // Kind is what a row says of its address.
 type Kind uint8
 

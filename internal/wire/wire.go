@@ -26,6 +26,7 @@ const (
 	Handover
 	Gap
 	Survey
+	TransferHandover
 )
 
 // Failure is why a host could not finish a request. It is the first byte of the input of response_end.

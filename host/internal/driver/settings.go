@@ -56,8 +56,9 @@ type Settings struct {
 	StoredLedgers [][2]uint32 `json:"storedLedgers"`
 	StoredTimes   [][2]int64  `json:"storedTimes"`
 
-	// Handover is whether an inbox's caller acknowledges payments.
-	Handover bool `json:"handover,omitzero"`
+	// Handover is whether an inbox's caller acknowledges payments, and TransferHandover whether it does transfers.
+	Handover         bool `json:"handover,omitzero"`
+	TransferHandover bool `json:"transferHandover,omitzero"`
 }
 
 // Check has the core check the settings, and starts nothing. It returns the distinct contracts, in the core's order.

@@ -2,6 +2,7 @@ package inbox
 
 import (
 	"context"
+	"encoding/json"
 
 	"github.com/stealthscan/stealthscan/host/internal/callback"
 	"github.com/stealthscan/stealthscan/host/internal/driver"
@@ -12,16 +13,18 @@ import (
 )
 
 // inboxDriver owns the instance that runs an inbox. Once the store has been read, it waits for
-// nothing but its next input: the store, OnPayment and the listeners run on other goroutines.
+// nothing but its next input: the store, the handlers and the listeners run on other goroutines.
 type inboxDriver[P any] struct {
 	// These are set before the driver's goroutine starts, and never change.
-	task      *task.Task
-	imports   *driver.Driver
-	records   *records
-	form      view.Form[P]
-	view      *view.View[P]
-	handler   *handler[P]
-	callbacks *callback.Group
+	task    *task.Task
+	imports *driver.Driver
+	records *records
+	form    view.Form[P]
+	view    *view.View[P]
+	runner  *handlerRunner
+	// These are nil if the caller gave none.
+	onPayment, onTransfer Handler
+	callbacks             *callback.Group
 	// opened is closed once the core has accepted the store.
 	opened chan struct{}
 	// steps has the work that other goroutines need done on the driver's. A step's error fails the inbox.
@@ -151,7 +154,9 @@ func (d *inboxDriver[P]) serve(delivery driver.Delivery) error {
 	case wire.Update:
 		return d.applyUpdate(delivery.Data)
 	case wire.Handover:
-		return d.startHandover(delivery.Data)
+		return d.startHandover(&handover{handler: d.onPayment, name: "OnPayment", item: delivery.Data})
+	case wire.TransferHandover:
+		return d.startHandover(&handover{handler: d.onTransfer, name: "OnTransfer", item: delivery.Data})
 	case wire.Done:
 		d.task.Cancel()
 	}
@@ -169,9 +174,8 @@ func (d *inboxDriver[P]) startWrite(text []byte) {
 	})
 }
 
-func (d *inboxDriver[P]) startHandover(data []byte) error {
-	payment, receipts, err := d.form.DecodeHandover(data)
-	if err != nil {
+func (d *inboxDriver[P]) startHandover(h *handover) error {
+	if err := json.Unmarshal(h.item, h); err != nil {
 		return err
 	}
 	stored := make(chan struct{})
@@ -179,7 +183,7 @@ func (d *inboxDriver[P]) startHandover(data []byte) error {
 	number := d.lastTicket
 	d.tickets[number] = func(error) { close(stored) }
 	d.callbacks.Go(func(ctx context.Context) {
-		d.handler.handOver(ctx, payment, receipts, func(outcome error, end func()) {
+		d.runner.handOver(ctx, h, func(outcome error, end func()) {
 			d.imports.Post(driver.Call{Export: "inbox_handed", Arg: number, Input: reasonFor(outcome)})
 			// Another inbox must find the acknowledgement in the store when its turn comes.
 			go func() {

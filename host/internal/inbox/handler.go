@@ -8,27 +8,39 @@ import (
 	"time"
 )
 
-// handler runs the caller's OnPayment: one call at a time, for a limited time, and only for a payment that no other inbox has delivered.
-type handler[P any] struct {
-	onPayment func(context.Context, P) error
-	timeout   time.Duration
-	store     Store
-	// turn holds a value while OnPayment runs, which may be for longer than its timeout.
+// Handler is one of the caller's callbacks. It is given the JSON of a payment or a transfer, and accepts that by returning nil.
+type Handler func(ctx context.Context, item []byte) error
+
+// handover is one item on its way to a handler.
+type handover struct {
+	handler Handler
+	// name is the handler's, for messages.
+	name string
+	item []byte
+	// A record with any of the keys in Receipts shows that the item is owed no more.
+	Receipts []string `json:"receipts"`
+}
+
+// handlerRunner runs the caller's handlers: one call at a time, for a limited time, and only for an item that no other inbox has delivered.
+type handlerRunner struct {
+	timeout time.Duration
+	store   Store
+	// turn holds a value while a handler runs, which may be for longer than its timeout.
 	turn chan struct{}
 }
 
-func newHandler[P any](o Options[P]) *handler[P] {
-	return &handler[P]{onPayment: o.OnPayment, timeout: cmp.Or(o.HandoverTimeout, time.Minute), store: o.Store, turn: make(chan struct{}, 1)}
+func newHandlerRunner(store Store, timeout time.Duration) *handlerRunner {
+	return &handlerRunner{timeout: cmp.Or(timeout, time.Minute), store: store, turn: make(chan struct{}, 1)}
 }
 
-// handOver calls report once: when OnPayment returns, or at the timeout if that comes first. The other inboxes on the store wait until end is called.
-func (h *handler[P]) handOver(ctx context.Context, payment P, receipts []string, report func(outcome error, end func())) {
-	end, delivered, err := h.begin(ctx, receipts)
+// handOver calls report once: when the handler returns, or at the timeout if that comes first. The other inboxes on the store wait until end is called.
+func (r *handlerRunner) handOver(ctx context.Context, h *handover, report func(outcome error, end func())) {
+	end, delivered, err := r.begin(ctx, h.Receipts)
 	if err != nil {
 		report(fmt.Errorf("its turn did not come: %w", err), func() {})
 		return
 	}
-	defer func() { <-h.turn }()
+	defer func() { <-r.turn }()
 	if delivered {
 		report(nil, end)
 		return
@@ -36,26 +48,26 @@ func (h *handler[P]) handOver(ctx context.Context, payment P, receipts []string,
 
 	var once sync.Once
 	finish := func(outcome error) { once.Do(func() { report(outcome, end) }) }
-	timedOut := fmt.Errorf("OnPayment did not return within %v (HandoverTimeout)", h.timeout)
-	ctx, cancel := context.WithTimeoutCause(ctx, h.timeout, timedOut)
+	timedOut := fmt.Errorf("%s did not return within %v (HandoverTimeout)", h.name, r.timeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, r.timeout, timedOut)
 	defer cancel()
-	timer := time.AfterFunc(h.timeout, func() { finish(timedOut) })
+	timer := time.AfterFunc(r.timeout, func() { finish(timedOut) })
 	defer timer.Stop()
-	finish(h.onPayment(ctx, payment))
+	finish(h.handler(ctx, h.item))
 }
 
-// begin takes the turn, unless it fails. It first waits for this inbox's earlier call of OnPayment to return, and for another inbox's to return or time out.
-func (h *handler[P]) begin(ctx context.Context, receipts []string) (end func(), delivered bool, err error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, h.timeout, fmt.Errorf("an earlier call of OnPayment has not returned after %v more", h.timeout))
+// begin takes the turn, unless it fails. It first waits for this inbox's earlier call of a handler to return, and for another inbox's to return or time out.
+func (r *handlerRunner) begin(ctx context.Context, receipts []string) (end func(), delivered bool, err error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, r.timeout, fmt.Errorf("an earlier call of a handler has not returned after %v more", r.timeout))
 	defer cancel()
 	select {
-	case h.turn <- struct{}{}:
+	case r.turn <- struct{}{}:
 	case <-ctx.Done():
 		return nil, false, context.Cause(ctx)
 	}
-	end, delivered, err = h.store.BeginDelivery(ctx, receipts)
+	end, delivered, err = r.store.BeginDelivery(ctx, receipts)
 	if err != nil {
-		<-h.turn
+		<-r.turn
 		return nil, false, cmp.Or(context.Cause(ctx), err)
 	}
 	return end, delivered, nil

@@ -27,9 +27,9 @@ type Options[P any] struct {
 	Tags    string
 	Store   Store
 	Form    view.Form[P]
-	// OnPayment may be nil.
-	OnPayment       func(context.Context, P) error
-	HandoverTimeout time.Duration
+	// Either handler may be nil.
+	OnPayment, OnTransfer Handler
+	HandoverTimeout       time.Duration
 }
 
 // Inbox is what host.Inbox does, which documents the methods. It is safe for concurrent use.
@@ -57,22 +57,25 @@ func Open[P any](ctx context.Context, runner *task.Runner, o Options[P]) (*Inbox
 		return nil, err
 	}
 	d := &inboxDriver[P]{
-		task:      t,
-		records:   &records{store: o.Store},
-		form:      o.Form,
-		view:      view.New(o.Form),
-		handler:   newHandler(o),
-		callbacks: callback.NewGroup(ctx),
-		opened:    make(chan struct{}),
-		steps:     make(chan func() error),
-		tickets:   map[uint32]func(error){},
+		task:       t,
+		records:    &records{store: o.Store},
+		form:       o.Form,
+		view:       view.New(o.Form),
+		runner:     newHandlerRunner(o.Store, o.HandoverTimeout),
+		onPayment:  o.OnPayment,
+		onTransfer: o.OnTransfer,
+		callbacks:  callback.NewGroup(ctx),
+		opened:     make(chan struct{}),
+		steps:      make(chan func() error),
+		tickets:    map[uint32]func(error){},
 	}
 	d.imports = driver.New(t, sources.Sources, timers, d.queueDelivery)
 	settings := driver.Settings{
-		Settings: sources.Settings,
-		Mode:     driver.ModeInbox,
-		Tags:     o.Tags,
-		Handover: o.OnPayment != nil,
+		Settings:         sources.Settings,
+		Mode:             driver.ModeInbox,
+		Tags:             o.Tags,
+		Handover:         o.OnPayment != nil,
+		TransferHandover: o.OnTransfer != nil,
 	}
 	t.Spawn(func() { d.run(settings) })
 
@@ -113,7 +116,7 @@ func (i *Inbox[P]) RefreshBalances(ctx context.Context, addresses []string) erro
 	return i.request(ctx, "inbox_refresh", input)
 }
 
-// DeliverOwed has the owed payments delivered of the stored recipients that have no key.
+// DeliverOwed has the owed payments and transfers delivered of the stored recipients that have no key.
 func (i *Inbox[P]) DeliverOwed(ctx context.Context) error { return i.request(ctx, "inbox_adopt", nil) }
 
 // Close stops the inbox, once the core has stored what is left.

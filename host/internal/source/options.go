@@ -37,6 +37,8 @@ type Options struct {
 	Manifest []byte
 	// Balances is nil except for an inbox that looks up balances.
 	Balances *Balances
+	// Transfers is nil except for an inbox that reads an index of them.
+	Transfers *Transfers
 
 	Headers    map[string]http.Header
 	HTTPClient *http.Client
@@ -49,6 +51,12 @@ type Options struct {
 // Balances is host.BalanceOptions.
 type Balances struct {
 	RPC    string
+	Assets []string
+}
+
+// Transfers is host.TransferOptions.
+type Transfers struct {
+	Packs  string
 	Assets []string
 }
 
@@ -92,6 +100,9 @@ func (o Options) checkHeaderURLs() error {
 	locations := slices.Concat(o.RPC, o.Packs, []string{o.Lake})
 	if o.Balances != nil {
 		locations = append(locations, o.Balances.RPC)
+	}
+	if o.Transfers != nil {
+		locations = append(locations, o.Transfers.Packs)
 	}
 	for location := range o.Headers {
 		if !slices.Contains(locations, location) {

@@ -14,13 +14,14 @@ import (
 
 // Settings is the part of the core's settings that comes from Options.
 type Settings struct {
-	Sources     []Description `json:"sources"`
-	Contracts   []string      `json:"contracts"`
-	Passphrase  string        `json:"passphrase"`
-	Concurrency int           `json:"concurrency"`
-	Prefetch    int           `json:"prefetch"`
-	TimeoutMs   int64         `json:"timeoutMs"`
-	Assets      []string      `json:"assets,omitzero"`
+	Sources        []Description `json:"sources"`
+	Contracts      []string      `json:"contracts"`
+	Passphrase     string        `json:"passphrase"`
+	Concurrency    int           `json:"concurrency"`
+	Prefetch       int           `json:"prefetch"`
+	TimeoutMs      int64         `json:"timeoutMs"`
+	Assets         []string      `json:"assets,omitzero"`
+	TransferAssets []string      `json:"transferAssets,omitzero"`
 }
 
 // Description is what the core is told of one source. It has a URL, or else a label.
@@ -76,7 +77,13 @@ func (o Options) Open(observe func(*lake.Object)) (*Set, error) {
 	if err := s.addLake(observe); err != nil {
 		return nil, err
 	}
-	// The core expects the server of balances to be the last source.
+	// The core expects the servers that it does not scan to come last.
+	if o.Transfers != nil {
+		s.Settings.TransferAssets = o.Transfers.Assets
+		if err := s.addTransfers(o.Transfers.Packs); err != nil {
+			return nil, err
+		}
+	}
 	if o.Balances != nil {
 		s.Settings.Assets = o.Balances.Assets
 		if err := s.addBalances(o.Balances.RPC); err != nil {
@@ -130,6 +137,15 @@ func (s *Set) addBalances(location string) error {
 		return err
 	}
 	s.add("balances", endpoint.describe(), &RPC{Endpoint: endpoint})
+	return nil
+}
+
+func (s *Set) addTransfers(location string) error {
+	files, description, err := s.filesAt("the transfers", location)
+	if err != nil {
+		return err
+	}
+	s.add("transfers", description, &Packs{Files: files})
 	return nil
 }
 

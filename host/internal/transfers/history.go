@@ -10,7 +10,7 @@ import (
 
 const (
 	// Week is for how many ledgers funding is remembered, and Hour how many a new index reads before its start.
-	Week = 7 * day
+	Week = transferformat.Week
 	Hour = 720
 	day  = 24 * Hour
 )

@@ -10,6 +10,7 @@ export const DeliveryKind = {
   write: 8,
   update: 9,
   handover: 10,
+  transferHandover: 13,
 } as const;
 
 export interface Delivery {

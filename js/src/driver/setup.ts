@@ -38,7 +38,7 @@ export function makeSetup(
   owner: string,
   options: SourceOptions,
   moreSettings: Setup['settings'],
-  balances?: string | URL,
+  aside: { balances?: string | URL | undefined; transfers?: string | URL | undefined } = {},
 ): Setup {
   const network = options.network ? TESTNET : undefined;
   const passphrase = options.passphrase ?? network?.passphrase;
@@ -47,7 +47,8 @@ export function makeSetup(
   }
   const rpc = listOrDefault(options.rpc, network?.rpc);
   const packs = listOf(options.packs);
-  const sources = makeSources({ rpc, packs, balances: listOf(balances) }, options.headers);
+  const locations = { rpc, packs, transfers: listOf(aside.transfers), balances: listOf(aside.balances) };
+  const sources = makeSources(locations, options.headers);
   if (rpc.length + packs.length === 0) {
     throw new InvalidArgumentError(`${owner} needs a source: give rpc, packs or network`);
   }

@@ -17,7 +17,7 @@ export interface Source {
 }
 
 /** The kinds of source, in the order that the module takes them. */
-const KINDS = ['rpc', 'packs', 'balances'] as const;
+const KINDS = ['rpc', 'packs', 'transfers', 'balances'] as const;
 
 type Kind = (typeof KINDS)[number];
 type Locations = Record<Kind, readonly (string | URL)[]>;
@@ -41,7 +41,7 @@ function tryUrl(location: string | URL): URL | undefined {
 }
 
 function parseUrl(kind: Kind, location: string | URL): URL {
-  const takesFolder = kind === 'packs' && node;
+  const takesFolder = (kind === 'packs' || kind === 'transfers') && node;
   const url = String(location).trim() ? tryUrl(location) : undefined;
   if (url) {
     // A browser extension serves its own files under a scheme such as chrome-extension.
@@ -66,7 +66,7 @@ function headersByUrl(
     for (const [location, forUrl] of Object.entries(headers)) {
       const href = tryUrl(location)?.href ?? '';
       if (!hrefs.includes(href)) {
-        throw new InvalidArgumentError('headers names a URL that is not in rpc, packs or balances');
+        throw new InvalidArgumentError('headers names a URL that is not in rpc, packs, transfers or balances');
       }
       byUrl.set(href, checkHeaders(forUrl as Record<string, unknown>));
     }

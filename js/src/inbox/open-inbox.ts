@@ -13,7 +13,7 @@ import { nextTurn, shareThread } from '../turns.js';
 import type { ScanOptions } from '../types.js';
 import type { WorkerPool } from '../workers/pool.js';
 import { deepFreeze } from './frozen.js';
-import { Handler } from './handler.js';
+import { Handler, type HandlerName } from './handler.js';
 import { type Addition, KEYS_PER_CALL, Keyring, type LoadedKey } from './keyring.js';
 import { Listeners } from './listeners.js';
 import { addSettings, inboxSetup, rescanSettings } from './options.js';
@@ -83,6 +83,8 @@ export class OpenInbox {
     const sharedName = this.#store[SHARED_NAME];
     if (sharedName) {
       const contracts = listOf(options.contracts).map((listed) => (typeof listed === 'string' ? listed : listed.id));
+      // A tab that reads no transfers cannot fetch for one that does, just as if it lacked a contract.
+      if (options.transfers) contracts.push('transfers');
       this.#tabs = new Tabs(sharedName, contracts, {
         wrote: (records) => this.#replica.merge(records, this.#fail),
         won: (numbers, tookOver) => void this.#lead(numbers, tookOver).catch(this.#fail),
@@ -245,7 +247,10 @@ export class OpenInbox {
         void this.#replica.write(text, () => this.#tabs?.broadcast(text));
         break;
       case DeliveryKind.handover:
-        void this.#handOver(JSON.parse(text));
+        void this.#handOver('onPayment', JSON.parse(text));
+        break;
+      case DeliveryKind.transferHandover:
+        void this.#handOver('onTransfer', JSON.parse(text));
         break;
       case DeliveryKind.done:
         this.#end();
@@ -267,24 +272,24 @@ export class OpenInbox {
     for (const number of update.removed ?? []) this.#keyring.drop(number);
   }
 
-  /** Gives a payment to `onPayment`, unless another inbox on the store has delivered it or is now the one to. */
-  async #handOver({ receipts, ...payment }: Handover): Promise<void> {
+  /** Gives an item to its handler, unless another inbox on the store has delivered it or is now the one to. */
+  async #handOver(handler: HandlerName, { receipts, ...item }: Handover): Promise<void> {
     await shareThread();
     await this.#tabs?.locks?.catchUp();
     const offer = async (delivered: boolean): Promise<void> => {
       if (this.#refusal) return;
-      const isOurs = this.#tabs?.locks?.holdsFor(payment.metaAddress) ?? true;
+      const isOurs = this.#tabs?.locks?.holdsFor(item.metaAddress) ?? true;
       if (!isOurs) return this.#answerHandover('another tab has taken over');
-      return this.#answerHandover(delivered ? '' : await this.#handler.run(deepFreeze(payment)));
+      return this.#answerHandover(delivered ? '' : await this.#handler.run(handler, deepFreeze(item)));
     };
     const deliverAlone = this.#store[DELIVER_ALONE];
     const offered = deliverAlone ? deliverAlone(receipts, this.#life.signal, offer) : offer(false);
     await offered.catch((thrown) => this.#answerHandover(describe(thrown)));
   }
 
-  /** Tells the module why a payment was not accepted, if it was not. It resolves once the answer is stored or cannot be. */
+  /** Tells the module why an item was not accepted, if it was not. It resolves once the answer is stored or cannot be. */
   async #answerHandover(failure: string): Promise<void> {
-    // An answer that comes after `inbox_close` is too late, and the payment stays owed.
+    // An answer that comes after `inbox_close` is too late, and the item stays owed.
     if (this.#phase !== 'running') return;
     await this.#tickets.issue((ticket) => this.#driver.tell('inbox_handed', ticket, utf8(failure))).catch(() => {});
   }

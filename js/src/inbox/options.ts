@@ -3,7 +3,7 @@ import { makeSetup, type Setup, sourceRules } from '../driver/setup.js';
 import { InvalidArgumentError } from '../errors.js';
 import { sinceText } from '../keys.js';
 import { checkOptions, isDate, isRecord, listOf, type Rule, rules } from '../options.js';
-import type { AddOptions, Announcer, BalanceOptions, InboxOptions, Store } from './types.js';
+import type { AddOptions, Announcer, BalanceOptions, InboxOptions, Store, TransferOptions } from './types.js';
 
 const [, isLedger] = rules.ledger;
 
@@ -22,11 +22,15 @@ const inboxRules: Record<keyof InboxOptions, Rule> = {
     (value) => listOf(value).every(isContract),
   ],
   balances: ['an object: { rpc, assets }', isRecord],
+  transfers: ['an object: { packs, assets }', isRecord],
   onPayment: rules.callback,
+  onTransfer: rules.callback,
   handoverTimeoutMs: rules.count,
 };
 
 const balanceRules: Record<keyof BalanceOptions, Rule> = { rpc: rules.url, assets: rules.texts };
+
+const transferRules: Record<keyof TransferOptions, Rule> = { packs: rules.url, assets: rules.texts };
 
 const addRules: Record<keyof AddOptions, Rule> = {
   since: [
@@ -45,7 +49,7 @@ export function inboxSetup(options: InboxOptions): Setup {
       'openInbox needs a store: indexedDbStore(name), fileStore(path), memoryStore(), or your own { read, write }',
     );
   }
-  const { balances } = options;
+  const { balances, transfers } = options;
   if (balances) {
     checkOptions('balances', balances, balanceRules);
     if (!balances.rpc) {
@@ -54,9 +58,19 @@ export function inboxSetup(options: InboxOptions): Setup {
       );
     }
   }
-  const settings = { mode: 'inbox', handover: Boolean(options.onPayment), assets: listOf(balances?.assets) };
+  if (transfers) checkOptions('transfers', transfers, transferRules);
+  if ((transfers || options.onTransfer) && !transfers?.packs) {
+    throw new InvalidArgumentError('transfers need an index. Give transfers: { packs: url }, with a URL that you trust');
+  }
+  const settings = {
+    mode: 'inbox',
+    handover: Boolean(options.onPayment),
+    transferHandover: Boolean(options.onTransfer),
+    assets: listOf(balances?.assets),
+    transferAssets: listOf(transfers?.assets),
+  };
   const contracts = listOf(options.contracts).map(contractText);
-  return makeSetup('openInbox', { ...options, contracts }, settings, balances?.rpc);
+  return makeSetup('openInbox', { ...options, contracts }, settings, { balances: balances?.rpc, transfers: transfers?.packs });
 }
 
 function contractText(contract: string | Announcer): string {

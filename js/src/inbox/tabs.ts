@@ -23,7 +23,7 @@ interface Opening {
 const SUPERSEDED: TabStatus = {
   state: 'offline',
   warnings: [
-    { code: 'no_progress', message: 'a newer tab fetches for this inbox, with other contracts. Reload this one' },
+    { code: 'no_progress', message: 'a newer tab fetches for this inbox, with other options. Reload this one' },
   ],
 };
 

@@ -19,15 +19,54 @@ export interface InboxOptions extends Omit<SourceOptions, 'contracts'> {
   store: Store;
   /** The announcers. The list may differ from one opening to the next. */
   contracts?: string | Announcer | readonly (string | Announcer)[] | undefined;
-  /** Fills in each payment's `funds`. It is off by default. */
+  /** Fills in each payment's `transfers` and `funds` from an index, and names no address to anyone. It is off by default. */
+  transfers?: TransferOptions | undefined;
+  /** Fills in each payment's `funds` by asking a server about its address. It is off by default. */
   balances?: BalanceOptions | undefined;
   /**
    * Gets each new payment once it is stored, one at a time. If it throws or rejects, it gets that payment
    * again later, also after a restart. A crash can repeat a payment, so count by `stealthAddress`.
    */
   onPayment?: ((payment: InboxPayment, context: { signal: AbortSignal }) => unknown) | undefined;
-  /** How long `onPayment` may take before its signal is aborted, which counts as a failure. The default is 60,000. */
+  /**
+   * Gets each transfer of the kind `received` in the same way, so credit each `id` once. It needs `transfers`.
+   * It gets only XLM and the `assets` listed there, and no money that one of the inbox's own addresses has moved.
+   */
+  onTransfer?: ((transfer: Transfer, context: { signal: AbortSignal }) => unknown) | undefined;
+  /** How long either handler may take before its signal is aborted, which counts as a failure. The default is 60,000. */
   handoverTimeoutMs?: number | undefined;
+}
+
+export interface TransferOptions {
+  /** What `index --transfers --out` wrote, as for `packs`. It is trusted about money. */
+  packs: string | URL;
+  /** What `onTransfer` gets beside XLM, each as `CODE:ISSUER`. */
+  assets?: string | readonly string[] | undefined;
+}
+
+/** Money that moved to or from a payment. */
+export interface Transfer {
+  /** It is the same from every index, for ever. */
+  readonly id: string;
+  /** `offered` is a claimable balance that has a condition or another claimant. Claiming it gives `received`. */
+  readonly kind: 'received' | 'offered' | 'sent';
+  /** `native`, or `CODE:ISSUER`. */
+  readonly asset: string;
+  /** It is exact, with seven decimals, and never negative. */
+  readonly amount: string;
+  readonly stealthAddress: string;
+  readonly metaAddress: string;
+  /** The `name` of the recipient's key. */
+  readonly name?: string;
+  readonly ledger: number;
+  /** The exact RFC 3339 time of that ledger. */
+  readonly time: string;
+  /** The operation's source for money that came in, and its destination for money that left, where there is one. */
+  readonly counterparty?: string;
+  /** The transaction's, which its sender chose. An id is in decimal, and a hash in hex. */
+  readonly memo?: { readonly type: 'text' | 'id' | 'hash' | 'return'; readonly value: string };
+  /** The issuer can claw it back. */
+  readonly revocable?: true;
 }
 
 export interface BalanceOptions {
@@ -51,6 +90,13 @@ export interface Funds {
     /** The issuer can claw it back. */
     readonly revocable?: true;
   }[];
+  /** The claimable balances that name the address, if an index has shown any. An `id` is as Stellar's SDKs take it. */
+  readonly claimable?: readonly {
+    readonly id: string;
+    readonly asset: string;
+    readonly amount: string;
+    readonly revocable?: true;
+  }[];
 }
 
 export interface AddOptions {
@@ -72,7 +118,13 @@ export interface InboxPayment extends Readonly<Match> {
   readonly time: string;
   /** Set if the payment came from packs, which hold the times of few ledgers. */
   readonly timeIsEstimate?: true;
-  /** Absent until it has been looked up. See the `balances` option. */
+  /** Oldest first. It is absent until the index covers the payment, and empty if nothing was paid. */
+  readonly transfers?: readonly Transfer[];
+  /** Set if that list may lack some. */
+  readonly transfersArePartial?: true;
+  /** The reason for that. */
+  readonly whyPartial?: 'capped' | 'old_account' | 'unseen_balance' | 'before_index' | 'index_gap' | 'unread';
+  /** Absent until the index has given it, or it has been looked up. See the `transfers` and `balances` options. */
   readonly funds?: Funds;
 }
 
@@ -107,12 +159,16 @@ export interface Snapshot {
   readonly progress: number;
   /** The newest ledger covered, and its RFC 3339 time. */
   readonly tip?: { readonly ledger: number; readonly time?: string };
+  /** The ledger up to which the payments' transfers are known. */
+  readonly transfersTip?: { readonly ledger: number; readonly time?: string };
   /** Those whose keys were added since the inbox opened. */
   readonly recipients: readonly Recipient[];
   /** Newest first. */
   readonly payments: readonly InboxPayment[];
-  /** How many payments `onPayment` has yet to accept. */
+  /** How many items `onPayment` and `onTransfer` have yet to accept. */
   readonly owed: number;
+  /** How many of those are transfers, if any are. */
+  readonly transfersOwed?: number;
   /** Those that hold now. */
   readonly warnings: readonly InboxWarning[];
 }
@@ -135,7 +191,8 @@ export interface Inbox {
   /** Calls the listener after each change, until the returned function is called. */
   readonly subscribe: (listener: () => void) => () => void;
   /**
-   * Resolves once every recipient is covered to the tip, and waits while offline. A gap is `missing_ledgers`.
+   * Resolves once every recipient is covered to the tip, with all the transfers that the index has. It waits while offline,
+   * and a gap is `missing_ledgers`.
    * A signal ends the wait with its reason, and the inbox goes on.
    */
   readonly synced: (options?: Pick<ScanOptions, 'signal'>) => Promise<void>;
@@ -144,6 +201,6 @@ export interface Inbox {
    * If it rejects, the last figures stand.
    */
   readonly refreshBalances: (options?: { addresses?: readonly string[] | undefined }) => Promise<void>;
-  /** Stores what is left, and wipes the keys. It aborts a running `onPayment`, whose payment stays owed. */
+  /** Stores what is left, and wipes the keys. It aborts a running handler, whose item stays owed. */
   readonly close: () => Promise<void>;
 }

@@ -27,9 +27,17 @@ interface Entry {
 
 export const labelOf = (metaAddress: string, name?: string): Label => (name ? { metaAddress, name } : { metaAddress });
 
-function statusOf({ state, tip, progress = 0, owed = 0, warnings: reports }: Update): Status {
-  const warnings = (reports ?? []).map((report) => ({ code: report.code, message: inboxMessage(report) }));
-  return { state, progress, ...(tip && { tip }), owed, warnings };
+/** The status has members that are undefined, until it is copied by way of JSON. */
+function statusOf(update: Update): Status {
+  const { state, progress = 0, tip, transfersTip, owed = 0, transfersOwed } = update;
+  const warnings = (update.warnings ?? []).map((report) => ({ code: report.code, message: inboxMessage(report) }));
+  return { state, progress, tip, transfersTip, owed, transfersOwed, warnings } as Status;
+}
+
+/** Writes whose a payment is into it and its transfers. */
+function applyLabel(payment: Omit<InboxPayment, keyof Label>, label: Label): InboxPayment {
+  for (const transfer of payment.transfers ?? []) Object.assign(transfer, label);
+  return Object.assign(payment, label);
 }
 
 /** Returns a tab's status, given its own and those of the tabs that fetch for it: for all its recipients, or for some. */
@@ -140,7 +148,7 @@ export class View {
 
   /** Returns a payment with its recipient's label in place of the recipient's number. */
   #labelled({ recipient, ...fields }: PaymentUpdate): InboxPayment {
-    return Object.assign(fields, this.#entry(recipient).label);
+    return applyLabel(fields, this.#entry(recipient).label);
   }
 
   #entry(number: number): Entry {
@@ -191,9 +199,10 @@ export class View {
 
   #rename(entry: Entry, name: string | undefined): void {
     entry.label = labelOf(entry.label.metaAddress, name);
-    for (const { name: _, announcements, ...fields } of entry.payments.values()) {
-      // `reuse` writes to the payment that it is given, so the frozen list is copied.
-      this.#putPayment(entry, { ...fields, announcements: [...announcements], ...entry.label });
+    for (const payment of entry.payments.values()) {
+      // `reuse` writes to the payment that it is given, so it needs a copy with no frozen part.
+      const nameless = JSON.stringify(payment, (key, value) => (key === 'name' ? undefined : value));
+      this.#putPayment(entry, applyLabel(JSON.parse(nameless), entry.label));
     }
   }
 

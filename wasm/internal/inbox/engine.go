@@ -11,12 +11,15 @@ import (
 	"github.com/stealthscan/stealthscan/wasm/internal/inbox/book"
 	"github.com/stealthscan/stealthscan/wasm/internal/inbox/delivery"
 	"github.com/stealthscan/stealthscan/wasm/internal/inbox/funds"
+	"github.com/stealthscan/stealthscan/wasm/internal/inbox/transfers"
 	"github.com/stealthscan/stealthscan/wasm/internal/inbox/wants"
 	"github.com/stealthscan/stealthscan/wasm/internal/matching"
 	"github.com/stealthscan/stealthscan/wasm/internal/session"
 	"github.com/stealthscan/stealthscan/wasm/internal/session/settings"
-	"github.com/stealthscan/stealthscan/wasm/internal/small/json"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/chain"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/packs"
+	"github.com/stealthscan/stealthscan/wasm/internal/sources/source"
 )
 
 // engine owns an inbox's parts, and runs them in order after every input.
@@ -31,8 +34,9 @@ type engine struct {
 	enroller   enroller
 	wants      *wants.Tracker
 	syncer     *syncer
+	transfers  *transferSyncer
 	publisher  *publisher
-	delivery   *delivery.Queue
+	dispatcher *dispatcher
 	// funds is nil unless the user asked for balances.
 	funds *funds.Lookups
 	waits waits
@@ -40,11 +44,7 @@ type engine struct {
 	phase phase
 	// failure ends the fetching. The stored payments can still be shown.
 	failure *fault.Error
-	// owed counts the payments that have not been acknowledged, or is uncounted.
-	owed int
 }
-
-const uncounted = -1
 
 // phase is where an inbox is in its life.
 type phase uint8
@@ -78,9 +78,24 @@ func newEngine(host session.Host, given *settings.Settings) *engine {
 		renderer:   event.Renderer{Contracts: given.Contracts},
 	}}
 	e.publisher = &publisher{book: e.book, recipients: e.recipients, clock: e.Session.Clock, calendar: finder, deliver: host.Deliver}
-	e.delivery = delivery.New(e.Session.Clock)
-	if given.Balances != "" {
-		server := e.Session.Sources.NewLookupServer(given.Balances)
+	e.transfers = &transferSyncer{book: e.book, wants: e.wants}
+	e.dispatcher = &dispatcher{
+		book:       e.book,
+		recipients: e.recipients,
+		settings:   given,
+		deliver:    host.Deliver,
+		payments:   delivery.New(e.Session.Clock),
+		transfers:  delivery.New(e.Session.Clock),
+	}
+	if given.Transfers.Label != "" {
+		folder := packs.NewTransfers(&source.Env{Contracts: given.Contracts, Prefetch: given.Prefetch})
+		index := e.Session.Sources.NewTransferIndex(sources.Listed{Source: folder, Label: given.Transfers.Label}, given.Transfers.Position)
+		e.transfers.reader = transfers.NewReader(e.book, index, e.Session.Clock, e.recipients.roleOf)
+		e.dispatcher.isOwnMove = e.transfers.reader.Picker.IsOwnMove
+		e.book.ShowsTransfers = true
+	}
+	if given.Balances.Label != "" {
+		server := e.Session.Sources.NewLookupServer(given.Balances.Label, given.Balances.Position)
 		e.funds = funds.New(funds.Config{Server: server, Clock: e.Session.Clock, Serves: e.recipients.counts, Tip: e.newestLedger, Assets: given.Assets, Timeout: given.Timeout})
 	}
 	return e
@@ -103,6 +118,7 @@ func (e *engine) start() {
 	e.recallBook()
 	for _, a := range e.book.Accounts {
 		e.recallAccount(a)
+		e.transfers.notePayments(a.AnnouncedPayments()...)
 	}
 	e.Session.Run(e.step)
 }
@@ -156,21 +172,20 @@ func (e *engine) step() (over bool) {
 	e.enrol(enrolledInAStep)
 	e.fail(cmp.Or(e.publisher.stopped, e.Session.Broken, e.Session.Sources.Status().Fatal))
 	if e.isFetching() {
-		e.publishFound(e.syncer.step(e.publisher.room()))
+		e.publishFound(e.syncer.step(e.publisher.room(e.syncer.recorder.room)))
 	}
-	if e.phase == running {
-		e.wants.Update()
-	}
-	for _, a := range e.wants.TakeChanged() {
-		e.publisher.publishAccount(a, show)
+	e.updateWants()
+	if e.isFetching() {
+		e.readTransfers()
 	}
 	if e.funds != nil {
 		for _, p := range e.funds.TakeChanged() {
 			e.publisher.publishPayment(p)
 		}
 	}
+	e.publisher.passOn(e.dispatcher.takeReleased())
 	e.takeUpStored()
-	e.offerPayment()
+	e.offer()
 	for _, t := range e.waits.takeFinished(e.refusal()) {
 		e.publisher.settle(t)
 	}
@@ -190,6 +205,34 @@ func (e *engine) step() (over bool) {
 		e.host.Deliver(wire.Done, nil)
 	}
 	return over
+}
+
+func (e *engine) updateWants() {
+	if e.phase == running {
+		e.wants.Update()
+	}
+	for _, a := range e.wants.TakeChanged() {
+		e.publisher.publishAccount(a, show)
+		e.transfers.reconsider(a)
+	}
+}
+
+// readTransfers has new rows stored, each with its account's coverage.
+func (e *engine) readTransfers() {
+	left, fatal := e.transfers.step()
+	e.fail(fatal)
+	for _, a := range left {
+		e.wants.Reconsider(e.recipients.of(a))
+		e.publisher.publishAccount(a, saveAndShow)
+	}
+	e.updateWants()
+	for _, p := range e.transfers.takeChanged() {
+		if len(p.Rows) > 0 && e.recipients.roleOf(p.Account) == transfers.Active {
+			e.publishWithCoverage(p)
+		} else {
+			e.publisher.publishPayment(p)
+		}
+	}
 }
 
 func (e *engine) isFetching() bool { return e.failure == nil && e.phase == running }
@@ -216,19 +259,26 @@ func (e *engine) enrol(count int) {
 			e.publisher.publishPayment(p)
 		}
 		e.publisher.publishStart(r.Account)
+		e.transfers.notePayments(r.AnnouncedPayments()...)
+		e.transfers.reconsider(r.Account)
 	}
 	e.recallBook()
-	e.owed = uncounted
+	e.dispatcher.recount()
 }
 
 // publishFound has new announcements stored, each with its account's coverage.
 func (e *engine) publishFound(found []*book.Payment) {
+	e.transfers.notePayments(found...)
 	for _, p := range found {
-		p.Account.Unsaved = true
-		e.publisher.publishPayment(p)
-		e.publisher.publishAccount(p.Account, saveAndShow)
-		e.owed = uncounted
+		e.publishWithCoverage(p)
 	}
+}
+
+func (e *engine) publishWithCoverage(p *book.Payment) {
+	p.Account.Unsaved = true
+	e.publisher.publishPayment(p)
+	e.publisher.publishAccount(p.Account, saveAndShow)
+	e.dispatcher.recount()
 }
 
 // takeUpStored passes on the payments that have been stored, unless another writer sees to their recipient.
@@ -240,13 +290,11 @@ func (e *engine) takeUpStored() {
 		if e.funds != nil {
 			e.funds.Consider(p, e.settings.Handover && !p.Handed)
 		}
-		if e.settings.Handover {
-			e.delivery.Add(p)
-		}
+		e.dispatcher.add(p)
 	}
 }
 
-func (e *engine) offerPayment() {
+func (e *engine) offer() {
 	// One acknowledgement is stored before the next handover, so that a crash repeats one at most.
 	if e.refusal() != nil || !e.publisher.hasStoredPayments() {
 		return
@@ -255,23 +303,7 @@ func (e *engine) offerPayment() {
 	if e.funds != nil && e.isFetching() {
 		lookups = e.funds
 	}
-	p := e.delivery.Next(lookups)
-	if p == nil {
-		return
-	}
-	var out json.Object
-	p.Describe(&out, p.LastLedger())
-	out.String("metaAddress", p.Account.MetaAddress)
-	out.StringIfSet("name", p.Account.Name)
-	out.Raw("receipts", p.Receipts())
-	e.host.Deliver(wire.Handover, out.Close())
-}
-
-func (e *engine) acknowledge(p *book.Payment) {
-	if e.owed > 0 && !p.Handed && e.recipients.counts(p.Account) {
-		e.owed--
-	}
-	e.book.Hand(p)
+	e.dispatcher.offer(lookups)
 }
 
 func (e *engine) publish() {
@@ -285,34 +317,27 @@ func (e *engine) publish() {
 
 func (e *engine) summary() summary {
 	s := summary{
-		state:    e.syncer.state(),
-		failure:  e.failure,
-		progress: e.wants.Progress(),
-		tip:      e.syncer.coveredTip(),
-		owed:     e.countOwed(),
-		warnings: e.warnings(),
+		state:        e.transfers.worsen(e.syncer.state()),
+		failure:      e.failure,
+		progress:     e.wants.Progress(),
+		tip:          e.syncer.coveredTip(),
+		transfersTip: e.transfers.knownTip(e.Session.Sources.Dates),
+		owed:         e.dispatcher.countOwed(),
+		warnings:     e.warnings(),
 	}
 	switch {
 	case e.failure != nil:
 		s.state = failed
-	case e.isOffline():
+	case e.isOffline(), e.transfers.outage().Cause != nil:
 		s.state = offline
 	case e.enroller.pending != nil:
 		s.state = syncing
 	}
-	return s
-}
-
-func (e *engine) countOwed() int {
-	if e.owed == uncounted {
-		e.owed = 0
-		for _, a := range e.book.Accounts {
-			if e.settings.Handover && e.recipients.counts(a) {
-				e.owed += a.Unhanded
-			}
-		}
+	// Progress goes by the announcements, which are most of the work.
+	if s.state == syncing && s.transfersTip.Ledger != s.tip.Ledger && e.book.ShowsTransfers {
+		s.progress = min(s.progress, 0.99)
 	}
-	return e.owed
+	return s
 }
 
 func (e *engine) warnings() (all []*fault.Warning) {
@@ -320,10 +345,12 @@ func (e *engine) warnings() (all []*fault.Warning) {
 	if e.failure == nil {
 		all = append(all, status.Warnings...)
 	}
-	if cause := status.Outage.Cause; cause != nil && e.failure == nil {
+	if cause := cmp.Or(status.Outage.Cause, e.transfers.outage().Cause); cause != nil && e.failure == nil {
 		all = append(all, &fault.Warning{Code: fault.NoProgress, Source: cause.Source, Said: cause.Said, Remedy: cause.Remedy, Message: "still trying: " + cause.Message})
 	}
-	all = append(all, e.Session.Sources.Extents().UnknownEnd(status.Tip), status.StartAhead(e.wants.Standing.LastStart), status.StartAhead(e.wants.DoubtedStart), e.syncer.undeclaredStart(), e.delivery.Warning())
+	all = append(all, e.Session.Sources.Extents().UnknownEnd(status.Tip), status.StartAhead(e.wants.Standing.LastStart), status.StartAhead(e.wants.DoubtedStart), e.syncer.undeclaredStart())
+	all = append(all, e.dispatcher.transfers.Warning(), e.dispatcher.payments.Warning())
+	all = append(all, e.transfers.warnings()...)
 	if e.funds != nil {
 		all = append(all, e.funds.Warning())
 	}

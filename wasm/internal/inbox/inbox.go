@@ -3,7 +3,7 @@
 //
 // Inbox takes the host's calls, and after each one the engine runs its parts in order. The syncer fetches what package
 // wants says is lacking, and the recorder enters each page in the book. The publisher has what changed stored, and then shown.
-// Only then do packages funds and delivery hear of a payment.
+// Only then do package funds and the dispatcher hear of a payment. The transferSyncer follows the syncer, and enters rows in the book too.
 package inbox
 
 import (
@@ -48,7 +48,7 @@ func (in *Inbox) change(apply func()) {
 	in.Session.Input(func() {
 		in.enrol(math.MaxInt32)
 		apply()
-		in.owed = uncounted
+		in.dispatcher.recount()
 	})
 }
 
@@ -80,6 +80,7 @@ func (in *Inbox) takeNews(news book.News) {
 	if err := in.reader.Problem(); err != nil {
 		in.publisher.stop(err)
 	}
+	in.transfers.notePayments(news.Payments...)
 	for _, p := range news.Payments {
 		if in.recipients.counts(p.Account) {
 			in.publisher.publishPayment(p)
@@ -94,8 +95,10 @@ func (in *Inbox) takeNews(news book.News) {
 		default:
 			in.wants.Reconsider(r)
 			in.publisher.publishAccount(a, show)
+			in.transfers.reconsider(a)
 		}
 	}
+	in.transfers.noteOthersReading()
 	in.recallBook()
 }
 
@@ -197,6 +200,8 @@ func (in *Inbox) rescan(r *wants.Recipient, asked *newcomer) {
 	}
 	in.wants.Add(r)
 	in.publisher.publishStart(r.Account)
+	in.transfers.showAnew(r.Account)
+	in.transfers.reconsider(r.Account)
 }
 
 // SetPassive says whether another writer fetches and delivers for some recipients from now on.
@@ -209,20 +214,21 @@ func (in *Inbox) SetPassive(numbers []int, passive bool) {
 			}
 			in.recipients.setPassive(r, passive)
 			in.wants.Reconsider(r)
+			in.transfers.reconsider(r.Account)
 			in.publisher.publishAccount(r.Account, saveAndShow)
 			if !passive {
 				in.publisher.passOn(r.AnnouncedPayments())
 			}
 		}
-		in.delivery.Keep(in.recipients.serves)
+		in.dispatcher.withdrawUnserved()
 	})
 }
 
-// Adopt has the owed payments delivered of the stored recipients whose keys have not been added.
+// Adopt has the owed payments and transfers delivered of the stored recipients whose keys have not been added.
 func (in *Inbox) Adopt(ticketNumber uint32) *fault.Error {
 	return in.unlessRefused(ticketNumber, func() {
 		for _, a := range in.book.Accounts {
-			if in.recipients.of(a) == nil && a.MetaAddress != "" && a.Unhanded > 0 {
+			if in.recipients.of(a) == nil && a.MetaAddress != "" && a.Unhanded+len(a.UnhandedTransfers()) > 0 {
 				*in.recipients.isAdopted.At(a.Index) = true
 				in.publisher.passOn(a.AnnouncedPayments())
 			}
@@ -241,7 +247,7 @@ func (in *Inbox) lock(a *book.Account) {
 		in.dismiss(r)
 		in.publisher.publishAccount(a, saveAndShow)
 	}
-	in.delivery.Keep(in.recipients.serves)
+	in.dispatcher.withdrawUnserved()
 }
 
 // Remove forgets a recipient and its payments, whether or not its key has been added.
@@ -257,6 +263,7 @@ func (in *Inbox) Remove(ticketNumber uint32, metaAddress string) *fault.Error {
 func (in *Inbox) dismiss(r *wants.Recipient) {
 	in.wants.Drop(r)
 	in.recipients.remove(r)
+	in.transfers.reconsider(r.Account)
 	in.publisher.publishRemoval(r.Number)
 }
 
@@ -275,7 +282,7 @@ func (in *Inbox) unlessRefused(ticketNumber uint32, apply func()) *fault.Error {
 // Await settles a ticket once every recipient is covered to a tip that is yet to be asked for.
 func (in *Inbox) Await(ticketNumber uint32) {
 	in.change(func() {
-		in.waits.add(ticket{number: ticketNumber, savesAll: true}, in.unlessFailed(in.syncer.awaitTip()))
+		in.waits.add(ticket{number: ticketNumber, savesAll: true}, in.unlessFailed(in.transfers.alsoAwait(in.syncer.awaitTip())))
 	})
 }
 
@@ -346,11 +353,7 @@ func (in *Inbox) Written(failure string, isFull bool) {
 // Handed says that the last handover is over, and why it failed if it did. Unless the ticket is zero, that settles once the outcome is stored.
 func (in *Inbox) Handed(ticketNumber uint32, failure string) {
 	in.Session.Input(func() {
-		if failure != "" {
-			in.delivery.Refuse(in.settings.Secrets.Clean(failure))
-		} else if accepted := in.delivery.Accept(); accepted != nil {
-			in.acknowledge(accepted)
-		}
+		in.dispatcher.answer(failure)
 		if ticketNumber != 0 {
 			in.waits.add(ticket{number: ticketNumber}, atOnce)
 		}

@@ -16,6 +16,7 @@ type Lister struct {
 // NewLister returns a lister for a store of any contracts and tags.
 func NewLister() *Lister {
 	b := book.New(nil, "", [8]byte{})
+	b.ShowsTransfers = true
 	return &Lister{book: b, reader: book.NewReader(b)}
 }
 
@@ -43,23 +44,27 @@ func (l *Lister) List() ([]byte, *fault.Error) {
 		}
 		u.addRecipient(l.book, a, number, l)
 		for _, p := range a.AnnouncedPayments() {
-			u.addPayment(p, number)
+			u.addPayment(l.book, p, number)
 		}
 		number++
 
 		covered, gaps := l.book.Shown(a)
-		if len(gaps) > 0 {
+		if len(gaps)+len(a.Transfers.Gaps) > 0 {
 			u.summary.state = incomplete
 		}
 		whole := a.Covered.Any().Extent()
 		whole.From = book.Lowest(whole.From, a.Reach)
 		u.summary.tip.Ledger = max(u.summary.tip.Ledger, covered.Extent().To)
-		u.summary.owed += a.Unhanded
+		u.summary.owed.payments += a.Unhanded
+		for _, stage := range a.Transfers.Stages {
+			u.summary.transfersTip.Ledger = book.Lowest(u.summary.transfersTip.Ledger, stage.Through)
+		}
 		// A recipient with nothing covered lacks at least one ledger.
 		size += float64(max(whole.Len(), 1))
 		lacked += float64(max(whole.Len(), 1) - covered.Len())
 	}
 	u.summary.tip.Time = l.TimeOf(u.summary.tip.Ledger)
+	u.summary.transfersTip.Time = l.TimeOf(u.summary.transfersTip.Ledger)
 	u.summary.progress = (size - lacked) / max(size, 1)
 	var out json.Object
 	u.summary.encode(&out)

@@ -165,10 +165,11 @@ func (p *publisher) hasStoredPayments() bool {
 	return p.round == nil && p.payments.isEmpty() && len(p.book.Queued) == 0
 }
 
-// room returns how many more bytes of announcements it can take. It takes none while earlier ones wait for a round.
-func (p *publisher) room() int {
+// room returns how many more bytes of announcements it can take, given what was left of the last room. That is not renewed while
+// earlier ones wait for a round. Nor is it taken away, so that a few payments do not change when the next requests go out.
+func (p *publisher) room(left int) int {
 	if !p.payments.isEmpty() {
-		return 0
+		return left
 	}
 	return bytesARound / 2
 }
@@ -206,6 +207,9 @@ func (p *publisher) startRound(now summary, followed span.Set) {
 	claimsAll := now.state == synced || now.state == incomplete
 	if claimsAll && (!p.payments.isEmpty() || p.hasBacklog() && now.state != p.roundState) {
 		next.update.summary.state = syncing
+	}
+	if !p.payments.isEmpty() && now.transfersTip.Ledger > p.last.transfersTip.Ledger {
+		next.update.summary.transfersTip = p.last.transfersTip
 	}
 	p.write = write
 	p.paymentsText = next.update.payments
@@ -261,7 +265,7 @@ func (p *publisher) takePayments(next *round, write *book.Changes) {
 		payment.Save(write)
 		next.payments = append(next.payments, payment)
 		if r := p.recipients.of(payment.Account); r != nil {
-			next.update.addPayment(payment, r.Number)
+			next.update.addPayment(p.book, payment, r.Number)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package inbox
 
 import (
 	"github.com/stealthscan/stealthscan/wasm/internal/inbox/book"
+	"github.com/stealthscan/stealthscan/wasm/internal/inbox/transfers"
 	"github.com/stealthscan/stealthscan/wasm/internal/inbox/wants"
 	"github.com/stealthscan/stealthscan/wasm/internal/matching"
 	"github.com/stealthscan/stealthscan/wasm/internal/small/list"
@@ -34,6 +35,16 @@ func (rs *recipients) counts(a *book.Account) bool {
 // serves reports whether this writer is the one to look up and deliver an account's payments.
 func (rs *recipients) serves(a *book.Account) bool {
 	return rs.counts(a) && (rs.of(a) == nil || !rs.of(a).Passive)
+}
+
+func (rs *recipients) roleOf(a *book.Account) transfers.Role {
+	switch r := rs.of(a); {
+	case r == nil:
+		return transfers.Keyless
+	case r.Passive:
+		return transfers.Passive
+	}
+	return transfers.Active
 }
 
 func (rs *recipients) all(yield func(*wants.Recipient) bool) {

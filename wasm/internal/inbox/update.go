@@ -28,8 +28,10 @@ type summary struct {
 	failure  *fault.Error
 	progress float64
 	tip      event.Mark
-	owed     int
-	warnings []*fault.Warning
+	// transfersTip is how far the transfers are known.
+	transfersTip event.Mark
+	owed         owed
+	warnings     []*fault.Warning
 	// followed is the last span that is covered for the group. A recipient that follows it ends where it does.
 	followed span.Span
 }
@@ -43,15 +45,10 @@ func (s *summary) encode(out *json.Object) {
 	const steps = 10000
 	progress := uint64(s.progress * steps)
 	out.Raw("progress", text.Int(int64(progress/steps))+"."+string(text.AppendPadded(nil, progress%steps, 4)))
-	if s.tip.Ledger != 0 {
-		var tip json.Object
-		tip.Int("ledger", int64(s.tip.Ledger))
-		if s.tip.Time != 0 {
-			tip.String("time", text.Time(s.tip.Time))
-		}
-		out.Raw("tip", string(tip.Close()))
-	}
-	out.Int("owed", int64(s.owed))
+	encodeTip(out, "tip", s.tip)
+	encodeTip(out, "transfersTip", s.transfersTip)
+	out.Int("owed", int64(s.owed.payments+s.owed.transfers))
+	out.IntIfSet("transfersOwed", int64(s.owed.transfers))
 	var warnings json.List
 	for _, warning := range s.warnings {
 		warnings.Add(warning.JSON())
@@ -60,6 +57,18 @@ func (s *summary) encode(out *json.Object) {
 	if !s.followed.Empty() {
 		out.Raw("followed", "["+text.Int(s.followed.From)+","+text.Int(s.followed.To)+"]")
 	}
+}
+
+func encodeTip(out *json.Object, name string, mark event.Mark) {
+	if mark.Ledger == 0 {
+		return
+	}
+	var tip json.Object
+	tip.Int("ledger", int64(mark.Ledger))
+	if mark.Time != 0 {
+		tip.String("time", text.Time(mark.Time))
+	}
+	out.Raw(name, string(tip.Close()))
 }
 
 // update is an Update delivery. docs/interface.md gives its form.
@@ -79,8 +88,8 @@ func (u *update) empty() bool {
 	return len(u.recipients)+len(u.payments)+len(u.removed)+len(u.settled) == 0
 }
 
-func (u *update) addPayment(p *book.Payment, recipient int) {
-	p.Describe(&u.item, 0)
+func (u *update) addPayment(b *book.Book, p *book.Payment, recipient int) {
+	b.Describe(p, &u.item, 0)
 	u.item.Int("recipient", int64(recipient))
 	u.payments.Add(u.item.Close())
 }

@@ -23,9 +23,10 @@ type summary struct {
 		Ledger uint32
 		Time   time.Time
 	}
-	Followed [2]uint32
-	Owed     int
-	Warnings []report
+	TransfersTip struct{ Ledger uint32 }
+	Followed     [2]uint32
+	Owed         int
+	Warnings     []report
 }
 
 type update struct {
@@ -52,6 +53,12 @@ type shownPayment struct {
 	Unverified, TimeIsEstimate                             bool
 	Announcements                                          []string
 	Recipient                                              int
+	ContractID                                             string
+
+	Transfers           []shownTransfer
+	TransfersArePartial bool
+	WhyPartial          string
+	Funds               *shownFunds
 }
 
 // paymentsIn is the plain loop that an inbox must agree with.
@@ -134,6 +141,7 @@ func (w *writer) judgeUpdate(u *update) {
 			w.judgeShown(m, append(slices.Clone(m.covered[:last]), [2]uint32{m.covered[last][0], u.Followed[1]}))
 		}
 	}
+	w.judgeLists()
 	w.require(u.Tip.Ledger <= s.latest(), "its tip, %d, has not closed", u.Tip.Ledger)
 	w.require((u.State == "failed") == (u.Error != nil) && u.Progress >= 0 && u.Progress <= 1, "the summary is at odds with itself: %+v", u.summary)
 	switch {
@@ -166,6 +174,7 @@ func (w *writer) judgeShown(m *member, covered ledgerSet) {
 func (w *writer) judgePayment(m *member, p *shownPayment) {
 	w.wallet.judgeAnnouncement(m.account, p)
 	w.requireStored(m, p)
+	w.judgeMoney(m, p)
 	w.require(slices.IsSorted(p.Announcements) && len(slices.Compact(slices.Clone(p.Announcements))) == len(p.Announcements), "%+v has ids out of order, or twice", *p)
 	w.require(p.Unverified == (len(p.Announcements) == 0) && (p.Unverified || p.ID == p.Announcements[0]), "%+v is not its earliest verified announcement", *p)
 	if before := m.payments[p.StealthAddress]; before != nil {
@@ -202,6 +211,7 @@ func (w *writer) judgeHandover(p *shownPayment) *member {
 	w.require(m != nil, "a payment is handed over for somebody who has no key")
 	w.wallet.judgeAnnouncement(m.account, p)
 	w.requireStored(m, p)
+	w.require(p.Funds == nil || p.Funds.Ledger >= p.Ledger, "%+v is handed over with a figure from before its announcement", *p)
 	w.require(w.settings["handover"] == true && !w.handing && !w.closing, "a handover came unasked, or beside another")
 	w.require(!w.knows["h/"+m.key+"/"+p.StealthAddress], "%s is handed over again, after its acknowledgement was stored", p.StealthAddress)
 	w.require(w.wallet.company != locking || w.isDeposed || w.wallet.locks[m.person].writer == w, "a passive writer hands over")

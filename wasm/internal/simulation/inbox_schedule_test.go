@@ -97,6 +97,7 @@ func (s *inboxSchedule) settle() *writer {
 	// Until it has won its locks, it goes by the gaps that others recorded.
 	s.pass(max(w.heardUntil-s.now, 0) + 1)
 	tip, outcome := s.surelySeen(s.latest()), w.await()
+	indexed := s.indexedUpTo(tip)
 	atRest := func() bool {
 		return outcome.over && len(w.tickets) == 0 && w.summary.Owed == 0 && (w.summary.State == "synced" || w.summary.State == "incomplete")
 	}
@@ -105,6 +106,7 @@ func (s *inboxSchedule) settle() *writer {
 	}
 	s.require(outcome.failure == nil || outcome.failure.Code == "missing_ledgers", "the wait failed: %+v", outcome.failure)
 	w.judgeRest(tip)
+	w.judgeMoneyAtRest(min(indexed, w.summary.Tip.Ledger))
 	// A node that is slow may be taken for one that is silent.
 	if !slices.Contains(s.traits, "slow-events") && !slices.Contains(s.traits, "slow-link") {
 		s.require(!s.runFor(20*second, func() bool { return w.summary.State == "offline" }), "it is offline, with healthy sources: %+v", w.summary)
@@ -117,6 +119,7 @@ func (s *inboxSchedule) play() (state string) {
 	r := s.fate
 	for range pick(r, 3, 10, 25) {
 		s.act()
+		s.disturbMoney()
 		s.pass(r.Int64N(pick[int64](r, 10, 300, 3000, 15_000)))
 	}
 	w := s.settle()
@@ -177,6 +180,8 @@ func TestAnInboxsRequestsAreTheSameWhateverMatches(t *testing.T) {
 		unpaid.otherKeys = true
 		for _, s := range []*inboxSchedule{paid, unpaid} {
 			s.company, s.keepsTime = alone, true
+			// A lookup is the one request that may depend on a key.
+			s.asides = slices.DeleteFunc(s.asides, func(aside *server) bool { return aside.kind() == "balances" })
 			w := s.open()
 			w.beat()
 			for person := range household {
@@ -186,7 +191,7 @@ func TestAnInboxsRequestsAreTheSameWhateverMatches(t *testing.T) {
 			s.pass(20 * second)
 		}
 		for i, request := range paid.requests {
-			paid.require(i < len(unpaid.requests) && request == unpaid.requests[i], "request %d differs: %+v", i, request)
+			paid.require(i < len(unpaid.requests) && request == unpaid.requests[i], "request %d differs: %+v, and %+v", i, request, unpaid.requests[min(i, len(unpaid.requests)-1)])
 		}
 		paid.require(len(paid.requests) == len(unpaid.requests), "there are more requests with no match")
 	})

@@ -153,12 +153,15 @@ func (s *inboxSchedule) write(text string) {
 		case kind == "s":
 			a.coverage[key] = decode[*storedCoverage](s.schedule, value)
 			s.judgeMark(decode[report](s.schedule, value), s.latest())
+		case kind == "t": // a later row of the same subject replaces it
 		case value == "":
 			s.require(kind != "x" && (s.store.removed(a) || s.store.wasRestored), "%s was deleted", key)
 		case kind == "p":
 			announcement := decode[shownPayment](s.schedule, value)
 			s.require(announcement.StealthAddress == parts[2], "%s holds another address", key)
 			s.judgeAnnouncement(a, &announcement)
+		case kind == "h" && len(parts) == 4:
+			s.require(a.taken[parts[3]] || s.isOwnMove(parts[2], parts[3]), "%s is stored as handed over, and never was", key)
 		case kind == "h":
 			s.require(a.taken[parts[2]], "%s is stored as handed over, and never was", parts[2])
 		}

@@ -29,8 +29,13 @@ const (
 type inboxSchedule struct {
 	*schedule
 	// disk has its own stream, since what is found decides what is written.
-	disk   *rand.Rand
-	agenda *agenda
+	disk *rand.Rand
+	// money decides all that concerns transfers and lookups.
+	money *rand.Rand
+	// index is nil unless writers read transfers. transferIDs has each movement's id, and each id's movement.
+	index       *indexHost
+	transferIDs map[string]string
+	agenda      *agenda
 
 	store            inboxStore
 	company          company
@@ -62,7 +67,7 @@ func withInbox(s *schedule) *inboxSchedule {
 	delete(s.settings, "fromLedger")
 	s.settings["mode"], s.concurrency = "inbox", s.concurrency+1 // one more is for the tip
 	store := inboxStore{records: map[string]string{}, accounts: map[string]*account{}, groups: map[string]*storedCoverage{}}
-	return &inboxSchedule{schedule: s, disk: stream(s.seed, 4), agenda: &agenda{}, store: store, listed: []int{0}}
+	return &inboxSchedule{schedule: s, disk: stream(s.seed, 4), money: stream(s.seed, 5), transferIDs: map[string]string{}, agenda: &agenda{}, store: store, listed: []int{0}}
 }
 
 func newInboxSchedule(seed uint64) *inboxSchedule {
@@ -93,6 +98,7 @@ func newInboxSchedule(seed uint64) *inboxSchedule {
 	if s.sometimes(4, "false-tip") {
 		s.falseTips, s.falseSeconds = 1, pick[int64](r, 0, 250)
 	}
+	s.addMoney()
 	return s
 }
 
@@ -263,6 +269,9 @@ func (s *inboxSchedule) reset(latest uint32) {
 	for _, node := range storesOf[*rpcNode](s.schedule) {
 		node.chain, node.trimmedBelow = fresh, 0
 	}
+	if s.index != nil {
+		s.index.stoppedAt = s.endedAt
+	}
 	for _, lake := range storesOf[*lake](s.schedule) {
 		ended := *s.chain
 		ended.latest, ended.ledgerTime, ended.closings = s.endedAt, 0, nil
@@ -273,7 +282,7 @@ func (s *inboxSchedule) reset(latest uint32) {
 // heal ends every fault that may pass.
 func (s *inboxSchedule) heal() {
 	s.handlerFaultRate = 0
-	for _, server := range s.servers {
+	for _, server := range slices.Concat(s.servers, s.asides) {
 		server.faultRate, server.upAt, server.limiter = 0, 0, nil
 	}
 	s.falseTips = 0

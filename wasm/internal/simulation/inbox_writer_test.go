@@ -296,7 +296,7 @@ type wait struct {
 func (w *writer) await() *wait {
 	w.note("awaits")
 	outcome, tip, promises := &wait{}, w.wallet.surelySeen(w.wallet.latest()), map[*member][]start{}
-	adds := map[*member]int{}
+	adds, indexed := map[*member]int{}, w.wallet.indexedUpTo(tip)
 	for _, m := range w.members {
 		promises[m], adds[m] = m.promised, len(m.starts)
 	}
@@ -307,6 +307,7 @@ func (w *writer) await() *wait {
 		for m, promised := range promises {
 			if w.members[m.number] == m && len(m.starts) == adds[m] { // a later add may have brought a gap
 				w.judgeWhole(m, promised, tip)
+				w.judgeListsAreRead(m, indexed)
 			}
 		}
 	})
@@ -383,7 +384,11 @@ func (w *writer) Deliver(kind uint32, data []byte) {
 	case wire.Update:
 		w.after(0, func() { w.update(decode[update](w.schedule, text)) })
 	case wire.Handover:
-		w.handOver(decode[shownPayment](w.schedule, text))
+		p := decode[shownPayment](w.schedule, text)
+		w.handOver(w.judgeHandover(&p), p.StealthAddress)
+	case wire.TransferHandover:
+		t := decode[shownTransfer](w.schedule, text)
+		w.handOver(w.judgeTransferHandover(&t), t.ID)
 	case wire.Done:
 		w.after(0, func() {
 			w.require(w.closing && len(w.tickets)+len(w.flying) == 0, "the inbox ended unasked, or left tickets or requests open")
@@ -435,15 +440,15 @@ func (w *writer) update(u update) {
 	w.wallet.grantLocks()
 }
 
-func (w *writer) handOver(p shownPayment) {
-	s, m := w.wallet, w.judgeHandover(&p)
+func (w *writer) handOver(m *member, item string) {
+	s := w.wallet
 	w.handing = true
 	w.aside(pick[int64](s.consumer, 0, 20, 20, 2000), func() {
 		var failure []byte
 		if w.handing = false; s.consumer.Float64() < s.handlerFaultRate {
 			failure = []byte("the handler is down")
 		} else {
-			m.taken[p.StealthAddress] = true
+			m.taken[item] = true
 		}
 		if !w.closing {
 			w.tell("inbox_handed", 0, failure)

@@ -38,6 +38,12 @@ func TestSchedulesNoticeBugs(t *testing.T) {
 		"an inbox's progress leaves out its gaps":      {"inbox/wants/standing.go", "s.lacked = float64(lacked.Len())", "s.lacked = float64(min(lacked.Len(), 1))"},
 		"an inbox's tip leaves out the group":          {"inbox/wants/wants.go", "\ts.Top = top\n", ""},
 		"an inbox lets a write undo a removal":         {"inbox/book/reader.go", "\t\tr.book.Queued.delete(next.key)\n", ""},
+		"an inbox reads no transfers for new history":  {"inbox/book/transfercoverage.go", "c.Unread(covered.Between(read.Ledgers.From, last))", "c.Unread(covered.Between(1, last))"},
+		"a stage follows before it has caught up":      {"inbox/book/transfercoverage.go", "} else if stage.Through == frontier {", "} else if stage.Through <= frontier {"},
+		"a gap in the transfers leaves no doubt":       {"inbox/book/transfercoverage.go", "case ledger <= c.Gaps.Extent().To:", "case false:"},
+		"a gap that is filled is not read":             {"inbox/transfers/edition.go", "return c.Gaps.Plus(c.Unsure.Minus(e.unsure))", "return c.Unsure.Minus(e.unsure)"},
+		"an own move is handed over":                   {"inbox/dispatcher.go", "case d.isOwnMove(row):", "case false:"},
+		"a lookup mixes recipients":                    {"inbox/funds/funds.go", "t.Account == window[0].Account && ", ""},
 		// The draft stands for its whole ledger, as if all that the next source gave of it sorted before the draft's end.
 		"half a ledger is not taken from its start": {"sources/plan/planner.go", "\tcase reply.TookDraft:\n", `	case reply.TookDraft:
 			case t.draft != nil && reply.Page != nil && reply.Page.Ledgers.To == t.draft.Ledger:

@@ -137,7 +137,7 @@ func encodeKeys(recipients ...devnet.Recipient) (list []byte) {
 
 func (s *schedule) settingsJSON() []byte {
 	var sources []map[string]string
-	for i, server := range s.servers {
+	for i, server := range slices.Concat(s.servers, s.asides) {
 		sources = append(sources, map[string]string{"kind": server.kind(), "label": server.kind() + strconv.Itoa(i)})
 	}
 	s.settings["sources"] = sources
@@ -166,7 +166,7 @@ func (r *process) SetTimer(ms uint32) {
 }
 
 func (r *process) Fetch(id, source, _ uint32, payload []byte) {
-	server := r.servers[source]
+	server := slices.Concat(r.servers, r.asides)[source]
 	r.requests = append(r.requests, request{r.now, source, string(payload)})
 	r.flying[id] = server
 	r.judgeRequest(server)
@@ -189,7 +189,7 @@ func (r *process) Fetch(id, source, _ uint32, payload []byte) {
 
 func (r *process) respond(id uint32, server *server, c *call, answer reply, jitter int64) {
 	if r.log != nil {
-		r.log("%d ms, source %d: %s%s%v %+v -> %d %d %.60q…%q", r.now, slices.Index(r.servers, server), c.Method, c.path, c.lake, c.Params,
+		r.log("%d ms, source %d: %s%s%v %+v -> %d %d %.60q…%q", r.now, slices.Index(slices.Concat(r.servers, r.asides), server), c.Method, c.path, c.lake, c.Params,
 			answer.status, answer.failure, answer.body, answer.body[max(len(answer.body)-190, 0):])
 	}
 	r.carry(&response{reply: answer, id: id, server: server}, jitter)

@@ -15,10 +15,12 @@ type schedule struct {
 	// traits name what is unusual in it.
 	traits []string
 
-	epoch    int64 // the Unix time at time zero
-	now      int64
-	chain    *chain
-	servers  []*server
+	epoch   int64 // the Unix time at time zero
+	now     int64
+	chain   *chain
+	servers []*server
+	// asides are the servers that an inbox uses, and never scans.
+	asides   []*server
 	link     link
 	settings map[string]any
 

@@ -22,9 +22,9 @@ type LookupServer struct {
 // lookupRests is long, since the last known balances stand meanwhile.
 var lookupRests = health.RestPolicy{Share: 1, Longest: 300_000, Relapses: 2}
 
-// NewLookupServer returns the server that the host lists after the sources.
-func (o *Owner) NewLookupServer(label string) *LookupServer {
-	member := health.NewMember(rpc.NewLookupServer(), label, len(o.roster), o.caller.Client, lookupRests)
+// NewLookupServer returns the server that the host lists at a position.
+func (o *Owner) NewLookupServer(label string, position int) *LookupServer {
+	member := health.NewMember(rpc.NewLookupServer(), label, position, o.caller.Client, lookupRests)
 	return &LookupServer{caller: o.caller, asker: health.NewAsker(o.caller), member: member}
 }
 

@@ -40,10 +40,12 @@ type Listed struct {
 type Config struct {
 	// Sources are in the order in which the host knows them.
 	Sources []Listed
-	Client  *fetch.Client
-	Clock   *clock.Clock
-	Secrets *mask.Secrets
-	Parts   event.Parts
+	// FirstPosition is where the first of them is in the host's list.
+	FirstPosition int
+	Client        *fetch.Client
+	Clock         *clock.Clock
+	Secrets       *mask.Secrets
+	Parts         event.Parts
 
 	// Passphrase is the network that the user named, or is empty.
 	Passphrase string
@@ -109,7 +111,7 @@ var sourceRests = health.RestPolicy{Share: 8, Longest: 15_000, Relapses: 3}
 func New(config Config) *Owner {
 	var roster health.Roster
 	for index, listed := range config.Sources {
-		roster = append(roster, health.NewMember(listed.Source, listed.Label, index, config.Client, sourceRests))
+		roster = append(roster, health.NewMember(listed.Source, listed.Label, config.FirstPosition+index, config.Client, sourceRests))
 	}
 	caller := &health.Caller{
 		Roster:   roster,

@@ -11,8 +11,6 @@ import (
 type Form[P any] interface {
 	// DecodeUpdate reads a delivery of kind wire.Update.
 	DecodeUpdate(data []byte) (*Update[P], error)
-	// DecodeHandover reads a delivery of kind wire.Handover. A record with any of the keys in receipts shows that it is owed no more.
-	DecodeHandover(data []byte) (payment P, receipts []string, err error)
 	// Identify returns the fields by which a payment is found and sorted.
 	Identify(payment *P) Identity
 	// SetLabel writes whose a payment is into it.
@@ -53,12 +51,14 @@ type Update[P any] struct {
 
 // Status is the part of an update that is given whole each time.
 type Status struct {
-	State    string        `json:"state"`
-	Error    *fault.Error  `json:"error"`
-	Progress float64       `json:"progress"`
-	Tip      Tip           `json:"tip"`
-	Owed     int           `json:"owed"`
-	Warnings []fault.Error `json:"warnings"`
+	State         string        `json:"state"`
+	Error         *fault.Error  `json:"error"`
+	Progress      float64       `json:"progress"`
+	Tip           Tip           `json:"tip"`
+	Owed          int           `json:"owed"`
+	TransfersTip  Tip           `json:"transfersTip"`
+	TransfersOwed int           `json:"transfersOwed"`
+	Warnings      []fault.Error `json:"warnings"`
 }
 
 // Tip is host.Tip.

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"strings"
 
+	"github.com/stealthscan/stealthscan/internal/transferformat"
 	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
 )
 
@@ -55,6 +56,14 @@ func Parse(pasted string) (_ Asset, ok bool) {
 	return Asset{Name: name, xdr: kind + string(padded) + ed25519Key + string(key[:])}, true
 }
 
+// NameOf returns the name of an asset in an index of transfers.
+func NameOf(a *transferformat.Asset) string {
+	if a.IsNative() {
+		return Native.Name
+	}
+	return string(a.Code[:a.CodeLength()]) + ":" + string(text.AppendStrkey(nil, text.Account, a.Issuer[:]))
+}
+
 func isCode(code string) bool {
 	for _, c := range []byte(code) {
 		isDigit := '0' <= c && c <= '9'
@@ -77,10 +86,6 @@ func (a Asset) KeyFor(account *[32]byte) string {
 // AmountIn reads the balance in the LedgerEntryData of an account or a trustline, as exact decimal text.
 // Both kinds begin with the bytes of their key, and the balance comes next.
 func AmountIn(entry []byte, key string) (amount string, ok bool) {
-	const (
-		stroopsInOne = 10_000_000
-		decimals     = 7
-	)
 	if len(entry) < len(key)+8 || string(entry[:len(key)]) != key {
 		return "", false
 	}
@@ -88,8 +93,17 @@ func AmountIn(entry []byte, key string) (amount string, ok bool) {
 	if stroops < 0 {
 		return "", false
 	}
+	return Amount(stroops), true
+}
+
+// Amount returns stroops, which are not negative, as exact decimal text.
+func Amount(stroops int64) string {
+	const (
+		stroopsInOne = 10_000_000
+		decimals     = 7
+	)
 	fraction := text.AppendPadded(nil, uint64(stroops%stroopsInOne), decimals)
-	return text.Int(stroops/stroopsInOne) + "." + string(fraction), true
+	return text.Int(stroops/stroopsInOne) + "." + string(fraction)
 }
 
 // FlagsIn reads what the issuer has done, or can do, to a trustline whose amount could be read. The flags follow its balance and its limit.

@@ -40,6 +40,8 @@ const (
 	AnnouncerMissing = "announcer_missing"
 	HandoverFailed   = "handover_failed"
 	BalancesFailed   = "balances_failed"
+	TransfersBehind  = "transfers_behind"
+	TransfersMissing = "transfers_missing"
 )
 
 // Remedy names a way out that each host words for itself, since it involves a flag, an option or a file.

@@ -39,6 +39,12 @@ type Account struct {
 	byAddress table.Table[*Payment]
 	// stored are the announcements that were read from the store or put in a write.
 	stored inventory
+	// storedRows counts the rows of an index that were, so that a record of coverage can say how many it depends on.
+	storedRows uint32
+	// received has every row of money received that has not been acknowledged, and may have some that have.
+	received []*Row
+	// droppedMarks are those whose records are to go when the coverage is next saved.
+	droppedMarks []*Row
 	// records are those that Coverage includes.
 	records    []heldRecord
 	membership membership
@@ -75,6 +81,16 @@ func (a *Account) AnnouncedPayments() (announced []*Payment) {
 		}
 	}
 	return announced
+}
+
+// UnhandedTransfers returns the rows of money received that the caller has not acknowledged.
+func (a *Account) UnhandedTransfers() []*Row {
+	a.received = slices.DeleteFunc(a.received, func(r *Row) bool { return r.Handed })
+	return a.received
+}
+
+func (a *Account) receipts(acknowledgement string) string {
+	return `["` + acknowledgement + `","` + removalKey + a.key + `"]`
 }
 
 // forgetRecord reports whether the account held a record of coverage with this key.
@@ -130,6 +146,12 @@ func (a *Account) erase(to *Changes) {
 		}
 		if p.Funds.Ledger != 0 {
 			to.delete(p.key(fundsKey))
+		}
+		for _, r := range p.Rows {
+			r.unstore(to)
+			if r.Handed {
+				to.delete(r.key(handedKey))
+			}
 		}
 	}
 	*a = Account{Index: a.Index, key: a.key, Removed: true}

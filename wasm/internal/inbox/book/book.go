@@ -25,6 +25,8 @@ type Book struct {
 	// Accounts are in the order that they came, removed ones included.
 	Accounts []*Account
 	Group    Group
+	// ShowsTransfers is clear in an inbox that reads no index, since those that were stored would go stale.
+	ShowsTransfers bool
 	// Queued are changes that depend on no other, and may go into any write.
 	Queued Changes
 
@@ -107,6 +109,7 @@ func (b *Book) Rescan(a *Account, newStart *Start) {
 	b.Group.Leave(a)
 	before := a.Coverage
 	a.beginRescan(a.Rescans + 1)
+	a.dropMarks(1)
 	a.Spared = before.Spared.Plus(before.Covered)
 	a.Imported = before.Imported
 	if newStart == nil {
@@ -137,6 +140,22 @@ func (b *Book) Hand(p *Payment) {
 		p.noteHanded()
 		b.Queued.put(p.key(handedKey), noMembers)
 	}
+}
+
+// HandTransfer stores that the caller has acknowledged a transfer, or need not.
+func (b *Book) HandTransfer(r *Row) {
+	if !r.Handed && !r.Payment.Account.Removed {
+		r.Handed = true
+		b.Queued.put(r.key(handedKey), noMembers)
+	}
+}
+
+// RereadTransfers voids what has been read of an index for an account, from a ledger on. Its transfers stay. The account leaves the group.
+func (b *Book) RereadTransfers(a *Account, from uint32) {
+	b.Group.Leave(a)
+	a.Transfers = a.Transfers.before(from)
+	a.Unsaved = true
+	a.dropMarks(from)
 }
 
 // Import takes in an announcement that the caller had before, and so need not be handed.
@@ -178,6 +197,7 @@ func (b *Book) SaveCoverage(a *Account, to *Changes) {
 	c.Track = b.Group.TrackOf(a)
 	c.followsFrom = a.FollowsFrom
 	c.announcements = a.stored.in(c.dependsOn())
+	c.rows = a.storedRows
 	// Until a page gives a better time, the bound that was read is all that could show a reset.
 	if b.LastMark.Time == 0 {
 		c.closedBy = a.closedBy
@@ -190,6 +210,10 @@ func (b *Book) SaveCoverage(a *Account, to *Changes) {
 		}
 		return isReplaced
 	})
+	for _, mark := range a.droppedMarks {
+		mark.saveDropping(to)
+	}
+	a.droppedMarks = nil
 	b.putCoverage(a, c, to)
 	b.Group.noteSaved(a)
 	a.Unsaved = false
@@ -212,7 +236,7 @@ func (b *Book) FinishWrite(write *Changes, hasAllPayments bool) {
 	g := &b.Group
 	advances := g.Unsaved && hasAllPayments && g.leavers == 0
 	if advances {
-		g.stored = g.Track
+		g.stored = Coverage{Track: g.Track, Transfers: g.Transfers}
 		g.Unsaved = false
 	}
 	if len(*write) == 0 && (!advances || g.Members == 0) {
@@ -244,6 +268,6 @@ func (b *Book) saveGroup(write *Changes) {
 	g.serial++
 	g.isStored = isNeeded
 	if isNeeded {
-		write.put(groupKey+b.writer+"/"+text.Int(g.serial), b.newRecord(Coverage{Track: g.stored}).encode(&b.Contracts))
+		write.put(groupKey+b.writer+"/"+text.Int(g.serial), b.newRecord(g.stored).encode(&b.Contracts))
 	}
 }

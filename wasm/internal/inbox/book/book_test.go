@@ -109,7 +109,7 @@ func everything() (store, opened) {
 
 func describe(p *Payment) string {
 	var out json.Object
-	p.Describe(&out, 0)
+	new(Book).Describe(p, &out, 0)
 	return string(out.Close())
 }
 

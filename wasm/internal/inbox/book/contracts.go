@@ -51,6 +51,9 @@ func (c *Contracts) Whole(covered Spans, start uint32) span.Set {
 // All returns the listed contracts, as Spread takes them.
 func (c *Contracts) All() uint32 { return 1<<len(c.Listed) - 1 }
 
+// OfListed returns the part of some coverage that is for the listed contracts.
+func (c *Contracts) OfListed(covered Spans) Spans { return covered[:min(len(covered), len(c.Listed))] }
+
 // First returns a ledger before which no listed contract existed, or zero.
 func (c *Contracts) First() uint32 {
 	first := c.Listed[0].First

@@ -82,6 +82,8 @@ type Coverage struct {
 	Reach uint32
 	Edge  Edge
 	Track
+	// Transfers is never joined with another writer's. Each is true by itself, so one takes the other's place.
+	Transfers TransferCoverage
 	// Spared is what was covered before a rescan, and has not been read since. What lies before the rescan's start is covered again.
 	Spared Spans
 	// Imported is a time by which a ledger had closed, from a scan's checkpoint that Covered has taken in, or the earliest of several.

@@ -18,6 +18,8 @@ type coverageRecord struct {
 	followsFrom uint32
 	// announcements sums up those that the account had stored, in the ledgers that the record depends on, when it was written.
 	announcements tally
+	// rows counts the rows of an index that the account had stored by then.
+	rows uint32
 	// replaces is the key of a record that was dropped for this one because some of its payments were missing.
 	replaces string
 
@@ -63,6 +65,8 @@ func (c *coverageRecord) encode(contracts *Contracts) string {
 	out.IntIfSet("followsFrom", int64(c.followsFrom))
 	out.IntIfSet("announcements", int64(c.announcements.count))
 	out.IntIfSet("digest", int64(c.announcements.digest))
+	c.Transfers.encode(&out, contracts)
+	out.IntIfSet("rows", int64(c.rows))
 	out.StringIfSet("replaces", c.replaces)
 	out.StringIfSet("network", c.network)
 	encodeMark(&out, "kept", c.Imported)
@@ -123,6 +127,14 @@ func decodeCoverage(r *record, contracts *Contracts) (*coverageRecord, bool) {
 			c.announcements.count = j.Uint32()
 		case "digest":
 			c.announcements.digest = j.Uint32()
+		case "stages":
+			c.Transfers.Stages = decodeStages(j, contracts)
+		case "indexGaps":
+			c.Transfers.Gaps = spanjson.Read(j)
+		case "unsure":
+			c.Transfers.Unsure = spanjson.Read(j)
+		case "rows":
+			c.rows = j.Uint32()
 		case "replaces":
 			c.replaces = j.Text()
 		case "network":

@@ -32,6 +32,13 @@ type Balance struct {
 	IsFrozen, IsRevocable bool
 }
 
+func (b *Balance) encode(out *json.Object) {
+	out.String("asset", b.Asset)
+	out.String("amount", b.Amount)
+	out.BoolIfSet("frozen", b.IsFrozen)
+	out.BoolIfSet("revocable", b.IsRevocable)
+}
+
 // join takes in another sighting, and reports whether that changed anything. The later one holds.
 func (f *Funds) join(other Funds) (changed bool) {
 	earlier := *f
@@ -54,10 +61,7 @@ func (f *Funds) encode() *json.Object {
 	var balances json.List
 	for _, balance := range f.Balances {
 		var out json.Object
-		out.String("asset", balance.Asset)
-		out.String("amount", balance.Amount)
-		out.BoolIfSet("frozen", balance.IsFrozen)
-		out.BoolIfSet("revocable", balance.IsRevocable)
+		balance.encode(&out)
 		balances.Add(out.Close())
 	}
 	var out json.Object

@@ -10,15 +10,17 @@ import (
 // Only its own writer stores a group, or a membership of it.
 type Group struct {
 	Track
+	// Transfers is for the announcements in Track. It is zero while there is no member.
+	Transfers TransferCoverage
 	// Members counts them.
 	Members int
-	// Unsaved means that Track has changed since it was stored.
+	// Unsaved means that Track or Transfers has changed since it was stored.
 	Unsaved bool
 
 	// leavers counts the former members whose stored records still name the group. Until it is zero, the stored track must not grow.
 	leavers int
-	// stored is the track in the latest record, which has this serial. isStored is false once that has been deleted.
-	stored   Track
+	// stored is what the latest record has, and serial is that record's. isStored is false once it has been deleted.
+	stored   Coverage
 	serial   uint32
 	isStored bool
 }
@@ -45,9 +47,14 @@ func (g *Group) Leave(a *Account) {
 		return
 	}
 	a.Track = g.TrackOf(a)
+	a.Transfers = a.Transfers.with(&g.Transfers, a.FollowsFrom)
 	a.FollowsFrom = 0
 	a.Unsaved = true
 	g.Members--
+	if g.Members == 0 {
+		g.Transfers = TransferCoverage{}
+		g.Unsaved = true
+	}
 	if a.membership == current {
 		a.membership = ended
 		g.leavers++
@@ -61,6 +68,16 @@ func (g *Group) TrackOf(a *Account) Track {
 	}
 	return a.plus(g.from(a.FollowsFrom))
 }
+
+// transfersFor returns what the group has read of an index, or nothing for an account that is no member.
+func (g *Group) transfersFor(a *Account) *TransferCoverage {
+	if a.FollowsFrom == 0 {
+		return &noTransfers
+	}
+	return &g.Transfers
+}
+
+var noTransfers TransferCoverage
 
 // membership is what an account's stored record says of this writer's group.
 type membership uint8

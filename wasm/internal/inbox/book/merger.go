@@ -28,6 +28,8 @@ type heldRecord struct {
 	followsFrom uint32
 	// isCarriedOver lets the account's next record replace this one. That is not so for one that was only heard of, since its writer is at work.
 	isCarriedOver bool
+	// transfers is the record's own, without its group's.
+	transfers TransferCoverage
 }
 
 // writerOf returns the writer in the key of a record of coverage, and for a group's record its serial too.
@@ -82,13 +84,21 @@ func (m *merger) takeReading(records []*coverageRecord, news *News) {
 			m.salvage(a, c, news)
 			continue
 		}
+		held := heldRecord{key: c.key, followsFrom: c.followsFrom, isCarriedOver: true, transfers: c.Transfers}
 		writer, _ := writerOf(c.key)
 		if group := oldest.Get(writer); group != nil && c.followsFrom != 0 {
 			*hasMembers.At(writer) = true
 			c.Track = c.plus(group.from(c.followsFrom))
+			c.Transfers = c.Transfers.with(&group.Transfers, c.followsFrom)
 			m.fitsChain(group)
 		}
-		m.take(a, c, heldRecord{key: c.key, followsFrom: c.followsFrom, isCarriedOver: true}, news)
+		// Some rows are lost, so the record's transfers are void, and it must be replaced before new rows make up the count.
+		if a.storedRows < c.rows {
+			c.Transfers = TransferCoverage{}
+			held.followsFrom = 0
+			a.Unsaved = true
+		}
+		m.take(a, c, held, news)
 	}
 	for _, c := range groups {
 		if writer, _ := writerOf(c.key); !hasMembers.Get(writer) {
@@ -133,11 +143,11 @@ func (m *merger) takeWrite(records []*coverageRecord, news *News) (missed bool) 
 			continue
 		}
 		// The count is not enough, since the book's announcements may be other ones than the writer had.
-		if c.announcements != a.stored.in(c.dependsOn()) && c.announcements.count != 0 {
+		if c.announcements != a.stored.in(c.dependsOn()) && c.announcements.count != 0 || a.storedRows < c.rows {
 			missed = true
 			continue
 		}
-		held := heldRecord{key: c.key}
+		held := heldRecord{key: c.key, transfers: c.Transfers}
 		// A membership in a write that is out of turn may have ended since.
 		if group != nil {
 			held.followsFrom = c.followsFrom
@@ -156,7 +166,8 @@ func (m *merger) shareOut(group *coverageRecord, news *News) {
 	for _, a := range m.book.Accounts {
 		for _, held := range a.records {
 			if writer, _ := writerOf(held.key); held.followsFrom != 0 && writer == groupWriter {
-				m.join(a, &Coverage{Rescans: a.Rescans, Track: group.from(held.followsFrom)}, news)
+				transfers := held.transfers.with(&group.Transfers, held.followsFrom)
+				m.join(a, &Coverage{Rescans: a.Rescans, Track: group.from(held.followsFrom), Transfers: transfers}, news)
 			}
 		}
 	}
@@ -200,14 +211,31 @@ func (m *merger) take(a *Account, c *coverageRecord, held heldRecord, news *News
 func (m *merger) join(a *Account, c *Coverage, news *News) {
 	if c.Rescans > a.Rescans {
 		m.book.Group.Leave(a)
+		if len(a.Transfers.Stages) > 0 {
+			news.Payments = append(news.Payments, a.AnnouncedPayments()...)
+		}
 		a.beginRescan(c.Rescans)
 	}
 	// A writer that asked for a rescan may not have known of this start.
 	a.joinStart(c)
 	if c.Rescans == a.Rescans {
 		a.join(c)
+		takeTransfers(a, c.Transfers, news)
 	}
 	news.Accounts = append(news.Accounts, a)
+}
+
+// takeTransfers takes what another writer has read of an index, unless this writer's group is reading that for the account.
+func takeTransfers(a *Account, theirs TransferCoverage, news *News) {
+	if a.FollowsFrom != 0 || len(theirs.Stages) == 0 {
+		return
+	}
+	before := a.Transfers
+	a.Transfers = theirs.with(&noTransfers, 1)
+	doubtsDiffer := !slices.Equal(before.Gaps, theirs.Gaps) || len(before.Unsure.Minus(theirs.Unsure)) > 0
+	if doubtsDiffer {
+		news.Payments = append(news.Payments, a.AnnouncedPayments()...)
+	}
 }
 
 // fitsChain takes in what a record says of its chain, unless that is another than the book's.

@@ -63,7 +63,10 @@ type Payment struct {
 	Address string
 	// Handed is set once the caller has acknowledged it.
 	Handed bool
-	Funds  Funds
+	// Funds is the latest lookup.
+	Funds Funds
+	// Rows are what an index of transfers has said of it, in the order of their subjects.
+	Rows []*Row
 
 	// index is its place in its account's Payments.
 	index int
@@ -76,6 +79,9 @@ type Payment struct {
 	// fundsUnsaved means that Funds is not stored yet.
 	fundsUnsaved bool
 }
+
+// FirstLedger returns the ledger of the announcement that speaks for it.
+func (p *Payment) FirstLedger() uint32 { return p.best.ID.Ledger() }
 
 // LastLedger returns the ledger of its latest announcement.
 func (p *Payment) LastLedger() uint32 {
@@ -135,7 +141,7 @@ func (p *Payment) noteHanded() {
 
 func (p *Payment) key(kind string) string { return kind + p.Account.key + "/" + p.Address }
 
-// Save adds the payment's unsaved announcements and funds to a write.
+// Save adds the payment's unsaved announcements, funds and rows to a write.
 func (p *Payment) Save(to *Changes) {
 	for i := range p.unsaved {
 		announcement := &p.unsaved[i]
@@ -145,24 +151,16 @@ func (p *Payment) Save(to *Changes) {
 	if p.fundsUnsaved {
 		to.put(p.key(fundsKey), p.Funds.record())
 	}
+	for _, r := range p.Rows {
+		r.save(to)
+	}
 	p.unsaved = nil
 	p.fundsUnsaved = false
 }
 
 // Receipts returns, as a JSON list, the keys of the records that would show the payment to be owed no more.
 // One is its acknowledgement, and the other its recipient's removal, which deletes that.
-func (p *Payment) Receipts() string {
-	return `["` + p.key(handedKey) + `","` + removalKey + p.Account.key + `"]`
-}
-
-// Describe starts the object that hosts receive for the payment. It lacks the recipient, and any funds from before a ledger.
-func (p *Payment) Describe(object *json.Object, fundsFrom uint32) {
-	object.Continue(p.best.Members)
-	if p.Funds.Ledger >= max(fundsFrom, 1) {
-		object.Raw("funds", string(p.Funds.encode().Close()))
-	}
-	object.Raw("announcements", p.encodeIDs())
-}
+func (p *Payment) Receipts() string { return p.Account.receipts(p.key(handedKey)) }
 
 // encodeIDs returns the ids of the earliest verified announcements, as a JSON list.
 func (p *Payment) encodeIDs() string {

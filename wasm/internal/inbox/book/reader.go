@@ -121,15 +121,20 @@ func (r *Reader) take(next *record) {
 
 // takeOfAccount reports whether the record could be read. rest is what its key has after the account.
 func (r *Reader) takeOfAccount(a *Account, kind, rest string, next *record) (ok bool) {
+	address, subject, _ := strings.Cut(rest, "/")
 	switch {
 	case a.Removed && kind != removalKey: // another writer had not heard of the removal
 		r.book.Queued.delete(next.key)
 	case kind == paymentKey:
-		return r.takeAnnouncement(a, rest, next)
+		return r.takeAnnouncement(a, address, subject, next)
 	case kind == fundsKey:
-		return r.takeFunds(a.payment(rest), next)
+		return r.takeFunds(a.payment(address), next)
+	case kind == rowKey:
+		return r.takeRow(a.payment(address), subject, next)
+	case kind == handedKey && subject != "":
+		a.payment(address).row(subject).Handed = true
 	case kind == handedKey:
-		a.payment(rest).noteHanded()
+		a.payment(address).noteHanded()
 	case kind == recipientKey:
 		r.takeVersioned(next, a)
 		r.news.Accounts = append(r.news.Accounts, a)
@@ -144,8 +149,7 @@ func (r *Reader) takeOfAccount(a *Account, kind, rest string, next *record) (ok 
 	return true
 }
 
-func (r *Reader) takeAnnouncement(a *Account, addressAndPlace string, from *record) (ok bool) {
-	address, place, _ := strings.Cut(addressAndPlace, "/")
+func (r *Reader) takeAnnouncement(a *Account, address, place string, from *record) (ok bool) {
 	announcement, ok := announcementAt(place)
 	if !ok {
 		return false
@@ -168,6 +172,14 @@ func (r *Reader) takeFunds(p *Payment, from *record) (ok bool) {
 		r.news.Payments = append(r.news.Payments, p)
 	}
 	return true
+}
+
+func (r *Reader) takeRow(p *Payment, subject string, from *record) (ok bool) {
+	isNews, ok := p.takeStored(subject, from)
+	if isNews && p.Announced() {
+		r.news.Payments = append(r.news.Payments, p)
+	}
+	return ok
 }
 
 // takeVersioned reads the header, or a recipient's record. It looks at the version

@@ -23,7 +23,8 @@ const (
 	formerCoverageKey = "c/" // the same, in version 1
 	groupKey          = "g/" // WRITER/SERIAL
 	paymentKey        = "p/" // ACCOUNT/ADDRESS/PLACE
-	handedKey         = "h/" // ACCOUNT/ADDRESS
+	handedKey         = "h/" // ACCOUNT/ADDRESS, or ACCOUNT/ADDRESS/ID for a transfer
+	rowKey            = "t/" // ACCOUNT/ADDRESS/SUBJECT/RANK
 	fundsKey          = "f/" // ACCOUNT/ADDRESS
 	noteKey           = "n/" // NAME. It is the host's own, in any form.
 )

@@ -1,6 +1,6 @@
-// Package delivery offers stored payments to the caller, one at a time, until each is accepted.
+// Package delivery offers stored payments or transfers to the caller, one at a time, until each is accepted.
 //
-// A payment that has never been tried goes before any that has. One that is refused waits on a schedule of its own.
+// An item that has never been tried goes before any that has. One that is refused waits on a schedule of its own.
 package delivery
 
 import (
@@ -14,7 +14,7 @@ import (
 
 // These times are in milliseconds.
 const (
-	// A refused payment waits for firstPause, and twice as long after each further refusal, up to longestPause.
+	// A refused item waits for firstPause, and twice as long after each further refusal, up to longestPause.
 	firstPause   = 1000
 	longestPause = 60_000
 	// pauses is how many different pauses that makes.
@@ -32,11 +32,28 @@ type Lookups interface {
 	Awaits(*book.Payment) bool
 }
 
-// Queue holds the payments that are owed.
+// Item is a payment, or one of its transfers.
+type Item struct {
+	Payment *book.Payment
+	// Transfer is nil if the item is the payment itself.
+	Transfer *book.Row
+}
+
+// IsOwed is false once an item has been accepted, perhaps at another writer, or its recipient removed.
+func (i Item) IsOwed() bool {
+	isHanded := i.Payment.Handed
+	if i.Transfer != nil {
+		isHanded = i.Transfer.Handed
+	}
+	return !isHanded && !i.Payment.Account.Removed
+}
+
+// Queue holds the items that are owed to one handler. They are all payments, or all transfers.
 type Queue struct {
 	clock *clock.Clock
-	// isQueued is set for each payment that has been added. It stays set once a payment is no longer owed.
-	isQueued book.PaymentNotes[bool]
+	// A payment that has been added is marked in the first of these, and a transfer in the second. The mark stays once it is no longer owed.
+	queuedPayments  book.PaymentNotes[bool]
+	queuedTransfers book.PaymentNotes[book.Notes[bool]]
 
 	// fresh have never been tried, and are in the order that they came.
 	fresh []*parcel
@@ -45,14 +62,14 @@ type Queue struct {
 	// out is the one that the handler has, or nil.
 	out *parcel
 
-	// refusalsInARow counts those of any payments since one was accepted.
+	// refusalsInARow counts those of any items since one was accepted.
 	refusalsInARow int
 	lastRefusal    refusal
 }
 
 type parcel struct {
-	payment *book.Payment
-	// ledger is that of its last announcement when it was added.
+	Item
+	// ledger is the transfer's, or that of the payment's last announcement when it was added.
 	ledger   uint32
 	refusals int
 	retryAt  int64
@@ -64,33 +81,39 @@ type parcel struct {
 
 type refusal struct {
 	at     int64
-	ledger uint32
+	of     *parcel
 	reason string
 }
-
-// isOwed is false once a payment has been accepted, perhaps at another writer, or its recipient removed.
-func (p *parcel) isOwed() bool { return !p.payment.Handed && !p.payment.Account.Removed }
 
 // New returns an empty queue.
 func New(c *clock.Clock) *Queue { return &Queue{clock: c} }
 
-// Add adds a payment that is stored, unless it has been added or accepted before.
-func (q *Queue) Add(p *book.Payment) {
-	if p.Handed {
-		return
+func (q *Queue) isQueued(item Item) *bool {
+	if item.Transfer == nil {
+		return q.queuedPayments.Of(item.Payment)
 	}
-	if isQueued := q.isQueued.Of(p); !*isQueued {
-		*isQueued = true
-		q.fresh = append(q.fresh, &parcel{payment: p, ledger: p.LastLedger()})
-	}
+	return q.queuedTransfers.Of(item.Payment).At(item.Transfer.Index)
 }
 
-// Keep withdraws the payments of all but some accounts. They can be added again.
+// Add adds an item that is stored, unless it has been added or accepted before.
+func (q *Queue) Add(item Item) {
+	if !item.IsOwed() || *q.isQueued(item) {
+		return
+	}
+	*q.isQueued(item) = true
+	added := &parcel{Item: item, ledger: item.Payment.LastLedger()}
+	if item.Transfer != nil {
+		added.ledger = item.Transfer.Decode().Ledger
+	}
+	q.fresh = append(q.fresh, added)
+}
+
+// Keep withdraws the items of all but some accounts. They can be added again.
 func (q *Queue) Keep(isKept func(*book.Account) bool) {
 	leave := func(p *parcel) bool {
-		if !isKept(p.payment.Account) {
+		if !isKept(p.Payment.Account) {
 			p.isWithdrawn = true
-			*q.isQueued.Of(p.payment) = false
+			*q.isQueued(p.Item) = false
 		}
 		return p.isWithdrawn
 	}
@@ -103,28 +126,28 @@ func (q *Queue) Keep(isKept func(*book.Account) bool) {
 	}
 }
 
-// Next returns the payment to offer now, or nil. The caller must then say whether it was accepted or refused.
+// Next returns the item to offer now, if one is due. The caller must then say whether it was accepted or refused.
 // Unless lookups is nil, each offer waits for its figure.
-func (q *Queue) Next(lookups Lookups) *book.Payment {
+func (q *Queue) Next(lookups Lookups) (_ Item, isDue bool) {
 	q.fresh = fromFirstOwed(q.fresh)
 	for level, parcels := range q.refused {
 		q.refused[level] = fromFirstOwed(parcels)
 	}
 	if q.out != nil {
-		return nil
+		return Item{}, false
 	}
 	q.out = q.takeFresh(lookups)
 	if q.out == nil {
 		q.out = q.takeRefused(lookups)
 	}
 	if q.out == nil {
-		return nil
+		return Item{}, false
 	}
-	return q.out.payment
+	return q.out.Item, true
 }
 
 func fromFirstOwed(parcels []*parcel) []*parcel {
-	for len(parcels) > 0 && !parcels[0].isOwed() {
+	for len(parcels) > 0 && !parcels[0].IsOwed() {
 		parcels = parcels[1:]
 	}
 	return parcels
@@ -132,7 +155,7 @@ func fromFirstOwed(parcels []*parcel) []*parcel {
 
 func (q *Queue) seemsDown() bool { return q.refusalsInARow >= downAfter }
 
-// mayRun reports whether the handler may be run now. If it seems to be down, a payment that it has often refused waits longer.
+// mayRun reports whether the handler may be run now. If it seems to be down, an item that it has often refused waits longer.
 func (q *Queue) mayRun(refusals int) bool {
 	return !q.seemsDown() || q.clock.Await(q.lastRefusal.at+downSpacing*int64(1+min(refusals, pauses)))
 }
@@ -147,7 +170,7 @@ func (q *Queue) takeFresh(lookups Lookups) *parcel {
 		at = newestOwed(q.fresh)
 	}
 	next := q.fresh[at]
-	if lookups != nil && lookups.Awaits(next.payment) {
+	if lookups != nil && lookups.Awaits(next.Payment) {
 		return nil
 	}
 	if at == 0 {
@@ -161,7 +184,7 @@ func (q *Queue) takeFresh(lookups Lookups) *parcel {
 // newestOwed is for a list whose first parcel is owed.
 func newestOwed(parcels []*parcel) (at int) {
 	for i, p := range parcels {
-		if p.ledger >= parcels[at].ledger && p.isOwed() {
+		if p.ledger >= parcels[at].ledger && p.IsOwed() {
 			at = i
 		}
 	}
@@ -188,33 +211,30 @@ func (q *Queue) hasFreshFigure(parcels []*parcel, lookups Lookups) bool {
 		for _, p := range parcels[:min(len(parcels), together)] {
 			if p.retryAt <= q.clock.Now() {
 				p.isRenewed = true
-				lookups.Renew(p.payment)
+				lookups.Renew(p.Payment)
 			}
 		}
 	}
-	return !lookups.Awaits(parcels[0].payment)
+	return !lookups.Awaits(parcels[0].Payment)
 }
 
-// Accept says that the handler has accepted the payment that it had, and returns that. It returns nil if it had none.
-func (q *Queue) Accept() *book.Payment {
+// Accept says that the handler has accepted the item that it had, and returns that.
+func (q *Queue) Accept() Item {
 	accepted := q.out
-	if accepted == nil {
-		return nil
-	}
 	q.out = nil
 	q.refusalsInARow = 0
-	return accepted.payment
+	return accepted.Item
 }
 
-// Refuse says that the handler has failed on the payment that it had.
+// Refuse says that the handler has failed on the item that it had.
 func (q *Queue) Refuse(reason string) {
 	p := q.out
 	q.out = nil
-	if p == nil || p.isWithdrawn {
+	if p.isWithdrawn {
 		return
 	}
 	q.refusalsInARow++
-	q.lastRefusal = refusal{at: q.clock.Now(), ledger: p.ledger, reason: reason}
+	q.lastRefusal = refusal{at: q.clock.Now(), of: p, reason: reason}
 
 	level := min(p.refusals, pauses-1)
 	p.refusals++
@@ -223,7 +243,7 @@ func (q *Queue) Refuse(reason string) {
 	q.refused[level] = append(q.refused[level], p)
 }
 
-// Warning holds while a payment that was refused is still owed. Warnings reach logs, so it names no address.
+// Warning holds while an item that was refused is still owed. Warnings reach logs, so it names no address.
 func (q *Queue) Warning() *fault.Warning {
 	anyRefused := q.out != nil && q.out.refusals > 0
 	for _, parcels := range q.refused {
@@ -233,6 +253,10 @@ func (q *Queue) Warning() *fault.Warning {
 		return nil
 	}
 	last := q.lastRefusal
+	subject := "the payment that was announced in ledger "
+	if last.of.Transfer != nil {
+		subject = "a transfer of ledger "
+	}
 	return &fault.Warning{Code: fault.HandoverFailed, Said: last.reason,
-		Message: "the payment that was announced in ledger " + text.Int(last.ledger) + " could not be handed over, and will be tried again: " + last.reason}
+		Message: subject + text.Int(last.of.ledger) + " could not be handed over, and will be tried again: " + last.reason}
 }

@@ -32,16 +32,17 @@ func newDesk() *desk {
 func (d *desk) announce(ledger uint32, paid bool) *book.Payment {
 	p := d.account.Announce(fmt.Sprint("G", len(d.account.Payments)), book.Announcement{ID: eventid.New(ledger, 1, 0, 0)})
 	d.paid[p] = paid
-	d.Add(p)
+	d.Add(Item{Payment: p})
 	return p
 }
 
 func (d *desk) wait(ms int64) {
 	for end := d.clock.Now() + ms; d.clock.Now() < end; d.clock.Set(d.clock.Wall() + 10) {
-		for p := d.Next(nil); p != nil; p = d.Next(nil) {
+		for item, isDue := d.Next(nil); isDue; item, isDue = d.Next(nil) {
+			p := item.Payment
 			d.runs, d.runsAt = append(d.runs, p.LastLedger()), append(d.runsAt, d.clock.Now())
 			if d.paid[p] {
-				d.Accept().Handed = true
+				d.Accept().Payment.Handed = true
 			} else {
 				d.Refuse("not paid")
 			}
@@ -52,7 +53,7 @@ func (d *desk) wait(ms int64) {
 func TestEachPaymentIsOfferedOnceInTheOrderThatItCame(t *testing.T) {
 	d := newDesk()
 	for _, ledger := range []uint32{7, 5, 9} {
-		d.Add(d.announce(ledger, true))
+		d.Add(Item{Payment: d.announce(ledger, true)})
 	}
 	d.wait(minute)
 	if !slices.Equal(d.runs, []uint32{7, 5, 9}) || d.runsAt[2] != 0 || d.Warning() != nil {
@@ -106,10 +107,10 @@ func TestAHandlerThatIsDownIsSpared(t *testing.T) {
 func TestANewPaymentMayAwaitItsFunds(t *testing.T) {
 	d := newDesk()
 	p := d.announce(7, true)
-	if d.Next(lookups(true)) != nil {
+	if _, isDue := d.Next(lookups(true)); isDue {
 		t.Error("it was offered with no funds")
 	}
-	if d.Next(lookups(false)) != p {
+	if item, _ := d.Next(lookups(false)); item.Payment != p {
 		t.Error("it was not offered with its funds")
 	}
 }
@@ -136,8 +137,8 @@ func TestAWithdrawnPaymentIsOfferedOnlyOnceItIsAddedAgain(t *testing.T) {
 	if d.wait(minute); len(d.runs) > 0 || d.Warning() != nil {
 		t.Fatalf("%v, with %+v", d.runs, d.Warning())
 	}
-	d.Add(out)
-	d.Add(waiting)
+	d.Add(Item{Payment: out})
+	d.Add(Item{Payment: waiting})
 	if d.wait(minute); !slices.Equal(d.runs, []uint32{7, 8}) {
 		t.Error(d.runs)
 	}

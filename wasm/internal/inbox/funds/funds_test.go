@@ -86,7 +86,7 @@ func (w *world) reopen(assets ...string) {
 		parsed, _ := asset.Parse(name)
 		c.Assets = append(c.Assets, parsed)
 	}
-	c.Server = sources.New(sources.Config{Client: w.client, Clock: w.clock, Secrets: &mask.Secrets{}, Passphrase: "ours"}).NewLookupServer("the server")
+	c.Server = sources.New(sources.Config{Client: w.client, Clock: w.clock, Secrets: &mask.Secrets{}, Passphrase: "ours"}).NewLookupServer("the server", 0)
 	w.Lookups = New(c)
 	for _, p := range w.account.Payments {
 		w.Consider(p, false)

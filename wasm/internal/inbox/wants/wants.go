@@ -475,6 +475,15 @@ func (t *Tracker) IsSyncing() bool {
 	return !t.knowsStarts() || t.goal == 0 || lacksGoal
 }
 
+// HasTriedSince reports whether no ledger from one on is still to be read, but for the very newest.
+func (t *Tracker) HasTriedSince(first uint32) bool {
+	untried := t.Standing.wanted.Minus(t.gaps.orRetrying)
+	return t.knowsStarts() && t.goal != 0 && untried.Between(first, t.goal).IsEmpty()
+}
+
+// GroupFrom returns the first ledger that any member of the group follows from.
+func (t *Tracker) GroupFrom() uint32 { return t.roll.groupFrom }
+
 // HasTip reports whether the sources have had their time to answer, and one has said where the chain ends.
 func (t *Tracker) HasTip() bool { return t.hasKnownTip && t.starts.opened }
 

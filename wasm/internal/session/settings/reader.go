@@ -1,7 +1,10 @@
 package settings
 
 import (
+	"slices"
+
 	"github.com/stealthscan/stealthscan/internal/eventid"
+	"github.com/stealthscan/stealthscan/wasm/internal/format/asset"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/small/json"
 	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
@@ -70,4 +73,20 @@ func (r *reader) contract(pasted string, i int) string {
 	}
 	r.require(ok, "contract "+text.Int(i+1)+" is not a contract id: "+why+". Give the announcer's id, 56 characters that start with C")
 	return string(id)
+}
+
+// assets reads a list of assets. It returns the distinct ones, with XLM first whether or not that was given.
+func (r *reader) assets() []asset.Asset {
+	// This keeps the entries of one payment within one request, and so of one ledger.
+	const most = 100
+	all := []asset.Asset{asset.Native}
+	for i := range r.Elements() {
+		listed, ok := asset.Parse(r.Text())
+		r.require(ok, "asset "+text.Int(i+1)+" is not one. Give its code of up to 12 letters and digits, a colon, and its issuer's G... address")
+		r.require(i < most, "an inbox takes at most "+text.Int(most)+" assets. Give those that you accept")
+		if r.complaint == nil && !slices.Contains(all, listed) {
+			all = append(all, listed)
+		}
+	}
+	return all
 }

@@ -32,8 +32,6 @@ const (
 	maxConcurrency = 256
 	maxPrefetch    = 4096
 	maxTimeout     = 1 << 40
-	// maxAssets keeps the entries of one payment within one request, and so of one ledger.
-	maxAssets = 100
 
 	// MaxTime bounds a date, in Unix seconds.
 	MaxTime = 1 << 37
@@ -66,6 +64,13 @@ type Source struct {
 	Label string
 }
 
+// Aside is a server that an inbox uses, and never scans. It is zero if the user named none.
+type Aside struct {
+	Label string
+	// Position is its place in the host's list, which has it after the sources.
+	Position int
+}
+
 // Settings are the options, checked.
 type Settings struct {
 	Mode      Mode
@@ -85,12 +90,12 @@ type Settings struct {
 	// Checkpoint is one to resume from, and Checkpoints is whether to deliver new ones.
 	Checkpoint  string
 	Checkpoints bool
-	// Handover is whether an inbox's caller acknowledges payments.
-	Handover bool
-	// Balances labels the server that an inbox asks for them, or is empty. The host lists it after the sources.
-	Balances string
-	// Assets are those to look up, with XLM first.
-	Assets []asset.Asset
+	// Handover is whether an inbox's caller acknowledges payments, and TransferHandover whether it does transfers.
+	Handover, TransferHandover bool
+	// Balances is the server that an inbox asks for them, and Transfers the index that it reads.
+	Balances, Transfers Aside
+	// Assets are those to look up, and TransferAssets those whose transfers are handed over. Each list has XLM first.
+	Assets, TransferAssets []asset.Asset
 
 	Tags                        job.Tags
 	Concurrency, Prefetch, Jobs int
@@ -101,7 +106,7 @@ type Settings struct {
 
 // Read reads the settings' JSON.
 func Read(data []byte) (*Settings, *fault.Error) {
-	s := &Settings{Assets: []asset.Asset{asset.Native}}
+	s := &Settings{Assets: []asset.Asset{asset.Native}, TransferAssets: []asset.Asset{asset.Native}}
 	r := &reader{}
 	r.Reset(data)
 	for name := range r.Members() {
@@ -160,8 +165,8 @@ func (s *Settings) read(r *reader, name string) {
 		r.require(mode >= 0, "the module has no such mode")
 		s.Mode = Mode(max(mode, 0))
 	case "sources":
-		for range r.Elements() {
-			s.addSource(r)
+		for i := range r.Elements() {
+			s.addSource(r, i)
 		}
 	case "contracts":
 		for i := range r.Elements() {
@@ -198,10 +203,12 @@ func (s *Settings) read(r *reader, name string) {
 		s.Checkpoints = r.Bool()
 	case "handover":
 		s.Handover = r.Bool()
+	case "transferHandover":
+		s.TransferHandover = r.Bool()
 	case "assets":
-		for i := range r.Elements() {
-			s.addAsset(r, i)
-		}
+		s.Assets = r.assets()
+	case "transferAssets":
+		s.TransferAssets = r.assets()
 	case "tags":
 		tags, known := job.ParseTags(cmp.Or(r.Text(), job.Auto.String()))
 		r.require(known, "tags must be auto, public, legacy or ignore")
@@ -239,16 +246,7 @@ func (s *Settings) addContract(r *reader, index int) {
 	}
 }
 
-func (s *Settings) addAsset(r *reader, index int) {
-	listed, ok := asset.Parse(r.Text())
-	r.require(ok, "asset "+text.Int(index+1)+" is not one. Give its code of up to 12 letters and digits, a colon, and its issuer's G... address")
-	r.require(index < maxAssets, "balances takes at most "+text.Int(maxAssets)+" assets. Give those that you accept")
-	if r.complaint == nil && !slices.Contains(s.Assets, listed) {
-		s.Assets = append(s.Assets, listed)
-	}
-}
-
-func (s *Settings) addSource(r *reader) {
+func (s *Settings) addSource(r *reader, position int) {
 	var kind, label string
 	for name := range r.Members() {
 		switch string(name) {
@@ -266,11 +264,15 @@ func (s *Settings) addSource(r *reader) {
 			r.Skip()
 		}
 	}
-	r.require(s.Balances == "", "the server for balances must come last")
-	if kind == "balances" {
-		s.Balances = label
+	switch kind {
+	case "balances":
+		s.Balances = Aside{Label: label, Position: position}
+		return
+	case "transfers":
+		s.Transfers = Aside{Label: label, Position: position}
 		return
 	}
+	r.require(position == len(s.Sources), "the servers for balances and transfers must come last")
 	at := slices.IndexFunc(kinds, func(known *source.Kind) bool { return known.Name == kind })
 	r.require(at >= 0, "a source is of no known kind")
 	if at < 0 {
@@ -288,6 +290,7 @@ func (s *Settings) check(r *reader) {
 	r.require(len(s.Sources) > 0, "no source was given. Name an RPC URL, a network, packs or a lake")
 	r.require(len(s.Contracts) > 0 || s.Mode == Survey, "no contract was given. Name the announcer, by its C... id")
 	r.require(len(s.Contracts) <= rpc.MaxContracts, "one scan takes at most "+text.Int(rpc.MaxContracts)+" contracts. Split them over several scans")
+	r.require(!s.TransferHandover || s.Transfers.Label != "", "a handler of transfers needs an index of them. Name a folder of packs that has one")
 	r.require(len(s.Ledgers) > 0 || s.Mode != Excerpt, "an excerpt needs some ledgers")
 	r.require(asked.From == 0 || asked.FromTime == 0, "the start is given both as a ledger and as a date. Give one")
 	r.require(!hasStart || !asked.Earliest, "the start is given both as the earliest ledger and as another. Give one")

@@ -1,4 +1,4 @@
-// Package packs is the source for a folder of packs: a manifest, and a file for each range of ledgers.
+// Package packs is the source for a folder of packs, or for its transfers: a manifest, and a file for each range of ledgers.
 package packs
 
 import (
@@ -7,12 +7,15 @@ import (
 	"strings"
 
 	"github.com/stealthscan/stealthscan/internal/eventid"
+	"github.com/stealthscan/stealthscan/internal/packformat"
 	"github.com/stealthscan/stealthscan/internal/span"
+	"github.com/stealthscan/stealthscan/internal/transferformat"
 	"github.com/stealthscan/stealthscan/internal/wire"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/pack"
 	"github.com/stealthscan/stealthscan/wasm/internal/small/text"
+	"github.com/stealthscan/stealthscan/wasm/internal/small/xxh64"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/fetch"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/source"
 )
@@ -20,17 +23,34 @@ import (
 // Kind names this source in a scan's settings.
 var Kind = source.Kind{Name: "packs", Abridged: true, New: New}
 
+// shelf is where a folder keeps one kind of content, and what messages say of that.
+type shelf struct {
+	content packformat.Content
+	// path is put before the name of each file.
+	path string
+	// noun names its files, and command is what writes them.
+	noun, command string
+}
+
 type packs struct {
+	shelf
 	env   *source.Env
 	facts source.Facts
-	// manifest is nil until the facts are Described. A later one names the same contracts.
+	// manifest is nil until the facts are Described. A later one of announcements names the same contracts.
 	manifest *pack.Manifest
 	// buffers are empty, and wait for another pack.
 	buffers [][]byte
 }
 
 // New returns a source that has yet to read its manifest.
-func New(env *source.Env) source.Source { return &packs{env: env} }
+func New(env *source.Env) source.Source {
+	return &packs{env: env, shelf: shelf{content: packformat.Announcements, noun: "packs", command: "index"}}
+}
+
+// NewTransfers is New for a folder's transfers. Each page has a checked file as its Digests, whose rows may reach beyond the page.
+func NewTransfers(env *source.Env) source.Source {
+	return &packs{env: env, shelf: shelf{content: packformat.Transfers, path: transferformat.Folder + "/", noun: "transfers", command: "index --transfers"}}
+}
 
 func (p *packs) Traits() source.Traits {
 	const (
@@ -38,7 +58,7 @@ func (p *packs) Traits() source.Traits {
 		memory     = 6 << 20
 	)
 	slots := fetch.Depth{First: cmp.Or(p.env.Prefetch, usualSlots)}
-	return source.Traits{Noun: "the packs", Cost: 0, Freshness: 0, Slots: slots, Memory: memory}
+	return source.Traits{Noun: "the " + p.noun, Cost: 0, Freshness: 0, Slots: slots, Memory: memory}
 }
 
 func (p *packs) Facts() *source.Facts { return &p.facts }
@@ -49,17 +69,18 @@ const advice = "Whoever keeps these packs can repair them with stealthscan index
 
 // Ask answers every question with the manifest.
 func (p *packs) Ask(source.Question, source.Try) source.Call {
+	name := p.path + pack.ManifestName
 	body := &source.Body{Most: pack.MaxManifestSize}
-	return source.Call{Method: wire.GetFresh, Payload: []byte(pack.ManifestName), Reader: body, Close: func(end fetch.Ending) source.Outcome {
+	return source.Call{Method: wire.GetFresh, Payload: []byte(name), Reader: body, Close: func(end fetch.Ending) source.Outcome {
 		const readable = false // nothing shows yet that the folder may be read
 		t := source.FileTroubleOf(end, readable)
 		switch {
 		case t.Cure == source.Absent:
 			t.Code = fault.Refused
-			t.Advice = "Give the folder that index wrote, and not a file"
-			t.Cause = strings.TrimSuffix("it has no "+pack.ManifestName+" in it: "+t.Cause, ": ")
+			t.Advice = "Give the folder that " + p.command + " wrote, and not a file"
+			t.Cause = strings.TrimSuffix("it has no "+name+" in it: "+t.Cause, ": ")
 		case body.Overflowed:
-			cause := pack.ManifestName + " is larger than " + text.Int(body.Most>>20) + " MiB"
+			cause := name + " is larger than " + text.Int(body.Most>>20) + " MiB"
 			t = source.Trouble{Cure: source.Refuse, Code: fault.BadData, Cause: cause, Advice: advice}
 		case t.Cure == source.None:
 			t = p.takeManifest(body.Bytes)
@@ -77,9 +98,9 @@ func (p *packs) warnIfUnused() *fault.Warning {
 
 // takeManifest replaces the manifest and the facts, unless the new manifest cannot be used.
 func (p *packs) takeManifest(data []byte) source.Trouble {
-	manifest, err := pack.ParseManifest(data)
+	manifest, err := pack.ParseManifestOf(p.content, data)
 	if err != nil {
-		return source.Trouble{Cure: source.Damaged, Cause: "cannot use " + pack.ManifestName + ": " + err.Error(), Advice: advice}
+		return source.Trouble{Cure: source.Damaged, Cause: "cannot use " + p.path + pack.ManifestName + ": " + err.Error(), Advice: advice}
 	}
 	var lacks source.Contracts
 	for i, contract := range p.env.Contracts {
@@ -89,11 +110,11 @@ func (p *packs) takeManifest(data []byte) source.Trouble {
 	}
 	lacksAll := lacks != 0 && lacks == source.FirstContracts(len(p.env.Contracts))
 	if lacks != 0 && !p.env.SplitsContracts || lacksAll && p.env.Alone {
-		cause := "it holds no packs for contract " + lacks.IDs(p.env.Contracts)[0]
-		return source.Trouble{Cure: source.Misfit, Cause: cause, Advice: "Use packs that were indexed for it"}
+		cause := "it holds no " + p.noun + " for contract " + lacks.IDs(p.env.Contracts)[0]
+		return source.Trouble{Cure: source.Misfit, Cause: cause, Advice: "Use " + p.noun + " that were indexed for it"}
 	}
 	// Packs in flight number their contracts by the manifest that named them.
-	if p.manifest != nil && !slices.Equal(manifest.Contracts, p.manifest.Contracts) {
+	if p.manifest != nil && p.content == packformat.Announcements && !slices.Equal(manifest.Contracts, p.manifest.Contracts) {
 		return source.Trouble{Cure: source.Refuse, Cause: "its contracts changed during the scan", Advice: "Scan again"}
 	}
 	p.manifest = manifest
@@ -103,6 +124,7 @@ func (p *packs) takeManifest(data []byte) source.Trouble {
 		Network:   manifest.Network,
 		Times:     manifest.Times,
 		Windows:   p.facts.Windows + 1,
+		Manifest:  &manifest.Manifest,
 	}
 	if p.env.KeepsListing {
 		p.facts.Listing = data
@@ -141,9 +163,14 @@ func (p *packs) Fit(offer source.Offer) source.Piece {
 func (p *packs) Read(piece span.Span, _ source.Contracts, _ *source.Draft, _ source.Try) source.Call {
 	entry := p.entryAt(piece.From)
 	body := &source.Body{Bytes: p.newBuffer(entry.Bytes), Most: entry.Bytes, Expected: entry.Bytes}
-	return source.Call{Method: wire.Get, Payload: []byte(entry.Name()), Reader: body, Memory: entry.Bytes, Close: func(end fetch.Ending) source.Outcome {
+	starts := p.manifest.Starts
+	return source.Call{Method: wire.Get, Payload: []byte(p.path + entry.Name()), Reader: body, Memory: entry.Bytes, Close: func(end fetch.Ending) source.Outcome {
 		outcome := p.takePack(entry, piece, body, end)
 		p.buffers = append(p.buffers, body.Bytes[:0])
+		// Transfers that have been made again since may have other rows in these ledgers.
+		if !slices.Equal(starts, p.manifest.Starts) {
+			return source.Outcome{Trouble: source.Trouble{Cure: source.Again}}
+		}
 		return outcome
 	}}
 }
@@ -151,7 +178,7 @@ func (p *packs) Read(piece span.Span, _ source.Contracts, _ *source.Draft, _ sou
 // takePack turns a downloaded pack into the page of a piece.
 func (p *packs) takePack(entry pack.Entry, piece span.Span, body *source.Body, end fetch.Ending) source.Outcome {
 	damaged := func(how string) source.Outcome {
-		t := source.Trouble{Cure: source.Damaged, Cause: "pack " + entry.Name() + " is " + how, Advice: advice}
+		t := source.Trouble{Cure: source.Damaged, Cause: "pack " + p.path + entry.Name() + " is " + how, Advice: advice}
 		// If the manifest cannot be had either, the fault is the host's and not the pack's.
 		return source.Outcome{Trouble: t, Next: p.Introduction()}
 	}
@@ -160,7 +187,7 @@ func (p *packs) takePack(entry pack.Entry, piece span.Span, body *source.Body, e
 	switch {
 	case t.Cure == source.Absent:
 		// An indexer may have replaced the pack, so the manifest is read again.
-		cause := strings.TrimSuffix("pack "+entry.Name()+" is missing: "+t.Cause, ": ")
+		cause := strings.TrimSuffix("pack "+p.path+entry.Name()+" is missing: "+t.Cause, ": ")
 		t = source.Trouble{Cure: source.Absent, Cause: cause, Advice: advice}
 		return source.Outcome{Trouble: t, Next: p.Introduction()}
 	case t.Cure == source.Narrow:
@@ -172,15 +199,35 @@ func (p *packs) takePack(entry pack.Entry, piece span.Span, body *source.Body, e
 	case body.Overflowed:
 		return damaged("larger than the manifest says")
 	}
+	read := p.readAnnouncements
+	if p.content == packformat.Transfers {
+		read = readTransfers
+	}
+	page, err := read(body.Bytes, entry, piece)
+	if err != nil {
+		return damaged("damaged: " + err.Error())
+	}
+	return source.Outcome{Page: page}
+}
+
+func (p *packs) readAnnouncements(file []byte, entry pack.Entry, piece span.Span) (*source.Page, error) {
 	batch := p.env.Pool.Get(p.env.Keep)
-	occupied, err := p.manifest.Read(body.Bytes, entry, event.FilterFor(p.env.Contracts, piece), batch)
+	occupied, err := p.manifest.Read(file, entry, event.FilterFor(p.env.Contracts, piece), batch)
 	if err != nil {
 		p.env.Pool.Put(batch)
-		return damaged("damaged: " + err.Error())
+		return nil, err
 	}
 	part := &event.Part{Ledgers: piece, Batch: batch, Whole: true}
 	p.env.Parts.Changed(part)
-	return source.Outcome{Page: &source.Page{Ledgers: piece, Parts: []*event.Part{part}, Skipped: piece.Len() - uint32(occupied)}}
+	return &source.Page{Ledgers: piece, Parts: []*event.Part{part}, Skipped: piece.Len() - uint32(occupied)}, nil
+}
+
+func readTransfers(file []byte, entry pack.Entry, piece span.Span) (*source.Page, error) {
+	err := entry.Check(file, xxh64.Sum(file))
+	if err == nil {
+		err = transferformat.ReadFile(file, entry, func(*transferformat.Row) {})
+	}
+	return &source.Page{Ledgers: piece, Digests: slices.Clone(file)}, err
 }
 
 // newBuffer reuses a buffer if it can. It rounds sizes up so that the next pack will fit too.

@@ -39,7 +39,7 @@ type Page struct {
 	Skipped uint32
 	// Times are close times of its own ledgers, in no order. They may be stored, since the page proves that those ledgers exist.
 	Times []event.Mark
-	// Digests are the host's account of the ledgers' transfers, if it gives one. The core only hands them back.
+	// Digests are the ledgers' transfers, if the source gives any: the host's account of them, which the core only hands back, or a file of an index.
 	Digests []byte
 }
 

@@ -5,6 +5,7 @@
 package source
 
 import (
+	"github.com/stealthscan/stealthscan/internal/packformat"
 	"github.com/stealthscan/stealthscan/internal/span"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/event"
 	"github.com/stealthscan/stealthscan/wasm/internal/sources/fetch"
@@ -100,6 +101,8 @@ type Facts struct {
 	Times []event.Mark
 	// Listing is the file that lists its ledgers, if it has one and Env.KeepsListing is set.
 	Listing []byte
+	// Manifest is nil unless it is a folder of packs.
+	Manifest *packformat.Manifest
 
 	// Nameless means that the source was asked for its network, and cannot say.
 	Nameless bool
