@@ -30,7 +30,10 @@ test-race:
 test-oracle:
 	cd host/bench/lake && go test .
 
-test-slow: node_modules
+test-slow: build node_modules
+	npm run -s tools
+	npm run -s build
+	node --test --test-reporter=spec js/test/slow/*.test.js
 	go test -tags slow -timeout 20m ./internal/slowlink
 	go test -tags slow -timeout 20m ./internal/operator
 	go test -tags slow -run 'FusedLadderIn|UnderNode' ./wasm/build/internal/conformance

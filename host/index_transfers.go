@@ -3,8 +3,11 @@ package host
 import (
 	"context"
 	"errors"
+	"fmt"
+	"time"
 
 	"github.com/stealthscan/stealthscan/host/internal/driver"
+	"github.com/stealthscan/stealthscan/host/internal/fault"
 	"github.com/stealthscan/stealthscan/host/internal/index"
 	"github.com/stealthscan/stealthscan/host/internal/packdir"
 	"github.com/stealthscan/stealthscan/host/internal/progress"
@@ -18,7 +21,7 @@ func (s *Scanner) newRun(ix *indexing, folder *packdir.TransferFolder) *transfer
 	options := ix.options.sources()
 	options.WholeLedgers = true
 	chain := &index.Sources{Runner: s.runner, Options: options, Network: ix.packs.Network, Warning: ix.warn}
-	return &transfers.Run{Packs: ix.packs, Sink: ix.sink, Folder: folder, Chain: chain, Warn: ix.say}
+	return &transfers.Run{Packs: ix.packs, Sink: ix.sink, Folder: folder, Chain: chain, Warn: ix.say, Own: (*transfers.Own)(ix.options.Own)}
 }
 
 // indexTransfers adds the range of the options to the packs and their transfers.
@@ -28,11 +31,26 @@ func (s *Scanner) indexTransfers(ctx context.Context, ix *indexing) error {
 		return err
 	}
 	defer folder.Close()
+	goesOnByItself := ix.options.Own != nil && folder.End() != 0
+	// Such a date may since have left the sources, so it is not placed again.
+	if goesOnByItself && len(folder.Times) > 0 && ix.options.FromTime.Unix() >= folder.Times[0].Time {
+		ix.options.FromTime = time.Time{}
+	}
 	wanted, err := s.rangeOf(ctx, ix, folder.End() != 0)
 	if err != nil {
 		return err
 	}
+	if goesOnByItself && wanted.From >= folder.Entries[0].From {
+		wanted.From = 0
+	}
 	err = s.newRun(ix, folder).Do(ctx, wanted, s.wholeLedgers(ctx, ix))
+	if dropped, isFault := errors.AsType[*fault.Error](err); goesOnByItself && isFault && dropped.Code == fault.NotRetained {
+		// The node goes on dropping ledgers while the run starts again.
+		const minute = 12
+		ix.say(fmt.Sprintf("the transfers go on after a gap, since no source has ledger %d any more. A lake can fill that", folder.End()+1))
+		wanted.From = dropped.OldestLedger + minute
+		err = s.newRun(ix, folder).Do(ctx, wanted, s.wholeLedgers(ctx, ix))
+	}
 	folder.Sweep()
 	return adviseAdopting(err, &folder.Directory)
 }

@@ -63,6 +63,8 @@ type Options struct {
 	Follow bool
 	// Transfers has Index write the transfers of every announced address too, for which it reads whole ledgers. Nothing else heeds it.
 	Transfers bool
+	// Own is nil unless those transfers are for the caller's own inbox, and are not to be published.
+	Own *OwnIndex
 	// Checkpoint resumes an earlier scan from a value that OnCheckpoint received.
 	Checkpoint string
 
@@ -86,6 +88,16 @@ type Options struct {
 	OnProgress func(Progress)
 	// OnWarning receives what a person should know of a scan that carries on, such as an outage.
 	OnWarning func(message string)
+}
+
+// OwnIndex makes an index of transfers serve one inbox, at the cost of differing from every other index.
+//
+// It caps only the accounts that are older than its memory, so that a stranger's dust hides no money.
+// Once it has a ledger, a start in the options can only make it begin earlier, and it goes on with a gap past ledgers that RPC has dropped.
+type OwnIndex struct {
+	// AnnouncedIn returns the ledger in which a stealth address of the inbox was announced, or zero for any other address.
+	// The index watches that from then on, though it has not seen the announcement. It is called often, so it must be quick.
+	AnnouncedIn func(address string) (ledger uint32)
 }
 
 // sources returns the options that say where to read.

@@ -3,7 +3,8 @@
 // This package holds only the process and the root command. Each group of commands has a package in internal:
 //
 //	scancmd     scan
-//	inboxcmd    sync and payments
+//	inboxcmd    sync, payments and transfers
+//	sweepcmd    sweep
 //	packscmd    index and verify
 //	keyscmd     keys and address
 //	devnetcmd   devnet and demo
@@ -13,11 +14,14 @@
 //	chainflags  the flags for announcers, sources, ranges and tuning
 //	keyring     the flags for keys, and the files and passphrases behind them
 //	keyfile     the form of a key file, and its encryption
+//	signing     the secret or the signature behind an identity
 //	cli         kinds of flag, and refusals that repeat no argument
 //	exit        exit codes, and the words of an error
 //	remedies    the core's remedies, in terms of flags
 //	report      tables, progress, summaries and metrics
 //	console     stdout, stderr and prompts
+//	inboxfile   the file of an inbox
+//	secreturl   requests to a URL that may hold a token
 //	filelock    one process at a time for a state file or an inbox
 //	listen      HTTP servers in the background
 package main
@@ -41,6 +45,7 @@ import (
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/packscmd"
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/remedies"
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/scancmd"
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/sweepcmd"
 	"github.com/stealthscan/stealthscan/internal/release"
 	"github.com/stealthscan/stealthscan/internal/remedy"
 )
@@ -102,6 +107,8 @@ Exit codes: 0 the whole range was scanned or synced, 1 it was not,
 		scancmd.NewScanCommand(con),
 		inboxcmd.NewSyncCommand(con),
 		inboxcmd.NewPaymentsCommand(con),
+		inboxcmd.NewTransfersCommand(con),
+		sweepcmd.NewSweepCommand(con),
 		packscmd.NewIndexCommand(con),
 		packscmd.NewVerifyCommand(con),
 		keyscmd.NewKeysCommand(con),

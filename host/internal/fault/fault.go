@@ -20,6 +20,7 @@ const (
 	InvalidKey      Code = "invalid_key"
 	InvalidStore    Code = "invalid_store"
 	StoreFailed     Code = "store_failed"
+	NotRetained     Code = "not_retained"
 	MissingLedgers  Code = "missing_ledgers"
 	BadData         Code = "bad_data"
 	Refused         Code = "refused"

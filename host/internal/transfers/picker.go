@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/stellar/go-stellar-sdk/strkey"
+
 	"github.com/stealthscan/stealthscan/host/internal/digest"
 	"github.com/stealthscan/stealthscan/internal/transferformat"
 	"github.com/stealthscan/stealthscan/internal/wire"
@@ -23,12 +25,28 @@ const (
 
 const historyFolder = "history"
 
+// Own is host.OwnIndex.
+type Own struct {
+	AnnouncedIn func(address string) (ledger uint32)
+}
+
+// hasBy reports whether an address is one of the owner's, and was announced by a ledger. With no owner, none is.
+func (o *Own) hasBy(address *[32]byte, ledger uint32) bool {
+	if o == nil || o.AnnouncedIn == nil {
+		return false
+	}
+	announced := o.AnnouncedIn(strkey.MustEncode(strkey.VersionByteAccountID, address[:]))
+	return announced != 0 && announced <= ledger
+}
+
 // picker picks the rows to publish from each ledger's digest. It must be given the ledgers in order.
 type picker struct {
 	history   *history
 	watchlist *watchlist
 	// remembersFrom is the first ledger whose funding may be published.
 	remembersFrom uint32
+	// own is nil for an index that is published.
+	own *Own
 
 	// ledger is the current one. candidates are the rows that it may publish, and picked those that it does.
 	ledger             uint32
@@ -88,7 +106,7 @@ func (p *picker) pick(d *digest.Digest, announcements []wire.Row) ([]transferfor
 	isWatched := map[[32]byte]bool{}
 	err := p.read(d, func(row *transferformat.Row) {
 		mayBeFirst := row.Kind.IsHolding() || isOfBalance(row)
-		if mayBeFirst && p.watchlist.originOf(prefixOf(&row.Address)) != unwatched {
+		if mayBeFirst && (p.watchlist.originOf(prefixOf(&row.Address)) != unwatched || p.own.hasBy(&row.Address, p.ledger)) {
 			isWatched[row.Address] = true
 		}
 		if isWatched[row.Address] {
@@ -224,7 +242,7 @@ func (p *picker) judge(row transferformat.Row) {
 
 func (p *picker) judgeTransfer(row transferformat.Row) {
 	published := p.watchlist.tallyOf(&row)
-	if published.count >= Cap && positionOf(&row).isAfter(published.last) {
+	if published.count >= Cap && positionOf(&row).isAfter(published.last) && p.caps(&row.Address) {
 		p.mark(&row.Address, transferformat.Capped)
 		return
 	}
@@ -236,6 +254,12 @@ func (p *picker) judgeTransfer(row transferformat.Row) {
 	}
 	row.Balance = [32]byte{}
 	p.publish(row)
+}
+
+// caps reports whether an address's transfers stop at the Cap. An index for one's own use spares every account whose whole life it has seen.
+func (p *picker) caps(address *[32]byte) bool {
+	s := p.watchlist.standingOf(address)
+	return p.own == nil || s.isPartial(transferformat.OldAccount)
 }
 
 func (p *picker) mark(address *[32]byte, reason transferformat.Reason) {

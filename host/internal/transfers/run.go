@@ -27,6 +27,8 @@ type Run struct {
 	// Chain reads whole ledgers of the folder's network and contracts.
 	Chain *index.Sources
 	Warn  func(string)
+	// Own is nil for an index that is published.
+	Own *Own
 
 	// firstGap is the first gap that the run has made, or could not fill though it was asked to.
 	firstGap *fault.Error
@@ -66,6 +68,7 @@ func (r *Run) Do(ctx context.Context, wanted Range, read Reading) error {
 		return err
 	}
 	defer writer.Close()
+	writer.own = r.Own
 	writer.OnGap = r.noteGap
 	writer.OnLapse = func(forgotten span.Span) {
 		r.Warn(fmt.Sprintf("the index's memory lacks %s, which the sources could not give back, so an address that was funded then and is announced later lacks that funding. "+

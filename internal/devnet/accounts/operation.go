@@ -228,6 +228,8 @@ func (o *operation) merge(into string, source Entry) xdr.AccountMergeResultCode 
 		return xdr.AccountMergeResultCodeAccountMergeNoAccount
 	case source.Trustlines > 0:
 		return xdr.AccountMergeResultCodeAccountMergeHasSubEntries
+	case source.Sequence >= int64(o.ledger)<<32: // so no account is merged in the ledger that made it
+		return xdr.AccountMergeResultCodeAccountMergeSeqnumTooFar
 	case source.Sponsoring > 0:
 		return xdr.AccountMergeResultCodeAccountMergeIsSponsor
 	case destination.Limit-destination.Balance < source.Balance:

@@ -60,7 +60,9 @@ export function inboxSetup(options: InboxOptions): Setup {
   }
   if (transfers) checkOptions('transfers', transfers, transferRules);
   if ((transfers || options.onTransfer) && !transfers?.packs) {
-    throw new InvalidArgumentError('transfers need an index. Give transfers: { packs: url }, with a URL that you trust');
+    throw new InvalidArgumentError(
+      'transfers need an index. Give transfers: { packs: url }, with a URL that you trust',
+    );
   }
   const settings = {
     mode: 'inbox',
@@ -70,7 +72,10 @@ export function inboxSetup(options: InboxOptions): Setup {
     transferAssets: listOf(transfers?.assets),
   };
   const contracts = listOf(options.contracts).map(contractText);
-  return makeSetup('openInbox', { ...options, contracts }, settings, { balances: balances?.rpc, transfers: transfers?.packs });
+  return makeSetup('openInbox', { ...options, contracts }, settings, {
+    balances: balances?.rpc,
+    transfers: transfers?.packs,
+  });
 }
 
 function contractText(contract: string | Announcer): string {

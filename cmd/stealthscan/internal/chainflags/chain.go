@@ -3,7 +3,9 @@
 package chainflags
 
 import (
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -94,6 +96,13 @@ func (c *Chain) InboxOptions(store host.Store) host.InboxOptions {
 		Prefetch:    c.Options.Prefetch,
 		Timeout:     c.Options.Timeout,
 	}
+}
+
+// HeadersOf returns the headers that were given for some places. The host refuses any for a place that it does not read.
+func (c *Chain) HeadersOf(places []string) map[string]http.Header {
+	headers := maps.Clone(c.Options.Headers)
+	maps.DeleteFunc(headers, func(place string, _ http.Header) bool { return !slices.Contains(places, place) })
+	return headers
 }
 
 // Complete checks the flags and moves them into the options. The host checks the rest.

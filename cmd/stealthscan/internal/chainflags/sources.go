@@ -32,12 +32,26 @@ func addSourceFlags(flags *pflag.FlagSet, options *host.Options) *Sources {
 	return s
 }
 
-// AddBalances adds the flags for balances. They belong here because that server may have headers too.
-func (s *Sources) AddBalances(flags *pflag.FlagSet, balances *host.BalanceOptions) {
-	flags.Func("balances", "look up what each payment holds at this RPC `URL`, which so learns your addresses",
-		s.setOnce(&balances.RPC, "balances come from one server"))
-	flags.StringSliceVar(&balances.Assets, "asset", nil, "look up this `CODE:ISSUER` beside XLM; may be repeated")
+// AddOnce adds a flag for another server, which may have headers too. It may not be repeated, for the reason given.
+func (s *Sources) AddOnce(flags *pflag.FlagSet, place *string, name, usage, reason string) {
+	flags.Func(name, usage, s.setOnce(place, reason))
 }
+
+// Server is the flags of a command that talks to one RPC server.
+type Server struct {
+	URL     string
+	options host.Options
+}
+
+// Add adds --rpc and --header.
+func (s *Server) Add(flags *pflag.FlagSet, usage string) {
+	sources := &Sources{options: &s.options}
+	sources.AddOnce(flags, &s.URL, "rpc", usage, "give one server")
+	flags.Func("header", "send `'Name: value'`, or each line of @FILE, to the server before it", sources.addHeaders)
+}
+
+// Header returns those that were given for the server.
+func (s *Server) Header() http.Header { return s.options.Headers[s.URL] }
 
 // appendTo returns the parser of a flag that may be repeated.
 func (s *Sources) appendTo(places *[]string) func(string) error {

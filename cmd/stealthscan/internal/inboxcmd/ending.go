@@ -1,6 +1,7 @@
 package inboxcmd
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -14,16 +15,16 @@ import (
 )
 
 // ending decides when a sync that does not follow the chain is over.
-// Such a sync first catches up with the chain, and then waits for the payments that are owed to be delivered.
+// Such a sync first catches up with the chain, and then waits for all that is owed to be delivered.
 type ending struct {
-	// timeout is how long the sync may be offline while it catches up, and how long the program may keep failing after that.
+	// timeout is how long the sync may be offline while it catches up, and how long a handler may keep failing after that.
 	timeout time.Duration
 
 	phase phase
 	// offlineSince is when the inbox was last seen in another state than offline, or else when it was first seen.
 	offlineSince time.Time
-	// syncErr is what Inbox.Synced returned. It is nil while the sync is catching up.
-	syncErr error
+	// outcome is zero while the sync is catching up.
+	outcome
 	// fewestOwed is the least that has been owed since the sync caught up, and fewestOwedAt when that was first so.
 	// New payments keep coming, so only a fall below it shows that the old ones are being delivered.
 	fewestOwed   int
@@ -37,10 +38,13 @@ const (
 	delivering
 )
 
-// caughtUp ends the first phase, with what Inbox.Synced returned.
-func (e *ending) caughtUp(syncErr error) {
+// outcome is how catching up ended: what the run of the sync's own index returned, and then Inbox.Synced.
+type outcome struct{ indexErr, syncErr error }
+
+// caughtUp ends the first phase.
+func (e *ending) caughtUp(with outcome) {
 	e.phase = delivering
-	e.syncErr = syncErr
+	e.outcome = with
 }
 
 // judge reports whether the sync is over, and if so, with what error. It must be given each state of the inbox in turn.
@@ -71,7 +75,7 @@ func (e *ending) judgeDelivering(snapshot *host.Snapshot, deliveries delivery.Re
 	// A gap or a mistyped start is no such failure, because the payments that were found must still be delivered.
 	syncFailed := e.syncErr != nil && !errors.Is(e.syncErr, host.ErrMissingLedgers) && snapshot.State != host.InboxIncomplete
 	if syncFailed || snapshot.Owed == 0 {
-		return true, e.syncErr
+		return true, cmp.Or(e.syncErr, e.indexErr, cappedError(snapshot))
 	}
 	if e.fewestOwedAt.IsZero() || snapshot.Owed < e.fewestOwed {
 		e.fewestOwed = snapshot.Owed
@@ -80,10 +84,19 @@ func (e *ending) judgeDelivering(snapshot *host.Snapshot, deliveries delivery.Re
 	if deliveries.FailedAt.Sub(e.fewestOwedAt) < e.timeout {
 		return false, nil
 	}
-	err = fmt.Errorf("the --exec program keeps failing: %w. The next sync tries the %s again",
-		deliveries.Failure, report.Count(snapshot.Owed, "owed payment"))
-	if e.syncErr != nil {
-		err = fmt.Errorf("%w. Also, %w", err, e.syncErr)
+	err = fmt.Errorf("%w. The next sync tries the %s again", deliveries.Failure, report.Owed(snapshot))
+	if other := cmp.Or(e.syncErr, e.indexErr); other != nil {
+		err = fmt.Errorf("%w. Also, %w", err, other)
 	}
 	return true, err
+}
+
+// cappedError is nil unless an index's cap hides some of the inbox's transfers. A stranger's dust can bring that about.
+func cappedError(snapshot *host.Snapshot) error {
+	capped := report.CountCapped(snapshot)
+	if capped == 0 {
+		return nil
+	}
+	return fmt.Errorf("the index's cap hides some transfers of %s, which may be money that was never handed over. "+
+		"To see them all, sync with an index of your own from before those were funded: --transfers --rescan --from DATE", report.Count(capped, "payment"))
 }

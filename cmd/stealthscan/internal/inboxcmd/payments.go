@@ -2,24 +2,18 @@ package inboxcmd
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 
 	"github.com/spf13/cobra"
 
-	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/chainflags"
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/cli"
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/console"
-	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/exit"
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/inboxfile"
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/report"
-	"github.com/stealthscan/stealthscan/host"
-	"github.com/stealthscan/stealthscan/host/sqlite"
 )
 
 type paymentsFlags struct {
-	inboxPath string
-	json      bool
-	engine    host.Engine
+	inbox inboxfile.Flags
+	json  bool
 }
 
 // NewPaymentsCommand returns the command payments.
@@ -35,19 +29,15 @@ It needs no keys, contacts nothing, and may run while sync does.`,
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
-	cli.AddPath(flags, &f.inboxPath, "inbox", "read this `FILE`, which sync wrote")
+	f.inbox.Add(command)
 	flags.BoolVar(&f.json, "json", false, "print each payment as a line of JSON")
-	chainflags.AddEngine(command, &f.engine)
 	return command
 }
 
 func (f *paymentsFlags) run(ctx context.Context, con *console.Console) error {
-	if f.inboxPath == "" {
-		return errNoInbox
-	}
-	snapshot, err := f.read(ctx)
+	snapshot, err := f.inbox.Read(ctx)
 	if err != nil {
-		return nameInbox(f.inboxPath, err)
+		return err
 	}
 	printPayment := report.Payments(con, f.json)
 	for _, payment := range snapshot.Payments {
@@ -57,22 +47,4 @@ func (f *paymentsFlags) run(ctx context.Context, con *console.Console) error {
 	}
 	report.Contents(con, snapshot)
 	return nil
-}
-
-// read takes no lock, so that it can run beside a sync.
-func (f *paymentsFlags) read(ctx context.Context) (*host.Snapshot, error) {
-	store, err := sqlite.OpenReadOnly(f.inboxPath)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, exit.BadInputf("inbox %s: there is no such file: 'stealthscan sync' makes one", f.inboxPath)
-	}
-	if err != nil {
-		return nil, exit.BadInputf("cannot open the inbox: %w", err)
-	}
-	defer store.Close()
-	scanner, err := host.NewScanner(host.Config{Engine: f.engine})
-	if err != nil {
-		return nil, err
-	}
-	defer scanner.Close()
-	return scanner.ReadInbox(ctx, store)
 }

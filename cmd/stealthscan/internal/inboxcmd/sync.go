@@ -1,10 +1,9 @@
-// Package inboxcmd is the two commands of an inbox: sync keeps it up to date, and payments lists what it holds.
+// Package inboxcmd is the commands of an inbox: sync keeps it up to date, and payments and transfers list what it holds.
 package inboxcmd
 
 import (
 	"context"
 	"os"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -12,7 +11,7 @@ import (
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/cli"
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/console"
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/exit"
-	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/inboxcmd/delivery"
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/inboxfile"
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/keyring"
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/report"
 	"github.com/stealthscan/stealthscan/host"
@@ -23,14 +22,16 @@ type syncFlags struct {
 	keys      keyring.Flags
 	inboxPath string
 	// start is where the history of each key begins, unless the key says.
-	start  host.AddOptions
-	rescan bool
-	follow bool
-	// exec is empty if payments are not to be delivered to a program.
-	exec        string
-	execTimeout time.Duration
-	// balances has no RPC if none are to be looked up.
-	balances host.BalanceOptions
+	start    host.AddOptions
+	rescan   bool
+	follow   bool
+	handlers handlerFlags
+	// transfers asks for them, from the index at transferPacks, or with none from the sync's own.
+	transfers     bool
+	transferPacks string
+	// balances is empty if none are to be looked up.
+	balances string
+	assets   []string
 	json     bool
 }
 
@@ -43,16 +44,18 @@ func NewSyncCommand(con *console.Console) *cobra.Command {
 		Long: `Bring an inbox file up to date: the newest ledgers first, and then history.
 It prints each payment that is new to the inbox. 'stealthscan payments' lists them all.
 
-To act on payments, use --exec and not a pipe. A payment is owed to the program
-until it exits 0, through restarts too, so it may see a payment twice.
+To act on money, use --on-transfer or --webhook. Each gets every transfer that is
+received, with its amount and memo, until it accepts that, through restarts too.
+It may so see one twice, so credit each id once. Amounts come from whole ledgers,
+which sync indexes into FILE.index beside the inbox. The first such run needs --from.
 
 The contracts may change from run to run. Write a new announcer as C…@LEDGER or
 C…@DATE, with a time before which it did not exist, and its history starts there.
 
-Exit codes: 0 synced with nothing owed, 1 a gap, an outage or a failing program,
-2 bad arguments or files, 130 interrupted.`,
+Exit codes: 0 synced with nothing owed, 1 a gap, an outage, a failing handler or
+transfers that a cap hides, 2 bad arguments or files, 130 interrupted.`,
 		Example: `  stealthscan sync --keys keys.json --inbox inbox.db --network testnet
-  stealthscan sync --keys keys.json --inbox inbox.db --contract C… --rpc URL --from now --follow --exec ./credit`,
+  stealthscan sync --keys keys.json --inbox inbox.db --contract C… --rpc URL --from now --follow --on-transfer ./credit`,
 		Args: cli.RejectArguments,
 		RunE: func(command *cobra.Command, _ []string) error { return f.run(command.Context(), con) },
 	}
@@ -64,12 +67,14 @@ Exit codes: 0 synced with nothing owed, 1 a gap, an outage or a failing program,
 	flags.Func("from", "start a key's history at this `LEDGER|DATE`, now or earliest (the default), unless it has a \"since\"", f.setStart)
 	flags.BoolVar(&f.rescan, "rescan", false, "read every key's history again, from its \"since\" or --from; what no source still has is then a gap")
 	flags.BoolVar(&f.follow, "follow", false, "keep reading new ledgers until Ctrl-C")
-	cli.AddPath(flags, &f.exec, "exec", "run this `PROGRAM` for each payment, with its JSON on stdin, until it exits 0")
-	flags.DurationVar(&f.execTimeout, "exec-timeout", time.Minute, "stop a run of that program after this long, and try again")
-	sources.AddBalances(flags, &f.balances)
+	flags.BoolVar(&f.transfers, "transfers", false, "work out what each payment was paid, from --rpc or --lake; a handler of transfers implies it")
+	sources.AddOnce(flags, &f.transferPacks, "transfer-packs", "trust the index of transfers at this `URL|DIR`, and keep none", "transfers come from one index")
+	f.handlers.add(flags)
+	sources.AddOnce(flags, &f.balances, "balances", "look up what each payment holds at this RPC `URL`, which so learns your addresses", "balances come from one server")
+	flags.StringSliceVar(&f.assets, "asset", nil, "hand over and look up this `CODE:ISSUER` beside XLM; may be repeated")
 	f.keys.AddTags(command)
 	flags.BoolVar(&f.json, "json", false, "print each new payment as a line of JSON")
-	f.chain.AddTuning(command, "without --follow, fail after this long offline, or with the program failing")
+	f.chain.AddTuning(command, "without --follow, fail after this long offline, or with a handler failing")
 	return command
 }
 
@@ -90,7 +95,15 @@ func (f *syncFlags) setStart(text string) error {
 }
 
 func (f *syncFlags) wantsBalances() bool {
-	return f.balances.RPC != ""
+	return f.balances != ""
+}
+
+func (f *syncFlags) wantsTransfers() bool {
+	return f.transfers || f.transferPacks != "" || f.handlers.takesTransfers()
+}
+
+func (f *syncFlags) keepsIndex() bool {
+	return f.wantsTransfers() && f.transferPacks == ""
 }
 
 // complete checks the flags and moves them into the options. The inbox checks the rest.
@@ -99,15 +112,18 @@ func (f *syncFlags) complete(con *console.Console) error {
 	case len(f.keys.Paths) == 0:
 		return keyring.ErrNoKeys
 	case f.inboxPath == "":
-		return errNoInbox
+		return inboxfile.ErrMissing
 	case !f.chain.HasSource():
 		return exit.BadInputf("there is nothing to sync from: give --rpc, --network, --lake or --packs")
-	case len(f.balances.Assets) > 0 && !f.wantsBalances():
-		return exit.BadInputf("--asset needs --balances: give the URL of a server that may learn your addresses")
+	case f.keepsIndex() && !f.chain.HasPrimarySource():
+		return exit.BadInputf("transfers come from whole ledgers, which packs lack: give --rpc or --lake, or name an index that you trust with --transfer-packs")
+	case len(f.assets) > 0 && !f.wantsBalances() && !f.wantsTransfers():
+		return exit.BadInputf("--asset needs --balances, or transfers: give --on-transfer or --webhook to be handed it")
 	case f.rescan && f.start.SinceNow:
 		return exit.BadInputf("--rescan with --from now would read nothing again: give a ledger or a date, or leave --from out")
-	case f.execTimeout <= 0:
-		return exit.BadInputf("--exec-timeout must be more than 0")
+	}
+	if err := f.handlers.check(); err != nil {
+		return err
 	}
 	return f.chain.Complete(con)
 }
@@ -120,9 +136,13 @@ func (f *syncFlags) run(ctx context.Context, con *console.Console) error {
 	if err != nil {
 		return err
 	}
-	program, err := f.findProgram(con, keys)
+	handlers, err := f.handlers.open(con, keys.WithoutPassphrases(con, os.Environ()))
 	if err != nil {
 		return err
+	}
+	if f.handlers.exec != "" && f.wantsBalances() {
+		con.Say("warning: --exec gets a payment once, with what it held at that moment, so it misses a top-up and USDC in a claimable balance. " +
+			"Use --on-transfer, which gets all money received. CHANGELOG.md says how to move with nothing credited twice")
 	}
 	metrics := report.NewInboxMetrics()
 	stopMetrics, err := f.chain.ServeMetrics(con, metrics.Handler())
@@ -130,7 +150,7 @@ func (f *syncFlags) run(ctx context.Context, con *console.Console) error {
 		return err
 	}
 	defer stopMetrics()
-	store, closeStore, err := openStore(f.inboxPath)
+	store, closeStore, err := inboxfile.Open(f.inboxPath)
 	if err != nil {
 		return err
 	}
@@ -141,42 +161,6 @@ func (f *syncFlags) run(ctx context.Context, con *console.Console) error {
 	}
 	defer scanner.Close()
 
-	s := syncer{con: con, flags: f, keys: keys, program: program, metrics: metrics}
-	err = s.run(ctx, scanner, f.inboxOptions(store, program))
-	return nameInbox(f.inboxPath, err)
-}
-
-// findProgram returns nil without --exec.
-func (f *syncFlags) findProgram(con *console.Console, keys *keyring.Ring) (*delivery.Program, error) {
-	if f.exec == "" {
-		return nil, nil
-	}
-	program, err := delivery.Find(f.exec)
-	if err != nil {
-		return nil, exit.BadInputf("--exec: %w", err)
-	}
-	program.Env = keys.WithoutPassphrases(con, os.Environ())
-	program.Output = con.Err
-	program.Timeout = f.execTimeout
-	return program, nil
-}
-
-func (f *syncFlags) inboxOptions(store host.Store, program *delivery.Program) host.InboxOptions {
-	options := f.chain.InboxOptions(store)
-	options.Tags = f.keys.Tags
-	if f.wantsBalances() {
-		options.Balances = &f.balances
-	}
-	if program != nil {
-		// The program's own timeout comes first, and leaves it time to stop.
-		options.HandoverTimeout = f.execTimeout + time.Minute
-		options.OnPayment = func(ctx context.Context, payment host.InboxPayment) error {
-			line, err := report.PaymentJSON(payment)
-			if err != nil {
-				return err
-			}
-			return program.Run(ctx, []byte(line+"\n"))
-		}
-	}
-	return options
+	s := syncer{con: con, flags: f, scanner: scanner, store: store, keys: keys, handlers: handlers, metrics: metrics}
+	return inboxfile.Blame(f.inboxPath, s.run(ctx))
 }

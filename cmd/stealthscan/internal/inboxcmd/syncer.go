@@ -1,80 +1,182 @@
 package inboxcmd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/console"
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/exit"
-	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/inboxcmd/delivery"
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/inboxcmd/ownindex"
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/keyring"
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/report"
 	"github.com/stealthscan/stealthscan/host"
 )
 
-// pollInterval is how often a sync checks what the inbox does not report: the clock, the program and the key files.
+// pollInterval is how often a sync checks what the inbox does not report: the clock, the handlers, the index and the key files.
 const pollInterval = 500 * time.Millisecond
 
 // syncer runs one sync: it gives the inbox its keys, shows what changes, and decides when to stop.
 type syncer struct {
-	con   *console.Console
-	flags *syncFlags
-	keys  *keyring.Ring
-	// program is nil without --exec.
-	program *delivery.Program
-	metrics *report.InboxMetrics
+	con      *console.Console
+	flags    *syncFlags
+	scanner  *host.Scanner
+	store    host.Store
+	keys     *keyring.Ring
+	handlers *handlers
+	metrics  *report.InboxMetrics
 
-	// These are nil until run has opened the inbox.
+	// These are set by run. indexing stays nil unless the sync runs an index of its own.
 	bookmark *bookmark
-	inbox    *host.Inbox
+	// before is what the inbox held at the start.
+	before   *host.Snapshot
 	view     *report.Sync
+	indexing *indexing
+	// inbox is the one that was opened last, or nil.
+	inbox *host.Inbox
 }
 
-func (s *syncer) run(ctx context.Context, scanner *host.Scanner, options host.InboxOptions) error {
-	s.bookmark = &bookmark{Store: options.Store}
-	before, err := scanner.ReadInbox(ctx, s.bookmark)
-	if err != nil {
+// pass is one opening of the inbox.
+type pass struct {
+	options        host.InboxOptions
+	follow, rescan bool
+	// isPreparing means that another pass follows, unless this one fails. That prints the new payments, with their amounts.
+	isPreparing bool
+}
+
+func (s *syncer) run(ctx context.Context) error {
+	s.bookmark = &bookmark{Store: s.store}
+	var err error
+	if s.before, err = s.scanner.ReadInbox(ctx, s.bookmark); err != nil {
 		return err
 	}
-	s.inbox, err = scanner.OpenInbox(ctx, options)
-	if err != nil {
-		return err
-	}
-	s.view = report.NewSync(s.con, before, report.SyncOptions{
-		JSON:        s.flags.json,
-		Following:   s.flags.follow,
-		AwaitsFunds: s.flags.wantsBalances(),
+	s.view = report.NewSync(s.con, s.before, report.SyncOptions{
+		JSON:            s.flags.json,
+		Following:       s.flags.follow,
+		AwaitsFunds:     s.flags.wantsBalances(),
+		AwaitsTransfers: s.flags.wantsTransfers(),
 	})
-	syncErr := s.sync(ctx, before)
-	err = s.close(ctx, syncErr)
-	s.summarize(exit.Code(ctx, err))
+	transferPacks := s.flags.transferPacks
+	if s.flags.keepsIndex() {
+		index := ownindex.New(s.flags.inboxPath, &s.flags.chain)
+		if err := s.startIndex(ctx, index); err != nil {
+			return err
+		}
+		if s.indexing != nil {
+			defer s.indexing.close()
+			transferPacks = index.Dir
+		}
+	}
+	err = s.runPass(ctx, pass{options: s.inboxOptions(transferPacks), follow: s.flags.follow, rescan: s.flags.rescan})
+	if s.inbox != nil {
+		s.summarize(exit.Code(ctx, err))
+	}
 	return err
 }
 
-// sync gives the inbox its keys, and returns when the sync is over. before is what the inbox held at the start.
-func (s *syncer) sync(ctx context.Context, before *host.Snapshot) error {
-	if err := s.keys.AddTo(ctx, s.inbox, s.flags.start, before, s.bookmark.ledger); err != nil {
+// startIndex returns once the sync's own index is running and can be read, or turns out to have nothing to do.
+func (s *syncer) startIndex(ctx context.Context, index *ownindex.Index) error {
+	index.Watch(s.before.Payments)
+	starter := indexStarter{store: s.store, from: s.flags.start, before: s.before, placeKeys: func() (*host.Snapshot, error) { return s.placeKeys(ctx) }}
+	starts, err := starter.startsOf(ctx, index)
+	if err != nil {
 		return err
 	}
-	if s.flags.rescan {
+	// A sync that ends has nothing to index until its start has closed.
+	if !s.flags.follow && !index.Exists() && starts[0].Ledger > s.inbox.Snapshot().Tip.Ledger {
+		s.con.Say("Transfers begin with ledger %d, which has yet to close.", starts[0].Ledger)
+		return nil
+	}
+	s.indexing = startIndexing(ctx, s.scanner, index, starts, s.flags.follow)
+	if err := s.indexing.awaitFirstLedger(s.con); err != nil {
+		s.indexing.close()
+		return errors.Join(err, s.printRest())
+	}
+	return nil
+}
+
+// placeKeys syncs the announcements alone. That stores each key's start before the index takes its time, and finds the payments that it must watch.
+func (s *syncer) placeKeys(ctx context.Context) (*host.Snapshot, error) {
+	options := s.flags.chain.InboxOptions(s.store)
+	options.Tags = s.flags.keys.Tags
+	options.Headers = s.flags.chain.HeadersOf(slices.Concat(options.RPC, options.Packs, []string{options.Lake}))
+	err := s.runPass(ctx, pass{options: options, isPreparing: true})
+	if !mayGoOnAfter(err) {
+		return nil, err
+	}
+	return s.inbox.Snapshot(), nil
+}
+
+// mayGoOnAfter reports whether a pass has read all that its sources have.
+func mayGoOnAfter(err error) bool { return err == nil || errors.Is(err, host.ErrMissingLedgers) }
+
+// inboxOptions takes the index to read, which is empty if there is none.
+func (s *syncer) inboxOptions(transferPacks string) host.InboxOptions {
+	f := s.flags
+	options := f.chain.InboxOptions(s.store)
+	options.Tags = f.keys.Tags
+	if f.wantsBalances() {
+		options.Balances = &host.BalanceOptions{RPC: f.balances, Assets: f.assets}
+	}
+	if transferPacks != "" {
+		options.Transfers = &host.TransferOptions{Packs: transferPacks, Assets: f.assets}
+		options.OnTransfer = s.handlers.onTransfer
+	}
+	options.OnPayment = s.handlers.onPayment
+	// A handler's own timeout comes first, and leaves it time to stop.
+	options.HandoverTimeout = f.handlers.timeout + time.Minute
+	return options
+}
+
+func (s *syncer) runPass(ctx context.Context, p pass) error {
+	var err error
+	if s.inbox, err = s.scanner.OpenInbox(ctx, p.options); err != nil {
+		return err
+	}
+	err = s.close(ctx, s.sync(ctx, p))
+	isLast := !p.isPreparing || !mayGoOnAfter(err)
+	if stdoutWorks := !errors.As(err, new(exit.OutputError)); isLast && stdoutWorks {
+		err = cmp.Or(s.printRest(), err)
+	}
+	return err
+}
+
+// printRest prints the payments that were stored and not yet printed, since they would be new to no later run.
+func (s *syncer) printRest() error {
+	if s.inbox == nil {
+		return nil
+	}
+	if err := s.view.PrintRest(s.inbox.Snapshot().Payments); err != nil {
+		return explainUnprinted(err)
+	}
+	return nil
+}
+
+// sync gives the inbox its keys, and returns when the pass is over.
+func (s *syncer) sync(ctx context.Context, p pass) error {
+	if err := s.keys.AddTo(ctx, s.inbox, s.flags.start, s.before, s.bookmark.ledger); err != nil {
+		return err
+	}
+	if p.rescan {
 		if err := s.keys.Rescan(ctx, s.inbox, s.flags.start); err != nil {
 			return err
 		}
 	}
-	// A payment stays owed though its key has been taken out of the file.
-	if s.program != nil {
+	// What is owed stays so, though its key has been taken out of the file.
+	if p.options.OnPayment != nil || p.options.OnTransfer != nil {
 		if err := s.inbox.DeliverOwed(ctx); err != nil {
 			return err
 		}
 	}
 	s.view.NoteKeyless(s.inbox.Snapshot())
-	return s.watch(ctx)
+	return s.watch(ctx, p)
 }
 
-// watch shows each change of the inbox, until the sync is over.
-func (s *syncer) watch(ctx context.Context) error {
+// watch shows each change of the inbox, until the pass is over.
+func (s *syncer) watch(ctx context.Context, p pass) error {
 	changed := make(chan struct{}, 1)
 	unsubscribe := s.inbox.Subscribe(func() {
 		// The metrics are updated here, because a full pipe on stdout can hold up the loop below.
@@ -88,9 +190,9 @@ func (s *syncer) watch(ctx context.Context) error {
 	s.metrics.Update(s.inbox.Snapshot())
 
 	// A sync that follows has no end to wait for, but it still refreshes the balances once it has caught up.
-	var caughtUp <-chan error
-	if !s.flags.follow || s.flags.wantsBalances() {
-		caughtUp = s.startCatchingUp(ctx)
+	var caughtUp <-chan outcome
+	if !p.follow || p.options.Balances != nil {
+		caughtUp = s.startCatchingUp(ctx, p)
 	}
 	end := ending{timeout: s.flags.chain.Options.Timeout}
 	poll := time.NewTicker(pollInterval)
@@ -103,8 +205,11 @@ func (s *syncer) watch(ctx context.Context) error {
 		if snapshot.Err != nil {
 			return snapshot.Err
 		}
-		if !s.flags.follow {
-			over, err := end.judge(snapshot, s.deliveries(), time.Now())
+		if err := s.tendIndex(snapshot); err != nil && p.follow {
+			return err
+		}
+		if !p.follow {
+			over, err := end.judge(snapshot, s.handlers.log.Record(), time.Now())
 			if ctx.Err() != nil {
 				return ctx.Err()
 			}
@@ -116,12 +221,12 @@ func (s *syncer) watch(ctx context.Context) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-changed:
-		case syncErr := <-caughtUp:
-			end.caughtUp(syncErr)
+		case ended := <-caughtUp:
+			end.caughtUp(ended)
 		case <-poll.C:
-			if added := s.reloadKeyFiles(ctx); added > 0 && !s.flags.follow {
+			if added := s.reloadKeyFiles(ctx); added > 0 && !p.follow {
 				end = ending{timeout: end.timeout}
-				caughtUp = s.startCatchingUp(ctx)
+				caughtUp = s.startCatchingUp(ctx, p)
 			}
 			if checked := s.keys.CheckedAt(); s.bookmark.isFarBehind(checked) {
 				// The bookmark is stored again at the end, where a failure is reported.
@@ -131,20 +236,33 @@ func (s *syncer) watch(ctx context.Context) error {
 	}
 }
 
-func (s *syncer) startCatchingUp(ctx context.Context) <-chan error {
-	outcome := make(chan error, 1)
-	go func() { outcome <- s.catchUp(ctx) }()
-	return outcome
+// tendIndex tells the sync's own index of new payments, and the user of its warnings. It returns why that has stopped, if it has failed.
+func (s *syncer) tendIndex(snapshot *host.Snapshot) error {
+	if s.indexing == nil {
+		return nil
+	}
+	s.indexing.Watch(snapshot.Payments)
+	s.indexing.sayWarnings(s.con)
+	return s.indexing.failure()
 }
 
-// catchUp returns what Inbox.Synced did, once the balances are up to date too.
-func (s *syncer) catchUp(ctx context.Context) error {
-	err := s.inbox.Synced(ctx)
-	if s.flags.wantsBalances() {
-		// A failure shows as a warning in the snapshot, and stops no sync.
-		_ = s.inbox.RefreshBalances(ctx)
-	}
-	return err
+func (s *syncer) startCatchingUp(ctx context.Context, p pass) <-chan outcome {
+	ended := make(chan outcome, 1)
+	inbox := s.inbox
+	indexing := s.indexing
+	go func() {
+		var o outcome
+		if indexing != nil && !p.follow {
+			o.indexErr = indexing.await()
+		}
+		o.syncErr = inbox.Synced(ctx)
+		if p.options.Balances != nil {
+			// A failure shows as a warning in the snapshot, and stops no sync.
+			_ = inbox.RefreshBalances(ctx)
+		}
+		ended <- o
+	}()
+	return ended
 }
 
 // reloadKeyFiles gives the inbox the keys of each file that has been edited, and counts the new ones.
@@ -172,13 +290,6 @@ func (s *syncer) close(ctx context.Context, err error) error {
 	if closeErr == nil {
 		closeErr = s.markKeysChecked(context.WithoutCancel(ctx))
 	}
-	// Closing stores what is left. A payment among that would be new to no later run, so it is printed now.
-	stdoutWorks := !errors.As(err, new(exit.OutputError))
-	if stdoutWorks {
-		if printErr := s.view.PrintRest(s.inbox.Snapshot().Payments); printErr != nil {
-			err = explainUnprinted(printErr)
-		}
-	}
 	// A failed write to the store matters more than Ctrl-C, and less than another fault that stopped the sync.
 	syncFailed := err != nil && ctx.Err() == nil
 	if closeErr != nil && !syncFailed {
@@ -196,7 +307,8 @@ func (s *syncer) markKeysChecked(ctx context.Context) error {
 // summarize says how the sync ended. Bad input gets no summary, since its error says all there is to say.
 func (s *syncer) summarize(exitCode int) {
 	last := s.inbox.Snapshot()
-	delivered := s.deliveries().Succeeded
+	record := s.handlers.log.Record()
+	delivered := report.Delivered{Payments: record.Payments, Transfers: record.Transfers}
 	switch exitCode {
 	case exit.OK:
 		s.view.Summarize("Synced", last, delivered)
@@ -205,14 +317,6 @@ func (s *syncer) summarize(exitCode int) {
 	case exit.Failed:
 		s.view.Summarize("Stopped", last, delivered)
 	}
-}
-
-// deliveries returns how the runs of the --exec program have gone so far.
-func (s *syncer) deliveries() delivery.Record {
-	if s.program == nil {
-		return delivery.Record{}
-	}
-	return s.program.Record()
 }
 
 // explainUnprinted tells the user where to find the payments that could not be printed.

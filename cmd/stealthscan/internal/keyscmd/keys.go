@@ -13,6 +13,7 @@ import (
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/exit"
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/keyfile"
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/keyring"
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/signing"
 	"github.com/stealthscan/stealthscan/host"
 	"github.com/stealthscan/stealthscan/internal/mask/typed"
 	"github.com/stealthscan/stealthscan/internal/usertext"
@@ -20,7 +21,7 @@ import (
 
 type keysFlags struct {
 	out        string
-	signing    signingMethod
+	signing    signing.Method
 	encrypt    bool
 	passphrase keyring.PassphraseSource
 }
@@ -52,7 +53,7 @@ as Freighter does, or raw, as the Wraith SDK's example does.`,
 	flags := command.Flags()
 	flags.SortFlags = false
 	cli.AddPath(flags, &f.out, "out", "write this `FILE` (default keys.json)")
-	cli.AddChoice(command, &f.signing, "signing", "how an S… secret signs the message", signingSEP53, signingRaw)
+	f.signing.AddFlag(command)
 	flags.BoolVar(&f.encrypt, "encrypt", false, "seal the file with a passphrase, from a prompt or $"+keyring.PassphraseVariable)
 	f.passphrase.AddFlag(flags)
 	return command
@@ -66,15 +67,7 @@ func (f *keysFlags) run(ctx context.Context, con *console.Console) error {
 	if _, err := os.Lstat(f.out); err == nil {
 		return exit.BadInputf("%s exists, and a key file is never overwritten: name another with --out", f.out)
 	}
-	input, err := readSecret(ctx, con)
-	if err != nil {
-		return exit.BadInputf("cannot read the secret: %w", err)
-	}
-	signature, account, err := signatureFrom(input, f.signing)
-	if err != nil {
-		return err
-	}
-	identity, err := host.DeriveIdentity(signature)
+	identity, account, err := f.signing.ReadIdentity(ctx, con)
 	if err != nil {
 		return err
 	}
@@ -99,10 +92,10 @@ func (f *keysFlags) explain(con *console.Console, account string) {
 	con.Say("Wrote %s. Whoever has it can see your payments, and cannot spend them.", typed.HideKeys(f.out))
 	if account != "" {
 		con.Say("Account %s", account)
-		if f.signing == signingRaw {
-			con.Say("signed the raw message, as the Wraith SDK's example does. --signing %s gives", signingSEP53)
+		if f.signing == signing.Raw {
+			con.Say("signed the raw message, as the Wraith SDK's example does. --signing %s gives", signing.SEP53)
 		} else {
-			con.Say("signed by SEP-53, as Freighter does. --signing %s gives", signingRaw)
+			con.Say("signed by SEP-53, as Freighter does. --signing %s gives", signing.Raw)
 		}
 		con.Say("a different identity: try it if your wallet shows another meta-address.")
 	} else {
@@ -111,11 +104,4 @@ func (f *keysFlags) explain(con *console.Console, account string) {
 	}
 	con.Say("Anyone who knows the meta-address below can work out its public tags,")
 	con.Say("and so narrow the announcements that may be yours 256-fold.")
-}
-
-func readSecret(ctx context.Context, con *console.Console) (string, error) {
-	if con.InIsTerminal() {
-		return con.AskSecret(ctx, "Signature or S… secret (not shown): ")
-	}
-	return console.Await(ctx, func() (string, error) { return usertext.Read(con.In, keyring.MaxSecretSize) })
 }

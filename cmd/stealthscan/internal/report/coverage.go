@@ -20,6 +20,11 @@ func Contents(con *console.Console, s *host.Snapshot) {
 	if s.Owed > 0 {
 		con.Say("Not yet handed to an --exec program: %s.", Count(s.Owed, "payment"))
 	}
+	sayPartial(con, s)
+	sayIfIncomplete(con, s)
+}
+
+func sayIfIncomplete(con *console.Console, s *host.Snapshot) {
 	gaps := gapWarning(s)
 	switch {
 	case gaps != "":

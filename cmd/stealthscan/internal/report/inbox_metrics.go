@@ -60,7 +60,13 @@ func (m *InboxMetrics) collect(out chan<- prometheus.Metric) {
 	gauge("last_progress_timestamp_seconds", "When more ledgers were last covered, or else when this run began.", unixSeconds(lastProgress))
 	gauge("progress_ratio", "The covered part of all that is wanted.", s.Progress)
 	gauge("gaps", "Distinct spans that a recipient lacks and no source has.", float64(countGaps(s.Recipients)))
-	gauge("payments_owed", "Payments that the --exec program has yet to take.", float64(s.Owed))
+	gauge("payments_owed", "Payments that the --exec program has yet to take.", float64(s.Owed-s.TransfersOwed))
+	gauge("transfers_owed", "Transfers that the --on-transfer program or the webhook has yet to take.", float64(s.TransfersOwed))
+	if !s.TransfersTip.Time.IsZero() {
+		gauge("transfers_lag_seconds", "Time since the ledger closed up to which the transfers are known.", secondsSince(s.TransfersTip.Time))
+	}
+	gauge("transfers_tip_ledger", "The ledger up to which the transfers are known.", float64(s.TransfersTip.Ledger))
+	gauge("payments_partial", "Payments whose list of transfers may lack some.", float64(countPayments(s, func(p *host.InboxPayment) bool { return p.TransfersArePartial })))
 	gauge("payments", "Payments to the recipients being synced.", float64(len(s.Payments)))
 	gauge("recipients", "Recipients being synced.", float64(len(s.Recipients)))
 	gauge("warnings", "Warnings that hold now.", float64(len(s.Warnings)))

@@ -15,7 +15,7 @@ import (
 func Payments(con *console.Console, asJSON bool) func(host.InboxPayment) error {
 	if asJSON {
 		return func(payment host.InboxPayment) error {
-			line, err := PaymentJSON(payment)
+			line, err := JSON(payment)
 			if err != nil {
 				return err
 			}
@@ -31,14 +31,15 @@ func Payments(con *console.Console, asJSON bool) func(host.InboxPayment) error {
 			timeIsEstimate: payment.TimeIsEstimate,
 			recipient:      recipientLabel(payment.MetaAddress, payment.Name),
 			funds:          payment.Funds,
+			isPartial:      payment.TransfersArePartial,
 		})
 	}
 }
 
-// PaymentJSON returns a payment as one line of JSON. A recipient's name may hold characters
+// JSON returns a payment or a transfer as one line of JSON. A name or a memo may hold characters
 // that JSON allows and that a terminal would obey, so those are escaped too.
-func PaymentJSON(payment host.InboxPayment) (string, error) {
-	text, err := json.Marshal(payment)
+func JSON(item any) (string, error) {
+	text, err := json.Marshal(item)
 	if err != nil {
 		return "", err
 	}

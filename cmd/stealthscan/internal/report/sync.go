@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/console"
@@ -17,6 +18,8 @@ type SyncOptions struct {
 	Following bool
 	// AwaitsFunds holds back a payment's line until its balances have been looked up, unless lookups fail.
 	AwaitsFunds bool
+	// AwaitsTransfers holds it back until the index has been read for it, unless that is failing or behind.
+	AwaitsTransfers bool
 }
 
 // Sync shows what changes in an inbox during one run.
@@ -32,12 +35,16 @@ type Sync struct {
 	known map[paymentID]bool
 	// printed counts the payments that were printed in this run.
 	printed int64
-	// holdingBack is set while a payment of shown waits for its balances, and so is not yet known.
+	// holdingBack is set while a payment of shown waits for its amounts, and so is not yet known.
 	holdingBack bool
 	// shown is the last snapshot that was shown. It is empty at first, and never nil.
 	shown *host.Snapshot
 	// shownGaps is the warning about gaps that was last printed, or "" once they are filled.
 	shownGaps string
+	// shownPartial is the same for partial lists of transfers.
+	shownPartial string
+	// namedKeyless is set once NoteKeyless has been called.
+	namedKeyless bool
 }
 
 type paymentID struct{ metaAddress, stealthAddress string }
@@ -65,6 +72,10 @@ func NewSync(con *console.Console, before *host.Snapshot, options SyncOptions) *
 
 // NoteKeyless names the stored recipients that a snapshot lacks, since "synced" says nothing of them.
 func (s *Sync) NoteKeyless(snapshot *host.Snapshot) {
+	if s.namedKeyless {
+		return
+	}
+	s.namedKeyless = true
 	hasKey := map[string]bool{}
 	for _, recipient := range snapshot.Recipients {
 		hasKey[recipient.MetaAddress] = true
@@ -83,8 +94,7 @@ func (s *Sync) NoteKeyless(snapshot *host.Snapshot) {
 // Show prints the payments and warnings that are new, and redraws the status line.
 func (s *Sync) Show(snapshot *host.Snapshot) error {
 	if snapshot != s.shown {
-		lookupsFail := slices.ContainsFunc(snapshot.Warnings, func(w host.Warning) bool { return w.Code == "balances_failed" })
-		if err := s.printNew(snapshot.Payments, s.options.AwaitsFunds && !lookupsFail); err != nil {
+		if err := s.printNew(snapshot.Payments, s.awaitsAmounts(snapshot)); err != nil {
 			return err
 		}
 		s.sayNewWarnings(snapshot.Warnings)
@@ -100,10 +110,25 @@ func (s *Sync) Show(snapshot *host.Snapshot) error {
 	return nil
 }
 
-// PrintRest prints every payment that is still unprinted, with or without its balances.
-func (s *Sync) PrintRest(payments []host.InboxPayment) error { return s.printNew(payments, false) }
+// awaitsAmounts returns the test of whether a payment's line is worth holding back.
+func (s *Sync) awaitsAmounts(snapshot *host.Snapshot) func(*host.InboxPayment) bool {
+	hasWarning := func(codes ...string) bool {
+		return slices.ContainsFunc(snapshot.Warnings, func(w host.Warning) bool { return slices.Contains(codes, w.Code) })
+	}
+	awaitsFunds := s.options.AwaitsFunds && !hasWarning("balances_failed")
+	// A sync that ends prints the rest then.
+	awaitsTransfers := s.options.AwaitsTransfers && (!s.options.Following || !hasWarning("transfers_behind", "transfers_missing", "no_progress"))
+	return func(p *host.InboxPayment) bool {
+		return awaitsFunds && p.Funds == nil && p.Transfers == nil || awaitsTransfers && p.Transfers == nil
+	}
+}
 
-func (s *Sync) printNew(payments []host.InboxPayment, needsFunds bool) error {
+// PrintRest prints every payment that is still unprinted, with or without its amounts.
+func (s *Sync) PrintRest(payments []host.InboxPayment) error {
+	return s.printNew(payments, func(*host.InboxPayment) bool { return false })
+}
+
+func (s *Sync) printNew(payments []host.InboxPayment, isHeldBack func(*host.InboxPayment) bool) error {
 	// A sync removes no payment, so the count shows whether there is a new one.
 	if len(payments) == len(s.shown.Payments) && !s.holdingBack {
 		return nil
@@ -114,7 +139,7 @@ func (s *Sync) printNew(payments []host.InboxPayment, needsFunds bool) error {
 		if s.known[id] {
 			continue
 		}
-		if needsFunds && payment.Funds == nil {
+		if isHeldBack(&payment) {
 			s.holdingBack = true
 			continue
 		}
@@ -141,7 +166,7 @@ func (s *Sync) sayNewWarnings(warnings []host.Warning) {
 	}
 }
 
-// sayNewGaps warns of the gaps whenever they change, once the sync has read all that it can.
+// sayNewGaps warns of the gaps and of partial lists whenever they change, once the sync has read all that it can.
 func (s *Sync) sayNewGaps(snapshot *host.Snapshot) {
 	if !s.options.Following {
 		// A sync that ends names its gaps in its error.
@@ -156,6 +181,11 @@ func (s *Sync) sayNewGaps(snapshot *host.Snapshot) {
 		s.con.Say("warning: %s", gaps)
 	}
 	s.shownGaps = gaps
+	partial := partialWarning(snapshot)
+	if partial != "" && partial != s.shownPartial {
+		s.con.Say("warning: %s", partial)
+	}
+	s.shownPartial = partial
 }
 
 // countLike counts the warnings that have the same code as one.
@@ -178,6 +208,9 @@ func (s *Sync) statusLine(snapshot *host.Snapshot, width int) string {
 	if !snapshot.Tip.Time.IsZero() {
 		tip += fmt.Sprintf(" (closed %s)", age(snapshot.Tip.Time))
 	}
+	if known := snapshot.TransfersTip.Ledger; known != 0 && known+2 < snapshot.Tip.Ledger {
+		figures = fmt.Sprintf("transfers to %d, %s", known, figures)
+	}
 	switch {
 	case snapshot.State == host.InboxOffline:
 		return fmt.Sprintf("Offline and trying again, %s. Ctrl-C stops.", figures)
@@ -192,14 +225,36 @@ func (s *Sync) statusLine(snapshot *host.Snapshot, width int) string {
 	return fmt.Sprintf("%s at %s, %s", bar(int64(snapshot.Progress*steps), steps, width), tip, figures)
 }
 
+// Delivered counts what the handlers have accepted in one run.
+type Delivered struct{ Payments, Transfers int64 }
+
+// Owed names what the handlers have yet to accept, as in "2 owed payments".
+func Owed(s *host.Snapshot) string {
+	var parts []string
+	if payments := s.Owed - s.TransfersOwed; payments > 0 {
+		parts = append(parts, Count(payments, "owed payment"))
+	}
+	if s.TransfersOwed > 0 {
+		parts = append(parts, Count(s.TransfersOwed, "owed transfer"))
+	}
+	return strings.Join(parts, " and ")
+}
+
 // Summarize says what the run did. The first sentence starts with outcome, such as "Synced".
-func (s *Sync) Summarize(outcome string, snapshot *host.Snapshot, delivered int64) {
+func (s *Sync) Summarize(outcome string, snapshot *host.Snapshot, delivered Delivered) {
 	s.con.Say("%s after %s, with %s and %s in all.%s", outcome, Duration(time.Since(s.began)),
 		Count(s.printed, "new payment"), number(len(s.known)), ledgerAge(snapshot.Tip.Ledger, snapshot.Tip.Time))
 	sayCovered(s.con, snapshot)
-	if delivered > 0 || snapshot.Owed > 0 {
-		s.con.Say("Handed over %s, with %s still owed.", Count(delivered, "payment"), number(snapshot.Owed))
+	if owed := snapshot.Owed - snapshot.TransfersOwed; delivered.Payments > 0 || owed > 0 {
+		s.con.Say("Handed over %s, with %s still owed.", Count(delivered.Payments, "payment"), number(owed))
 	}
+	if known := snapshot.TransfersTip.Ledger; known != 0 {
+		s.con.Say("Transfers are known up to ledger %d.", known)
+	}
+	if delivered.Transfers > 0 || snapshot.TransfersOwed > 0 {
+		s.con.Say("Handed over %s, with %s still owed.", Count(delivered.Transfers, "transfer"), number(snapshot.TransfersOwed))
+	}
+	sayPartial(s.con, snapshot)
 }
 
 // KeysReloaded says what came of an edit to a key file.

@@ -24,8 +24,10 @@ type row struct {
 	time           time.Time
 	timeIsEstimate bool
 	recipient      string
-	// funds is nil if the balances were not looked up.
+	// funds is nil if they are not known.
 	funds *host.Funds
+	// isPartial means that some of its transfers may be missing.
+	isPartial bool
 }
 
 func (r row) date() string {
@@ -40,6 +42,9 @@ func (r row) notes() string {
 	var notes []string
 	if r.funds != nil {
 		notes = append(notes, describeFunds(r.funds))
+	}
+	if r.isPartial {
+		notes = append(notes, "transfers partial")
 	}
 	if r.timeIsEstimate {
 		notes = append(notes, "date estimated")
@@ -70,22 +75,26 @@ func (t *table) line(ledger, date, address, recipient, note string) string {
 }
 
 func describeFunds(funds *host.Funds) string {
-	if funds.Account != host.AccountOpen {
-		return "account " + string(funds.Account)
+	var parts []string
+	if funds.Account != host.AccountOpen && len(funds.Claimable) == 0 {
+		parts = append(parts, "account "+string(funds.Account))
 	}
-	var amounts []string
 	for _, balance := range funds.Balances {
-		code, _, issued := strings.Cut(balance.Asset, ":")
-		if !issued {
-			code = "XLM"
-		}
-		if balance.Frozen {
-			code += " (frozen)"
-		}
-		if balance.Revocable {
-			code += " (revocable)"
-		}
-		amounts = append(amounts, balance.Amount+" "+code)
+		parts = append(parts, describeBalance(balance))
 	}
-	return strings.Join(amounts, " + ")
+	for _, claimable := range funds.Claimable {
+		parts = append(parts, describeBalance(claimable.Balance)+" (claimable)")
+	}
+	return shortList(parts, " + ")
+}
+
+func describeBalance(balance host.Balance) string {
+	text := balance.Amount + " " + AssetLabel(balance.Asset)
+	if balance.Frozen {
+		text += " (frozen)"
+	}
+	if balance.Revocable {
+		text += " (revocable)"
+	}
+	return text
 }

@@ -1,4 +1,4 @@
-// Package delivery delivers payments to the program that the user named with --exec.
+// Package delivery hands payments and transfers to the program or the webhook that the user named.
 package delivery
 
 import (
@@ -9,7 +9,6 @@ import (
 	"io"
 	"io/fs"
 	"os/exec"
-	"sync"
 	"syscall"
 	"time"
 
@@ -19,7 +18,7 @@ import (
 // stopGrace is how long a program has to end once it is asked to, before it is killed.
 const stopGrace = time.Second
 
-// Program is run once for each payment. Set its fields before the first Run.
+// Program is run once for each item. Set its fields before the first Run.
 type Program struct {
 	// Env is the program's whole environment.
 	Env []string
@@ -29,17 +28,6 @@ type Program struct {
 	Timeout time.Duration
 
 	path string
-
-	mu     sync.Mutex
-	record Record
-}
-
-// Record is how the runs so far have gone.
-type Record struct {
-	Succeeded int64
-	// Failure is the error of the last run that failed, which ended at FailedAt. Both are zero if none has.
-	Failure  error
-	FailedAt time.Time
 }
 
 // Find looks a program up as a shell would. Its error leaves the name out, which may be a command line with a token in it.
@@ -57,30 +45,6 @@ func Find(name string) (*Program, error) {
 
 // Run gives the program some input, and returns nil only if it exits 0 within the timeout.
 func (p *Program) Run(ctx context.Context, input []byte) error {
-	err := p.execute(ctx, input)
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.record.add(err, time.Now())
-	return err
-}
-
-// Record returns how the runs so far have gone. It is safe to call during a run.
-func (p *Program) Record() Record {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.record
-}
-
-func (r *Record) add(outcome error, now time.Time) {
-	if outcome == nil {
-		r.Succeeded++
-		return
-	}
-	r.Failure = outcome
-	r.FailedAt = now
-}
-
-func (p *Program) execute(ctx context.Context, input []byte) error {
 	timedOut := fmt.Errorf("it was stopped after %v (--exec-timeout)", p.Timeout)
 	ctx, cancel := context.WithTimeoutCause(ctx, p.Timeout, timedOut)
 	defer cancel()

@@ -54,12 +54,14 @@ func TestStoppingAProgramStopsItsChildren(t *testing.T) {
 }
 
 func TestASuccessIsCountedAndLeavesTheLastFailure(t *testing.T) {
-	var record Record
+	var log Log
 	failure := errors.New("exit status 1")
-	for second, outcome := range []error{errors.New("an earlier one"), nil, failure, nil} {
-		record.add(outcome, time.Unix(int64(second), 0))
+	for _, outcome := range []error{errors.New("an earlier one"), nil, failure, nil} {
+		_ = log.NotePayment("the program", outcome)
 	}
-	if record.Succeeded != 2 || !errors.Is(record.Failure, failure) || record.FailedAt.Unix() != 2 {
+	_ = log.NoteTransfer("the webhook", nil)
+	record := log.Record()
+	if record.Payments != 2 || record.Transfers != 1 || !errors.Is(record.Failure, failure) || record.FailedAt.IsZero() {
 		t.Errorf("%+v", record)
 	}
 }

@@ -1,29 +1,61 @@
-package keyscmd
+// Package signing reads the secret or the signature from which an identity is derived.
+package signing
 
 import (
+	"context"
 	"crypto/sha256"
 	"strings"
 
+	"github.com/spf13/cobra"
 	"github.com/stellar/go-stellar-sdk/keypair"
 
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/cli"
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/console"
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/exit"
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/keyring"
 	"github.com/stealthscan/stealthscan/host"
 	"github.com/stealthscan/stealthscan/internal/keytext"
 	"github.com/stealthscan/stealthscan/internal/usertext"
 )
 
-// signingMethod is how an S… secret signs the message. Each method gives another identity.
-type signingMethod string
+// Method is how an S… secret signs the message. Each method gives another identity.
+type Method string
 
 const (
-	// signingSEP53 signs a hash of the message behind a prefix.
-	signingSEP53 signingMethod = "sep53"
-	// signingRaw signs the message itself.
-	signingRaw signingMethod = "raw"
+	// SEP53 signs a hash of the message behind a prefix.
+	SEP53 Method = "sep53"
+	// Raw signs the message itself.
+	Raw Method = "raw"
 )
 
-func (m signingMethod) bytesToSign() []byte {
-	if m == signingRaw {
+// AddFlag adds --signing.
+func (m *Method) AddFlag(command *cobra.Command) {
+	cli.AddChoice(command, m, "signing", "how an S… secret signs the message", SEP53, Raw)
+}
+
+// ReadIdentity reads an S… secret or a signature, from a prompt or stdin. Only a secret has an account.
+func (m Method) ReadIdentity(ctx context.Context, con *console.Console) (_ *host.Identity, account string, _ error) {
+	input, err := readSecret(ctx, con)
+	if err != nil {
+		return nil, "", exit.BadInputf("cannot read the secret: %w", err)
+	}
+	signature, account, err := signatureFrom(input, m)
+	if err != nil {
+		return nil, "", err
+	}
+	identity, err := host.DeriveIdentity(signature)
+	return identity, account, err
+}
+
+func readSecret(ctx context.Context, con *console.Console) (string, error) {
+	if con.InIsTerminal() {
+		return con.AskSecret(ctx, "Signature or S… secret (not shown): ")
+	}
+	return console.Await(ctx, func() (string, error) { return usertext.Read(con.In, keyring.MaxSecretSize) })
+}
+
+func (m Method) bytesToSign() []byte {
+	if m == Raw {
 		return []byte(host.SigningMessage)
 	}
 	const sep53Prefix = "Stellar Signed Message:\n"
@@ -33,7 +65,7 @@ func (m signingMethod) bytesToSign() []byte {
 
 // signatureFrom returns the signature that an identity is derived from.
 // The input is either that signature, or an S… secret to make it with. Only a secret has an account.
-func signatureFrom(input string, method signingMethod) (signature []byte, account string, err error) {
+func signatureFrom(input string, method Method) (signature []byte, account string, err error) {
 	word := usertext.Word(input)
 	if signer, err := keypair.ParseFull(strings.ToUpper(word)); err == nil {
 		signature, err := signer.Sign(method.bytesToSign())
