@@ -39,7 +39,8 @@ Object.assign(globalThis, chain.options, chain.keys[0], {
   newContract: 'CCJLJ2QRBJAAKIG6ELNQVXLLWMKKWVN5O2FKWUETHZGMPAD4MHK7WVWL',
   store: memoryStore(),
   assets: chain.assets,
-  credit: (address, name) => credited.push(`${address} ${name}`),
+  indexUrl: chain.packs,
+  credit: (transfer) => credited.push(transfer),
   render: (snapshot) => (globalThis.rendered = snapshot),
   wallet: { signMessage: async (text) => account.sign(Buffer.from(text)) },
   // The signature behind devnet's first key.
@@ -57,11 +58,16 @@ const checks = {
   ],
   'inbox.md': [
     () => assert.deepEqual([rendered.state, rendered.payments.length], ['synced', addresses.length]),
+    (printed) => assert.deepEqual([...new Set(printed)].sort(), ['received', 'sent']),
     () => assert.deepEqual(inbox.snapshot().recipients[0].covered, [[chain.firstLedger, chain.latestLedger]]),
     async (_, { inbox }) => assert.equal((await sync(inbox, chain.keys)).payments.length, addresses.length),
-    async () => {
-      await until(() => credited.length === addresses.length, 'each payment is credited');
-      assert.deepEqual(credited.sort(), addresses.map((address) => `${address} order 17`).sort());
+    async (_, { inbox }) => {
+      await inbox.synced();
+      await until(() => inbox.snapshot().owed === 0, 'each transfer is credited');
+      const listed = inbox.snapshot().payments.flatMap(({ transfers }) => transfers);
+      const byId = (a, b) => a.id.localeCompare(b.id);
+      assert.deepEqual(credited.sort(byId), listed.filter(({ kind }) => kind === 'received').sort(byId));
+      assert.equal(credited[0].name, 'shop');
     },
     (_, { inbox }) => {
       const { payments } = inbox.snapshot();

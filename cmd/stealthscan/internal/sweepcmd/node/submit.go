@@ -67,10 +67,11 @@ func (n *Node) Submit(ctx context.Context, tx Signed) (fee int64, err error) {
 		if s.refusal != nil && !s.mayHaveArrived {
 			return 0, s.refusal
 		}
-		fee, isOver, err := s.poll(ctx)
-		switch {
-		case isOver:
-			return fee, err
+		switch result := s.poll(ctx); {
+		case result != nil && result.Successful():
+			return int64(result.FeeCharged), nil
+		case result != nil:
+			return 0, &Failure{Reason: explain(*result), Fee: int64(result.FeeCharged)}
 		case time.Since(s.heardAt) > n.timeout:
 			return 0, fmt.Errorf("it is not known what became of transaction %s, since the RPC server keeps failing: %w", tx.Hash, s.trouble)
 		case s.trouble != nil || time.Now().Before(giveUpAt):
@@ -97,25 +98,22 @@ func (s *submission) send(ctx context.Context) (isQueued bool) {
 	return err == nil && (reply.Status == stellarcore.TXStatusPending || reply.Status == stellarcore.TXStatusDuplicate)
 }
 
-func (s *submission) poll(ctx context.Context) (fee int64, isOver bool, err error) {
+// poll returns nil unless the node says that the transaction is in a ledger.
+func (s *submission) poll(ctx context.Context) *xdr.TransactionResult {
 	var reply protocol.GetTransactionResponse
 	s.trouble = s.node.call(ctx, protocol.GetTransactionMethodName, protocol.GetTransactionRequest{Hash: s.Hash}, &reply)
-	if s.trouble == nil && reply.Status == protocol.TransactionStatusNotFound {
-		s.heardAt = time.Now()
-		return 0, false, nil
-	}
 	var result xdr.TransactionResult
-	if s.trouble == nil && xdr.SafeUnmarshalBase64(reply.ResultXDR, &result) != nil {
+	switch {
+	case s.trouble != nil:
+	case reply.Status == protocol.TransactionStatusNotFound:
+		s.heardAt = time.Now()
+	case xdr.SafeUnmarshalBase64(reply.ResultXDR, &result) != nil:
 		s.trouble = errMalformed
+	default:
+		s.node.reach(reply.Ledger)
+		return &result
 	}
-	if s.trouble != nil {
-		return 0, false, nil
-	}
-	s.node.reach(reply.Ledger)
-	if !result.Successful() {
-		return 0, true, &Failure{Reason: explain(result), Fee: int64(result.FeeCharged)}
-	}
-	return int64(result.FeeCharged), true, nil
+	return nil
 }
 
 var reasons = map[xdr.TransactionResultCode]string{

@@ -1,0 +1,170 @@
+//go:build unix
+
+package main
+
+import (
+	"encoding/csv"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+	"github.com/stellar/go-stellar-sdk/txnbuild"
+
+	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/exit"
+	"github.com/stealthscan/stealthscan/host"
+	"github.com/stealthscan/stealthscan/internal/devlake"
+	"github.com/stealthscan/stealthscan/internal/devnet"
+)
+
+func (c consumer) onTransfer() string { return "--on-transfer=" + string(c) }
+
+func (c consumer) took(t *testing.T, amounts string) {
+	t.Helper()
+	same(t, amountsIn(t, c.taken().stdout), amounts)
+}
+
+func TestAMerchantIsHandedEachPartOfAPaymentOnce(t *testing.T) {
+	t.Parallel()
+	m, till := newMarket(t), newConsumer(t, "take")
+	stealthscan(m.sync(till.onTransfer())...).expect(t, exit.BadInput, "needs --from", "whole ledgers")
+	stealthscan(m.sync(till.onTransfer(), "--from", "now")...).expect(t, exit.OK)
+	address := m.paid("40", "order 17")
+	m.do(mint, "order 18", claimable(m.announced(), usd, "25", nil))
+	m.announced()
+	stealthscan(m.sync(till.onTransfer())...).expect(t, exit.OK, "3 new payments", "Handed over 1 transfer").without(t, "partial").prints(t, `"amount":"40.0000000"`)
+	m.do(customer, "order 17", payment(address, xlm, "60"))
+	stealthscan(m.sync(till.onTransfer(), "--from", "now")...).expect(t, exit.OK)
+	till.took(t, "40 60")
+	stealthscan(m.sync(till.onTransfer(), "--asset", usdName, "--rescan")...).expect(t, exit.OK)
+	till.took(t, "40 60 25")
+	same(t, amountsIn(t, m.transfers("--json").expect(t, exit.OK, "3 transfers").stdout), "40 25 60")
+}
+
+func TestAFailingHandlerLeavesItsTransferOwed(t *testing.T) {
+	t.Parallel()
+	m := newMarket(t)
+	m.paid("40", "")
+	stealthscan(m.sync(newConsumer(t, "exit 1").onTransfer(), "--from", "earliest", "--timeout", "500ms")...).
+		expect(t, exit.Failed, "the --on-transfer program keeps failing", "1 owed transfer")
+	follower := start(t, nil, m.sync(newConsumer(t, "exit 1").onTransfer(), "--follow", "--metrics", "127.0.0.1:0")...)
+	follower.waitForMetrics(t, "transfers_owed 1", "payments_owed 0", "payments_partial 0", "transfers_lag_seconds ")
+	follower.interrupt(t)
+}
+
+func TestMovingFromExecHandsOverOnlyWhatComesLater(t *testing.T) {
+	t.Parallel()
+	m, old, till := newMarket(t), newConsumer(t, "take"), newConsumer(t, "take")
+	address := m.paid("40", "")
+	stealthscan(m.sync(old.flag(), "--balances", m.url)...).expect(t, exit.OK, "misses a top-up", "--on-transfer")
+	stealthscan(m.sync(till.onTransfer(), "--from", "now")...).expect(t, exit.OK, "has yet to close")
+	m.do(customer, "", payment(address, xlm, "60"))
+	m.paid("7", "")
+	stealthscan(m.sync(till.onTransfer())...).expect(t, exit.OK, "partial for 1 payment: 1 with an account that is older")
+	till.took(t, "60 7")
+
+	stealthscan(m.sync(till.onTransfer(), "--from", "1000000")...).expect(t, exit.OK).without(t, "partial")
+	till.took(t, "60 7 40")
+}
+
+func TestAnIndexThatIsLostOrOutrunGoesOn(t *testing.T) {
+	t.Parallel()
+	m, till := newMarket(t), newConsumer(t, "take")
+	address := m.paid("1", "")
+	m.syncAll(till.onTransfer())
+	check(t, os.RemoveAll(m.inbox+".index"))
+	m.do(customer, "", payment(address, xlm, "2"))
+	m.Chain.Advance(50)
+	m.url = serve(t, &devnet.Server{Chain: m.Chain, Retention: 100})
+	m.syncAll(till.onTransfer())
+	till.took(t, "1 2")
+
+	m.do(customer, "", payment(address, xlm, "3"))
+	m.Chain.Advance(300)
+	m.paid("4", "")
+	stealthscan(m.sync(till.onTransfer())...).expect(t, exit.Failed, "go on after a gap", "lacks the transfers of")
+	till.took(t, "1 2 4")
+	stealthscan(m.sync(till.onTransfer(), "--lake", serve(t, &devlake.Lake{Chain: m.Chain}))...).expect(t, exit.OK)
+	till.took(t, "1 2 4 3")
+}
+
+func TestDustHidesNoMoneyFromAnOwnIndex(t *testing.T) {
+	t.Parallel()
+	m, till := newMarket(t), newConsumer(t, `case $payment in *'"500.0'*) take; esac`)
+	address := m.paid("1", "")
+	m.do(mint, "", slices.Repeat([]txnbuild.Operation{payment(address, xlm, "0.0000001")}, 100)...)
+	m.do(customer, "", payment(address, xlm, "500"))
+	published := filepath.Join(t.TempDir(), "packs")
+	stealthscan("index", "--transfers", "--contract", devnet.Contract, "--rpc", m.url, "--out", published).expect(t, exit.OK)
+	stealthscan(m.sync(till.onTransfer(), "--transfer-packs", published)...).expect(t, exit.Failed, "cap hides some transfers of 1 payment")
+	till.took(t, "")
+	m.syncAll(till.onTransfer(), "--rescan").without(t, "partial")
+	till.took(t, "500")
+}
+
+const webhookSecret = "whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw"
+
+func TestAWebhookIsSignedAndItsURLStaysSecret(t *testing.T) {
+	t.Parallel()
+	m := newMarket(t)
+	m.paid("40", "order 17")
+	var status, strays atomic.Int64
+	elsewhere := serve(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { strays.Add(1) }))
+	posts := make(chan host.Transfer, 100)
+	shop := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body := must(io.ReadAll(r.Body))
+		var event struct{ Data host.Transfer }
+		if must(standardwebhooks.NewWebhook(webhookSecret)).Verify(body, r.Header) == nil && json.Unmarshal(body, &event) == nil && event.Data.ID == r.Header.Get("Webhook-Id") {
+			posts <- event.Data
+		}
+		http.Redirect(w, r, elsewhere+r.URL.Path, int(status.Load()))
+	}))
+	secretFile := writeFile(t, "\ufeff"+webhookSecret+"\r\n")
+	sync := func(url string) outcome {
+		return stealthscan(m.sync("--webhook", url, "--webhook-secret-file", secretFile, "--from", "earliest", "--timeout", "500ms")...).
+			without(t, "topsecret").without(t, webhookSecret[6:])
+	}
+	status.Store(http.StatusTemporaryRedirect)
+	sync(shop+"/topsecret?key=topsecret").expect(t, exit.Failed, "the webhook keeps failing", "never followed")
+	sync(strings.Replace(shop, "http", "https", 1)+"/topsecret").expect(t, exit.Failed, "1 owed transfer").without(t, shop[len("http://"):])
+	sync("topsecret").expect(t, exit.BadInput, "valid URL")
+	status.Store(http.StatusNoContent)
+	sync(shop+"/topsecret").expect(t, exit.OK, "Handed over 1 transfer")
+	if post := <-posts; strays.Load() != 0 || post.Amount != "40.0000000" || post.Memo.Value != "order 17" {
+		t.Errorf("%d requests strayed, and the shop got %+v", strays.Load(), post)
+	}
+
+	stealthscan(m.sync("--webhook", shop)...).expect(t, exit.BadInput, "--webhook-secret-file")
+	for text, want := range map[string]string{"whsec_c2hvcnQ=": "could be guessed", "hunter2!": "base64", "": "could be guessed"} {
+		stealthscan(m.sync("--webhook", shop, "--webhook-secret-file", writeFile(t, text))...).expect(t, exit.BadInput, want)
+	}
+}
+
+func TestAMemoStaysText(t *testing.T) {
+	t.Parallel()
+	m := newMarket(t)
+	cells := [][2]string{
+		{"order 17", "order 17"}, {"17", "17"}, {"=1+1", "'=1+1"}, {" @SUM(A1)", "' @SUM(A1)"}, {"a;-2+3", "a;'-2+3"}, {"007", "'007"},
+		{"12345678901234567890", "'12345678901234567890"}, {"a,\"b\"\n\x1b[2J", `a,"b"\n\x1b[2J`}, {"\u202egnp.é", `\u202egnp.é`},
+	}
+	address := m.paid("1", "")
+	for _, cell := range cells {
+		m.do(customer, cell[0], payment(address, xlm, "1"))
+	}
+	m.syncAll()
+	table, hasMark := strings.CutPrefix(m.transfers("--csv").expect(t, exit.OK).stdout, "\ufeff")
+	rows := must(csv.NewReader(strings.NewReader(table)).ReadAll())
+	for i, cell := range cells {
+		same(t, fmt.Sprint(hasMark, rows[i+2][slices.Index(rows[0], "memo")]), fmt.Sprint(true, cell[1]))
+	}
+	for _, o := range []outcome{m.transfers(), m.transfers("--json"), m.payments()} {
+		o.expect(t, exit.OK).without(t, "\x1b").without(t, "\u202e")
+	}
+}
