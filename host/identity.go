@@ -27,7 +27,7 @@ func DeriveIdentity(signature []byte) (*Identity, error) {
 	return &Identity{metaAddress: metaAddress, secrets: func() keys.Secrets { return secrets }}, nil
 }
 
-// MetaAddress returns what the recipient publishes.
+// MetaAddress is in lower case. Publish its form WithChecksum.
 func (id *Identity) MetaAddress() string { return id.metaAddress }
 
 // Format implements fmt.Formatter.
@@ -43,6 +43,12 @@ func (id *Identity) Key() Key {
 func (id *Identity) Sign(match Match, message []byte) ([]byte, error) {
 	signature, err := id.secrets().Sign(match.StealthAddress, match.EphemeralPubKey, message)
 	return signature, publicError(err, defaultWords)
+}
+
+// WithChecksum returns a meta-address in the form to hand out. The case of its letters is a checksum, so that a typing mistake is refused.
+func WithChecksum(metaAddress string) (string, error) {
+	checked, err := keys.WithChecksum(metaAddress)
+	return checked, publicError(err, defaultWords)
 }
 
 // NewPayment derives a fresh stealth address for a meta-address, under scheme 2 with the public tag.

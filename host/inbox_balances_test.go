@@ -94,7 +94,7 @@ func TestBalancesGoToTheirOwnServerAndAreStored(t *testing.T) {
 		noError(t, inbox.Close())
 		stored, err := scanner.ReadInbox(t.Context(), store)
 		noError(t, err)
-		if got := fmt.Sprint(*stored.Payments[len(stored.Payments)-1].Funds); got != fmt.Sprintf("{closed %d []}", g.Chain.Latest()) {
+		if got := fmt.Sprint(*stored.Payments[len(stored.Payments)-1].Funds); got != fmt.Sprintf("{closed %d [] []}", g.Chain.Latest()) {
 			t.Errorf("the spent payment has %s", got)
 		}
 

@@ -53,6 +53,7 @@ func (s *snapshots) fromStatus(status view.Status) *Snapshot {
 		Owed:          status.Owed,
 		TransfersTip:  Tip(status.TransfersTip),
 		TransfersOwed: status.TransfersOwed,
+		network:       status.Network,
 	}
 	if status.Error != nil {
 		snapshot.Err = publicError(status.Error, s.words)

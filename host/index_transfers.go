@@ -33,14 +33,19 @@ func (s *Scanner) indexTransfers(ctx context.Context, ix *indexing) error {
 	defer folder.Close()
 	goesOnByItself := ix.options.Own != nil && folder.End() != 0
 	// Such a date may since have left the sources, so it is not placed again.
-	if goesOnByItself && len(folder.Times) > 0 && ix.options.FromTime.Unix() >= folder.Times[0].Time {
+	remakes := goesOnByItself && ix.options.Own.Remakes
+	if goesOnByItself && !remakes && len(folder.Times) > 0 && ix.options.FromTime.Unix() >= folder.Times[0].Time {
 		ix.options.FromTime = time.Time{}
 	}
 	wanted, err := s.rangeOf(ctx, ix, folder.End() != 0)
 	if err != nil {
 		return err
 	}
-	if goesOnByItself && wanted.From >= folder.Entries[0].From {
+	if remakes {
+		if wanted.From, err = s.rewindOwn(ctx, ix, folder, wanted.From); err != nil {
+			return err
+		}
+	} else if goesOnByItself && wanted.From >= folder.Entries[0].From {
 		wanted.From = 0
 	}
 	err = s.newRun(ix, folder).Do(ctx, wanted, s.wholeLedgers(ctx, ix))
@@ -53,6 +58,25 @@ func (s *Scanner) indexTransfers(ctx context.Context, ix *indexing) error {
 	}
 	folder.Sweep()
 	return adviseAdopting(err, &folder.Directory)
+}
+
+// rewindOwn drops the transfers from a ledger on, or all for zero, if the sources can make them again. It returns where the run is to start.
+func (s *Scanner) rewindOwn(ctx context.Context, ix *indexing, folder *packdir.TransferFolder, from uint32) (uint32, error) {
+	first := folder.Entries[0].From
+	if from != 0 && from < first {
+		// Beginning earlier makes all of them again anyway.
+		return from, nil
+	}
+	later := folder.Covered().Without(span.Span{From: 1, To: max(from, first) - 1})
+	if len(later) == 0 {
+		return 0, nil
+	}
+	again, err := s.newRun(ix, folder).Remake(ctx, later[0].From)
+	if obstacle, isFault := errors.AsType[*fault.Error](err); isFault && obstacle.Code == fault.MissingLedgers {
+		ix.say(fmt.Sprintf("the transfers from ledger %d on stay as they are, since no source has all that they depend on. A lake has that", later[0].From))
+		return 0, nil
+	}
+	return again.From, err
 }
 
 // rangeOf returns the range of the options in ledgers. A date needs the sources for that, and so does the earliest ledger if transfers exist already.

@@ -92,12 +92,17 @@ type Options struct {
 
 // OwnIndex makes an index of transfers serve one inbox, at the cost of differing from every other index.
 //
-// It caps only the accounts that are older than its memory, so that a stranger's dust hides no money.
+// So that a stranger's dust hides no money, it caps only the accounts that are older than its memory,
+// and the transfers from before the announcement of an address that it does not know to be the inbox's.
 // Once it has a ledger, a start in the options can only make it begin earlier, and it goes on with a gap past ledgers that RPC has dropped.
 type OwnIndex struct {
 	// AnnouncedIn returns the ledger in which a stealth address of the inbox was announced, or zero for any other address.
 	// The index watches that from then on, though it has not seen the announcement. It is called often, so it must be quick.
 	AnnouncedIn func(address string) (ledger uint32)
+	// FirstBegan is for an index that replaces another: it is that one's first ledger. If this one begins later, it counts as having lost its memory.
+	FirstBegan uint32
+	// Remakes has the transfers worked out again, from the start in the options or else from the first. It only warns if the sources lack some.
+	Remakes bool
 }
 
 // sources returns the options that say where to read.

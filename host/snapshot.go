@@ -1,6 +1,10 @@
 package host
 
-import "time"
+import (
+	"time"
+
+	"github.com/stealthscan/stealthscan/host/internal/keys"
+)
 
 // InboxState says whether an inbox has every payment.
 type InboxState string
@@ -38,6 +42,14 @@ type Snapshot struct {
 	Owed, TransfersOwed int
 	// Warnings are those that hold now.
 	Warnings []Warning
+
+	// network is the fingerprint of the store's passphrase. Only ReadInbox sets it.
+	network string
+}
+
+// MayBeOf is false if ReadInbox found the store to be of another network than the one with this passphrase.
+func (s *Snapshot) MayBeOf(passphrase string) bool {
+	return s.network == "" || s.network == keys.Fingerprint(passphrase)
 }
 
 // Tip is a ledger and when it closed.

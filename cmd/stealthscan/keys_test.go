@@ -91,7 +91,7 @@ func TestAnEncryptedKeyFileScans(t *testing.T) {
 func TestAnAddressIsFoundByItsRecipient(t *testing.T) {
 	t.Parallel()
 	var made host.Announcement
-	got := stealthscan("address", "--json", strings.ToUpper(demoKey.MetaAddress[:70]), demoKey.MetaAddress[70:]).expect(t, exit.OK, "256-fold")
+	got := stealthscan("address", "--json", strings.ToUpper(demoKey.MetaAddress[:70]), strings.ToUpper(demoKey.MetaAddress[70:])).expect(t, exit.OK, "256-fold")
 	check(t, json.Unmarshal([]byte(got.stdout), &made))
 	w := newWorld(t)
 	w.Chain.Add(devnet.Announcement{
@@ -126,4 +126,21 @@ func TestAddressWithTheLegacyTag(t *testing.T) {
 			t.Errorf("%+v was not found", made)
 		}
 	}
+}
+
+func TestKeysRestoresAProfileAndShowsTheChecksum(t *testing.T) {
+	t.Parallel()
+	const id = "550e8400-e29b-41d4-a716-446655440000"
+	keys := func(stdin, profile string) outcome {
+		return invocation{stdin: stdin}.run("keys", "--signing", "raw", "--profile", profile, "--out", filepath.Join(t.TempDir(), "keys.json"))
+	}
+	for profile, suffix := range map[string]string{id: "\n\nProfile: " + id, " " + strings.ToUpper(id): "\n\nProfile: " + id, "default": ""} {
+		want := devnet.RecipientOf(ed25519.Sign(ed25519.NewKeyFromSeed(testSeed[:]), []byte(host.SigningMessage+suffix))).MetaAddress
+		checked := must(host.WithChecksum(want))
+		same(t, keys(testSecret, profile).expect(t, exit.OK, checked).stdout, want+"\n")
+		stealthscan("address", checked).expect(t, exit.OK)
+		stealthscan("address", strings.ToUpper(checked[:70])+checked[70:]).expect(t, exit.BadInput, "checksum")
+	}
+	keys(testSecret, "Savings").expect(t, exit.BadInput, "not its name")
+	keys(demoSignature, id).expect(t, exit.BadInput, "needs an S… secret")
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -78,9 +79,13 @@ func (m *market) do(source, memo string, ops ...txnbuild.Operation) {
 func (m *market) announced() string {
 	m.made++
 	announcement := devnet.Senders[0].Pay(demoKey, m.made)
-	m.Chain.Add(announcement.At(devnet.Position{Ledger: m.Chain.Latest() + 1, Tx: 1}))
-	m.Chain.Advance(1)
+	m.announce(announcement)
 	return announcement.StealthAddress()
+}
+
+func (m *market) announce(a devnet.Announcement) {
+	m.Chain.Add(a.At(devnet.Position{Ledger: m.Chain.Latest() + 1, Tx: 1}))
+	m.Chain.Advance(1)
 }
 
 // paid returns a new address that the customer has opened.
@@ -124,7 +129,10 @@ func (m *market) transfers(more ...string) outcome {
 
 func (m *market) sweep(more ...string) outcome {
 	secret := hex.EncodeToString(devnet.DemoSignature(0))
-	args := append([]string{"sweep", "--engine", "native", "--inbox", m.inbox, "--to", treasury}, more...)
+	args := append([]string{"sweep", "--engine", "native", "--inbox", m.inbox}, more...)
+	if !slices.Contains(more, "--to") {
+		args = append(args, "--to", treasury)
+	}
 	if !strings.Contains(strings.Join(more, " "), "--rpc") {
 		args = append(args, "--rpc", m.url)
 	}

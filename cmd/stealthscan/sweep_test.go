@@ -78,6 +78,9 @@ func TestSweepClaimsWithASponsorOnlyWhereOneIsNeeded(t *testing.T) {
 	m.sweep("--submit", "--asset", usdName).expect(t, exit.Failed, "stays in 1 payment").
 		prints(t, "needs a second account", "9.0000000 XLM cannot be claimed now", "is not listed with --asset")
 	same(t, m.holds(treasury), "100001.9999400 20.0000000")
+	m.Chain.SetBalance(signerNamed("sponsor").Address(), devnet.Native, "1.2")
+	m.sweep("--submit", "--asset", usdName, m.sponsorFlag()).expect(t, exit.BadInput, "the sponsor needs 1.4")
+	m.Chain.SetBalance(signerNamed("sponsor").Address(), devnet.Native, "10")
 	m.sweep("--submit", "--asset", usdName, m.sponsorFlag()).expect(t, exit.OK).prints(t, "links the sponsor").without(t, signerNamed("sponsor").Seed())
 	same(t, m.holds(funded)+m.holds(unopened)+m.holds(treasury), "100004.9999400 140.0000000")
 	if sponsor, _ := m.Chain.Accounts().Get(accounts.Key{Address: signerNamed("sponsor").Address(), Asset: devnet.Native}, m.Chain.Latest()); sponsor.Sponsoring != 0 {
@@ -145,4 +148,33 @@ func TestSweepRidesOutAServerThatLosesReplies(t *testing.T) {
 	m.sweep("--rpc", url+"/topsecret", "--timeout", "300ms").expect(t, exit.Failed, "HTTP 401").without(t, "topsecret")
 	m.sweep("--rpc", url, "--header", "X-Key: topsecret", "--submit", "--asset", usdName, m.sponsorFlag()).expect(t, exit.OK, "Moved 4.0000000 USD", "11.9999600 XLM")
 	same(t, m.holds(treasury), "100011.9999500 4.0000000")
+}
+
+func TestSweepKnowsWhatItsInboxCannotTellIt(t *testing.T) {
+	t.Parallel()
+	m := newMarket(t)
+	m.paid("4", "")
+	m.syncAll()
+	other := devnet.NewChain(devnet.Config{Passphrase: "Another network", Oldest: 2_000_000, Latest: 2_000_001})
+	other.SetBalance(treasury, devnet.Native, "10")
+	m.sweep("--rpc", serve(t, &devnet.Server{Chain: other})).expect(t, exit.BadInput, "another network")
+	m.Chain.Advance(2000)
+	m.sweep("--memo-id", "7", "--max-fee", "10000000").expect(t, exit.OK, "2,000 ledgers behind").prints(t, "send 2.9800000 XLM")
+}
+
+func TestSweepKeepsAnApprovedTrustlineUntilItsLastClaim(t *testing.T) {
+	t.Parallel()
+	m := newMarket(t)
+	m.do(mint, "", &txnbuild.SetOptions{SetFlags: []txnbuild.AccountFlag{txnbuild.AuthRequired}})
+	address, empty := m.paid("5", ""), m.announced()
+	for _, holder := range []string{treasury, address} {
+		m.do(holder, "", trustUSD("100000"))
+		m.do(mint, "", &txnbuild.SetTrustLineFlags{Trustor: holder, Asset: usd, SetFlags: []txnbuild.TrustLineFlag{txnbuild.TrustLineAuthorized}})
+	}
+	m.do(mint, "", slices.Repeat([]txnbuild.Operation{claimable(address, usd, "1", nil)}, 95)...)
+	m.do(customer, "", &txnbuild.BeginSponsoringFutureReserves{SponsoredID: empty}, &txnbuild.CreateAccount{Destination: empty, Amount: "0"},
+		&txnbuild.ChangeTrust{SourceAccount: empty, Line: usd.MustToChangeTrustAsset(), Limit: "100"}, &txnbuild.EndSponsoringFutureReserves{SourceAccount: empty})
+	m.syncAll()
+	m.sweep("--submit", "--asset", usdName).expect(t, exit.OK, "95.0000000 USD")
+	same(t, m.holds(address), "")
 }

@@ -14,12 +14,14 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 	"github.com/stellar/go-stellar-sdk/txnbuild"
 
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/exit"
 	"github.com/stealthscan/stealthscan/host"
+	"github.com/stealthscan/stealthscan/host/sqlite"
 	"github.com/stealthscan/stealthscan/internal/devlake"
 	"github.com/stealthscan/stealthscan/internal/devnet"
 )
@@ -36,10 +38,11 @@ func TestAMerchantIsHandedEachPartOfAPaymentOnce(t *testing.T) {
 	m, till := newMarket(t), newConsumer(t, "take")
 	stealthscan(m.sync(till.onTransfer())...).expect(t, exit.BadInput, "needs --from", "whole ledgers")
 	stealthscan(m.sync(till.onTransfer(), "--from", "now")...).expect(t, exit.OK)
+	stealthscan(m.sync(till.onTransfer(), till.onTransfer())...).expect(t, exit.BadInput, "only once")
 	address := m.paid("40", "order 17")
 	m.do(mint, "order 18", claimable(m.announced(), usd, "25", nil))
 	m.announced()
-	stealthscan(m.sync(till.onTransfer())...).expect(t, exit.OK, "3 new payments", "Handed over 1 transfer").without(t, "partial").prints(t, `"amount":"40.0000000"`)
+	stealthscan(m.sync(till.onTransfer())...).expect(t, exit.OK, "3 new payments", "Handed over 1 transfer", "for want of an --asset: "+usdName).without(t, "partial").prints(t, `"amount":"40.0000000"`)
 	m.do(customer, "order 17", payment(address, xlm, "60"))
 	stealthscan(m.sync(till.onTransfer(), "--from", "now")...).expect(t, exit.OK)
 	till.took(t, "40 60")
@@ -67,7 +70,7 @@ func TestMovingFromExecHandsOverOnlyWhatComesLater(t *testing.T) {
 	stealthscan(m.sync(till.onTransfer(), "--from", "now")...).expect(t, exit.OK, "has yet to close")
 	m.do(customer, "", payment(address, xlm, "60"))
 	m.paid("7", "")
-	stealthscan(m.sync(till.onTransfer())...).expect(t, exit.OK, "partial for 1 payment: 1 with an account that is older")
+	stealthscan(m.sync(till.onTransfer())...).expect(t, exit.OK, "partial for 1 payment: 1 with an account that is older", "--from 1001000 or earlier")
 	till.took(t, "60 7")
 
 	stealthscan(m.sync(till.onTransfer(), "--from", "1000000")...).expect(t, exit.OK).without(t, "partial")
@@ -167,4 +170,100 @@ func TestAMemoStaysText(t *testing.T) {
 	for _, o := range []outcome{m.transfers(), m.transfers("--json"), m.payments()} {
 		o.expect(t, exit.OK).without(t, "\x1b").without(t, "\u202e")
 	}
+}
+
+// fundedUnannounced returns the announcement of an address that has been paid 500 XLM and so much dust.
+func (m *market) fundedUnannounced(to devnet.Recipient, dust int) devnet.Announcement {
+	a := devnet.Senders[0].Pay(to, 777)
+	m.do(customer, "", &txnbuild.CreateAccount{Destination: a.StealthAddress(), Amount: "500"})
+	for ops := range slices.Chunk(slices.Repeat([]txnbuild.Operation{payment(a.StealthAddress(), xlm, "0.0000001")}, dust), 100) {
+		m.do(mint, "", ops...)
+	}
+	return a
+}
+
+func TestANewIndexRemembersWhatTheOldOneDidOrSaysSo(t *testing.T) {
+	t.Parallel()
+	for _, event := range []string{"a typo", "a loss", "a new contract", "a loss that RPC cannot make good"} {
+		m, till := newMarket(t), newConsumer(t, "take")
+		a := m.fundedUnannounced(demoKey, 0)
+		m.Chain.Advance(1000)
+		m.syncAll(till.onTransfer())
+		flags := []string{till.onTransfer()}
+		switch event {
+		case "a typo":
+			stealthscan(m.sync("--transfers", "--contract", "CTYPO")...).expect(t, exit.BadInput)
+			m.url = serve(t, &devnet.Server{Chain: m.Chain, Retention: 100})
+		case "a new contract":
+			flags = append(flags, "--contract", devnet.ContractID("second")+"@1001900")
+		default:
+			check(t, os.RemoveAll(m.inbox+".index"))
+		}
+		m.announce(a)
+		if event == "a loss that RPC cannot make good" {
+			m.url = serve(t, &devnet.Server{Chain: m.Chain, Retention: 100})
+			stealthscan(m.sync(flags...)...).expect(t, exit.OK, "partial for 1 payment")
+			flags = append(flags, "--from", "1000000", "--lake", serve(t, &devlake.Lake{Chain: m.Chain}))
+		}
+		stealthscan(m.sync(flags...)...).expect(t, exit.OK)
+		till.took(t, "500")
+	}
+}
+
+func TestNowStaysWhereItWasAskedFor(t *testing.T) {
+	t.Parallel()
+	m, till := newMarket(t), newConsumer(t, "take")
+	up := m.url
+	m.url = serve(t, http.NotFoundHandler())
+	stealthscan(m.sync(till.onTransfer(), "--from", "now")...).expect(t, exit.Failed)
+	store := must(sqlite.Open(m.inbox))
+	asked := must(time.Parse(time.RFC3339, must(store.Read(t.Context()))["n/index-from"]))
+	check(t, store.Write(t.Context(), []host.Change{{Key: "n/index-from", Value: asked.Add(-2000 * 5 * time.Second).Format(time.RFC3339)}}))
+	check(t, store.Close())
+	m.url = up
+	m.paid("500", "")
+	m.Chain.Advance(2000)
+	stealthscan(m.sync(till.onTransfer(), "--from", "now")...).expect(t, exit.OK)
+	till.took(t, "500")
+
+	m.inbox += ".other"
+	stealthscan(m.sync()...).expect(t, exit.OK)
+	stealthscan(m.sync(till.onTransfer(), "--from", "11209590")...).expect(t, exit.BadInput, "Check --from")
+}
+
+func TestARescanFindsWhatTheIndexDidNotKnowToBeTheShops(t *testing.T) {
+	t.Parallel()
+	const takesNoDust = `case $payment in *'"500.0'*) take; esac`
+	m, till := newMarket(t), newConsumer(t, takesNoDust)
+	a := m.fundedUnannounced(demoKey, 35)
+	strangers := a
+	strangers.EphemeralPubKey = devnet.Senders[0].Pay(demoKey, 778).EphemeralPubKey
+	m.announce(strangers)
+	m.syncAll()
+	m.announce(a)
+	stealthscan(m.sync(till.onTransfer())...)
+	stealthscan(m.sync(till.onTransfer(), "--rescan")...).expect(t, exit.OK).without(t, "partial")
+	till.took(t, "500")
+
+	m, till = newMarket(t), newConsumer(t, takesNoDust)
+	late := devnet.DemoRecipient(1)
+	m.announce(devnet.Senders[0].Pay(late, 777))
+	m.Chain.Advance(1000)
+	stealthscan(m.sync("--transfers", "--from", "1001900")...).expect(t, exit.OK)
+	m.fundedUnannounced(late, 0)
+	stealthscan(m.sync("--transfers")...).expect(t, exit.OK)
+	m.keys = keyFileOf(t, []devnet.Recipient{demoKey, late})
+	stealthscan(m.sync(till.onTransfer(), "--rescan", "--from", "earliest")...).expect(t, exit.OK)
+	till.took(t, "500")
+}
+
+// A key that starts after the tip covers nothing, so the inbox cannot say where the chain is.
+func TestNowIsPlacedThoughNothingIsCovered(t *testing.T) {
+	t.Parallel()
+	m, till := newMarket(t), newConsumer(t, "take")
+	m.keys = writeFile(t, fmt.Sprintf(`{"metaAddress":%q,"viewingKey":%q,"since":%d}`, demoKey.MetaAddress, demoKey.ViewingKey, m.Chain.Latest()+1))
+	stealthscan(m.sync(till.onTransfer(), "--from", "now")...).expect(t, exit.OK)
+	m.paid("500", "")
+	stealthscan(m.sync(till.onTransfer())...).expect(t, exit.OK)
+	till.took(t, "500")
 }

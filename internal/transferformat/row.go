@@ -5,8 +5,12 @@ package transferformat
 // Folder is the subfolder, beside the packs, that holds the transfers and their manifest.
 const Folder = "transfers"
 
-// Week is for how many ledgers an index remembers the funding of an address that has yet to be announced.
-const Week = 7 * 24 * 720
+const (
+	// Hour is how many ledgers a new index reads before its start.
+	Hour = 720
+	// Week is for how many ledgers an index remembers the funding of an address that has yet to be announced.
+	Week = 7 * 24 * Hour
+)
 
 // Kind is what a row says of its address.
 type Kind uint8

@@ -27,4 +27,5 @@ export { createScanner } from './scanner.js';
 export { fileStore } from './stores/file.js';
 export { indexedDbStore } from './stores/indexed-db.js';
 export { memoryStore } from './stores/memory.js';
+export { sealedStore } from './stores/sealed.js';
 export type * from './types.js';

@@ -1,3 +1,5 @@
+import { UnsupportedError } from './errors.js';
+
 /** Node's `process`, in Node. Its `getBuiltinModule` loads `node:` modules where no bundler sees an import. */
 export const node: NodeJS.Process | undefined =
   typeof globalThis.process?.getBuiltinModule === 'function' ? globalThis.process : undefined;
@@ -13,6 +15,13 @@ const IDLE_PERIOD_MS = 2 ** 30;
 
 /** Matches text that starts with a URL's scheme. One letter before the colon is a Windows drive, and does not match. */
 const SCHEME = /^\s*[a-z][a-z0-9+.-]+:/i;
+
+export function webCrypto(): SubtleCrypto {
+  const subtle = (node ? (builtin('node:crypto') as Crypto) : globalThis.crypto)?.subtle;
+  if (!subtle)
+    throw new UnsupportedError('this needs WebCrypto, which a browser gives only to a page served over HTTPS');
+  return subtle;
+}
 
 /** Keeps a Node script alive until the returned function is called. */
 export function holdProcess(): () => void {

@@ -80,6 +80,12 @@ export function decodeMetaAddress(instance: Instance, metaAddress: string): Publ
   return { spendingPubKey: field(reply, 0), viewingPubKey: field(reply, 1) };
 }
 
+export function withChecksum(instance: Instance, metaAddress: string): string {
+  const WITH_CHECKSUM = 1;
+  const { spendingPubKey, viewingPubKey } = decodeMetaAddress(instance, metaAddress);
+  return textOf(instance.call('encode_meta_address', WITH_CHECKSUM, spendingPubKey, viewingPubKey));
+}
+
 export const paymentRules: Record<keyof PaymentOptions, Rule> = { tag: oneOf('public', 'legacy') };
 
 /** Makes a stealth address for a recipient. With no seed, the module draws a random one. */
@@ -160,7 +166,15 @@ export function sign(instance: Instance, scalar: Uint8Array, stealthKey: Uint8Ar
 }
 
 /** The `arg` of the `step` export, for each step of a payment that it can take alone. */
-const Step = { seedScalar: 0, fromSecret: 1, address: 2, sharedSecret: 3, stealthKey: 4, hash: 5 } as const;
+const Step = {
+  seedScalar: 0,
+  fromSecret: 1,
+  address: 2,
+  sharedSecret: 3,
+  stealthKey: 4,
+  hash: 5,
+  publicTag: 6,
+} as const;
 
 export function step(instance: Instance, name: keyof typeof Step, ...parts: Uint8Array[]): Uint8Array {
   return instance.call('step', Step[name], ...parts);

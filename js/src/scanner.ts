@@ -7,6 +7,7 @@ import { readKeyFile } from './key-file.js';
 import { encodeKeys } from './keys.js';
 import { checkOptions, rules, wholeNumber } from './options.js';
 import { node } from './platform.js';
+import { withChecksum } from './protocol.js';
 import { planScan } from './scan/plan.js';
 import { Scan } from './scan/scan.js';
 import { stream } from './scan/stream.js';
@@ -68,6 +69,7 @@ export async function createScanner(options: ScannerOptions = {}): Promise<Scann
       return wallet.checkedKeys(instance(), keys);
     },
     deriveIdentity: (signature) => wallet.deriveIdentity(instance(), signature),
+    withChecksum: (metaAddress) => withChecksum(instance(), metaAddress),
     createPayment(metaAddress, paymentOptions) {
       // `addresses.map(scanner.createPayment)` passes an index in place of the options.
       if (typeof paymentOptions === 'number') return wallet.createPayment(instance(), metaAddress, {});

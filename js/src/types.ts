@@ -197,6 +197,8 @@ export interface Scanner {
   readKeyFile(file: string | Uint8Array, options?: { passphrase?: string | undefined }): Promise<Key[]>;
   /** Derives a recipient's keys from a wallet's 64-byte signature of `SIGNING_MESSAGE`. */
   deriveIdentity(signature: Signature): Identity;
+  /** Returns a meta-address in the form to hand out. The case of its letters is a checksum, so a typing mistake is refused. */
+  withChecksum(metaAddress: string): string;
   /** Makes a fresh stealth address for a recipient. */
   createPayment(metaAddress: string, options?: PaymentOptions): Payment;
   /** Signs a message, such as a transaction's hash, as the account of a match. It returns an ed25519 signature. */

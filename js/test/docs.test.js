@@ -39,6 +39,7 @@ Object.assign(globalThis, chain.options, chain.keys[0], {
   newContract: 'CCJLJ2QRBJAAKIG6ELNQVXLLWMKKWVN5O2FKWUETHZGMPAD4MHK7WVWL',
   store: memoryStore(),
   assets: chain.assets,
+  storeKey: Buffer.alloc(32, 9),
   indexUrl: chain.packs,
   credit: (transfer) => credited.push(transfer),
   render: (snapshot) => (globalThis.rendered = snapshot),
@@ -76,6 +77,7 @@ const checks = {
         payments.map(({ stealthAddress }) => (chain.balances[stealthAddress].length > 0 ? 'open' : 'absent')),
       );
     },
+    async () => assert.ok([...(await store.read()).keys()].every((name) => name.startsWith('sealed1/'))),
     () => assert.equal(inbox.snapshot().payments.length, addresses.length),
   ],
   '../README.md': [(printed) => assert.deepEqual(printed, addresses.toReversed())],

@@ -78,7 +78,7 @@ test('a bad option is an error that names it', async () => {
     [{ headers: new Headers() }, /plain object/],
     [{ headers: { key: 'a\nb' } }, /printable/],
     [{ headers: { key: 'k' }, rpc: [chain.rpc, `${chain.rpc}/second`] }, /by URL/],
-    [{ headers: { [`${chain.rpc}/other`]: { key: 'k' } } }, /not in rpc, packs or balances/],
+    [{ headers: { [`${chain.rpc}/other`]: { key: 'k' } } }, /not in rpc, packs, transfers or balances/],
   ];
   for (const [options, message] of cases) await assert.rejects(scan(options), { code: 'invalid_argument', message });
   await assert.rejects(collect(scanner.scan()), { code: 'invalid_argument' });

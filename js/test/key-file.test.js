@@ -51,7 +51,7 @@ test('a sealed recovery kit opens with its passphrase, and its spending key is n
     code: 'invalid_key',
     message: /passphrase is wrong/,
   });
-  for (const refused of [scanner.readKeyFile(sealedKit), scan(sealedKit), scan(JSON.parse(sealedKit))]) {
+  for (const refused of [scan(sealedKit), scan(JSON.parse(sealedKit))]) {
     await assert.rejects(refused, { code: 'invalid_key', message: /readKeyFile\(file, { passphrase }\)/ });
   }
 });
@@ -79,8 +79,8 @@ test('a name that holds the viewing key is not stored', async (t) => {
 test('a meta-address outside the prime-order subgroup is refused, for scanning and for sending', async () => {
   // This y is on the curve.
   const metaAddress = `st:xlm:03${'00'.repeat(31)}${alice.metaAddress.slice(-64)}`;
-  await assert.rejects(scan({ ...alice, metaAddress }), { code: 'invalid_key', message: /prime-order subgroup/ });
-  assert.throws(() => scanner.createPayment(metaAddress), { message: /prime-order subgroup/ });
+  await assert.rejects(scan({ ...alice, metaAddress }), { code: 'invalid_key', message: /has a mistake/ });
+  assert.throws(() => scanner.createPayment(metaAddress), { message: /has a mistake/ });
 });
 
 test('a signature is taken as wallets return it', () => {
@@ -110,4 +110,19 @@ test('the console shows no secret of a key that we made, and its JSON is still a
   const [read] = await scanner.readKeyFile(JSON.stringify(identity));
   assert.equal(read.viewingKey, identity.viewingKey);
   assert.doesNotMatch(inspect({ identity, read }), new RegExp(`${identity.viewingKey}|${identity.spendingScalar}`));
+});
+
+test('a file that is no key file is called what it is', async () => {
+  const png = Buffer.from('89504e470d0a1a0a0000000d49484452', 'hex');
+  const jpeg = Buffer.from('ffd8ffe000104a46494600010100', 'hex');
+  for (const file of [png, jpeg, png.toString(), Buffer.from('%PDF-1.7\n'), Buffer.from('PK\x03\x04\x14\x00')]) {
+    await assert.rejects(scanner.readKeyFile(file), {
+      code: 'invalid_key',
+      message: /such as a picture or a document/,
+    });
+  }
+  await assert.rejects(scanner.readKeyFile(new Uint8Array(0)), /it is empty/);
+  for (const options of [{}, { passphrase: '' }]) {
+    await assert.rejects(scanner.readKeyFile(sealedKit, options), /needs its passphrase/);
+  }
 });

@@ -158,3 +158,13 @@ test('fetchAnnouncements reads a deployment, and shares ids with the SDK through
   assert.deepEqual([...seenEventIds], ids);
   assert.match((await failure(wraith.fetchAnnouncements('local', { seenEventIds: ids }))).message, /must be a Set/);
 });
+
+test('the later exports name the public tag and its scheme', () => {
+  assert.deepEqual([wraith.SCHEME_ID_V1, wraith.SCHEME_ID_V2, wraith.ACTIVE_SCHEME_ID], [1, 2, 2]);
+  for (const seed of seeds) {
+    const { ephemeralPubKey } = generateStealthAddress(spendingPubKey, viewingPubKey, seed);
+    const [tag] = sha256('wraith:stellar:view-tag:v2:', ephemeralPubKey, viewingPubKey);
+    assert.equal(wraith.computeAnnouncementViewTag(ephemeralPubKey, viewingPubKey), tag);
+  }
+  assert.throws(() => generateStealthAddress(spendingPubKey, viewingPubKey, new Uint8Array(32)), /all zeros/);
+});

@@ -66,3 +66,10 @@ func callCore(export string, arg uint32, parts ...[]byte) ([]byte, error) {
 	}
 	return reply, nil
 }
+
+// Fingerprint returns the digest by which a store names a network's passphrase.
+func Fingerprint(passphrase string) string {
+	const stepFingerprint = 7
+	digest, _ := callCore("step", stepFingerprint, []byte(passphrase)) // It takes any input.
+	return string(digest)
+}

@@ -17,6 +17,17 @@ type Payment struct {
 	ViewTag        byte
 }
 
+// WithChecksum returns a meta-address in mixed case.
+func WithChecksum(metaAddress string) (string, error) {
+	const withChecksum = 1
+	publicKeys, err := callCore("decode_meta_address", 0, []byte(metaAddress))
+	if err != nil {
+		return "", err
+	}
+	reply, err := callCore("encode_meta_address", withChecksum, publicKeys)
+	return string(reply), err
+}
+
 // Send derives a fresh stealth address for a meta-address.
 func Send(metaAddress string, kind TagKind) (Payment, error) {
 	// The reply of send starts with the ephemeral key and the stealth key.

@@ -11,7 +11,7 @@ import (
 const (
 	// Week is for how many ledgers funding is remembered, and Hour how many a new index reads before its start.
 	Week = transferformat.Week
-	Hour = 720
+	Hour = transferformat.Hour
 	day  = 24 * Hour
 )
 

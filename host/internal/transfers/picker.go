@@ -21,6 +21,8 @@ const (
 	mostCarried         = 1000
 	mostCarriedAgain    = 32
 	mostCarriedInLedger = 8000
+	// mostCarriedOfOwn is the bound for an address that is known to be the owner's, and is about what a file can hold.
+	mostCarriedOfOwn = 50_000
 )
 
 const historyFolder = "history"
@@ -28,6 +30,8 @@ const historyFolder = "history"
 // Own is host.OwnIndex.
 type Own struct {
 	AnnouncedIn func(address string) (ledger uint32)
+	FirstBegan  uint32
+	Remakes     bool
 }
 
 // hasBy reports whether an address is one of the owner's, and was announced by a ledger. With no owner, none is.
@@ -140,12 +144,24 @@ func (p *picker) announce(announcements []wire.Row) {
 	}
 	for _, each := range funded {
 		share := max(mostCarriedInLedger/len(funded), 1)
-		if isRepeat[each] {
+		switch {
+		case p.isOwn(each, from):
+			p.carry(p.history.rowsOf(each, from, mostCarriedOfOwn))
+		case isRepeat[each]:
 			p.carryAgain(p.history.rowsOf(each, from, min(mostCarriedAgain, share)))
-		} else {
+		default:
 			p.carry(p.history.rowsOf(each, from, min(mostCarried, share)))
 		}
 	}
+}
+
+// isOwn reports whether the current ledger has the first true announcement of one of the owner's addresses, which has a prefix and some rows.
+func (p *picker) isOwn(funded prefix, from uint32) bool {
+	if p.own == nil {
+		return false
+	}
+	rows, _ := p.history.rowsOf(funded, from, 1)
+	return p.own.hasBy(&rows[0].Address, p.ledger) && !p.own.hasBy(&rows[0].Address, p.ledger-1)
 }
 
 // firstRemembered returns the first ledger whose rows an announcement in a ledger brings.

@@ -180,6 +180,10 @@ func (w *Writer) begin(ledger uint32) error {
 	}
 	if !w.continues(ledger) || w.lacksHistory(ledger) {
 		w.remembersFrom = max(w.remembersFrom, w.history.firstBefore(ledger))
+		if len(w.folder.Starts) == 0 && w.own != nil && w.own.FirstBegan != 0 && w.own.FirstBegan < ledger {
+			// A reader takes every start but the first for a loss of memory.
+			w.folder.Starts = append(w.folder.Starts, packformat.Start{Ledger: w.own.FirstBegan, RemembersFrom: w.own.FirstBegan})
+		}
 		w.folder.Starts = append(w.folder.Starts, packformat.Start{Ledger: ledger, RemembersFrom: w.remembersFrom})
 	}
 	if lineage := w.lineage(); lineage != w.watchlist.Lineage {

@@ -14,6 +14,7 @@ import { cold, legacyIn, memory, packs, recipients, rpcIn } from './scans.js';
 import { slowLink } from './slow-link.js';
 import { commandLine, module, size, sizeByPackage } from './startup.js';
 import { pipelined, stream } from './streams.js';
+import { webhook } from './webhook.js';
 
 /**
  * `runs` is the default for --runs, and is rationed to keep the whole within a quarter of an hour.
@@ -53,4 +54,5 @@ export const rows = {
   'inbox-crowd': { measure: crowd, runs: 1 },
   'inbox-go': { measure: inboxInGo, runs: 1 },
   following: { measure: following, runs: 1, idle: true },
+  webhook: { measure: webhook, runs: 1, idle: true },
 };

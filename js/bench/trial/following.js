@@ -2,10 +2,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createScanner, memoryStore } from 'stealthscan';
 import { connect } from '../peers/transport.js';
+import { runShop } from './shop.js';
 
 const WATCH_PAUSE_MS = 20;
 
-/** Each calls `seen` with every payment, until the scanner closes. */
+/** Each calls `seen` with every payment, or every transfer, until the scanner closes and the signal is aborted. */
 const followers = {
   async inbox(scanner, { keys, ...sources }, seen) {
     const inbox = await scanner.openInbox({ ...sources, store: memoryStore(), onPayment: seen });
@@ -14,6 +15,7 @@ const followers = {
   async scan(scanner, options, seen) {
     for await (const match of scanner.scan({ ...options, follow: true })) seen(match);
   },
+  webhook: (_, options, seen, signal) => runShop(options, seen, signal),
 };
 
 /** Asks the server far more often than a follower does, and yields each ledger as it appears. */
@@ -39,13 +41,16 @@ export async function follow({ live: { keys, rpc, contracts }, follower, ledgers
       return fetch(url, init);
     }
     const seen = ({ ledger }) => seenAt.set(ledger, performance.now());
-    const following = followers[follower](scanner, { keys, rpc, contracts, fetch: counted }, seen).catch((error) => {
+    const ending = new AbortController();
+    const options = { keys, rpc, contracts, fetch: counted };
+    const following = followers[follower](scanner, options, seen, ending.signal).catch((error) => {
       if (error.code !== 'closed') throw error;
     });
     const ledgers = [];
     for await (const ledger of newLedgers(rpc)) if (ledgers.push(ledger) > count + 1) break;
     // The follower may still have been catching up at the first.
     ledgers.shift();
+    ending.abort();
     await scanner.close();
     await following;
 

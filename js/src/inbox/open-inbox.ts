@@ -82,10 +82,10 @@ export class OpenInbox {
     this.#onEnd = onEnd;
     const sharedName = this.#store[SHARED_NAME];
     if (sharedName) {
-      const contracts = listOf(options.contracts).map((listed) => (typeof listed === 'string' ? listed : listed.id));
+      const reads = listOf(options.contracts).map((listed) => (typeof listed === 'string' ? listed : listed.id));
       // A tab that reads no transfers cannot fetch for one that does, just as if it lacked a contract.
-      if (options.transfers) contracts.push('transfers');
-      this.#tabs = new Tabs(sharedName, contracts, {
+      if (options.transfers) reads.push('transfers');
+      this.#tabs = new Tabs(sharedName, reads, {
         wrote: (records) => this.#replica.merge(records, this.#fail),
         won: (numbers, tookOver) => void this.#lead(numbers, tookOver).catch(this.#fail),
         lost: (numbers) => this.#driver.tell('inbox_lead', YIELDS, json(numbers)),
@@ -244,7 +244,7 @@ export class OpenInbox {
         this.#update(JSON.parse(text));
         break;
       case DeliveryKind.write:
-        void this.#replica.write(text, () => this.#tabs?.broadcast(text));
+        void this.#replica.write(text, this.#tabs?.broadcast);
         break;
       case DeliveryKind.handover:
         void this.#handOver('onPayment', JSON.parse(text));

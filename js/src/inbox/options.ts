@@ -3,7 +3,8 @@ import { makeSetup, type Setup, sourceRules } from '../driver/setup.js';
 import { InvalidArgumentError } from '../errors.js';
 import { sinceText } from '../keys.js';
 import { checkOptions, isDate, isRecord, listOf, type Rule, rules } from '../options.js';
-import type { AddOptions, Announcer, BalanceOptions, InboxOptions, Store, TransferOptions } from './types.js';
+import { isStore } from './records.js';
+import type { AddOptions, Announcer, BalanceOptions, InboxOptions, TransferOptions } from './types.js';
 
 const [, isLedger] = rules.ledger;
 
@@ -43,8 +44,7 @@ const addRules: Record<keyof AddOptions, Rule> = {
 
 export function inboxSetup(options: InboxOptions): Setup {
   checkOptions('openInbox', options, inboxRules);
-  const store: Partial<Store> | undefined = options.store;
-  if (typeof store?.read !== 'function' || typeof store.write !== 'function') {
+  if (!isStore(options.store)) {
     throw new InvalidArgumentError(
       'openInbox needs a store: indexedDbStore(name), fileStore(path), memoryStore(), or your own { read, write }',
     );

@@ -5,7 +5,7 @@ import type { Driver } from '../driver/driver.js';
 import { describe, StealthscanError, StoreFailedError } from '../errors.js';
 import { shareThread } from '../turns.js';
 import { changesOf, chunksOf } from './records.js';
-import { IN_PAGES, type SharedStore } from './sharing.js';
+import { IN_PAGES, MESSAGES, SEALED, type SharedStore } from './sharing.js';
 import type { Store } from './types.js';
 
 /** Tells `inbox_read` that the whole store has been read. */
@@ -42,10 +42,12 @@ export class Replica {
   }
 
   /** Merges what another tab wrote. */
-  merge(records: string, onFailure: (reason: unknown) => void): void {
-    const merged = this.#merges.run(() => {
+  merge(message: string, onFailure: (reason: unknown) => void): void {
+    const merged = this.#merges.run(async () => {
       this.#hasRecords = true;
-      const reply = textOf(this.#driver.ask('inbox_hear', 0, utf8(records)));
+      const records = await this.#recordsIn(message);
+      // If only one of two tabs seals, reading the store shows the other that it is sealed, or seals what that wrote.
+      const reply = records === undefined ? 'reread' : textOf(this.#driver.ask('inbox_hear', 0, utf8(records)));
       // Several writes may show the same loss, and one reading serves them all.
       if (reply === 'reread') this.reread().catch(onFailure);
     });
@@ -61,22 +63,26 @@ export class Replica {
     return this.#nextReread;
   }
 
-  /** Stores the module's records, and tells it how that went. */
-  async write(records: string, onStored: () => void): Promise<void> {
+  /** Stores the module's records, and tells it how that went. `broadcast` gets the message for any other tabs. */
+  async write(records: string, broadcast: ((message: string) => void) | undefined): Promise<void> {
     let failure = '';
     let lacksRoom = false;
     try {
       await this.#store.write(changesOf(records));
+      this.#hasRecords = true;
+      broadcast?.((await this.#store[MESSAGES]?.close(records)) ?? records);
     } catch (thrown) {
       failure = describe(thrown) || 'the store gave no reason';
       lacksRoom = isFull(thrown);
     }
-    if (!failure) {
-      this.#hasRecords = true;
-      onStored();
-    }
     await shareThread();
     this.#driver.tell('inbox_written', Number(lacksRoom), utf8(failure));
+  }
+
+  async #recordsIn(message: string): Promise<string | undefined> {
+    const cipher = this.#store[MESSAGES];
+    if (cipher) return cipher.open(message);
+    return message.startsWith(SEALED) ? undefined : message;
   }
 
   async #readChunks(take: (chunk: string) => void): Promise<void> {

@@ -13,11 +13,26 @@ export const DELIVER_ALONE = Symbol('deliver alone');
  */
 export const IN_PAGES = Symbol('in pages');
 
+/** On a store whose file keeps outdated records for a while: a write that leaves no trace of those. */
+export const WRITE_AFRESH = Symbol('write afresh');
+
+/** On a sealed store: the cipher for what its tabs tell each other of their writes. */
+export const MESSAGES = Symbol('messages');
+
+/** Begins the name of each sealed record, and each sealed message. No name of an inbox's own does. */
+export const SEALED = 'sealed';
+
 export type PageTaker = (records: [key: string, value: string][]) => void;
 
 export type SharedStore = Store & {
   read: { [IN_PAGES]?: (take: PageTaker) => Promise<void> };
   [SHARED_NAME]?: string;
+  [WRITE_AFRESH]?: Store['write'];
+  [MESSAGES]?: {
+    close(records: string): Promise<string>;
+    /** Resolves to nothing for a message that is not sealed under this key. */
+    open(message: string): Promise<string | undefined>;
+  };
   /** The task is told whether the store has any of the `receipts`. The signal ends the wait for a turn. */
   [DELIVER_ALONE]?: (
     receipts: string[],

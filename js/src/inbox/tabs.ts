@@ -15,6 +15,7 @@ export type TabStatus = Pick<Snapshot, 'state' | 'warnings'>;
 
 /** What a tab was opened with, and when. Tabs of two deployments of one site may list different contracts. */
 interface Opening {
+  /** Its contracts, and the word `transfers` if it reads those. */
   contracts: string[];
   at: number;
 }
@@ -85,9 +86,7 @@ export class Tabs {
   }
 
   /** Tells the other tabs of records that this one has stored. */
-  broadcast(records: string): void {
-    this.#send(records);
-  }
+  readonly broadcast = (records: string): void => this.#send(records);
 
   close(): void {
     this.locks?.releaseAll();

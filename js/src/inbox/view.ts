@@ -201,8 +201,9 @@ export class View {
     entry.label = labelOf(entry.label.metaAddress, name);
     for (const payment of entry.payments.values()) {
       // `reuse` writes to the payment that it is given, so it needs a copy with no frozen part.
-      const nameless = JSON.stringify(payment, (key, value) => (key === 'name' ? undefined : value));
-      this.#putPayment(entry, applyLabel(JSON.parse(nameless), entry.label));
+      const copy = JSON.parse(JSON.stringify(payment));
+      for (const named of [copy, ...(copy.transfers ?? [])]) delete named.name;
+      this.#putPayment(entry, applyLabel(copy, entry.label));
     }
   }
 

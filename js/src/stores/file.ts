@@ -3,7 +3,7 @@ import type { FileHandle } from 'node:fs/promises';
 import { Serial } from '../async.js';
 import { InvalidArgumentError, StoreFailedError, UnsupportedError } from '../errors.js';
 import type { Changes } from '../inbox/records.js';
-import { DELIVER_ALONE, type SharedStore } from '../inbox/sharing.js';
+import { DELIVER_ALONE, type SharedStore, WRITE_AFRESH } from '../inbox/sharing.js';
 import type { Store } from '../inbox/types.js';
 import { builtin, node } from '../platform.js';
 import { codeOf, withLock, withLongLock } from './file-lock.js';
@@ -22,6 +22,7 @@ export function fileStore(path: string | URL): Store {
   const store: SharedStore = {
     read: () => operations.run(() => file.read()),
     write: (changes) => operations.run(() => file.write(changes)),
+    [WRITE_AFRESH]: (changes) => operations.run(() => file.writeAfresh(changes)),
     async [DELIVER_ALONE](receipts, signal, task) {
       await withLongLock(`${await realPath(absolute)}.delivery`, signal, async () =>
         task(await operations.run(() => file.hasAny(receipts))),
@@ -57,6 +58,11 @@ class StoreFile {
       // The changes are stored already, so a failed rewrite, as on a disk with no room for a copy, is no failed write.
       if (journal.isWasteful) await this.#rewrite(path, claim, []).catch(() => {});
     });
+  }
+
+  async writeAfresh(changes: Changes): Promise<void> {
+    const path = await realPath(this.#path);
+    await withLock(path, (claim) => this.#rewrite(path, claim, changes));
   }
 
   /** Says whether the file has any of some records now, whoever wrote that. */

@@ -10,6 +10,7 @@ export {
 export { bytesToHex, hexToBytes } from './hex.js';
 export { type InitOptions, init } from './init.js';
 export {
+  ACTIVE_SCHEME_ID,
   checkStealthAddress,
   decodeStealthMetaAddress,
   deriveStealthKeys,
@@ -18,6 +19,8 @@ export {
   generateStealthAddress,
   META_ADDRESS_PREFIX,
   SCHEME_ID,
+  SCHEME_ID_V1,
+  SCHEME_ID_V2,
   signStellarTransaction,
   signStellarTransaction as signWithScalar,
 } from './keys.js';

@@ -14,6 +14,11 @@ const META_ADDRESS_LENGTH = META_ADDRESS_PREFIX.length + 2 * 64;
 
 /** The scheme of SDK 1.4.5. This package finds either tag under it. */
 export const SCHEME_ID = 1;
+export const SCHEME_ID_V1 = 1;
+/** The scheme of the public tag. */
+export const SCHEME_ID_V2 = 2;
+/** The scheme to announce with the tag that `generateStealthAddress` gives by default. */
+export const ACTIVE_SCHEME_ID = SCHEME_ID_V2;
 
 /** Derives a recipient's keys from a wallet's 64-byte signature of `STEALTH_SIGNING_MESSAGE`. */
 export function deriveStealthKeys(signature: Uint8Array): StealthKeys {

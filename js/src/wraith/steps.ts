@@ -28,6 +28,12 @@ function fromSecret(sharedSecret: Uint8Array): { hashScalar: bigint; legacyTag: 
 /** Returns the legacy tag. */
 export const computeViewTag = (sharedSecret: Uint8Array): number => fromSecret(sharedSecret).legacyTag;
 
+/** Returns the public tag. */
+export function computeAnnouncementViewTag(ephemeralPubKey: Uint8Array, viewingPubKey: Uint8Array): number {
+  const keys = [requireBytes('ephemeralPubKey', ephemeralPubKey, 32), requireBytes('viewingPubKey', viewingPubKey, 32)];
+  return step(shared().get(), 'publicTag', ...keys)[0] as number;
+}
+
 /** Returns what a payment adds to the recipient's spending key, modulo `L`. */
 export const hashToScalar = (sharedSecret: Uint8Array): bigint => fromSecret(sharedSecret).hashScalar;
 

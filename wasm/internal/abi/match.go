@@ -161,7 +161,7 @@ func readKey(key *matcher.Key, metaAddress, viewingKey []byte) (problem string) 
 	case key.Address.Spending:
 		return "the viewing key is this meta-address's spending key, which can move funds. Keep that safe, and give the viewing key"
 	}
-	return "the viewing key does not belong to the meta-address, so it would find nothing. Derive both from the same signature"
+	return "the viewing key does not belong to the meta-address, so it would find nothing. Check both for a typing mistake, and that they are of the same account"
 }
 
 // LoadRawKey loads one key from its bytes.

@@ -24,6 +24,10 @@ func (c *Core) join(parts ...[]byte) []byte {
 	return c.reply
 }
 
+func isZeros(secret []byte) bool {
+	return subtle.ConstantTimeCompare(secret, make([]byte, len(secret))) == 1
+}
+
 // account returns the G… address of a public key.
 func account(key *[32]byte) []byte { return text.AppendStrkey(nil, text.Account, key[:]) }
 
@@ -41,21 +45,24 @@ func (c *Core) DeriveKeys(_ uint32, signature []byte) ([]byte, *fault.Error) {
 	if err := sized(signature, 64, "the signature"); err != nil {
 		return nil, err
 	}
-	if subtle.ConstantTimeCompare(signature, make([]byte, 64)) == 1 {
+	if isZeros(signature) {
 		return nil, invalid("the signature is all zeros, as from a wallet that failed or a mock, so anyone could derive its keys. Ask the wallet to sign again")
 	}
 	k := stealth.DeriveKeys((*[64]byte)(signature))
 	return c.join(k.SpendingSeed[:], k.SpendingScalar[:], k.SpendingPub[:], k.ViewingSeed[:], k.ViewingScalar[:], k.ViewingPub[:]), nil
 }
 
-// EncodeMetaAddress returns the text of a meta-address.
-func (c *Core) EncodeMetaAddress(_ uint32, input []byte) ([]byte, *fault.Error) {
+// EncodeMetaAddress returns the text of a meta-address, in lower case or with its checksum.
+func (c *Core) EncodeMetaAddress(withChecksum uint32, input []byte) ([]byte, *fault.Error) {
 	if err := sized(input, 64, "the two public keys"); err != nil {
 		return nil, err
 	}
 	address := metaAddressIn(input)
 	if err := address.Validate(); err != nil {
 		return nil, invalidKey(err.Error())
+	}
+	if withChecksum != 0 {
+		return []byte(address.WithChecksum()), nil
 	}
 	return []byte(address.String()), nil
 }
@@ -74,12 +81,17 @@ func (c *Core) Send(legacy uint32, input []byte) ([]byte, *fault.Error) {
 	var seed [32]byte
 	defer clear(seed[:])
 	if len(input) == 64 {
-		c.host.Random(seed[:])
+		if isRandom := c.drawSeed(&seed); !isRandom {
+			return nil, invalid("the source of random numbers does not work, as with a mock or a stub of crypto.getRandomValues, so anyone could trace this payment. Give the platform a real one")
+		}
 	} else {
 		if err := sized(input, 96, "the two public keys and the seed"); err != nil {
 			return nil, err
 		}
 		seed = *word(input, 2)
+	}
+	if isZeros(seed[:]) {
+		return nil, invalid("the ephemeral seed is all zeros, so anyone could trace this payment. Leave it out, or give a random one")
 	}
 	payment, err := stealth.Send(metaAddressIn(input), &seed)
 	if err != nil {
@@ -87,6 +99,15 @@ func (c *Core) Send(legacy uint32, input []byte) ([]byte, *fault.Error) {
 	}
 	tag, scheme := payment.Tag(legacy != 0)
 	return c.join(payment.R[:], payment.Key[:], []byte{tag, scheme}, account(&payment.Key)), nil
+}
+
+// drawSeed draws twice, which shows up a host that fills in nothing, or the same bytes each time.
+func (c *Core) drawSeed(seed *[32]byte) (isRandom bool) {
+	var other [32]byte
+	defer clear(other[:])
+	c.host.Random(seed[:])
+	c.host.Random(other[:])
+	return subtle.ConstantTimeCompare(seed[:], other[:]) == 0
 }
 
 // Check derives the stealth key behind an announcement whose public or legacy tag fits.
@@ -132,5 +153,9 @@ func (c *Core) Sign(_ uint32, input []byte) ([]byte, *fault.Error) {
 		return nil, invalidKey("the stealth address does not belong to the key that is to sign for it")
 	}
 	signature := stealth.Sign(scalar, publicKey, message)
+	// So would a faulty signature beside a sound one.
+	if !stealth.Verify(publicKey, message, &signature) {
+		return nil, fault.New(fault.Engine, "a signature came out wrong, and was thrown away. This machine or its WebAssembly engine miscalculates, so sign on another")
+	}
 	return c.join(signature[:]), nil
 }

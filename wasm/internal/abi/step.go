@@ -1,6 +1,7 @@
 package abi
 
 import (
+	"github.com/stealthscan/stealthscan/wasm/internal/format/checkpoint"
 	"github.com/stealthscan/stealthscan/wasm/internal/format/fault"
 	"github.com/stealthscan/stealthscan/wasm/internal/kernel"
 	"github.com/stealthscan/stealthscan/wasm/internal/protocol/stealth"
@@ -14,6 +15,8 @@ const (
 	stepSharedSecret
 	stepStealthKey
 	stepHash
+	stepPublicTag
+	stepFingerprint
 )
 
 // Step does one step of the protocol alone, as the Wraith SDK's smaller functions do.
@@ -42,6 +45,10 @@ func (c *Core) Step(step uint32, input []byte) ([]byte, *fault.Error) {
 		}
 	case step == stepHash:
 		result = kernel.Sum256(input)
+	case step == stepPublicTag && twoWords:
+		return []byte{stealth.PublicTag(word(input, 0), word(input, 1))}, nil
+	case step == stepFingerprint:
+		return []byte(checkpoint.Fingerprint(string(input))), nil
 	default:
 		return nil, invalid("no step takes this input")
 	}

@@ -50,11 +50,14 @@ func (d *dispatcher) add(p *book.Payment) {
 		return
 	}
 	for _, row := range p.Rows {
-		switch item := (delivery.Item{Payment: p, Transfer: row}); {
-		case !d.isOwed(row):
-		case d.isOwnMove(row):
+		if !d.isOwed(row) {
+			continue
+		}
+		item := delivery.Item{Payment: p, Transfer: row}
+		if d.isOwnMove(row) {
+			// It is stored as settled, so that it is still skipped once its source's recipient has been removed.
 			d.acknowledge(item)
-		default:
+		} else {
 			d.transfers.Add(item)
 		}
 	}
@@ -75,13 +78,15 @@ func (d *dispatcher) awaitsHistory(a *book.Account) bool {
 
 // takeReleased returns the payments of the accounts that need no longer be held.
 func (d *dispatcher) takeReleased() (released []*book.Payment) {
-	d.held = slices.DeleteFunc(d.held, func(a *book.Account) bool {
-		isHeld := d.awaitsHistory(a)
-		if !isHeld {
+	var stillHeld []*book.Account
+	for _, a := range d.held {
+		if d.awaitsHistory(a) {
+			stillHeld = append(stillHeld, a)
+		} else {
 			released = append(released, a.AnnouncedPayments()...)
 		}
-		return !isHeld
-	})
+	}
+	d.held = stillHeld
 	return released
 }
 

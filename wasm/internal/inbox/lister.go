@@ -68,5 +68,6 @@ func (l *Lister) List() ([]byte, *fault.Error) {
 	u.summary.progress = (size - lacked) / max(size, 1)
 	var out json.Object
 	u.summary.encode(&out)
+	out.StringIfSet("network", l.book.Network)
 	return u.encode(&out), nil
 }

@@ -139,6 +139,10 @@ func (s *transferSyncer) alsoAwait(announcements ending) ending {
 		if outage := index.Outage(); outage.Rejected {
 			return true, outage.Cause
 		}
-		return index.IsRefreshed(refresh) && s.reader.HasReadAll(target), cmp.Or(shortfall, s.reader.Shortfall())
+		if !index.IsRefreshed(refresh) || !s.reader.HasReadAll(target) {
+			return false, nil
+		}
+		s.reader.NoteCaughtUp()
+		return true, cmp.Or(shortfall, s.reader.Shortfall())
 	}
 }

@@ -42,7 +42,7 @@ func TestSchedulesNoticeBugs(t *testing.T) {
 		"a stage follows before it has caught up":      {"inbox/book/transfercoverage.go", "} else if stage.Through == frontier {", "} else if stage.Through <= frontier {"},
 		"a gap in the transfers leaves no doubt":       {"inbox/book/transfercoverage.go", "case ledger <= c.Gaps.Extent().To:", "case false:"},
 		"a gap that is filled is not read":             {"inbox/transfers/edition.go", "return c.Gaps.Plus(c.Unsure.Minus(e.unsure))", "return c.Unsure.Minus(e.unsure)"},
-		"an own move is handed over":                   {"inbox/dispatcher.go", "case d.isOwnMove(row):", "case false:"},
+		"an own move is handed over":                   {"inbox/dispatcher.go", "if d.isOwnMove(row) {", "if false {"},
 		"a lookup mixes recipients":                    {"inbox/funds/funds.go", "t.Account == window[0].Account && ", ""},
 		// The draft stands for its whole ledger, as if all that the next source gave of it sorted before the draft's end.
 		"half a ledger is not taken from its start": {"sources/plan/planner.go", "\tcase reply.TookDraft:\n", `	case reply.TookDraft:

@@ -39,7 +39,7 @@ func (c *Chain) AddSources(command *cobra.Command) *Sources {
 	flags := command.Flags()
 	flags.StringArrayVar(&c.contractLists, "contract", nil, "read the announcer with this contract `ID`; may be repeated")
 	sources := addSourceFlags(flags, &c.Options)
-	cli.AddPath(flags, &c.Options.Network, "network", "use the public RPC server and announcer of `testnet`, unless others are given")
+	cli.AddText(flags, &c.Options.Network, "network", "use the public RPC server and announcer of `testnet`, unless others are given")
 	cli.OfferCompletions(command, "network", "testnet")
 	flags.Func("passphrase", "refuse sources on any network but the one with this public `NAME`; never a key file's secret", c.setNetworkPassphrase)
 	cli.OfferCompletions(command, "passphrase")
@@ -62,7 +62,7 @@ func (c *Chain) AddTuning(command *cobra.Command, timeoutUsage string) {
 	flags.IntVar(&c.Options.Prefetch, "prefetch", 0, "keep up to `N` lake objects or packs in flight (default: as the source and the link allow)")
 	flags.DurationVar(&c.Options.Timeout, "timeout", 30*time.Second, timeoutUsage)
 	AddEngine(command, &c.Engine)
-	cli.AddPath(flags, &c.metricsAddress, "metrics", "serve Prometheus metrics at this `HOST:PORT`")
+	cli.AddText(flags, &c.metricsAddress, "metrics", "serve Prometheus metrics at this `HOST:PORT`")
 }
 
 // AddEngine adds --engine, which the commands that name no source have too.

@@ -14,11 +14,25 @@ import (
 // that was not set, and it must not pass for a flag that was not given.
 var ErrEmptyValue = exit.BadInputf("the value is empty")
 
-// AddPath adds a flag that names one file or address. Its default is what value holds.
-func AddPath(flags *pflag.FlagSet, value *string, name, usage string) {
+// AddText adds a flag that takes one text, which must not be empty. Its default is what value holds.
+func AddText(flags *pflag.FlagSet, value *string, name, usage string) {
 	flags.Func(name, usage, func(text string) error {
 		if text == "" {
 			return ErrEmptyValue
+		}
+		*value = text
+		return nil
+	})
+}
+
+// AddSingleText is AddText for a flag whose earlier value must not be dropped in silence.
+func AddSingleText(flags *pflag.FlagSet, value *string, name, usage string) {
+	flags.Func(name, usage, func(text string) error {
+		switch {
+		case text == "":
+			return ErrEmptyValue
+		case *value != "":
+			return exit.BadInputf("it can be given only once")
 		}
 		*value = text
 		return nil

@@ -98,5 +98,5 @@ func cappedError(snapshot *host.Snapshot) error {
 		return nil
 	}
 	return fmt.Errorf("the index's cap hides some transfers of %s, which may be money that was never handed over. "+
-		"To see them all, sync with an index of your own from before those were funded: --transfers --rescan --from DATE", report.Count(capped, "payment"))
+		"To see them all, sync once with --rescan, and an index of your own whose --from is before those were funded", report.Count(capped, "payment"))
 }

@@ -22,10 +22,10 @@ type handlerFlags struct {
 }
 
 func (f *handlerFlags) add(flags *pflag.FlagSet) {
-	cli.AddPath(flags, &f.onTransfer, "on-transfer", "run this `PROGRAM` for all money received, with its JSON on stdin, until it exits 0")
-	cli.AddPath(flags, &f.webhook, "webhook", "post all money received to this `URL`, until it answers 2xx")
-	cli.AddPath(flags, &f.webhookSecretFile, "webhook-secret-file", "sign those posts with the whsec_… secret in this `FILE`")
-	cli.AddPath(flags, &f.exec, "exec", "run this `PROGRAM` for each payment, paid or not, with its JSON on stdin, until it exits 0")
+	cli.AddSingleText(flags, &f.onTransfer, "on-transfer", "run this `PROGRAM` for all money received, with its JSON on stdin, until it exits 0")
+	cli.AddSingleText(flags, &f.webhook, "webhook", "post all money received to this `URL`, until it answers 2xx")
+	cli.AddText(flags, &f.webhookSecretFile, "webhook-secret-file", "sign those posts with the whsec_… secret in this `FILE`")
+	cli.AddText(flags, &f.exec, "exec", "run this `PROGRAM` for each payment, paid or not, with its JSON on stdin, until it exits 0")
 	flags.DurationVar(&f.timeout, "exec-timeout", time.Minute, "stop a program or a post after this long, and try again")
 }
 

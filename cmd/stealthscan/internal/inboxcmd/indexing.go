@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strconv"
 	"time"
 
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/console"
@@ -12,13 +11,7 @@ import (
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/inboxcmd/ownindex"
 	"github.com/stealthscan/stealthscan/host"
 	"github.com/stealthscan/stealthscan/internal/mask/typed"
-)
-
-// nowKey is a note in the inbox of what --from now came to for its index, so that a run which is killed does not move that.
-// Its value is a ledger, or nowUnplaced.
-const (
-	nowKey      = "n/index-from"
-	nowUnplaced = "unplaced"
+	"github.com/stealthscan/stealthscan/internal/transferformat"
 )
 
 var errIndexNeedsStart = exit.BadInputf("the first sync with transfers needs --from. Amounts come from whole ledgers, and a day of those is " +
@@ -33,91 +26,80 @@ type indexing struct {
 	stop  context.CancelFunc
 }
 
-// indexStarter works out where a sync's own index begins.
+// indexStarter gets a sync's own index ready to run.
 type indexStarter struct {
-	store host.Store
-	// from is the flag, and before what the inbox held at the start of this run.
-	from   host.AddOptions
+	index  *ownindex.Index
+	origin *ownindex.Origin
+	flags  *syncFlags
+	// before is what the inbox held at the start of this run.
 	before *host.Snapshot
 	// placeKeys syncs the announcements alone, and returns what the inbox then holds.
 	placeKeys func() (*host.Snapshot, error)
 }
 
-// startsOf returns the starts to try, in order. It clears the way for an index that is new.
-func (s *indexStarter) startsOf(ctx context.Context, index *ownindex.Index) ([]ownindex.Start, error) {
-	given := ownindex.Start{Ledger: s.from.SinceLedger, Time: s.from.SinceTime, Earliest: s.from.SinceEarliest}
+// prepare returns the starts to try, in order. It returns none if the index has nothing to do yet.
+func (s *indexStarter) prepare(ctx context.Context, con *console.Console, scanner *host.Scanner) ([]ownindex.Start, error) {
+	from := s.flags.start
+	given := ownindex.Start{Ledger: from.SinceLedger, Time: from.SinceTime, Earliest: from.SinceEarliest}
+	s.index.Watch(s.before.Payments)
 	// An index beside an empty inbox is left over from another, which may be of another chain.
-	if index.Exists() && len(s.before.Recipients) > 0 {
-		return []ownindex.Start{given}, nil
+	if !s.index.Exists() || len(s.before.Recipients) == 0 {
+		return s.prepareNew(ctx, con, scanner, given)
 	}
-	records, err := s.store.Read(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the inbox: %w", err)
+	if s.flags.rescan {
+		if _, err := s.watchAll(); err != nil {
+			return nil, err
+		}
+		err := s.index.Remake(ctx, scanner, given, func(warning string) { con.Say("warning: %s", typed.HideKeys(warning)) })
+		return []ownindex.Start{given}, err
 	}
-	note := records[nowKey]
+	return []ownindex.Start{given}, nil
+}
+
+func (s *indexStarter) prepareNew(ctx context.Context, con *console.Console, scanner *host.Scanner, given ownindex.Start) ([]ownindex.Start, error) {
 	known := s.before.TransfersTip.Ledger
-	isGiven := given != ownindex.Start{}
-	if !isGiven && !s.from.SinceNow && note == "" && known == 0 {
-		return nil, errIndexNeedsStart
-	}
-	if err := index.Reset(); err != nil {
-		return nil, exit.BadInputf("cannot make the folder for the index beside the inbox: %w", err)
-	}
-	if !isGiven && note == "" && known == 0 {
-		note = s.nowBefore()
-		if err := s.write(ctx, note); err != nil {
+	if hasStart := given != (ownindex.Start{}) || s.origin.IsSet() || known != 0; !hasStart {
+		if !s.flags.start.SinceNow {
+			return nil, errIndexNeedsStart
+		}
+		if err := s.origin.SetNow(ctx, s.before); err != nil {
 			return nil, err
 		}
 	}
-	placed, err := s.placeKeys()
+	if err := s.index.Reset(known != 0); err != nil {
+		return nil, exit.BadInputf("cannot make the folder for the index beside the inbox: %w", err)
+	}
+	placed, err := s.watchAll()
 	if err != nil {
 		return nil, err
 	}
-	index.Watch(placed.Payments)
-	now, _ := strconv.ParseUint(note, 10, 32) // An unplaced one gives zero.
-	if !isGiven && note != "" && now == 0 {
-		now = uint64(nowIn(placed))
-		if err := s.write(ctx, fmt.Sprint(now)); err != nil {
+	tip := placed.Tip.Ledger
+	if tip == 0 {
+		if tip, err = s.index.AskTip(ctx, scanner); err != nil {
 			return nil, err
 		}
 	}
-
-	var starts []ownindex.Start
-	if isGiven || now != 0 {
-		starts = append(starts, cmp.Or(given, ownindex.Start{Ledger: uint32(now)}))
+	if err := s.origin.Place(ctx, placed, tip); err != nil {
+		return nil, err
 	}
-	// An index that was lost goes on from where the inbox is, or failing that with a gap.
-	if known != 0 {
-		starts = append(starts, ownindex.Start{Ledger: known}, ownindex.Start{Earliest: true})
+	starts := s.origin.Starts(given, known)
+	switch first := starts[0].Ledger; {
+	case first > tip+transferformat.Hour:
+		return nil, exit.BadInputf("the transfers would begin with ledger %d, and the chain is only at %d. Check --from", first, tip)
+	case first > tip && !s.flags.follow:
+		con.Say("Transfers begin with ledger %d, which has yet to close.", first)
+		return nil, nil
 	}
 	return starts, nil
 }
 
-// nowBefore returns what now means before the keys have been placed. For an inbox that has run before, that is where it stopped.
-func (s *indexStarter) nowBefore() string {
-	if s.before.Tip.Ledger == 0 {
-		return nowUnplaced
+// watchAll tells the index of every payment that has been announced so far, and returns what the inbox then holds.
+func (s *indexStarter) watchAll() (*host.Snapshot, error) {
+	placed, err := s.placeKeys()
+	if err == nil {
+		s.index.Watch(placed.Payments)
 	}
-	return fmt.Sprint(s.before.Tip.Ledger + 1)
-}
-
-// nowIn returns where the keys of a new inbox begin, of those that start now. A key with an older start of its own does not drag the index back.
-func nowIn(placed *host.Snapshot) uint32 {
-	const hour = 720
-	now := max(placed.Tip.Ledger, hour+1) - hour
-	for _, recipient := range placed.Recipients {
-		if len(recipient.Covered) > 0 {
-			now = max(now, recipient.Covered[0][0])
-		}
-	}
-	return now
-}
-
-func (s *indexStarter) write(ctx context.Context, note string) error {
-	if err := s.store.Write(ctx, []host.Change{{Key: nowKey, Value: note}}); err != nil {
-		return fmt.Errorf("cannot write to the inbox: %w", err)
-	}
-	return nil
+	return placed, err
 }
 
 // startIndexing runs an index in the background. The caller must close it.

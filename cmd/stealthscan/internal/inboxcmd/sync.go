@@ -62,7 +62,7 @@ transfers that a cap hides, 2 bad arguments or files, 130 interrupted.`,
 	flags := command.Flags()
 	flags.SortFlags = false
 	f.keys.AddKeys(flags)
-	cli.AddPath(flags, &f.inboxPath, "inbox", "keep the payments, and which ledgers are covered, in this `FILE`")
+	cli.AddText(flags, &f.inboxPath, "inbox", "keep the payments, and which ledgers are covered, in this `FILE`")
 	sources := f.chain.AddSources(command)
 	flags.Func("from", "start a key's history at this `LEDGER|DATE`, now or earliest (the default), unless it has a \"since\"", f.setStart)
 	flags.BoolVar(&f.rescan, "rescan", false, "read every key's history again, from its \"since\" or --from; what no source still has is then a gap")

@@ -54,20 +54,21 @@ func (s *syncer) run(ctx context.Context) error {
 		return err
 	}
 	s.view = report.NewSync(s.con, s.before, report.SyncOptions{
-		JSON:            s.flags.json,
-		Following:       s.flags.follow,
-		AwaitsFunds:     s.flags.wantsBalances(),
-		AwaitsTransfers: s.flags.wantsTransfers(),
+		JSON:               s.flags.json,
+		Following:          s.flags.follow,
+		AwaitsFunds:        s.flags.wantsBalances(),
+		AwaitsTransfers:    s.flags.wantsTransfers(),
+		HandsOverTransfers: s.flags.handlers.takesTransfers(),
+		Assets:             s.flags.assets,
 	})
 	transferPacks := s.flags.transferPacks
 	if s.flags.keepsIndex() {
-		index := ownindex.New(s.flags.inboxPath, &s.flags.chain)
-		if err := s.startIndex(ctx, index); err != nil {
+		if err := s.startIndex(ctx); err != nil {
 			return err
 		}
 		if s.indexing != nil {
 			defer s.indexing.close()
-			transferPacks = index.Dir
+			transferPacks = s.indexing.Dir
 		}
 	}
 	err = s.runPass(ctx, pass{options: s.inboxOptions(transferPacks), follow: s.flags.follow, rescan: s.flags.rescan})
@@ -78,30 +79,29 @@ func (s *syncer) run(ctx context.Context) error {
 }
 
 // startIndex returns once the sync's own index is running and can be read, or turns out to have nothing to do.
-func (s *syncer) startIndex(ctx context.Context, index *ownindex.Index) error {
-	index.Watch(s.before.Payments)
-	starter := indexStarter{store: s.store, from: s.flags.start, before: s.before, placeKeys: func() (*host.Snapshot, error) { return s.placeKeys(ctx) }}
-	starts, err := starter.startsOf(ctx, index)
+func (s *syncer) startIndex(ctx context.Context) error {
+	origin, err := ownindex.ReadOrigin(ctx, s.store)
 	if err != nil {
 		return err
 	}
-	// A sync that ends has nothing to index until its start has closed.
-	if !s.flags.follow && !index.Exists() && starts[0].Ledger > s.inbox.Snapshot().Tip.Ledger {
-		s.con.Say("Transfers begin with ledger %d, which has yet to close.", starts[0].Ledger)
-		return nil
+	index := ownindex.New(s.flags.inboxPath, &s.flags.chain, origin)
+	starter := indexStarter{index: index, origin: origin, flags: s.flags, before: s.before, placeKeys: func() (*host.Snapshot, error) { return s.placeKeys(ctx) }}
+	starts, err := starter.prepare(ctx, s.con, s.scanner)
+	if err != nil || len(starts) == 0 {
+		return errors.Join(err, s.printRest())
 	}
 	s.indexing = startIndexing(ctx, s.scanner, index, starts, s.flags.follow)
 	if err := s.indexing.awaitFirstLedger(s.con); err != nil {
 		s.indexing.close()
 		return errors.Join(err, s.printRest())
 	}
+	index.DeleteOthers()
 	return nil
 }
 
 // placeKeys syncs the announcements alone. That stores each key's start before the index takes its time, and finds the payments that it must watch.
 func (s *syncer) placeKeys(ctx context.Context) (*host.Snapshot, error) {
-	options := s.flags.chain.InboxOptions(s.store)
-	options.Tags = s.flags.keys.Tags
+	options := s.announcementOptions()
 	options.Headers = s.flags.chain.HeadersOf(slices.Concat(options.RPC, options.Packs, []string{options.Lake}))
 	err := s.runPass(ctx, pass{options: options, isPreparing: true})
 	if !mayGoOnAfter(err) {
@@ -113,11 +113,16 @@ func (s *syncer) placeKeys(ctx context.Context) (*host.Snapshot, error) {
 // mayGoOnAfter reports whether a pass has read all that its sources have.
 func mayGoOnAfter(err error) bool { return err == nil || errors.Is(err, host.ErrMissingLedgers) }
 
+func (s *syncer) announcementOptions() host.InboxOptions {
+	options := s.flags.chain.InboxOptions(s.store)
+	options.Tags = s.flags.keys.Tags
+	return options
+}
+
 // inboxOptions takes the index to read, which is empty if there is none.
 func (s *syncer) inboxOptions(transferPacks string) host.InboxOptions {
 	f := s.flags
-	options := f.chain.InboxOptions(s.store)
-	options.Tags = f.keys.Tags
+	options := s.announcementOptions()
 	if f.wantsBalances() {
 		options.Balances = &host.BalanceOptions{RPC: f.balances, Assets: f.assets}
 	}

@@ -28,7 +28,7 @@ type Flags struct {
 
 // Add adds --inbox and --engine.
 func (f *Flags) Add(command *cobra.Command) {
-	cli.AddPath(command.Flags(), &f.path, "inbox", "read this `FILE`, which sync wrote")
+	cli.AddText(command.Flags(), &f.path, "inbox", "read this `FILE`, which sync wrote")
 	chainflags.AddEngine(command, &f.engine)
 }
 

@@ -32,7 +32,7 @@ type PassphraseSource struct {
 
 // AddFlag adds --passphrase-file.
 func (p *PassphraseSource) AddFlag(flags *pflag.FlagSet) {
-	cli.AddPath(flags, &p.path, "passphrase-file", "take the key file's secret passphrase from the first line of this `FILE`")
+	cli.AddText(flags, &p.path, "passphrase-file", "take the key file's secret passphrase from the first line of this `FILE`")
 }
 
 // HasFile reports whether --passphrase-file was given.

@@ -21,7 +21,7 @@ import (
 
 type keysFlags struct {
 	out        string
-	signing    signing.Method
+	signing    signing.Flags
 	encrypt    bool
 	passphrase keyring.PassphraseSource
 }
@@ -52,8 +52,8 @@ as Freighter does, or raw, as the Wraith SDK's example does.`,
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
-	cli.AddPath(flags, &f.out, "out", "write this `FILE` (default keys.json)")
-	f.signing.AddFlag(command)
+	cli.AddText(flags, &f.out, "out", "write this `FILE` (default keys.json)")
+	f.signing.Add(command)
 	flags.BoolVar(&f.encrypt, "encrypt", false, "seal the file with a passphrase, from a prompt or $"+keyring.PassphraseVariable)
 	f.passphrase.AddFlag(flags)
 	return command
@@ -83,7 +83,14 @@ func (f *keysFlags) run(ctx context.Context, con *console.Console) error {
 	if err := keyfile.Create(f.out, text); err != nil {
 		return exit.BadInputf("cannot write %s: %w", f.out, usertext.WithoutPath(err))
 	}
+	toHandOut, err := host.WithChecksum(key.MetaAddress)
+	if err != nil {
+		return err
+	}
 	f.explain(con, account)
+	con.Say("Hand out this form, whose capitals are a checksum against typing mistakes:")
+	con.Say("%s", toHandOut)
+	con.Say("The same meta-address in lower case, as wallets and files show it:")
 	return con.Print(key.MetaAddress)
 }
 
@@ -92,7 +99,7 @@ func (f *keysFlags) explain(con *console.Console, account string) {
 	con.Say("Wrote %s. Whoever has it can see your payments, and cannot spend them.", typed.HideKeys(f.out))
 	if account != "" {
 		con.Say("Account %s", account)
-		if f.signing == signing.Raw {
+		if f.signing.Method == signing.Raw {
 			con.Say("signed the raw message, as the Wraith SDK's example does. --signing %s gives", signing.SEP53)
 		} else {
 			con.Say("signed by SEP-53, as Freighter does. --signing %s gives", signing.Raw)

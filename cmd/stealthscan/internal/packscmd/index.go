@@ -72,7 +72,7 @@ Exit codes: 0 the folder covers the whole range, 1 it does not,
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
-	cli.AddPath(flags, &f.out, "out", "write the packs to this `DIR`, or add to those in it")
+	cli.AddText(flags, &f.out, "out", "write the packs to this `DIR`, or add to those in it")
 	f.read.AddSources(command)
 	f.read.AddBounds(flags)
 	f.read.AddFollow(flags)

@@ -20,6 +20,9 @@ type SyncOptions struct {
 	AwaitsFunds bool
 	// AwaitsTransfers holds it back until the index has been read for it, unless that is failing or behind.
 	AwaitsTransfers bool
+	// HandsOverTransfers is set if a handler gets those of XLM and of the Assets.
+	HandsOverTransfers bool
+	Assets             []string
 }
 
 // Sync shows what changes in an inbox during one run.
@@ -255,6 +258,9 @@ func (s *Sync) Summarize(outcome string, snapshot *host.Snapshot, delivered Deli
 		s.con.Say("Handed over %s, with %s still owed.", Count(delivered.Transfers, "transfer"), number(snapshot.TransfersOwed))
 	}
 	sayPartial(s.con, snapshot)
+	if warning := unlistedWarning(snapshot, s.options.Assets); warning != "" && s.options.HandsOverTransfers {
+		s.con.Say("warning: %s", warning)
+	}
 }
 
 // KeysReloaded says what came of an edit to a key file.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/csv"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/console"
 	"github.com/stealthscan/stealthscan/host"
+	"github.com/stealthscan/stealthscan/internal/usertext"
 )
 
 // TransfersIn returns all of a snapshot's, oldest first.
@@ -115,6 +117,9 @@ func textCell(text string) string {
 	if numberLike.MatchString(text) && !plainNumber.MatchString(text) {
 		return "'" + text
 	}
+	if strings.EqualFold(text, "true") || strings.EqualFold(text, "false") {
+		return "'" + text
+	}
 	return formulaStart.ReplaceAllString(text, "$1'$2")
 }
 
@@ -160,7 +165,45 @@ func partialWarning(s *host.Snapshot) string {
 	if len(parts) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("the list of transfers is partial for %s: %s", Count(len(s.Payments)-byReason[""], "payment"), strings.Join(parts, "; "))
+	warning := fmt.Sprintf("the list of transfers is partial for %s: %s", Count(len(s.Payments)-byReason[""], "payment"), strings.Join(parts, "; "))
+	if byReason[host.PartialBeforeIndex]+byReason[host.PartialOldAccount]+byReason[host.PartialUnseenBalance] > 0 {
+		warning += ". " + AdviseEarlierIndex(s)
+	}
+	return warning
+}
+
+// AdviseEarlierIndex says how to get the transfers of the payments that are older than their index.
+func AdviseEarlierIndex(s *host.Snapshot) string {
+	oldest := s.Tip.Ledger
+	for i := range s.Payments {
+		if p := &s.Payments[i]; p.Transfers == nil || p.TransfersArePartial {
+			oldest = min(oldest, p.Ledger)
+		}
+	}
+	return fmt.Sprintf("To get the rest, sync with --transfers and --from %d or earlier. A handler then gets those old transfers too", oldest)
+}
+
+// unlistedWarning names the assets that were received and are not among those listed. It returns "" if there are none.
+func unlistedWarning(s *host.Snapshot, listed []string) string {
+	const mostNamed = 3
+	isListed := map[string]bool{"native": true}
+	for _, asset := range listed {
+		isListed[usertext.Word(asset)] = true
+	}
+	unlisted := map[string]bool{}
+	for i := range s.Payments {
+		for _, t := range s.Payments[i].Transfers {
+			if t.Kind == host.TransferReceived && !isListed[t.Asset] {
+				unlisted[t.Asset] = true
+			}
+		}
+	}
+	if len(unlisted) == 0 {
+		return ""
+	}
+	names := slices.Sorted(maps.Keys(unlisted))
+	return fmt.Sprintf("money in %s is not handed over, for want of an --asset: %s. Anyone can issue any code, so list only an issuer that you trust",
+		Count(len(names), "asset"), strings.Join(names[:min(len(names), mostNamed)], ", "))
 }
 
 func sayPartial(con *console.Console, s *host.Snapshot) {

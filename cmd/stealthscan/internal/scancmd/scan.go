@@ -52,7 +52,7 @@ Exit codes: 0 the whole range was scanned, 1 it was not,
 	f.read.AddBounds(flags)
 	f.read.AddFollow(flags)
 	f.keys.AddTags(command)
-	cli.AddPath(flags, &f.statePath, "state", "resume from the checkpoint in this `FILE`, and keep it up to date")
+	cli.AddText(flags, &f.statePath, "state", "resume from the checkpoint in this `FILE`, and keep it up to date")
 	flags.BoolVar(&f.json, "json", false, "print each match as a line of JSON")
 	f.read.AddTuning(command)
 	f.read.AddStats(flags)

@@ -16,7 +16,7 @@ func FuzzSignatureFrom(f *testing.F) {
 	f.Add(hex.EncodeToString(devnet.DemoSignature(0)))
 	f.Add("“AAAA==”")
 	f.Fuzz(func(t *testing.T, input string) {
-		if signature, _, err := signatureFrom(input, SEP53); (err == nil) != (len(signature) == 64) {
+		if signature, _, err := signatureFrom(input, nil); (err == nil) != (len(signature) == 64) {
 			t.Errorf("%d bytes, %v", len(signature), err)
 		}
 	})

@@ -26,7 +26,7 @@ import (
 type sweepFlags struct {
 	inbox   inboxfile.Flags
 	server  chainflags.Server
-	signing signing.Method
+	signing signing.Flags
 	to      string
 	assets  []string
 	// These are empty unless they were given.
@@ -39,15 +39,15 @@ type sweepFlags struct {
 func (f *sweepFlags) add(command *cobra.Command) {
 	flags := command.Flags()
 	flags.SortFlags = false
-	cli.AddPath(flags, &f.to, "to", "send the money to this `G…` account")
+	cli.AddSingleText(flags, &f.to, "to", "send the money to this `G…` account")
 	f.server.Add(flags, "look at the addresses and send the transactions through this RPC `URL`, which so learns them")
 	flags.StringSliceVar(&f.assets, "asset", nil, "move this `CODE:ISSUER` beside XLM; may be repeated")
-	cli.AddPath(flags, &f.sponsorFile, "sponsor-file", "have the account whose S… secret is in this `FILE` pay, where an address cannot")
-	cli.AddPath(flags, &f.memoText, "memo", "give each transaction this `TEXT` as its memo, as an exchange may ask")
-	cli.AddPath(flags, &f.memoID, "memo-id", "give each transaction this `NUMBER` as its memo")
+	cli.AddText(flags, &f.sponsorFile, "sponsor-file", "have the account whose S… secret is in this `FILE` pay, where an address cannot")
+	cli.AddSingleText(flags, &f.memoText, "memo", "give each transaction this `TEXT` as its memo, as an exchange may ask")
+	cli.AddSingleText(flags, &f.memoID, "memo-id", "give each transaction this `NUMBER` as its memo")
 	flags.BoolVar(&f.submit, "submit", false, "carry the plan out")
 	flags.Int64Var(&f.maxFee, "max-fee", 10_000, "offer up to this many `STROOPS` for each operation")
-	f.signing.AddFlag(command)
+	f.signing.Add(command)
 	flags.DurationVar(&f.timeout, "timeout", 30*time.Second, "fail after this long with no answer from the server")
 	f.inbox.Add(command)
 }

@@ -3,8 +3,11 @@ package sweepcmd
 import (
 	"fmt"
 	"math/big"
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/stellar/go-stellar-sdk/xdr"
 
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/console"
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/exit"
@@ -22,7 +25,9 @@ type proposal struct {
 	totals totals
 	// stuck counts the addresses with money that cannot be moved, and no step.
 	stuck int
-	lines []string
+	// borrowers counts the addresses to which the sponsor lends a reserve, and sponsorsFees is the most that it pays in all.
+	borrowers, sponsorsFees int64
+	lines                   []string
 }
 
 func newProposal(payments []*host.InboxPayment, holdings []*plan.Holdings, terms *plan.Terms) *proposal {
@@ -44,8 +49,12 @@ func (p *proposal) add(payment *host.InboxPayment, own plan.Plan) {
 		line := "  " + strings.Join(step.Actions, ", ")
 		if step.IsSponsored {
 			line += " (the sponsor pays)"
+			p.sponsorsFees += step.MaxFee()
 		}
 		p.lines = append(p.lines, line)
+	}
+	if slices.ContainsFunc(own.Steps, func(step plan.Step) bool { return step.Borrows }) {
+		p.borrowers++
 	}
 	for _, reason := range own.Stuck {
 		p.lines = append(p.lines, "  cannot move: "+reason)
@@ -70,6 +79,14 @@ func (p *proposal) checkRoom(room map[string]int64) error {
 	return nil
 }
 
+// checkSponsor refuses one that has too few stroops to spare.
+func (p *proposal) checkSponsor(spare int64) error {
+	if lacked := min(p.borrowers, atOnce)*plan.MostBorrowed + p.sponsorsFees - spare; lacked > 0 && p.totals.sponsored > 0 {
+		return exit.BadInputf("the sponsor needs %s more. It gets back all but the fees", plan.Describe(xdr.MustNewNativeAsset(), lacked))
+	}
+	return nil
+}
+
 // print takes the memo in words, or empty for none.
 func (p *proposal) print(con *console.Console, memo string) error {
 	lines := p.lines
@@ -89,9 +106,9 @@ func (p *proposal) print(con *console.Console, memo string) error {
 func (p *proposal) summary(memo string) []string {
 	lines := []string{
 		"",
-		fmt.Sprintf("Moves at least %s to %s%s.", p.totals.describeMoved(), p.terms.To, memo),
+		fmt.Sprintf("Moves %s to %s%s, and whatever the fees leave over.", p.totals.describeMoved(), p.terms.To, memo),
 		fmt.Sprintf("Fees: at most %s, for %s. The network charges less unless it is busy.", p.totals.describeFees(), report.Count(p.totals.transactions, "transaction")),
-		fmt.Sprintf("In public, this links %s to that account, and so to each other. Each payer can then see all that you took.", report.Count(len(p.toSweep), "payment")),
+		fmt.Sprintf("In public, this links %s to that account. Each payer can then see all that it takes in.", report.Count(len(p.toSweep), "payment")),
 	}
 	if p.totals.sponsored > 0 {
 		lines = append(lines, fmt.Sprintf("It links the sponsor, %s, to them too, by %s.", p.terms.Sponsor, report.Count(p.totals.sponsored, "transaction")))

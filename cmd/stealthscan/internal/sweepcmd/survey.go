@@ -110,9 +110,18 @@ func (s *surveyor) sequenceOf(ctx context.Context, address string) (int64, error
 	return int64(account.SeqNum), nil
 }
 
-// checkParties refuses a destination or a sponsor that cannot serve, and notes in the terms which issuers must approve a trustline.
-// It returns how many more stroops of each issued asset the destination has room for, by the asset's name.
-func (s *surveyor) checkParties(ctx context.Context) (room map[string]int64, err error) {
+// parties is what the destination, the issuers and the sponsor allow. The maps are by the name of each issued asset.
+type parties struct {
+	// room is how many more stroops the destination can take.
+	room map[string]int64
+	// needsApproval is set if the issuer must approve a trustline.
+	needsApproval map[string]bool
+	// sponsorsSpare is the stroops that the sponsor has above its reserve.
+	sponsorsSpare int64
+}
+
+// checkParties refuses a destination or a sponsor that cannot serve.
+func (s *surveyor) checkParties(ctx context.Context) (*parties, error) {
 	to := s.terms.To
 	// By SEP-29, an account with this entry credits nothing that has no memo.
 	wantsMemo := xdr.LedgerKey{Type: xdr.LedgerEntryTypeData, Data: &xdr.LedgerKeyData{AccountId: xdr.MustAddress(to), DataName: "config.memo_required"}}
@@ -130,15 +139,15 @@ func (s *surveyor) checkParties(ctx context.Context) (room map[string]int64, err
 	}
 	switch data := entries.Get(wantsMemo).Data; {
 	case entries.Get(accountKey(to)).Account == nil:
-		return nil, exit.BadInputf("the account of --to does not exist on this network. Check the address, and that --rpc is on the inbox's network")
+		return nil, exit.BadInputf("the account of --to does not exist on this network. Check the address")
 	case data != nil && string(data.DataValue) == "1" && !s.terms.HasMemo:
 		return nil, exit.BadInputf("the account of --to says that it needs a memo, as an exchange does. Give yours with --memo or --memo-id")
 	case entries.Get(accountKey(cmp.Or(s.terms.Sponsor, to))).Account == nil:
 		return nil, exit.BadInputf("the sponsor's account, %s, does not exist on this network. Fund it with a few XLM", s.terms.Sponsor)
 	}
-	room = map[string]int64{}
-	for i := range issued {
-		asset := &issued[i]
+	found := &parties{room: map[string]int64{}, needsApproval: map[string]bool{}}
+	found.sponsorsSpare = plan.Spendable(entries.Get(accountKey(cmp.Or(s.terms.Sponsor, to))).Account)
+	for _, asset := range issued {
 		label := report.AssetLabel(asset.StringCanonical())
 		line := entries.Get(trustlineKey(to, asset.Asset)).TrustLine
 		if line == nil {
@@ -147,9 +156,9 @@ func (s *surveyor) checkParties(ctx context.Context) (room map[string]int64, err
 		if !xdr.TrustLineFlags(line.Flags).IsAuthorized() {
 			return nil, exit.BadInputf("the issuer of %s does not let the account of --to receive it. Give another, or leave that --asset out", label)
 		}
-		room[asset.StringCanonical()] = int64(line.Limit - line.Balance - line.Liabilities().Buying)
+		found.room[asset.StringCanonical()] = int64(line.Limit - line.Balance - line.Liabilities().Buying)
 		issuer := entries.Get(accountKey(asset.GetIssuer())).Account
-		asset.NeedsApproval = issuer != nil && xdr.AccountFlags(issuer.Flags).IsAuthRequired()
+		found.needsApproval[asset.StringCanonical()] = issuer != nil && xdr.AccountFlags(issuer.Flags).IsAuthRequired()
 	}
-	return room, nil
+	return found, nil
 }

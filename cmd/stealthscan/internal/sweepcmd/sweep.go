@@ -2,6 +2,7 @@
 package sweepcmd
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/report"
 	"github.com/stealthscan/stealthscan/cmd/stealthscan/internal/sweepcmd/node"
 	"github.com/stealthscan/stealthscan/host"
+	"github.com/stealthscan/stealthscan/internal/transferformat"
 )
 
 // NewSweepCommand returns the command sweep.
@@ -76,7 +78,7 @@ func (f *sweepFlags) run(ctx context.Context, con *console.Console) error {
 		return err
 	}
 
-	proposed, err := s.propose(ctx, payments)
+	proposed, err := s.propose(ctx, inbox, payments)
 	if err != nil {
 		return err
 	}
@@ -95,7 +97,7 @@ func (f *sweepFlags) run(ctx context.Context, con *console.Console) error {
 // paymentsOf returns those that an identity can spend, oldest first. It warns of what the sweep cannot see.
 func paymentsOf(con *console.Console, inbox *host.Snapshot, metaAddress, to string) (own []*host.InboxPayment, _ error) {
 	if !slices.ContainsFunc(inbox.Recipients, func(r host.Recipient) bool { return r.MetaAddress == metaAddress }) {
-		return nil, exit.BadInputf("that secret is for none of the inbox's keys. Give the one that you gave to 'stealthscan keys', with the same --signing")
+		return nil, exit.BadInputf("that secret is for none of the inbox's keys. Give the one that you gave to 'stealthscan keys', with the same --signing and --profile")
 	}
 	unsure := 0
 	for i := range slices.Backward(inbox.Payments) {
@@ -115,27 +117,47 @@ func paymentsOf(con *console.Console, inbox *host.Snapshot, metaAddress, to stri
 		con.Say("warning: this leaves out %s to other keys, each of which needs a sweep with its own secret", report.Count(others, "payment"))
 	}
 	if unsure > 0 {
-		con.Say("warning: the inbox lacks some transfers of %s, so a claimable balance there may be missed. Sync with transfers first", report.Count(unsure, "payment"))
+		con.Say("warning: the inbox lacks some transfers of %s, so a claimable balance there may be missed. %s",
+			report.Count(unsure, "payment"), report.AdviseEarlierIndex(inbox))
 	}
 	return own, nil
 }
 
-func (s *sweeper) propose(ctx context.Context, payments []*host.InboxPayment) (*proposal, error) {
+func (s *sweeper) propose(ctx context.Context, inbox *host.Snapshot, payments []*host.InboxPayment) (*proposal, error) {
 	var err error
 	if s.passphrase, err = s.node.Passphrase(ctx); err != nil {
 		return nil, err
 	}
+	if !inbox.MayBeOf(s.passphrase) {
+		return nil, exit.BadInputf("the server of --rpc is on another network than the inbox. Give one of the network that you sync from")
+	}
 	// The destination is checked first, so that a mistake there tells the server no address.
-	room, err := s.checkParties(ctx)
+	allowed, err := s.checkParties(ctx)
 	if err != nil {
 		return nil, err
 	}
+	for i, asset := range s.terms.Assets {
+		s.terms.Assets[i].NeedsApproval = allowed.needsApproval[asset.StringCanonical()]
+	}
+	s.warnIfBehind(inbox)
 	holdings, err := s.holdingsOf(ctx, payments...)
 	if err != nil {
 		return nil, err
 	}
 	proposed := newProposal(payments, holdings, s.terms)
-	return proposed, proposed.checkRoom(room)
+	return proposed, cmp.Or(proposed.checkRoom(allowed.room), proposed.checkSponsor(allowed.sponsorsSpare))
+}
+
+// warnIfBehind is for an inbox that may not know of every payment and claimable balance.
+func (s *sweeper) warnIfBehind(inbox *host.Snapshot) {
+	const tenMinutes = transferformat.Hour / 6
+	known := cmp.Or(inbox.TransfersTip.Ledger, inbox.Tip.Ledger)
+	if behind := s.node.Latest() - min(known, s.node.Latest()); behind > tenMinutes {
+		s.con.Say("warning: the inbox is %s behind the chain, so this misses any payment or claimable balance since. Sync first", report.Count(int(behind), "ledger"))
+	}
+	if inbox.State == host.InboxIncomplete {
+		s.con.Say("warning: the inbox has a gap, so this may miss some payments. 'stealthscan payments' says where")
+	}
 }
 
 func (s *sweeper) carryOut(ctx context.Context, proposed *proposal) error {

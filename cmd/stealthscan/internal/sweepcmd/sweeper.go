@@ -21,6 +21,9 @@ import (
 	"github.com/stealthscan/stealthscan/host"
 )
 
+// atOnce is how many addresses are swept at a time.
+const atOnce = 8
+
 // sweeper carries out the plans of several addresses at once.
 //
 // It plans each transaction from what the ledger holds just then. Every transaction sends money to the destination and nowhere else,
@@ -46,7 +49,6 @@ type sweeper struct {
 
 // run stops at the first error that is not one address's own.
 func (s *sweeper) run(ctx context.Context, payments []*host.InboxPayment) error {
-	const atOnce = 8
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(atOnce)
 	for _, payment := range payments {
@@ -66,7 +68,7 @@ func (s *sweeper) sweep(ctx context.Context, payment *host.InboxPayment) error {
 		}
 		rest := plan.For(holdings[0], s.terms, time.Now())
 		if len(rest.Steps) == 0 {
-			s.giveUp(payment, rest.Stuck...)
+			s.finish(payment, rest.Stuck...)
 			return nil
 		}
 		step := &rest.Steps[0]
@@ -82,7 +84,7 @@ func (s *sweeper) sweep(ctx context.Context, payment *host.InboxPayment) error {
 		failures++
 		s.noteFee(failure.Fee)
 		if failures == mostFailures {
-			s.giveUp(payment, failure.Reason)
+			s.finish(payment, failure.Reason)
 			return nil
 		}
 	}
@@ -105,6 +107,13 @@ func (s *sweeper) submit(ctx context.Context, payment *host.InboxPayment, h *pla
 	if err != nil {
 		return "", 0, err
 	}
+	const longWait = 15 * time.Second
+	notice := time.AfterFunc(longWait, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.con.Say("Still waiting for the network to take transaction %s. It is valid for a minute.", signed.Hash)
+	})
+	defer notice.Stop()
 	fee, err = s.node.Submit(ctx, signed)
 	return signed.Hash, fee, err
 }
@@ -155,8 +164,8 @@ func (s *sweeper) noteFee(stroops int64) {
 	s.done.fees += stroops
 }
 
-// giveUp notes why some money stays in a payment. With no reason, none does.
-func (s *sweeper) giveUp(payment *host.InboxPayment, reasons ...string) {
+// finish notes why some money stays in a payment. With no reason, none does.
+func (s *sweeper) finish(payment *host.InboxPayment, reasons ...string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(reasons) > 0 {

@@ -58,6 +58,7 @@ type Status struct {
 	Owed          int           `json:"owed"`
 	TransfersTip  Tip           `json:"transfersTip"`
 	TransfersOwed int           `json:"transfersOwed"`
+	Network       string        `json:"network"`
 	Warnings      []fault.Error `json:"warnings"`
 }
 

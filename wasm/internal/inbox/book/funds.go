@@ -56,6 +56,16 @@ func (f *Funds) join(other Funds) (changed bool) {
 	return !sameAccount || !sameBalances
 }
 
+// addUnasked adds those of an index's balances that an open account lacks. A lookup shows only the assets that it asked for.
+func (f *Funds) addUnasked(indexed []Balance) {
+	for _, balance := range indexed {
+		isShown := slices.ContainsFunc(f.Balances, func(shown Balance) bool { return shown.Asset == balance.Asset })
+		if f.Account == Open && !isShown {
+			f.Balances = append(slices.Clip(f.Balances), balance)
+		}
+	}
+}
+
 // encode returns the object that hosts receive. The caller may add members before it closes it.
 func (f *Funds) encode() *json.Object {
 	var balances json.List

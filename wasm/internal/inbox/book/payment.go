@@ -1,6 +1,7 @@
 package book
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -181,4 +182,39 @@ func (p *Payment) encodeIDs() string {
 		}
 	}
 	return ids.Text()
+}
+
+// Describe starts the object that hosts receive for a payment. It lacks the recipient, and any lookup from before a ledger.
+func (b *Book) Describe(p *Payment, object *json.Object, fundsFrom uint32) {
+	object.Continue(p.best.Members)
+	var funds Funds
+	if p.Funds.Ledger >= fundsFrom {
+		funds = p.Funds
+	}
+	var s statement
+	if b.ShowsTransfers {
+		s = statementOf(p)
+	}
+	if isRead := b.ShowsTransfers && b.IsRead(p); isRead || len(s.transfers) > 0 {
+		doubt := cmp.Or(s.mark, p.Account.Transfers.doubt(p.FirstLedger()), b.Group.transfersFor(p.Account).doubt(p.FirstLedger()))
+		if !isRead {
+			doubt = cmp.Or(doubt, unread)
+		}
+		object.Raw("transfers", s.transfers.Text())
+		object.BoolIfSet("transfersArePartial", doubt != "")
+		object.StringIfSet("whyPartial", doubt)
+		// An account of which a partial list says nothing may exist all the same.
+		if doubt == "" || s.funds.Account != "" || len(s.claimable) > 0 {
+			s.funds.Account = cmp.Or(s.funds.Account, Absent)
+			s.funds.Ledger = max(s.funds.Ledger, p.FirstLedger())
+			funds.join(s.funds)
+			funds.addUnasked(s.funds.Balances)
+		}
+	}
+	if funds.Ledger != 0 {
+		out := funds.encode()
+		out.ListIfSet("claimable", s.claimable)
+		object.Raw("funds", string(out.Close()))
+	}
+	object.Raw("announcements", p.encodeIDs())
 }

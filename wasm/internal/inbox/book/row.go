@@ -26,8 +26,10 @@ type Row struct {
 
 	// subject is a transfer's id, or begins with one of the letters below.
 	subject string
-	// encoded is the row as an index writes it, with no address. It is empty if only its acknowledgement is known.
+	// encoded is the row as an index writes it, with no address. See isKnown.
 	encoded string
+	// isUnsaved means that no write has that yet.
+	isUnsaved bool
 	// rank orders the rows of one subject, and storedRank is that of the stored record, or zero.
 	rank, storedRank int64
 }
@@ -79,6 +81,9 @@ func (r *Row) Decode() *transferformat.Row {
 	return &reader.Row
 }
 
+// isKnown is false for a transfer of which only the acknowledgement has been read, and for a mark that has been dropped.
+func (r *Row) isKnown() bool { return r.encoded != "" }
+
 func (r *Row) isMark() bool { return strings.HasPrefix(r.subject, markSubject) }
 
 func (r *Row) key(kind string) string { return r.Payment.key(kind) + "/" + r.subject }
@@ -91,10 +96,13 @@ func (r *Row) Receipts() string { return r.Payment.Account.receipts(r.key(handed
 
 // save adds the row to a write if it is not stored yet, in place of the one that is.
 func (r *Row) save(to *Changes) {
-	if r.rank == r.storedRank || r.encoded == "" {
+	if !r.isUnsaved || !r.isKnown() {
 		return
 	}
-	r.unstore(to)
+	r.isUnsaved = false
+	if r.storedRank != r.rank {
+		r.unstore(to)
+	}
 	var out json.Object
 	out.String("row", text.Base64(r.encoded))
 	to.put(r.keyAt(r.rank), members(&out))
@@ -110,8 +118,12 @@ func (r *Row) unstore(to *Changes) {
 
 // setStoredRank keeps the account's count of stored rows. Marks do not count, since they are the only rows that can be dropped.
 func (r *Row) setStoredRank(rank int64) {
-	if count := &r.Payment.Account.storedRows; !r.isMark() {
-		*count += uint32(min(rank, 1) - min(r.storedRank, 1))
+	switch a := r.Payment.Account; {
+	case r.isMark():
+	case r.storedRank == 0 && rank != 0:
+		a.storedRows++
+	case r.storedRank != 0 && rank == 0:
+		a.storedRows--
 	}
 	r.storedRank = rank
 }
@@ -127,22 +139,33 @@ func (p *Payment) row(subject string) *Row {
 
 // Take takes in a row of an index. It reports whether that was news, so that the payment is to be saved.
 func (p *Payment) Take(published *transferformat.Row) (isNews bool) {
-	// Only a wallet that first hears of an address from this announcement lacks the rows that were not repeated.
-	if published.Kind == transferformat.Partial && published.Reason == transferformat.NotRepeated && published.Ledger != p.FirstLedger() {
+	if !p.isConcernedBy(published) {
 		return false
 	}
-	return p.row(subjectOf(published)).take(*published)
+	r := p.row(subjectOf(published))
+	isNews = r.take(*published)
+	r.isUnsaved = r.isUnsaved || isNews
+	return isNews
 }
 
+// isConcernedBy is false for a mark of rows that were not repeated, unless the wallet first heard of the address from that very announcement.
+func (p *Payment) isConcernedBy(row *transferformat.Row) bool {
+	return row.Kind != transferformat.Partial || row.Reason != transferformat.NotRepeated || row.Ledger == p.FirstLedger()
+}
+
+// take keeps the later of two rows. Of two from one ledger it keeps the one that came last, so that a rescan mends what an index had wrong.
 func (r *Row) take(row transferformat.Row) (isNews bool) {
-	if rankOf(&row) <= r.rank {
+	row.Address = [32]byte{}
+	row.Filed = row.Ledger
+	encoded := string(new(transferformat.Writer).Append(nil, &row))
+	// An index that did not see an offer knows neither who made it nor its memo.
+	knowsLess := rankOf(&row) == r.rank && !row.HasCounterparty && r.Decode().HasCounterparty
+	if rankOf(&row) < r.rank || encoded == r.encoded || knowsLess {
 		return false
 	}
 	r.rank = rankOf(&row)
-	row.Address = [32]byte{}
-	row.Filed = row.Ledger
-	r.encoded = string(new(transferformat.Writer).Append(nil, &row))
-	if a := r.Payment.Account; row.Kind == transferformat.Received {
+	r.encoded = encoded
+	if a := r.Payment.Account; row.Kind == transferformat.Received && r.ReceivedAsset == "" {
 		r.ReceivedAsset = asset.NameOf(&row.Asset)
 		a.received = append(a.received, r)
 	}
@@ -166,7 +189,9 @@ func (p *Payment) takeStored(subject string, from *record) (isNews, ok bool) {
 		return false, false
 	}
 	r := p.row(subject)
-	isNews = r.take(reader.Row)
+	if isOutdated := r.isUnsaved && rankOf(&reader.Row) <= r.rank; !isOutdated {
+		isNews = r.take(reader.Row)
+	}
 	r.setStoredRank(max(r.storedRank, rankOf(&reader.Row)))
 	return isNews, true
 }
@@ -176,7 +201,7 @@ func (p *Payment) takeStored(subject string, from *record) (isNews, ok bool) {
 func (a *Account) dropMarks(from uint32) {
 	for _, p := range a.Payments {
 		for _, r := range p.Rows {
-			if r.isMark() && r.encoded != "" && r.Decode().Ledger >= from {
+			if r.isMark() && r.isKnown() && r.Decode().Ledger >= from {
 				r.encoded = ""
 				r.rank = 0
 				a.droppedMarks = append(a.droppedMarks, r)
@@ -187,7 +212,7 @@ func (a *Account) dropMarks(from uint32) {
 
 // saveDropping deletes the record of a mark that was dropped, unless the index has given it again.
 func (r *Row) saveDropping(to *Changes) {
-	if r.encoded == "" {
+	if !r.isKnown() {
 		r.unstore(to)
 	}
 }

@@ -1,7 +1,6 @@
 package book
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -43,7 +42,7 @@ type statement struct {
 
 func statementOf(p *Payment) (s statement) {
 	for _, r := range p.Rows {
-		if r.encoded != "" {
+		if r.isKnown() {
 			s.add(r)
 		}
 	}
@@ -53,8 +52,8 @@ func statementOf(p *Payment) (s statement) {
 func (s *statement) add(r *Row) {
 	row := r.Decode()
 	if row.Kind == transferformat.Partial {
-		isOutdated := row.Reason == transferformat.NotRepeated && row.Ledger != r.Payment.FirstLedger()
-		if !isOutdated {
+		// A cap says most, since it means that transfers are known to be hidden.
+		if r.Payment.isConcernedBy(row) && s.mark != capped {
 			s.mark = markNames[row.Reason]
 		}
 		return
@@ -113,41 +112,8 @@ func (b *Book) IsRead(p *Payment) bool {
 	if len(own.Stages)+len(ofGroup.Stages) == 0 {
 		return false
 	}
+	// A payment keeps its announcement as JSON alone, so that opening a store parses none.
 	contract := slices.IndexFunc(b.Contracts.Listed, func(c Contract) bool { return strings.Contains(p.best.Members, `"contractId":"`+c.ID) })
 	ledger := p.FirstLedger()
 	return contract >= 0 && (own.has(contract, ledger) || ledger >= p.Account.FollowsFrom && ofGroup.has(contract, ledger))
-}
-
-// Describe starts the object that hosts receive for a payment. It lacks the recipient, and any lookup from before a ledger.
-func (b *Book) Describe(p *Payment, object *json.Object, fundsFrom uint32) {
-	object.Continue(p.best.Members)
-	var funds Funds
-	if p.Funds.Ledger >= fundsFrom {
-		funds = p.Funds
-	}
-	var s statement
-	if b.ShowsTransfers {
-		s = statementOf(p)
-	}
-	if isRead := b.ShowsTransfers && b.IsRead(p); isRead || len(s.transfers) > 0 {
-		doubt := cmp.Or(s.mark, p.Account.Transfers.doubt(p.FirstLedger()), b.Group.transfersFor(p.Account).doubt(p.FirstLedger()))
-		if !isRead {
-			doubt = cmp.Or(doubt, unread)
-		}
-		object.Raw("transfers", s.transfers.Text())
-		object.BoolIfSet("transfersArePartial", doubt != "")
-		object.StringIfSet("whyPartial", doubt)
-		// An account of which a partial list says nothing may exist all the same.
-		if doubt == "" || s.funds.Account != "" || len(s.claimable) > 0 {
-			s.funds.Account = cmp.Or(s.funds.Account, Absent)
-			s.funds.Ledger = max(s.funds.Ledger, p.FirstLedger())
-			funds.join(s.funds)
-		}
-	}
-	if funds.Ledger != 0 {
-		out := funds.encode()
-		out.ListIfSet("claimable", s.claimable)
-		object.Raw("funds", string(out.Close()))
-	}
-	object.Raw("announcements", p.encodeIDs())
 }

@@ -72,11 +72,15 @@ func (c *TransferCoverage) Frontier() uint32 {
 
 // Advance takes in a reading, given the ledgers whose announcements are covered. It reports whether that gained anything.
 // The stages that the reading continues become one, with the announcements in the reading's own ledgers.
+//
+// Say that three stages are through 99, 150 and 400, and the reading is of 100 to 200. The first two become
+// one stage through 200, which also has the announcements of 100 to 200 that no stage had. The third stays.
 func (c *TransferCoverage) Advance(covered Spans, read Reading) (gained bool) {
 	last := read.Ledgers.To
 	joined := Stage{Announced: c.Unread(covered.Between(read.Ledgers.From, last)), Through: last}
-	// These are the first ledgers that anything needed, and that a stage which had read real rows did.
+	// firstNeeded is the reading's first ledger that any announcement had yet to be read for.
 	firstNeeded := joined.Announced.Any().Extent().From
+	// firstResumed is the same for the stages that an index has served. One that stands in unsure ledgers has payments that are partial already.
 	var firstResumed uint32
 	var others []Stage
 	for _, stage := range c.Stages {

@@ -122,3 +122,23 @@ func TestAWriterThatIsBehindCannotBringBackAnOldBalance(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestALookupHidesNoAssetThatItDidNotAskFor(t *testing.T) {
+	_, b := paidBook()
+	b.Find("alice").payment("GPAID").Observe(Funds{Account: Open, Ledger: 890, Balances: []Balance{{Asset: "native", Amount: "1.0000000"}}}, false)
+	if got := statementIn(b, "GPAID"); !strings.Contains(got, `"ledger":890,"balances":[{"asset":"native","amount":"1.0000000"},{"asset":"USD:`) {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestARowThatIsReadAgainIsMendedAndLosesNoMemo(t *testing.T) {
+	s, b := paidBook()
+	p := b.Find("alice").payment("GPAID")
+	p.Take(&rows.Row{Kind: rows.Received, Ledger: 599, Amount: 400_000_000})
+	p.Take(&rows.Row{Kind: rows.Offered, Ledger: 620, Amount: 51})
+	s.save(b, p.Account)
+	reopened := open(2, s.records()...)
+	if got := statementIn(reopened, "GPAID"); !strings.Contains(got, "0.0000051") || !strings.Contains(got, `"memo"`) || !reopened.IsRead(reopened.Find("alice").payment("GPAID")) {
+		t.Errorf("got %s", got)
+	}
+}

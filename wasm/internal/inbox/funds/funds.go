@@ -66,6 +66,8 @@ type tracked struct {
 	wantedFrom, settledBy int
 	// patientUntil is when it stops waiting for a server that is behind, or is zero if it is not waiting for one.
 	patientUntil int64
+	// isUnanswered means that it was settled with no figure, since the server stayed behind its announcement.
+	isUnanswered bool
 	// level is the lowest that it may wait on.
 	level int
 }
@@ -125,9 +127,9 @@ func (l *Lookups) Consider(p *book.Payment, isOwed bool) {
 	}
 }
 
-// isOfFalseLedger reports whether a payment's figure is of a ledger that is far from having closed.
+// isOfFalseLedger reports whether a payment's figure is of a ledger that no honest node can have yet.
 func (l *Lookups) isOfFalseLedger(p *book.Payment) bool {
-	return p.Funds.Ledger > l.tip()+chain.TenMinutes
+	return p.Funds.Ledger > l.tip()+chain.Skew
 }
 
 // Renew looks one payment up anew.
@@ -148,12 +150,16 @@ func (l *Lookups) Refresh(payments []*book.Payment) (over func() (bool, *fault.E
 	deadline := l.clock.Now() + l.timeout
 	l.refreshUntil = deadline
 	l.summonAt = 0
+	var unanswered *fault.Error
 	return func() (bool, *fault.Error) {
 		for len(payments) > 0 && l.track(payments[0]).settledBy > sentBefore {
+			if l.track(payments[0]).isUnanswered {
+				unanswered = fault.New(fault.Stalled, "a balance could not be looked up, since the server has yet to reach its announcement. Try again later, or use another")
+			}
 			payments = payments[1:]
 		}
 		if len(payments) == 0 {
-			return true, nil
+			return true, unanswered
 		}
 		outage := l.server.Outage()
 		if outage.Cause == nil {
@@ -223,7 +229,7 @@ func (l *Lookups) Step() {
 	}
 	// A server that was too slow is asked for fewer.
 	most := max(l.rechecks.perRequest>>l.server.Narrowings(), 1)
-	r := newRequest(l.takeOfOneRecipient(most), l.assets, l.isOfFalseLedger)
+	r := newRequest(l.takeOfOneRecipient(most), l.assets, l.tip(), l.isOfFalseLedger)
 	l.sent++
 	l.inFlight = true
 	l.server.Start(rpc.AskEntries(r.keys, r.read), func(ok bool) { l.finish(r, ok) })
@@ -265,6 +271,7 @@ func (l *Lookups) finish(r *request, ok bool) {
 		}
 		t.settledBy = l.sent
 		t.patientUntil = 0
+		t.isUnanswered = isEarly
 		if t.Account.Removed {
 			continue
 		}

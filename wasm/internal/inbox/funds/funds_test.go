@@ -253,6 +253,30 @@ func TestAFigureOfAFalseLedgerIsReplaced(t *testing.T) {
 	}
 }
 
+func TestARefreshReplacesASlightLieAndFailsOnAServerThatIsBehind(t *testing.T) {
+	w := newWorld(t)
+	w.ahead = 50
+	p := w.find(500)
+	w.pay(p, "native", 1)
+	w.wait(0)
+	w.ahead = 0
+	clear(w.entries)
+	if err := w.refresh(); err != nil {
+		t.Fatal(err)
+	}
+	w.expect(p, "closed []")
+
+	w.wait(hour)
+	if w.ahead = -200; w.refresh() == nil {
+		t.Error("a figure from 200 ledgers ago passed for a new one")
+	}
+	w = newWorld(t)
+	w.ahead = -50
+	if w.find(0); w.refresh() == nil {
+		t.Error("a refresh succeeded with no figure")
+	}
+}
+
 func TestATrustlineSaysWhatItsIssuerCanDo(t *testing.T) {
 	for flags, want := range map[xdr.TrustLineFlags]string{1: "", 0: " true false", 2: " true false", 5: " false true"} {
 		w := newWorld(t, usdc)

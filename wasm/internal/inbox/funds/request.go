@@ -15,17 +15,17 @@ type request struct {
 	asked  []*tracked
 	// keys has a payment's together, in the order of the assets.
 	keys []string
-	// lastLookup is the newest ledger of the figures that they have.
-	lastLookup uint32
+	// reached is the newest ledger that is known to have closed, from the inbox's tip and the figures that they have.
+	reached uint32
 	// found has the Funds of each, once a sound reply has been read.
 	found []book.Funds
 }
 
-func newRequest(asked []*tracked, assets []asset.Asset, isOfFalseLedger func(*book.Payment) bool) *request {
-	r := &request{assets: assets, asked: asked}
+func newRequest(asked []*tracked, assets []asset.Asset, tip uint32, isOfFalseLedger func(*book.Payment) bool) *request {
+	r := &request{assets: assets, asked: asked, reached: tip}
 	for _, t := range asked {
 		if !isOfFalseLedger(t.Payment) {
-			r.lastLookup = max(r.lastLookup, t.Funds.Ledger)
+			r.reached = max(r.reached, t.Funds.Ledger)
 		}
 		account, _ := text.DecodeStrkey(text.Account, []byte(t.Address))
 		for _, held := range assets {
@@ -36,8 +36,8 @@ func newRequest(asked []*tracked, assets []asset.Asset, isOfFalseLedger func(*bo
 }
 
 func (r *request) read(entries rpc.Entries) source.Outcome {
-	if r.lastLookup > entries.Ledger+chain.TenMinutes {
-		cause := "it is at ledger " + text.Int(entries.Ledger) + ", far behind the last lookup's " + text.Int(r.lastLookup)
+	if r.reached > entries.Ledger+chain.TenMinutes {
+		cause := "it is at ledger " + text.Int(entries.Ledger) + ", far behind the chain's " + text.Int(r.reached)
 		return source.Outcome{Trouble: source.Trouble{Cure: source.Retry, Cause: cause}}
 	}
 	for i := range r.asked {

@@ -1,8 +1,6 @@
 package transfers
 
 import (
-	"slices"
-
 	"github.com/stealthscan/stealthscan/internal/packformat"
 	"github.com/stealthscan/stealthscan/internal/span"
 	"github.com/stealthscan/stealthscan/internal/transferformat"
@@ -80,14 +78,16 @@ func (p *Picker) pick(file []byte, ledgers span.Span) {
 
 // Review finds the payments in some ledgers for which the index has now been read.
 func (p *Picker) Review(ledgers span.Span) {
-	p.waiting = slices.DeleteFunc(p.waiting, func(payment *book.Payment) bool {
-		if !ledgers.Has(payment.FirstLedger()) || !p.book.IsRead(payment) && !payment.Account.Removed {
-			return false
+	stillWaiting := p.waiting[:0]
+	for _, payment := range p.waiting {
+		if ledgers.Has(payment.FirstLedger()) && (p.book.IsRead(payment) || payment.Account.Removed) {
+			*p.states.Of(payment) = noted
+			p.changed = append(p.changed, payment)
+		} else {
+			stillWaiting = append(stillWaiting, payment)
 		}
-		*p.states.Of(payment) = noted
-		p.changed = append(p.changed, payment)
-		return true
-	})
+	}
+	p.waiting = stillWaiting
 }
 
 // ShowAnew is for accounts whose lists have gained or lost a doubt.

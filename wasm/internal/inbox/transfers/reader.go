@@ -146,13 +146,24 @@ func (r *Reader) weigh() {
 	h := horizon{last: r.last(), harmed: r.harmed}
 	// Older announcements wait for the rest of the history, so that the index is read once for them all.
 	if r.progress.HasHistory {
-		h.entries = append(h.entries, 0, r.harmed.Extent().To)
+		const beforeAll = 0
+		lastHarmed := r.harmed.Extent().To
+		h.startsAfter = append(h.startsAfter, beforeAll, lastHarmed)
 	}
 	if r.progress.HasLastDay {
-		h.entries = append(h.entries, max(h.last, chain.Day)-chain.Day)
+		dayAgo := max(h.last, chain.Day) - chain.Day
+		h.startsAfter = append(h.startsAfter, dayAgo)
 	}
 	r.standing, r.anyActive = r.tracker.weigh(&h, &r.edition)
 	r.isStale = false
+
+	const recent = 12
+	switch {
+	case r.manifest != nil && r.standing.hasReadAll(h.last):
+		r.hasCaughtUp = true
+	case !r.standing.hasReadAll(max(h.last, recent) - recent):
+		r.hasCaughtUp = false
+	}
 }
 
 // readPages reads the pages whose turn has come, while there is room for their bytes. It asks for the next, and returns the room that is left.
@@ -227,16 +238,10 @@ func (r *Reader) Known() uint32 { return r.standing.known }
 func (r *Reader) IsNeeded() bool { return r.anyActive }
 
 // IsSyncing does not become true again for each new ledger.
-func (r *Reader) IsSyncing() bool {
-	const recent = 12
-	switch {
-	case r.manifest != nil && r.standing.hasReadAll(r.last()):
-		r.hasCaughtUp = true
-	case !r.standing.hasReadAll(max(r.last(), recent) - recent):
-		r.hasCaughtUp = false
-	}
-	return r.anyActive && !r.hasCaughtUp
-}
+func (r *Reader) IsSyncing() bool { return r.anyActive && !r.hasCaughtUp }
+
+// NoteCaughtUp says that a wait for the index has ended, though the chain may have grown meanwhile.
+func (r *Reader) NoteCaughtUp() { r.hasCaughtUp = true }
 
 // HasReadAll reports whether all that the index has, up to a ledger, has been read or cannot be.
 func (r *Reader) HasReadAll(last uint32) bool {
@@ -266,7 +271,8 @@ func (r *Reader) Warnings() (warnings []*fault.Warning) {
 			MissingFrom: shortfall.MissingFrom, MissingTo: shortfall.MissingTo, Message: shortfall.Message})
 	}
 	const threeMinutes = 3 * 60 / chain.UsualPace
-	if end := r.edition.end(); r.anyActive && r.manifest != nil && r.progress.Top > end+threeMinutes {
+	// A cache may serve a manifest that is older than one which has been read.
+	if end := max(r.edition.end(), r.Known()); r.anyActive && r.manifest != nil && r.progress.Top > end+threeMinutes {
 		warnings = append(warnings, &fault.Warning{Code: fault.TransfersBehind, Source: r.Index.Label(),
 			Message: r.Index.Label() + " has fallen behind: it has no transfers after ledger " + text.Int(end) + ", so any later one is not shown yet"})
 	}

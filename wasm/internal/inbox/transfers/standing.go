@@ -24,18 +24,16 @@ type standing struct {
 type horizon struct {
 	// last is the newest ledger that can be read: the index has it, and its announcements are covered.
 	last uint32
-	// entries are ledgers. After each, the first covered announcements that have no stage yet give a cursor.
-	entries []uint32
+	// startsAfter are the ledgers after which a new reading may start, at the first covered announcement that has no stage yet.
+	startsAfter []uint32
 	// harmed are the ledgers whose files cannot be read.
 	harmed span.Set
 }
 
-// add takes in the needs of some coverage, given the announcements that it is for. It reports whether it has none but the frontier's.
-func (s *standing) add(c *book.TransferCoverage, covered book.Spans, h *horizon, isPassive bool) (isFinished bool) {
-	isFinished = true
+// add takes in the needs of some coverage, given the announcements that it is for.
+func (s *standing) add(c *book.TransferCoverage, covered book.Spans, h *horizon, isPassive bool) {
 	for _, stage := range c.Stages {
 		if !stage.Follows {
-			isFinished = false
 			s.addStage(stage.Through, h, isPassive)
 		}
 	}
@@ -44,15 +42,14 @@ func (s *standing) add(c *book.TransferCoverage, covered book.Spans, h *horizon,
 	}
 	unread := c.Unread(covered).Any()
 	if len(unread) == 0 {
-		return isFinished
+		return
 	}
 	s.addNeed(unread[0].From, h)
-	for _, entry := range h.entries {
-		if after := unread.Without(span.Span{From: 1, To: entry}); len(after) > 0 && !isPassive {
+	for _, ledger := range h.startsAfter {
+		if after := unread.Without(span.Span{From: 1, To: ledger}); len(after) > 0 && !isPassive {
 			s.addCursor(after[0].From, h)
 		}
 	}
-	return false
 }
 
 func (s *standing) addStage(through uint32, h *horizon, isPassive bool) {

@@ -77,18 +77,26 @@ func (t *tracker) weigh(h *horizon, e *edition) (s standing, anyActive bool) {
 	if frontier := group.Transfers.Frontier(); frontier != 0 {
 		s.addStage(frontier, h, false)
 	}
-	t.unfinished = slices.DeleteFunc(t.unfinished, func(a *book.Account) (isFinished bool) {
+	stillUnfinished := t.unfinished[:0]
+	for _, a := range t.unfinished {
 		role := t.roleOf(a)
 		anyActive = anyActive || role == Active
-		isFinished = role == Keyless
-		if !isFinished {
-			hasNoNeed := s.add(&a.Transfers, t.coveredFor(a), h, role == Passive)
-			isFinished = hasNoNeed && a.FollowsFrom != 0 && len(e.mendable(&a.Transfers)) == 0
+		if role != Keyless {
+			s.add(&a.Transfers, t.coveredFor(a), h, role == Passive)
 		}
-		t.isUnfinished[a.Index] = !isFinished
-		return isFinished
-	})
+		t.isUnfinished[a.Index] = role != Keyless && !t.isFinished(a, e)
+		if t.isUnfinished[a.Index] {
+			stillUnfinished = append(stillUnfinished, a)
+		}
+	}
+	t.unfinished = stillUnfinished
 	return s, anyActive
+}
+
+// isFinished reports whether the group's frontier is all that an account needs.
+func (t *tracker) isFinished(a *book.Account, e *edition) bool {
+	hasOwnStage := slices.ContainsFunc(a.Transfers.Stages, func(stage book.Stage) bool { return !stage.Follows })
+	return a.FollowsFrom != 0 && !hasOwnStage && a.Transfers.Unread(t.coveredFor(a)).IsEmpty() && len(e.mendable(&a.Transfers)) == 0
 }
 
 // advance takes in a reading. It returns the accounts that it has given a gap.
@@ -121,11 +129,14 @@ func (t *tracker) advance(read book.Reading, isNewest bool) (gapped []*book.Acco
 func (t *tracker) advanceAccount(a *book.Account, read book.Reading) {
 	frontier := t.book.Group.Transfers.Frontier()
 	mayFollow := a.FollowsFrom != 0 && frontier != 0
-	follow := func() (gained bool) { return mayFollow && a.Transfers.Follow(frontier) }
-	// A stage that follows has had this reading with the frontier, and another may reach the frontier by it.
-	a.Unsaved = follow() || a.Unsaved
-	a.Unsaved = a.Transfers.Advance(t.coveredFor(a), read) || a.Unsaved
-	a.Unsaved = follow() || a.Unsaved
+	// The stages that follow are brought up to date first, so that Advance does not take them for stages that lag.
+	joinedBefore := mayFollow && a.Transfers.Follow(frontier)
+	advanced := a.Transfers.Advance(t.coveredFor(a), read)
+	// The reading may have brought another stage up to the frontier.
+	joinedAfter := mayFollow && a.Transfers.Follow(frontier)
+	if joinedBefore || advanced || joinedAfter {
+		a.Unsaved = true
+	}
 }
 
 func (t *tracker) members() []*book.Account {

@@ -4,6 +4,7 @@
 package keyfile
 
 import (
+	"bytes"
 	"strings"
 
 	"github.com/stealthscan/stealthscan/wasm/internal/small/json"
@@ -56,6 +57,10 @@ func Read(file []byte, unsealed bool) (list []byte, problem string) {
 		problem = r.take(&t)
 	}
 	switch {
+	case bytes.HasPrefix(file, []byte(`{\rtf`)):
+		problem = "it was saved as rich text. Save it again as plain text"
+	case r.entries == 0 && (problem != "" || r.Status != json.OK):
+		problem = "it is something else, such as a picture or a document. Choose the .json file that your wallet or 'stealthscan keys' saved"
 	case problem != "" && r.entries > 1:
 		problem = "entry " + text.Int(r.entries) + ": " + problem
 	case problem != "":
@@ -65,7 +70,7 @@ func Read(file []byte, unsealed bool) (list []byte, problem string) {
 	case r.Status != json.OK:
 		problem = "line " + text.Int(r.line()) + ": not valid JSON (check its commas, and that its quotes are straight double ones): " + expectedForm
 	case r.found == 0:
-		problem = "it holds no key: make one with 'stealthscan keys'"
+		problem = "it is empty. Save it from your wallet again, or make one with 'stealthscan keys'"
 	default:
 		r.notes.eachKey(func(metaAddress, viewingKey []byte) { r.addKey(metaAddress, viewingKey, &holder{}) })
 	}

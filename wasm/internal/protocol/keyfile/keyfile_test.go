@@ -83,11 +83,13 @@ func TestKeepsNoSpendingKey(t *testing.T) {
 }
 
 var refused = [][2]string{
-	{"", "holds no key"},
-	{"[]", "holds no key"},
-	{"$a", "a key file is"},
-	{alice.ViewingKey, "a key file is"},
-	{"[null]", "a key file is"},
+	{"", "is empty"},
+	{"[]", "is empty"},
+	{"\x89PNG\r\n\x1a\n", "such as a picture"},
+	{`{\rtf1\ansi`, "rich text"},
+	{"$a", "something else"},
+	{alice.ViewingKey, "something else"},
+	{"[null]", "something else"},
 	{"{'metaAddress':$A,\n'viewingKey':$a", "line 2: the JSON is cut short"},
 	{"{'metaAddress':$A,'viewingKey':$a,,}", "not valid JSON"},
 	{"{'metaAddress':$A,'viewingKey':$a}]", "not valid JSON"},

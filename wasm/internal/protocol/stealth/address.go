@@ -26,26 +26,17 @@ func (m MetaAddress) Validate() error {
 
 // spendingPoint validates the whole address, and returns K.
 func (m MetaAddress) spendingPoint() (*edwards25519.Point, error) {
-	const advice = ": check that the meta-address was copied correctly"
-	spending, ok := kernel.DecodePoint(&m.Spending)
-	if !ok {
-		return nil, errors.New("the spending public key is not a canonical curve point" + advice)
-	}
-	viewing, ok := kernel.DecodePoint(&m.Viewing)
-	if !ok {
-		return nil, errors.New("the viewing public key is not a canonical curve point" + advice)
-	}
-	if hasSmallOrder(viewing) {
-		return nil, errors.New("the viewing public key has small order" + advice)
-	}
+	spending, isPoint := kernel.DecodePoint(&m.Spending)
+	viewing, isPointToo := kernel.DecodePoint(&m.Viewing)
 	var work kernel.Workspace
 	batch := []kernel.Candidate{{Scalar: fiveOrdersLessOne, Peer: m.Spending}, {Scalar: fiveOrdersLessOne, Peer: m.Viewing}}
 	work.SharedSecrets(batch)
+	const advice = " public key, since no wallet makes such a key. Copy it again from where you got it"
 	switch {
-	case !hasU(spending, &batch[0].Secret):
-		return nil, errors.New("the spending public key is not in the curve's prime-order subgroup, so no wallet made it" + advice)
-	case !hasU(viewing, &batch[1].Secret):
-		return nil, errors.New("the viewing public key is not in the curve's prime-order subgroup, so no wallet made it" + advice)
+	case !isPoint || !hasU(spending, &batch[0].Secret):
+		return nil, errors.New("the meta-address has a mistake in its first half, the spending" + advice)
+	case !isPointToo || !hasU(viewing, &batch[1].Secret):
+		return nil, errors.New("the meta-address has a mistake in its second half, the viewing" + advice)
 	}
 	return spending, nil
 }
@@ -81,8 +72,32 @@ func (m MetaAddress) String() string {
 	return string(out)
 }
 
-// ParseMetaAddress reads and validates a meta-address as pasted: it accepts
-// capitals, 0x after the prefix, and spaces or invisible characters anywhere.
+// WithChecksum returns the meta-address in mixed case. Digit i is a capital if it is a letter,
+// and bit i of the canonical form's SHA-256 is set, counting from the first byte's highest bit.
+func (m MetaAddress) WithChecksum() string {
+	out := []byte(m.String())
+	hash := kernel.Sum256(out)
+	digits := out[len(AddressPrefix):]
+	for i, digit := range digits {
+		if digit >= 'a' && hash[i/8]<<(i%8) >= 0x80 {
+			digits[i] &^= lowerCaseBit
+		}
+	}
+	return string(out)
+}
+
+// isMixedCase reports whether some hex digits have both capitals and small letters.
+func isMixedCase(digits []byte) bool {
+	var capitals, small byte
+	for _, digit := range digits {
+		capitals |= within(digit, 'A', 'F')
+		small |= within(digit, 'a', 'f')
+	}
+	return capitals&small != 0
+}
+
+// ParseMetaAddress reads and validates a meta-address as pasted: it accepts digits in one case or
+// with their checksum, 0x after the prefix, and spaces or invisible characters anywhere.
 // Its errors never quote the text, which may be a misplaced secret.
 func ParseMetaAddress(pasted string) (MetaAddress, error) {
 	visible := text.DropBlanks([]byte(pasted))
@@ -99,6 +114,9 @@ func ParseMetaAddress(pasted string) (MetaAddress, error) {
 	address := MetaAddress{[32]byte(keys[:32]), [32]byte(keys[32:])}
 	if err := address.Validate(); err != nil {
 		return MetaAddress{}, err
+	}
+	if isMixedCase(digits) && address.WithChecksum()[len(AddressPrefix):] != string(digits) {
+		return MetaAddress{}, errors.New("the meta-address has a mistake in it, since its capitals are a checksum that does not fit. Copy it again from where you got it")
 	}
 	return address, nil
 }

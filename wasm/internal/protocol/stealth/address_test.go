@@ -61,12 +61,12 @@ func TestParseMetaAddress(t *testing.T) {
 		addressText[:134]:                    "it has 127",
 		addressText + "00":                   "it has 130",
 		addressText[:11] + "…" + viewingHex:  "character 5 is not",
-		"st:xlm:" + offCurve + viewingHex:    "spending public key is not",
-		"st:xlm:" + aboveP + viewingHex:      "spending public key is not",
-		"st:xlm:" + spendingHex + offCurve:   "viewing public key is not",
-		"st:xlm:" + spendingHex + identity:   "viewing public key has small order",
+		"st:xlm:" + offCurve + viewingHex:    "mistake in its first half",
+		"st:xlm:" + aboveP + viewingHex:      "mistake in its first half",
+		"st:xlm:" + spendingHex + offCurve:   "mistake in its second half",
+		"st:xlm:" + spendingHex + identity:   "mistake in its second half",
 		"\x13t:xlm:" + spendingHex + seedHex: "must start with",
-		"st:xlm:" + identity + viewingHex:    "spending public key is not in",
+		"st:xlm:" + identity + viewingHex:    "mistake in its first half",
 	} {
 		_, err := ParseMetaAddress(text)
 		checkError(t, text, err, want)

@@ -56,6 +56,26 @@ func Sign(scalar, publicKey *[32]byte, message []byte) (signature [64]byte) {
 	return signature
 }
 
+// Verify reports whether a signature is good. All that it touches is public.
+func Verify(publicKey *[32]byte, message []byte, signature *[64]byte) bool {
+	key, isPoint := kernel.DecodePoint(publicKey)
+	if !isPoint {
+		return false
+	}
+	commitment := [32]byte(signature[:32])
+	challenge := hashToScalar(append(commitment[:], publicKey[:]...), message).Bytes()
+	// The library's own multiplication would add kilobytes to the module.
+	sum := edwards25519.NewIdentityPoint()
+	key.Negate(key)
+	for bit := 8*len(challenge) - 1; bit >= 0; bit-- {
+		sum.Add(sum, sum)
+		if challenge[bit/8]>>(bit%8)&1 == 1 {
+			sum.Add(sum, key)
+		}
+	}
+	return addOffset(sum, (*[32]byte)(signature[32:])) == commitment
+}
+
 // Owns reports whether a public key is the one of a scalar.
 func Owns(scalar, publicKey *[32]byte) bool {
 	return timesBase((*[32]byte)(reduce(scalar[:]).Bytes())) == *publicKey

@@ -33,7 +33,7 @@ func Send(to MetaAddress, ephemeralSeed *[32]byte) (Payment, error) {
 	}
 	r := PublicKey(ephemeralSeed)
 	h, legacyTag := exchange(ephemeralSeed, &to.Viewing)
-	return Payment{R: r, Key: addOffset(spending, &h), PublicTag: publicTag(&r, &to.Viewing), LegacyTag: legacyTag}, nil
+	return Payment{R: r, Key: addOffset(spending, &h), PublicTag: PublicTag(&r, &to.Viewing), LegacyTag: legacyTag}, nil
 }
 
 // Check derives h and the stealth key if tag is r's legacy or public tag. The caller
@@ -42,7 +42,7 @@ func Send(to MetaAddress, ephemeralSeed *[32]byte) (Payment, error) {
 func Check(r, viewingSeed, spendingPub *[32]byte, tag byte) (h, key [32]byte, ok bool) {
 	viewing := PublicKey(viewingSeed)
 	h, legacyTag := exchange(viewingSeed, r)
-	tagFits := legacyTag == tag || publicTag(r, &viewing) == tag
+	tagFits := legacyTag == tag || PublicTag(r, &viewing) == tag
 	if !tagFits || !CanExchange(r) {
 		return [32]byte{}, [32]byte{}, false
 	}
@@ -117,8 +117,8 @@ func FromSecret(secret *[32]byte) (h [32]byte, legacyTag byte) {
 	return h, legacyTag
 }
 
-// publicTag returns the tag that anyone can compute from R and V.
-func publicTag(r, viewing *[32]byte) byte {
+// PublicTag returns the tag that anyone can compute from R and V.
+func PublicTag(r, viewing *[32]byte) byte {
 	input := append([]byte(kernel.PublicTagPrefix), r[:]...)
 	input = append(input, viewing[:]...)
 	return kernel.Sum256(input)[0]

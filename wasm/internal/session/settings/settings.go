@@ -272,7 +272,7 @@ func (s *Settings) addSource(r *reader, position int) {
 		s.Transfers = Aside{Label: label, Position: position}
 		return
 	}
-	r.require(position == len(s.Sources), "the servers for balances and transfers must come last")
+	r.require(s.Balances.Label == "" && s.Transfers.Label == "", "the servers for balances and transfers must come last")
 	at := slices.IndexFunc(kinds, func(known *source.Kind) bool { return known.Name == kind })
 	r.require(at >= 0, "a source is of no known kind")
 	if at < 0 {

@@ -78,6 +78,9 @@ func (w *Webhook) Send(ctx context.Context, transfer host.Transfer) error {
 	case 3:
 		return fmt.Errorf("it answered HTTP %d, and a redirect is never followed. Give the URL that it leads to", response.StatusCode)
 	}
+	if response.StatusCode == http.StatusUnauthorized {
+		return errors.New("it answered HTTP 401. Check that both ends have the same secret, and the right time")
+	}
 	return fmt.Errorf("it answered HTTP %d", response.StatusCode)
 }
 

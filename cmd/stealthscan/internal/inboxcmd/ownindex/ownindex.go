@@ -34,6 +34,7 @@ type Index struct {
 	Warnings chan string
 
 	options host.Options
+	origin  *Origin
 
 	mu sync.Mutex
 	// announcedIn has the ledger of each of the inbox's payments, by its address.
@@ -41,9 +42,9 @@ type Index struct {
 }
 
 // New returns the index of an inbox, which reads a chain's RPC servers and lake. It touches no file.
-func New(inboxPath string, chain *chainflags.Chain) *Index {
+func New(inboxPath string, chain *chainflags.Chain, origin *Origin) *Index {
 	sources := chain.Options
-	x := &Index{Warnings: make(chan string, 64), announcedIn: map[string]uint32{}}
+	x := &Index{origin: origin, Warnings: make(chan string, 64), announcedIn: map[string]uint32{}}
 	x.options = host.Options{
 		RPC:         sources.RPC,
 		Network:     sources.Network,
@@ -75,14 +76,27 @@ func (x *Index) Exists() bool {
 	return err == nil
 }
 
-// Reset deletes the index, and those for other lists of contracts. All that they hold can be made again.
-func (x *Index) Reset() error {
-	parent := filepath.Dir(x.Dir)
-	if err := os.RemoveAll(parent); err != nil {
+// Reset makes way for a new index. One that replaces another tells the inbox of any funding that it cannot remember as that did.
+func (x *Index) Reset(replaces bool) error {
+	if replaces {
+		x.options.Own.FirstBegan = x.origin.ledger
+	}
+	if err := os.RemoveAll(x.Dir); err != nil {
 		return err
 	}
 	// It shows which of the older addresses are the inbox's.
-	return os.Mkdir(parent, 0o700)
+	return os.MkdirAll(filepath.Dir(x.Dir), 0o700)
+}
+
+// DeleteOthers deletes the indexes for other lists of contracts. One that stays only takes up room.
+func (x *Index) DeleteOthers() {
+	parent := filepath.Dir(x.Dir)
+	entries, _ := os.ReadDir(parent)
+	for _, entry := range entries {
+		if other := filepath.Join(parent, entry.Name()); other != x.Dir {
+			_ = os.RemoveAll(other)
+		}
+	}
 }
 
 // Watch has the index watch some payments, which matters for those that were announced before it began.
@@ -110,17 +124,61 @@ func (x *Index) warn(message string) {
 	}
 }
 
+func (x *Index) optionsFrom(ctx context.Context, start Start) host.Options {
+	options := x.options
+	options.FromLedger = start.Ledger
+	options.FromTime = start.Time
+	options.FromEarliest = start.Earliest
+	options.OnProgress = func(p host.Progress) {
+		if err := x.origin.lowerTo(ctx, p.FromLedger); err != nil && ctx.Err() == nil {
+			x.warn(err.Error())
+		}
+	}
+	return options
+}
+
+// AskTip returns the newest ledger that the index's sources have.
+func (x *Index) AskTip(ctx context.Context, scanner *host.Scanner) (tip uint32, failure error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	options := x.options
+	options.FromEarliest = true
+	options.OnWarning = nil
+	options.OnProgress = func(p host.Progress) {
+		if p.ToLedger != 0 {
+			tip = p.ToLedger
+			stop()
+		}
+	}
+	for _, err := range scanner.Fetch(ctx, options) {
+		failure = err
+	}
+	if tip != 0 {
+		return tip, nil
+	}
+	return 0, fmt.Errorf("cannot find where the chain ends: %w", failure)
+}
+
+// Remake works the transfers out again from a start on, as far as the sources allow, and returns once it has reached the tip.
+func (x *Index) Remake(ctx context.Context, scanner *host.Scanner, start Start, warn func(string)) error {
+	options := x.optionsFrom(ctx, start)
+	options.Own = &host.OwnIndex{AnnouncedIn: x.ledgerOf, Remakes: true}
+	options.OnWarning = warn
+	// A gap stays for the next run to report.
+	if err := scanner.Index(ctx, x.Dir, options); err != nil && !errors.Is(err, host.ErrMissingLedgers) {
+		return fmt.Errorf("cannot index the transfers again: %w", err)
+	}
+	return nil
+}
+
 // Run brings the index up to the tip, and with follow keeps it there through any fault that may pass.
 // A new index begins at the first of the starts that a source has. One that exists heeds only the first, and only to begin earlier.
 func (x *Index) Run(ctx context.Context, scanner *host.Scanner, starts []Start, follow bool) error {
 	const retryPause = 2 * time.Second
-	options := x.options
-	options.Follow = follow
 	var lastWarning string
 	for {
-		options.FromLedger = starts[0].Ledger
-		options.FromTime = starts[0].Time
-		options.FromEarliest = starts[0].Earliest
+		options := x.optionsFrom(ctx, starts[0])
+		options.Follow = follow
 		err := scanner.Index(ctx, x.Dir, options)
 		mayPass := errors.Is(err, host.ErrStalled) || errors.Is(err, host.ErrRefused)
 		switch {

@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	protocol "github.com/stellar/go-stellar-sdk/protocols/rpc"
@@ -27,6 +28,8 @@ type Node struct {
 	client *http.Client
 	// timeout is how long a question is asked again before its failure is reported.
 	timeout time.Duration
+
+	latest atomic.Uint32
 
 	mu sync.Mutex
 	// reached is the newest ledger that is known to have closed. One URL may stand for several nodes, and an answer from before that is not taken.
@@ -45,7 +48,10 @@ func New(location string, header http.Header, timeout time.Duration, reached uin
 // Close closes its connections.
 func (n *Node) Close() { n.client.CloseIdleConnections() }
 
-// call makes one request.
+// Latest returns the ledger that the last answer about entries was of.
+func (n *Node) Latest() uint32 { return n.latest.Load() }
+
+// call makes one request. The SDK's rpcclient would put the URL and the server's own words in its errors.
 func (n *Node) call(ctx context.Context, method string, params, result any) error {
 	const maxReplySize = 16 << 20
 	patience := n.timeout / 3
@@ -173,6 +179,7 @@ func (n *Node) look(ctx context.Context, keys []string, found Entries) error {
 	if reply.LatestLedger < reached {
 		return fmt.Errorf("it is at ledger %d, before ledger %d, so it is behind or on another network", reply.LatestLedger, reached)
 	}
+	n.latest.Store(reply.LatestLedger)
 	for _, entry := range reply.Entries {
 		var data xdr.LedgerEntryData
 		if xdr.SafeUnmarshalBase64(entry.DataXDR, &data) != nil {

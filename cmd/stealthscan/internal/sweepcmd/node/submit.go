@@ -27,7 +27,8 @@ type Failure struct {
 
 func (f *Failure) Error() string { return f.Reason }
 
-// submission is one transaction on its way.
+// submission is one transaction on its way. It is sent again and again until the node refuses it.
+// A refusal is final at once only if no sending may have arrived. Otherwise the cause may be that it has succeeded, so it is watched for a while.
 type submission struct {
 	node *Node
 	Signed
@@ -75,6 +76,7 @@ func (n *Node) Submit(ctx context.Context, tx Signed) (fee int64, err error) {
 		case time.Since(s.heardAt) > n.timeout:
 			return 0, fmt.Errorf("it is not known what became of transaction %s, since the RPC server keeps failing: %w", tx.Hash, s.trouble)
 		case s.trouble != nil || time.Now().Before(giveUpAt):
+			// It may yet turn up.
 		case s.refusal != nil:
 			return 0, s.refusal
 		default:

@@ -16,6 +16,8 @@ import (
 const (
 	// baseReserve is in stroops. An account keeps two, and one more for each subentry.
 	baseReserve = amount.One / 2
+	// MostBorrowed is the reserve of an account with one trustline.
+	MostBorrowed = 3 * baseReserve
 	// mostClaims leaves room for the other operations, of the 100 that a transaction may have.
 	mostClaims = 90
 )
@@ -62,6 +64,8 @@ type Step struct {
 	Operations []txnbuild.Operation
 	// IsSponsored makes the sponsor its source, which pays the fee. Otherwise the address is.
 	IsSponsored bool
+	// Borrows means that the sponsor lends it a reserve, which comes back by the address's last step.
+	Borrows bool
 	// FeeOffered is for each operation. The network charges less unless it is busy.
 	FeeOffered int64
 	// Actions says what it does, in words.
@@ -96,14 +100,19 @@ type planner struct {
 	blockers int
 }
 
+// Spendable returns the stroops that an account has above its reserve.
+func Spendable(account *xdr.AccountEntry) int64 {
+	reserves := 2 + int64(account.NumSubEntries) + int64(account.NumSponsoring()) - int64(account.NumSponsored())
+	return int64(account.Balance) - reserves*baseReserve - int64(account.Liabilities().Selling)
+}
+
 // For returns the plan for some holdings, as of a time.
 func For(h *Holdings, terms *Terms, now time.Time) Plan {
 	p := planner{terms: terms, address: h.Address}
 	if account := h.Account; account != nil {
-		reserves := 2 + int64(account.NumSubEntries) + int64(account.NumSponsoring()) - int64(account.NumSponsored())
 		p.hasAccount = true
 		p.balance = int64(account.Balance)
-		p.spendable = p.balance - reserves*baseReserve - int64(account.Liabilities().Selling)
+		p.spendable = Spendable(account)
 		p.blockers = int(account.NumSubEntries) - len(account.Signers) + int(account.NumSponsoring())
 	}
 	for _, asset := range terms.Assets {
@@ -149,18 +158,24 @@ func (p *planner) move(asset Asset, line *xdr.TrustLineEntry, claims []*xdr.Clai
 			p.Stuck = append(p.Stuck, Describe(asset.Asset, stroops)+" "+obstacle)
 			return
 		}
-		step, isPaidFor := p.stepFor(asset.Asset, line != nil, batch, stroops)
+		claims = claims[len(batch):]
+		// An issuer's approval goes with the trustline, so that stays for as long as there is more to claim.
+		keepsLine := line != nil && len(claims) > 0
+		step, isPaidFor := p.stepFor(asset.Asset, lineUse{exists: line != nil, stays: keepsLine}, batch, stroops)
 		if !isPaidFor {
-			p.Stuck = append(p.Stuck, Describe(asset.Asset, stroops)+" "+needsSponsor)
+			if stroops > 0 {
+				p.Stuck = append(p.Stuck, Describe(asset.Asset, stroops)+" "+needsSponsor)
+			}
 			return
 		}
 		p.commit(step)
 		p.hasAccount = true
-		if line != nil {
+		if keepsLine {
+			line = &xdr.TrustLineEntry{Flags: line.Flags}
+		} else if line != nil {
 			p.blockers--
+			line = nil
 		}
-		line = nil
-		claims = claims[len(batch):]
 	}
 }
 
@@ -193,10 +208,12 @@ func obstacleTo(asset Asset, line *xdr.TrustLineEntry, stroops int64) string {
 	return ""
 }
 
-// stepFor returns the step that claims some balances, sends on all of their asset, and leaves no trustline. It reports false if nobody can pay for that.
-func (p *planner) stepFor(asset xdr.Asset, hasLine bool, claims []*xdr.ClaimableBalanceEntry, stroops int64) (_ Step, isPaidFor bool) {
-	named := buildable(asset)
-	line := named.MustToChangeTrustAsset()
+// lineUse says whether an address has a trustline before a step, and after it.
+type lineUse struct{ exists, stays bool }
+
+// stepFor returns the step that claims some balances, and sends on all of their asset. It reports false if nobody can pay for that.
+func (p *planner) stepFor(asset xdr.Asset, use lineUse, claims []*xdr.ClaimableBalanceEntry, stroops int64) (_ Step, isPaidFor bool) {
+	line := buildable(asset).MustToChangeTrustAsset()
 	step := Step{Asset: asset, Stroops: stroops}
 	if !p.hasAccount {
 		step.add("open the account", &txnbuild.CreateAccount{Destination: p.address, Amount: "0"})
@@ -204,7 +221,8 @@ func (p *planner) stepFor(asset xdr.Asset, hasLine bool, claims []*xdr.Claimable
 	if len(claims) > 0 && !asset.IsNative() {
 		step.add("", &txnbuild.ChangeTrust{SourceAccount: p.address, Line: line, Limit: txnbuild.MaxTrustlineLimit})
 	}
-	makings := len(step.Operations)
+	// The operations so far make the entries that need a reserve.
+	making := len(step.Operations)
 	for _, claim := range claims {
 		id, _ := xdr.MarshalHex(claim.BalanceId) // It was decoded from XDR.
 		step.add("", &txnbuild.ClaimClaimableBalance{SourceAccount: p.address, BalanceID: id})
@@ -215,18 +233,20 @@ func (p *planner) stepFor(asset xdr.Asset, hasLine bool, claims []*xdr.Claimable
 	if stroops > 0 {
 		step.add("send "+Describe(asset, stroops), p.payment(asset, stroops))
 	}
-	if !asset.IsNative() {
+	if !asset.IsNative() && !use.stays {
 		step.add("drop the trustline", &txnbuild.ChangeTrust{SourceAccount: p.address, Line: line, Limit: "0"})
 	}
 
 	var reserve int64
-	if !hasLine && !asset.IsNative() {
+	if !use.exists && !asset.IsNative() {
 		reserve = baseReserve
 	}
-	isPaidFor = p.choosePayer(&step, reserve)
+	isPaidFor = p.choosePayer(&step, reserve, p.terms.MaxFee)
 	if step.IsSponsored && (!p.hasAccount || reserve > 0) {
-		step.Operations = slices.Insert(step.Operations, makings, txnbuild.Operation(&txnbuild.EndSponsoringFutureReserves{SourceAccount: p.address}))
-		step.Operations = slices.Insert(step.Operations, 0, txnbuild.Operation(&txnbuild.BeginSponsoringFutureReserves{SponsoredID: p.address}))
+		step.Borrows = true
+		begin := []txnbuild.Operation{&txnbuild.BeginSponsoringFutureReserves{SponsoredID: p.address}}
+		end := []txnbuild.Operation{&txnbuild.EndSponsoringFutureReserves{SourceAccount: p.address}}
+		step.Operations = slices.Concat(begin, step.Operations[:making], end, step.Operations[making:])
 	}
 	return step, isPaidFor
 }
@@ -236,13 +256,13 @@ func (p *planner) payment(asset xdr.Asset, stroops int64) txnbuild.Operation {
 }
 
 // choosePayer has the address pay for a step if it can, since a sponsor links the addresses that it pays for. It reports false if nobody can.
-func (p *planner) choosePayer(step *Step, reserve int64) (isPaidFor bool) {
+func (p *planner) choosePayer(step *Step, reserve, maxFee int64) (isPaidFor bool) {
 	// The last step must be paid for too.
 	operations := int64(len(step.Operations))
 	if !step.Merges {
 		operations++
 	}
-	step.FeeOffered = min(p.terms.MaxFee, (p.spendable-reserve)/operations)
+	step.FeeOffered = min(maxFee, (p.spendable-reserve)/operations)
 	if p.hasAccount && step.FeeOffered >= txnbuild.MinBaseFee {
 		return true
 	}
@@ -286,10 +306,15 @@ func (p *planner) close() {
 		return
 	}
 	xlm := xdr.MustNewNativeAsset()
-	// A payment must leave the highest fee behind, and is not worth making for less than that.
-	payable := p.spendable - 2*p.terms.MaxFee
 	step := Step{Asset: xlm, Merges: p.blockers == 0}
-	if payable > p.terms.MaxFee && (p.terms.HasMemo || !step.Merges) {
+	needsPayment := p.terms.HasMemo || !step.Merges
+	maxFee := p.terms.MaxFee
+	if needsPayment {
+		// A payment must leave the offered fee behind, so the offer is kept small.
+		maxFee = min(maxFee, amount.One/100)
+	}
+	// It is not worth making for less than its fee.
+	if payable := p.spendable - 2*maxFee; needsPayment && payable > maxFee {
 		step.add("send "+Describe(xlm, payable), p.payment(xlm, payable))
 		step.Stroops = payable
 	}
@@ -305,7 +330,7 @@ func (p *planner) close() {
 	}
 	switch {
 	case len(step.Operations) == 0:
-	case p.choosePayer(&step, 0):
+	case p.choosePayer(&step, 0, maxFee):
 		p.commit(step)
 	case step.Stroops > 0:
 		p.Stuck = append(p.Stuck, Describe(xlm, step.Stroops)+" "+needsSponsor)
