@@ -124,11 +124,13 @@ type Balance struct {
 	Revocable bool `json:"revocable,omitzero"`
 }
 
-// ClaimableBalance is money that waits for an address to claim it. If it came as a TransferOffered, it has a condition or another claimant.
+// ClaimableBalance is money that waits for an address to claim it.
 type ClaimableBalance struct {
 	// ID is 72 hex digits, as Stellar's SDKs take it.
 	ID string `json:"id"`
 	Balance
+	// Offered means that it has a condition or another claimant, so it may never be the address's.
+	Offered bool `json:"offered,omitzero"`
 }
 
 // Warning is what a person should know of an inbox that carries on.

@@ -12,6 +12,7 @@ export const command = `${root}bin/stealthscan${process.platform === 'win32' ? '
  * @property {string[]} contracts
  * @property {string} passphrase
  * @property {string[]} assets
+ * @property {number} firstLedger
  * @property {import('stealthscan').Key[]} keys
  * @property {import('stealthscan').Match[]} payments
  * @property {() => void} stop

@@ -36,11 +36,12 @@ export async function openDemoPayer(devnet) {
  * @param {{ url?: string, store?: string }} options
  */
 export function demoConfig(devnet, { url = devnet.rpc, store = 'wallet' } = {}) {
-  const { contracts, passphrase, assets } = devnet;
+  const { contracts, passphrase, assets, firstLedger } = devnet;
   return {
     network: {
       rpc: url,
-      packs: '',
+      packs: `${url}/packs`,
+      transfers: `${url}/packs`,
       contract: contracts[0],
       passphrase,
       accountRpc: url,
@@ -48,7 +49,11 @@ export function demoConfig(devnet, { url = devnet.rpc, store = 'wallet' } = {}) 
       store,
     },
     demo: {
-      accounts: ['Personal', 'Shop'].map((name, index) => ({ name, signature: demoSignature(index) })),
+      accounts: ['Personal', 'Shop'].map((name, index) => ({
+        name,
+        signature: demoSignature(index),
+        since: `${firstLedger}`,
+      })),
       payerSecret: demoPayer.secret(),
     },
   };

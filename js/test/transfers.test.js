@@ -155,7 +155,7 @@ test('a top-up arrives by itself, an offer counts once it is claimed, and an own
   await until(() => handed.length === 2, 'both parts are handed over');
   await inbox.synced();
   const found = () => inbox.snapshot().payments.find((p) => p.stealthAddress === first.stealthAddress);
-  assert.deepEqual(found().funds.claimable, [{ id: balanceId, asset: 'native', amount: '7.0000000' }]);
+  assert.deepEqual(found().funds.claimable, [{ id: balanceId, asset: 'native', amount: '7.0000000', offered: true }]);
 
   const source = first.stealthAddress;
   const sign = (transaction) => {

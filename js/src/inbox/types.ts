@@ -95,6 +95,8 @@ export interface Funds {
     readonly id: string;
     readonly asset: string;
     readonly amount: string;
+    /** It has a condition or another claimant, so it may never be yours. */
+    readonly offered?: true;
     readonly revocable?: true;
   }[];
 }

@@ -9,8 +9,8 @@ import { chainFor, root, temporaryFolder } from '../support/helpers.js';
 import { paidTo } from '../support/inbox.js';
 
 /** Runs in a tab. It opens an inbox that records its handovers and the pages that it asks for. */
-async function start([options, hangs]) {
-  const { createScanner, indexedDbStore } = await import('/js/dist/index.js');
+async function start([options, hangs, sealed]) {
+  const { createScanner, indexedDbStore, sealedStore } = await import('/js/dist/index.js');
   Object.assign(globalThis, { handed: [], starts: [], passed: [] });
   const { postMessage } = BroadcastChannel.prototype;
   BroadcastChannel.prototype.postMessage = function (message) {
@@ -20,7 +20,7 @@ async function start([options, hangs]) {
   const scanner = await createScanner({ workers: 1 });
   globalThis.inbox = await scanner.openInbox({
     ...options,
-    store: indexedDbStore('wallet'),
+    store: sealed ? sealedStore(indexedDbStore('wallet'), new Uint8Array(32).fill(1)) : indexedDbStore('wallet'),
     onPayment: ({ stealthAddress }) => handed.push(stealthAddress),
     fetch(url, init) {
       starts.push(JSON.parse(init.body).params?.startLedger ?? Number.POSITIVE_INFINITY);
@@ -51,10 +51,10 @@ describe('an inbox in Chromium', { skip, timeout: 180_000 }, () => {
     return site.url;
   }
 
-  async function openTab(t, url, { on = chain, hangs = false, prepare = () => {} } = {}) {
+  async function openTab(t, url, { on = chain, hangs = false, sealed = false, prepare = () => {} } = {}) {
     const tab = await openPage(t, context, url);
     await tab.evaluate(prepare);
-    await tab.evaluate(start, [{ rpc: on.rpc, contracts: on.contracts }, hangs]);
+    await tab.evaluate(start, [{ rpc: on.rpc, contracts: on.contracts }, hangs, sealed]);
     return tab;
   }
 
@@ -119,6 +119,25 @@ describe('an inbox in Chromium', { skip, timeout: 180_000 }, () => {
       assert.deepEqual(await shown(follower), paidTo(chain));
     });
   }
+
+  test('tabs share a sealed store, tell each other no address, and stop one that is still plain', async (t) => {
+    const growing = await chainFor(t, { interval: '200ms', ledgers: 100, announcements: 50, recipients: 2 });
+    const [alice, bob] = growing.keys;
+    const url = await newSite(t);
+    const plain = await openTab(t, url, { on: growing });
+    await sync(plain, alice);
+    const leader = await openTab(t, url, { on: growing, sealed: true });
+    await sync(leader, bob);
+    await waitFor(plain, () => inbox.snapshot().error?.code === 'invalid_store');
+    await sync(leader, alice);
+    const follower = await openTab(t, url, { on: growing, sealed: true, hangs: true });
+    await add(follower, growing.keys);
+    const before = (await shown(follower)).length;
+    assert.ok(before >= growing.payments.length);
+    await waitFor(follower, (count) => inbox.snapshot().payments.length > count, before);
+    assert.deepEqual(await follower.evaluate(() => handed), []);
+    assert.doesNotMatch(await leader.evaluate(() => JSON.stringify(passed)), /G[A-Z2-7]{55}|st:xlm/);
+  });
 
   test('a tab that takes over a deleted store leaves no half of one', async (t) => {
     const url = await newSite(t);

@@ -18,6 +18,7 @@ import {
   fill,
   listed,
   lists,
+  networkOf,
   openWallet,
   press,
   sees,
@@ -86,7 +87,7 @@ describe('the example wallet', { skip }, () => {
   });
 
   test('loses nothing when the slower of two tabs is closed', async (t) => {
-    const url = await serveWallet(t, demoConfig(chain));
+    const url = await serveWallet(t, { ...demoConfig(chain), network: networkOf(chain, { packs: '' }) });
     const slow = await visit(t, 'about:blank');
     await holdHistory(slow);
     await slow.goto(url);
@@ -115,7 +116,12 @@ describe('the example wallet', { skip }, () => {
     await press(page, 'Close');
 
     await press(page, 'Enter keys');
-    assert.equal(await field(page, 'Meta-address').inputValue(), mine.metaAddress);
+    assert.equal(
+      await field(page, 'Meta-address')
+        .inputValue()
+        .then((text) => text.toLowerCase()),
+      mine.metaAddress,
+    );
     await press(page, 'Unlock');
     await fill(page, { 'Viewing key': other.viewingKey });
     await press(page, 'Unlock');
@@ -153,22 +159,98 @@ describe('the example wallet', { skip }, () => {
     await lists(page, addressesOf(chain, chain.keys[0]));
   });
 
-  test('keeps what was typed across a look at a demo account', async (t) => {
-    const page = await openWallet(t, chain);
-    const typed = { 'Meta-address': 'st:xlm:half', 'Viewing key': 'abc', Name: 'Mine' };
-    await press(page, 'Add account');
-    await fill(page, typed);
-    await press(page, 'Signature');
+  test('opens each dialog clean, and keeps names distinct', async (t) => {
+    const [first, second] = chain.keys;
+    const page = await openWallet(t, chain, { demo: undefined });
+    const names = () => page.locator('.accounts li:not(:first-child) b').allTextContents();
+    await addAccount(page, first, '');
+    await addAccount(page, second, '');
+    await press(page, 'Remove Account 1');
+    await press(page, 'Erase its payments');
+    await addAccount(page, first, '');
+    assert.deepEqual(await names(), ['Account 2', 'Account 1']);
+    await press(page, 'Edit Account 1');
+    await fill(page, { Name: 'account 2' });
+    await press(page, 'Save');
+    await sees(page.getByRole('alert'), 'Another account is called');
+    await fill(page, { Name: 'Rent' });
+    await press(page, 'Save');
+
+    await page.reload();
+    await page.getByRole('button', { name: /^Rent/ }).click();
+    await fill(page, { 'Viewing key': second.viewingKey });
+    await press(page, 'Unlock');
+    await sees(page.getByRole('alert'), 'does not belong');
     await page.keyboard.press('Escape');
-    await page.getByRole('button', { name: /^Shop/ }).click();
-    await press(page, 'Add account');
-    await press(page, 'Viewing key');
-    for (const [label, text] of Object.entries(typed)) assert.equal(await field(page, label).inputValue(), text);
+    await page.getByRole('button', { name: /^Account 2/ }).click();
+    assert.deepEqual(
+      [await field(page, 'Viewing key').inputValue(), await page.getByRole('alert').textContent()],
+      ['', ''],
+    );
+    await press(page, 'Close');
+    await press(page, 'Network');
+    await fill(page, { 'Store name': 'abandoned' });
+    await press(page, 'Close');
+    await press(page, 'Network');
+    assert.equal(await field(page, 'Store name').inputValue(), 'wallet');
+  });
+
+  test('names the mistake in an address, and does not save it', async (t) => {
+    const page = await openWallet(t, chain);
+    for (const [label, text, words] of [
+      ['RPC server', new URL(chain.rpc).host, 'RPC server: an address must start with https://'],
+      ['Account server', page.url(), 'Account server: that is not a Stellar RPC server'],
+      ['Packs', `${chain.packs}/wrong`, 'Packs: there is no manifest.json at that address (HTTP 404)'],
+      ['Index of transfers', `${chain.packs}/transfers`, 'there is no transfers/manifest.json'],
+      ['Network passphrase', 'Another', 'RPC server: that is on the network'],
+      ['Assets', 'USDC', 'Assets: write each'],
+    ]) {
+      await press(page, 'Network');
+      await fill(page, { [label]: text });
+      await press(page, 'Save');
+      await sees(page.getByRole('alert'), words);
+      await press(page, 'Close');
+    }
+    assert.equal(await page.evaluate(() => localStorage.getItem('wallet.v1.network')), null);
+  });
+
+  test('says which dates a restore has not checked, and how to check them', async (t) => {
+    const brief = await walletChain(t, { retention: 300 });
+    const page = await openWallet(t, brief, { demo: undefined, network: networkOf(brief, { packs: '' }) });
+    await addAccount(page, brief.keys[0], 'Old');
+    await status(page, 'Older history is unchecked');
+    await sees(page, /Nothing before \w+ \d+, \d{4}.* has been checked for Old.* add packs under Network/);
+    await setNetwork(page, { Packs: brief.packs });
+    await lists(page, addressesOf(brief, brief.keys[0]));
+    await sees(page, 'Checked ledgers 1,000,000');
+    await press(page, 'Old is no older');
+    await status(page, 'Up to date');
+
+    await press(page, 'Edit Old');
+    await fill(page, { 'First day': new Date(Date.now() - 10 * 86_400_000).toISOString().slice(0, 10) });
+    await press(page, 'Save');
+    await status(page, 'Some history is missing');
+    await sees(page, /No server has ledgers .* to 999,999, from about \w+ \d+/);
+  });
+
+  test('says at once that a server is days behind', async (t) => {
+    const page = await visit(t, 'about:blank');
+    await page.addInitScript(() => {
+      const { now } = Date;
+      Date.now = () => now() + 3 * 86_400_000;
+    });
+    await page.goto(await serveWallet(t, demoConfig(chain)));
+    await page
+      .getByRole('status')
+      .filter({ hasText: /Up to date|behind/ })
+      .waitFor();
+    assert.equal(await page.getByRole('status').textContent(), 'The server may be behind');
+    await sees(page, 'later payments are missing');
   });
 
   test("keeps its payments past RPC's retention, shows the gap, and fills it from packs", async (t) => {
     const brief = await walletChain(t, { ledgers: 20, retention: 20 });
-    const page = await openWallet(t, brief);
+    const page = await openWallet(t, brief, { network: networkOf(brief, { packs: '' }) });
     await status(page, 'Up to date');
     const url = page.url();
     await page.goto('about:blank');
@@ -176,7 +258,7 @@ describe('the example wallet', { skip }, () => {
     for (let n = 0; n < 30; n++) await fetch(`${brief.friendbot}?addr=${Keypair.random().publicKey()}`);
     await page.goto(url);
     await status(page, 'Some history is missing');
-    await sees(page, 'no longer has ledgers 1,000,020 to 1,000,029');
+    await sees(page, /No server has ledgers 1,000,020 to 1,000,029, from about \w+ \d+/);
     await sees(page, 'Checked ledgers 1,000,000 to 1,000,019 and 1,000,030 to 1,000,049');
     await lists(page, addressesOf(brief));
     await setNetwork(page, { Packs: brief.packs });
@@ -204,7 +286,7 @@ describe('the example wallet', { skip }, () => {
   });
 
   test('goes on warning of a wrong contract, and refuses a malformed one', async (t) => {
-    const page = await openWallet(t, chain);
+    const page = await openWallet(t, chain, { network: networkOf(chain, { packs: '', transfers: '' }) });
     await lists(page, all);
     await press(page, 'Network');
     await fill(page, { 'Announcer contract': 'CABC' });
@@ -277,7 +359,6 @@ describe('the example wallet', { skip }, () => {
     await page.keyboard.press('Enter');
     await lists(page, addressesOf(chain, chain.keys[0]));
     assert.ok(await hasFocus(button(page, 'Add account')));
-    await tabTo(button(page, 'Withdraw').first());
     await tabTo(button(page, 'Run'));
   });
 
@@ -292,6 +373,7 @@ describe('the example wallet', { skip }, () => {
     await press(page, 'Save');
     await sees(page, 'Add or unlock an account to see its payments');
     await addAccount(page, empty.keys[0], 'Mine');
+    await press(page, 'Mine is no older');
     await sees(page, 'No payments in the ledgers checked');
   });
 

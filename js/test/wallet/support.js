@@ -71,6 +71,8 @@ export async function setNetwork(page, values) {
   await closed(page);
 }
 
+export const networkOf = (chain, changes) => ({ ...demoConfig(chain).network, ...changes });
+
 export async function addAccount(page, { metaAddress, viewingKey }, name) {
   await press(page, 'Add account');
   await fill(page, { 'Meta-address': metaAddress, 'Viewing key': viewingKey, Name: name });
@@ -87,9 +89,11 @@ export const addressesOf = (chain, ...keys) =>
 
 export const listed = (page) => page.locator('.payments code').allTextContents();
 
+/** Waits for some addresses, whether they are folded away or not. */
 export async function lists(page, addresses) {
-  for (let tries = 0; tries < 1200 && String(await listed(page)) !== String(addresses); tries++) await sleep(50);
-  assert.deepEqual(await listed(page), addresses);
+  const sorted = async () => (await listed(page)).sort();
+  for (let tries = 0; tries < 1200 && String(await sorted()) !== String(addresses.toSorted()); tries++) await sleep(50);
+  assert.deepEqual(await sorted(), addresses.toSorted());
 }
 
 /** All that the page's origin has stored, as text. */

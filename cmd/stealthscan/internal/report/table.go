@@ -83,7 +83,11 @@ func describeFunds(funds *host.Funds) string {
 		parts = append(parts, describeBalance(balance))
 	}
 	for _, claimable := range funds.Claimable {
-		parts = append(parts, describeBalance(claimable.Balance)+" (claimable)")
+		kind := " (claimable)"
+		if claimable.Offered {
+			kind = " (only offered)"
+		}
+		parts = append(parts, describeBalance(claimable.Balance)+kind)
 	}
 	return shortList(parts, " + ")
 }

@@ -1,5 +1,4 @@
 // Amounts are exact, so they are counted in stroops, and never as floating-point numbers.
-import type { InboxPayment } from 'stealthscan';
 
 const DECIMALS = 7;
 export const ONE = 10n ** BigInt(DECIMALS);
@@ -20,11 +19,15 @@ export const assetCode = (asset: string): string => (asset === 'native' ? 'XLM' 
 export const formatAmount = (stroops: bigint, asset = 'native'): string =>
   `${amounts.format(toDecimal(stroops))} ${assetCode(asset)}`;
 
-/** Sums what has been looked up, by asset. XLM is first. */
-export function totals(payments: readonly InboxPayment[]): [asset: string, stroops: bigint][] {
-  const sums = new Map([['native', 0n]]);
-  for (const { asset, amount } of payments.flatMap(({ funds }) => funds?.balances ?? [])) {
-    sums.set(asset, (sums.get(asset) ?? 0n) + toStroops(amount));
-  }
-  return [...sums];
+/** Stroops, by asset. */
+export type Sums = Map<string, bigint>;
+
+/** Adds amounts up, with XLM first. It leaves out an asset of which there is none. */
+export function sum(items: readonly { asset: string; amount: string }[]): Sums {
+  const sums: Sums = new Map([['native', 0n]]);
+  for (const { asset, amount } of items) sums.set(asset, (sums.get(asset) ?? 0n) + toStroops(amount));
+  return new Map([...sums].filter(([, stroops]) => stroops > 0n));
 }
+
+export const formatSums = (sums: Sums): string =>
+  [...sums].map(([asset, stroops]) => formatAmount(stroops, asset)).join(' + ');

@@ -1,95 +1,118 @@
-// Reads accounts and submits transactions, with the Stellar SDK. Only signed transactions leave the page.
-import { Asset, BASE_FEE, Keypair, rpc, type Transaction, TransactionBuilder, xdr } from '@stellar/stellar-sdk';
+// Reads accounts and builds transactions, with the Stellar SDK. Nothing here moves money.
+import {
+  Account,
+  Asset,
+  BASE_FEE,
+  Keypair,
+  rpc,
+  StrKey,
+  type Transaction,
+  TransactionBuilder,
+  xdr,
+} from '@stellar/stellar-sdk';
 import { ONE } from './amounts';
 import type { Network } from './config';
 import { absolute } from './network';
 
-/** How long a transaction stays valid. */
-const VALID_SECONDS = 60;
-const POLLS = 70;
+/** How long a transaction stays valid. One that is in no ledger by then never will be. */
+export const VALID_SECONDS = 180;
+const TIMEOUT_MS = 10_000;
 
+export const FEE = BigInt(BASE_FEE);
 /** An account must keep two of these, and one more for each subentry. */
-const BASE_RESERVE = ONE / 2n;
+export const BASE_RESERVE = ONE / 2n;
 export const LEAST_BALANCE = 2n * BASE_RESERVE;
 
-/** The stroops that an account holds above its reserve. It takes no account of sponsors or open offers. */
-export const spareOf = (account: xdr.AccountEntry): bigint =>
-  account.balance().toBigInt() - LEAST_BALANCE - BigInt(account.numSubEntries()) * BASE_RESERVE;
+/** The stroops that an account holds above its reserve and its offers. */
+export function spareOf(account: xdr.AccountEntry): bigint {
+  const trading = account.ext().switch() === 1 ? account.ext().v1() : undefined;
+  const sponsorship = trading?.ext().switch() === 2 ? trading.ext().v2() : undefined;
+  const reserves =
+    2 + account.numSubEntries() + (sponsorship?.numSponsoring() ?? 0) - (sponsorship?.numSponsored() ?? 0);
+  const offered = trading?.liabilities().selling().toBigInt() ?? 0n;
+  return account.balance().toBigInt() - BigInt(reserves) * BASE_RESERVE - offered;
+}
 
 export function assetOf(name: string): Asset {
   const [code = '', issuer] = name.split(':');
-  return new Asset(code, issuer);
+  return name === 'native' ? Asset.native() : new Asset(code, issuer);
 }
 
-/** The result codes, such as "txFailed, paymentNoTrust". */
-function codesOf(result: xdr.TransactionResult | undefined): string {
-  const outcome = result?.result();
-  if (outcome?.switch().name !== 'txFailed') return outcome?.switch().name ?? 'it is busy';
-  const codes = outcome
-    .results()
-    .map((operation) => (operation.switch().name === 'opInner' ? operation.tr().value() : operation).switch().name);
-  return codes.filter((code) => !code.endsWith('Success')).join(', ');
+export function keypairOf(secret: string): Keypair {
+  if (!StrKey.isValidEd25519SecretSeed(secret)) throw new Error('The secret key is 56 characters, and starts with S.');
+  return Keypair.fromSecret(secret);
+}
+
+/** The SDK waits for ever for a server that does not answer. */
+export function inTime<T>(request: Promise<T>): Promise<T> {
+  const timeout = AbortSignal.timeout(TIMEOUT_MS);
+  return new Promise((resolve, reject) => {
+    timeout.onabort = () => reject(new Error(`no answer came within ${TIMEOUT_MS / 1000} seconds`));
+    request.then(resolve, reject);
+  });
 }
 
 function unreachable(cause: unknown): never {
-  throw new Error('The server did not answer as it should, so no money has moved. Try again later.', { cause });
+  throw new Error('The account server did not answer as it should. Try again, or check it under Network.', { cause });
 }
 
 export class Chain {
-  readonly #server: rpc.Server;
-  readonly #passphrase: string;
+  readonly server: rpc.Server;
+  readonly passphrase: string;
 
   constructor({ accountRpc, passphrase }: Network) {
-    this.#server = new rpc.Server(absolute(accountRpc), { allowHttp: true });
-    this.#passphrase = passphrase;
+    if (!accountRpc) throw new Error('To move money, name an account server under Network.');
+    this.server = new rpc.Server(absolute(accountRpc), { allowHttp: true });
+    this.passphrase = passphrase;
   }
 
-  async #entry(key: xdr.LedgerKey): Promise<xdr.LedgerEntryData | undefined> {
-    return (await this.#server.getLedgerEntries(key).catch(unreachable)).entries[0]?.val;
+  async #entries(...keys: xdr.LedgerKey[]): Promise<xdr.LedgerEntryData[]> {
+    const { entries } = await inTime(this.server.getLedgerEntries(...keys)).catch(unreachable);
+    return entries.map(({ val }) => val);
   }
 
   async account(address: string): Promise<xdr.AccountEntry | undefined> {
     const accountId = Keypair.fromPublicKey(address).xdrAccountId();
-    return (await this.#entry(xdr.LedgerKey.account(new xdr.LedgerKeyAccount({ accountId }))))?.account();
+    const [entry] = await this.#entries(xdr.LedgerKey.account(new xdr.LedgerKeyAccount({ accountId })));
+    return entry?.account();
   }
 
   async trustline(address: string, asset: string): Promise<xdr.TrustLineEntry | undefined> {
     const accountId = Keypair.fromPublicKey(address).xdrAccountId();
     const key = new xdr.LedgerKeyTrustLine({ accountId, asset: assetOf(asset).toTrustLineXDRObject() });
-    return (await this.#entry(xdr.LedgerKey.trustline(key)))?.trustLine();
+    const [entry] = await this.#entries(xdr.LedgerKey.trustline(key));
+    return entry?.trustLine();
   }
 
-  async build(source: string, operations: readonly xdr.Operation[]): Promise<Transaction> {
-    const account = await this.#server.getAccount(source).catch(unreachable);
-    const builder = new TransactionBuilder(account, { fee: BASE_FEE, networkPassphrase: this.#passphrase });
-    for (const operation of operations) builder.addOperation(operation);
-    return builder.setTimeout(VALID_SECONDS).build();
-  }
-
-  /** Adds what a contract call needs. */
-  prepare(transaction: Transaction): Promise<Transaction> {
-    return this.#server.prepareTransaction(transaction).catch((cause) => {
-      throw new Error('The contract could not be called, so no money has moved. Check it under Network.', { cause });
+  /** Returns the ids of those of some claimable balances that are still there. */
+  async unclaimed(ids: readonly string[]): Promise<string[]> {
+    if (ids.length === 0) return [];
+    const keys = ids.map((id) => {
+      const balanceId = xdr.ClaimableBalanceId.fromXDR(id, 'hex');
+      return xdr.LedgerKey.claimableBalance(new xdr.LedgerKeyClaimableBalance({ balanceId }));
     });
+    const entries = await this.#entries(...keys);
+    return entries.map((entry) => entry.claimableBalance().balanceId().toXDR('hex'));
   }
 
-  /** Resolves once a ledger holds the transaction. */
-  async submit(transaction: Transaction): Promise<void> {
-    const hash = transaction.hash().toString('hex');
-    // A lost reply is not a refusal, and to say so could make someone pay twice.
-    const unknown = (cause?: unknown): never => {
-      throw new Error(`It is not known whether transaction ${hash} went through. Look it up before you try again.`, {
-        cause,
-      });
+  /** Returns a function that builds an account's next transaction each time that it is called. */
+  builderFor(address: string, account: xdr.AccountEntry): (operations: readonly xdr.Operation[]) => Transaction {
+    const source = new Account(address, account.seqNum().toString());
+    return (operations) => {
+      const builder = new TransactionBuilder(source, { fee: BASE_FEE, networkPassphrase: this.passphrase });
+      for (const operation of operations) builder.addOperation(operation);
+      return builder.setTimeout(VALID_SECONDS).build();
     };
-    const sent = await this.#server.sendTransaction(transaction).catch(unknown);
-    if (sent.status === 'ERROR' || sent.status === 'TRY_AGAIN_LATER') {
-      throw new Error(`The network refused the transaction (${codesOf(sent.errorResult)}), so no money has moved.`);
+  }
+
+  /** Adds what a contract call needs, with its fee. */
+  async prepare(transaction: Transaction): Promise<Transaction> {
+    const simulation = await inTime(this.server.simulateTransaction(transaction)).catch(unreachable);
+    if (rpc.Api.isSimulationError(simulation)) {
+      throw new Error('The announcer contract could not be called. Check it under Network.', {
+        cause: simulation.error,
+      });
     }
-    const outcome = await this.#server.pollTransaction(hash, { attempts: POLLS }).catch(unknown);
-    if (outcome.status === rpc.Api.GetTransactionStatus.NOT_FOUND) unknown();
-    if (outcome.status === rpc.Api.GetTransactionStatus.FAILED) {
-      throw new Error(`The transaction failed (${codesOf(outcome.resultXdr)}). Only its fee was spent.`);
-    }
+    return rpc.assembleTransaction(transaction, simulation).build();
   }
 }

@@ -4,9 +4,11 @@
 export interface Network {
   rpc: string;
   packs: string;
+  /** The index that amounts come from. It learns nothing of your addresses, and is trusted about money. */
+  transfers: string;
   contract: string;
   passphrase: string;
-  /** For balances and transactions. Unlike `rpc`, it learns which addresses are yours. */
+  /** For sending and withdrawing. Unlike `rpc`, it learns which addresses are yours. */
   accountRpc: string;
   /** `CODE:ISSUER`, with spaces or commas between. */
   assets: string;
@@ -17,7 +19,7 @@ export interface Config {
   /** The defaults, which a person can change. */
   network: Network;
   /** Secrets that every visitor gets, so only for a test chain: accounts that open by themselves, and one to pay from. */
-  demo?: { accounts: { name: string; signature: string }[]; payerSecret: string };
+  demo?: { accounts: { name: string; signature: string; since: string }[]; payerSecret: string };
 }
 
 export async function loadConfig(): Promise<Config> {

@@ -1,6 +1,8 @@
 import { useEffect, useState } from 'react';
 
-function read<T>(key: string, isValid: (value: unknown) => value is T): T | undefined {
+export const savedKey = (name: string): string => `wallet.v1.${name}`;
+
+export function readSaved<T>(key: string, isValid: (value: unknown) => value is T): T | undefined {
   try {
     const value: unknown = JSON.parse(localStorage.getItem(key) ?? '');
     return isValid(value) ? value : undefined;
@@ -14,12 +16,12 @@ function read<T>(key: string, isValid: (value: unknown) => value is T): T | unde
  * If it cannot be written, it holds for this page, and `unsaved` is set.
  */
 export function useSaved<T>(name: string, isValid: (value: unknown) => value is T) {
-  const key = `wallet.v1.${name}`;
-  const [value, setValue] = useState(() => read(key, isValid));
+  const key = savedKey(name);
+  const [value, setValue] = useState(() => readSaved(key, isValid));
   const [unsaved, setUnsaved] = useState(false);
 
   useEffect(() => {
-    const follow = (event: StorageEvent) => event.key === key && setValue(read(key, isValid));
+    const follow = (event: StorageEvent) => event.key === key && setValue(readSaved(key, isValid));
     addEventListener('storage', follow);
     return () => removeEventListener('storage', follow);
   }, [key, isValid]);

@@ -1,5 +1,5 @@
-// Pays a meta-address.
-import { Address, Contract, Keypair, nativeToScVal, Operation, StrKey } from '@stellar/stellar-sdk';
+// Works out the two transactions that pay a meta-address.
+import { Address, Contract, type Keypair, nativeToScVal, Operation, type Transaction } from '@stellar/stellar-sdk';
 import type { Payment } from 'stealthscan';
 import { formatAmount, ONE, toDecimal } from './amounts';
 import { Chain, LEAST_BALANCE, spareOf } from './chain';
@@ -8,14 +8,30 @@ import type { Network } from './config';
 /** The rest pays the fee of its withdrawal. */
 const LEAST_PAYMENT = LEAST_BALANCE + ONE / 100n;
 
-const bytes = (hex: string) => nativeToScVal(Uint8Array.from(hex.match(/../g) ?? [], (pair) => parseInt(pair, 16)));
-
-export function payerOf(secret: string): Keypair {
-  if (!StrKey.isValidEd25519SecretSeed(secret)) throw new Error('The secret key is 56 characters, and starts with S.');
-  return Keypair.fromSecret(secret);
+export interface Order {
+  payer: Keypair;
+  payment: Payment;
+  stroops: bigint;
 }
 
-export async function send(network: Network, payer: Keypair, payment: Payment, stroops: bigint): Promise<void> {
+/** These must be two. The announcement goes first, since money that was paid with none could never be found. */
+export interface SendPlan {
+  announcement: Transaction;
+  transfer: Transaction;
+  /** The most that both can cost, in stroops. */
+  fee: bigint;
+}
+
+const bytes = (hex: string) => nativeToScVal(Uint8Array.from(hex.match(/../g) ?? [], (pair) => parseInt(pair, 16)));
+
+/** A meta-address in one case has no checksum. The library refuses one in mixed case whose checksum is wrong. */
+export function hasChecksum(metaAddress: string): boolean {
+  const digits = metaAddress.slice(metaAddress.lastIndexOf(':'));
+  return /[a-f]/.test(digits) && /[A-F]/.test(digits);
+}
+
+/** Returns them unsigned, or says why the order cannot be paid. */
+export async function planSend(network: Network, { payer, payment, stroops }: Order): Promise<SendPlan> {
   if (stroops < LEAST_PAYMENT) {
     throw new Error(
       `A payment opens an account, and pays for its withdrawal. Send at least ${formatAmount(LEAST_PAYMENT)}.`,
@@ -24,12 +40,8 @@ export async function send(network: Network, payer: Keypair, payment: Payment, s
   const chain = new Chain(network);
   const account = await chain.account(payer.publicKey());
   if (!account) throw new Error(`The paying account, ${payer.publicKey()}, does not exist on this network.`);
-  const spare = spareOf(account);
-  if (spare <= stroops) {
-    throw new Error(`The paying account can spare ${formatAmount(spare > 0n ? spare : 0n)}, before fees.`);
-  }
 
-  // These must be two transactions. The announcement goes first: money that was paid with none could never be found.
+  const build = chain.builderFor(payer.publicKey(), account);
   const call = new Contract(network.contract).call(
     'announce',
     nativeToScVal(payment.schemeId, { type: 'u32' }),
@@ -37,14 +49,16 @@ export async function send(network: Network, payer: Keypair, payment: Payment, s
     bytes(payment.ephemeralPubKey),
     bytes(payment.metadata),
   );
-  const announcement = await chain.prepare(await chain.build(payer.publicKey(), [call]));
-  announcement.sign(payer);
-  await chain.submit(announcement).catch((cause) => {
-    throw new Error('The payment could not be announced, so it was not sent. You can try again.', { cause });
-  });
-
-  const create = Operation.createAccount({ destination: payment.stealthAddress, startingBalance: toDecimal(stroops) });
-  const transfer = await chain.build(payer.publicKey(), [create]);
-  transfer.sign(payer);
-  await chain.submit(transfer);
+  const announcement = await chain.prepare(build([call]));
+  const transfer = build([
+    Operation.createAccount({ destination: payment.stealthAddress, startingBalance: toDecimal(stroops) }),
+  ]);
+  const fee = BigInt(announcement.fee) + BigInt(transfer.fee);
+  const most = spareOf(account) - fee;
+  if (stroops > most) {
+    throw new Error(
+      `After its reserve and the fees, the paying account can send ${formatAmount(most > 0n ? most : 0n)}.`,
+    );
+  }
+  return { announcement, transfer, fee };
 }

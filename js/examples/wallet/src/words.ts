@@ -13,6 +13,7 @@ export interface Status {
 
 type Spans = Recipient['covered'];
 
+const MOST_LAG_MS = 10 * 60_000;
 const RETRYING = 'Your saved payments are safe, and the wallet will keep trying.';
 const NEW_STORE = 'To start afresh, give the store a new name under Network. The old one is kept.';
 
@@ -27,10 +28,9 @@ const sentences: Partial<Record<string, string>> = {
   refused: 'A server turned the wallet away. Your saved payments are safe. Check its URL under Network.',
   announcer_missing: 'The contract does not exist on this network, so no payment can be found. Check it under Network.',
   no_progress: `The network is not answering. ${RETRYING}`,
-  start_unknown:
-    'Only the history that the servers keep has been checked. If this account was paid before that, add packs under Network.',
   chain_silent: 'The server has had no new ledger for a while, so newer payments may be missing.',
-  balances_failed: 'Amounts cannot be looked up just now. Those shown are the last known.',
+  transfers_behind: 'The index of transfers has fallen behind, so the newest amounts are missing.',
+  transfers_missing: 'The index of transfers lacks some ledgers, so some amounts may be missing.',
 };
 
 const dates = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'short' });
@@ -55,6 +55,14 @@ export function explainWarning({ code, message }: InboxWarning): Notice {
   return { text: sentences[code] ?? 'A server is having trouble. The wallet carries on.', detail: message };
 }
 
+/** The inbox warns only once a server has stood still for a while. A newest ledger that is old shows that at once. */
+export function explainLag({ tip, state }: Snapshot): string | undefined {
+  // While it syncs, the tip may still be that of the last visit.
+  const isCurrent = state === 'synced' || state === 'incomplete';
+  if (!isCurrent || !tip?.time || Date.now() - Date.parse(tip.time) < MOST_LAG_MS) return undefined;
+  return `The server’s newest ledger is from ${formatTime(tip.time)}, so later payments are missing. Choose another under Network, unless this device’s clock is wrong.`;
+}
+
 interface Situation {
   snapshot: Snapshot | undefined;
   error: unknown;
@@ -71,9 +79,11 @@ export function statusOf({ snapshot, error, hasNetwork, hasKeys }: Situation): S
   const warns = (code: string) => warnings.some((warning) => warning.code === code);
   if (state === 'offline' || warns('no_progress')) return { tone: 'bad', text: 'Offline, and retrying' };
   if (warns('announcer_missing')) return { tone: 'bad', text: 'Wrong contract' };
+  if (warns('chain_silent') || explainLag(snapshot)) return { tone: 'bad', text: 'The server may be behind' };
   if (state === 'syncing') return { tone: 'busy', text: progress > 0 ? 'Checking ledgers' : 'Connecting' };
   if (state === 'incomplete') return { tone: 'bad', text: 'Some history is missing' };
-  if (warns('chain_silent')) return { tone: 'bad', text: 'The server may be behind' };
+  if (warns('transfers_behind')) return { tone: 'bad', text: 'Amounts are behind' };
+  if (warns('start_unknown')) return { tone: 'bad', text: 'Older history is unchecked' };
   return { tone: 'good', text: 'Up to date' };
 }
 
@@ -96,5 +106,12 @@ export function coverageOf(recipients: readonly Recipient[], tip: Snapshot['tip'
   return `Checked ledgers ${formatSpans(spans)}${until}.`;
 }
 
-export const explainGaps = (gaps: Spans): string =>
-  `The server no longer has ledgers ${formatSpans(gaps)}, so payments made then are not shown. The rest are safe. To fill the gap, add packs under Network.`;
+export function explainGaps({ gaps, gapTimes }: Recipient): string {
+  const times = gapTimes?.map(([from, to]) => `from about ${formatTime(from)} to ${formatTime(to)}`).join(' and ');
+  return `No server has ledgers ${formatSpans(gaps)}${times ? `, ${times}` : ''}, so payments made then are not shown. The rest are safe. To check those, add packs under Network.`;
+}
+
+export function explainUnchecked(name: string, { coveredSince }: Recipient): string {
+  const start = coveredSince ? formatTime(coveredSince) : 'the server’s oldest ledger';
+  return `Nothing before ${start} has been checked for ${name}, since no server has that. If it was paid earlier, add packs under Network.`;
+}

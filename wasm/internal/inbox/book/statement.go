@@ -68,6 +68,7 @@ func (s *statement) add(r *Row) {
 		// Stellar's SDKs write the kind of id first, and there is only one.
 		out.String("id", "00000000"+r.subject[len(claimableSubject):])
 		balanceIn(row).encode(&out)
+		out.BoolIfSet("offered", !row.Has(transferformat.Owned))
 		s.claimable.Add(out.Close())
 	case row.Kind == transferformat.Holding:
 		s.funds.Account = Open

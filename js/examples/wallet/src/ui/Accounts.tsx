@@ -1,19 +1,21 @@
-import type { InboxPayment } from 'stealthscan';
 import { type Account, canSpend } from '../accounts';
+import type { Holding } from '../holdings';
 import { count } from '../words';
 
 interface Props {
   accounts: readonly Account[];
   selected: Account | undefined;
-  payments: readonly InboxPayment[];
+  holdings: readonly Holding[];
   onSelect: (metaAddress: string) => void;
   onAdd: (locked?: Account) => void;
-  onRemove: (account: Account) => void;
+  onChange: (how: 'edit' | 'remove', account: Account) => void;
 }
 
-export function Accounts({ accounts, selected, payments, onSelect, onAdd, onRemove }: Props) {
+export function Accounts({ accounts, selected, holdings, onSelect, onAdd, onChange }: Props) {
   const counts = new Map<string, number>();
-  for (const { metaAddress } of payments) counts.set(metaAddress, (counts.get(metaAddress) ?? 0) + 1);
+  for (const { payment, state } of holdings) {
+    if (state !== 'unpaid') counts.set(payment.metaAddress, (counts.get(payment.metaAddress) ?? 0) + 1);
+  }
 
   function describe({ key, demo, metaAddress }: Account): string {
     if (!key) return 'Locked';
@@ -45,9 +47,14 @@ export function Accounts({ accounts, selected, payments, onSelect, onAdd, onRemo
               <b>{account.name}</b> <span className="hint">{describe(account)}</span>
             </button>
             {!account.demo && (
-              <button type="button" className="small" onClick={() => onRemove(account)}>
-                Remove<span className="unseen"> {account.name}</span>
-              </button>
+              <span className="actions">
+                <button type="button" className="small" onClick={() => onChange('edit', account)}>
+                  Edit<span className="unseen"> {account.name}</span>
+                </button>
+                <button type="button" className="small" onClick={() => onChange('remove', account)}>
+                  Remove<span className="unseen"> {account.name}</span>
+                </button>
+              </span>
             )}
           </li>
         ))}

@@ -2,12 +2,14 @@ import { useState } from 'react';
 import { type Key, type Scanner, SIGNING_MESSAGE } from 'stealthscan';
 import { type Account, find } from '../accounts';
 import { AddressField, CopyButton, Dialog, type DialogProps, Field, Form } from './controls';
+import { FirstDayField } from './EditDialog';
 
 const ways = { view: 'Viewing key', file: 'Key file', signature: 'Signature' };
 type Way = keyof typeof ways;
 
 /** The library refuses a larger file, so there is no need to read all of one. */
 const MAX_FILE_SIZE = 8 << 20;
+const MOST_SHOWN = 10;
 
 interface Props extends DialogProps {
   scanner: Scanner;
@@ -18,7 +20,8 @@ interface Props extends DialogProps {
 
 export function AddAccountDialog({ scanner, locked, onAdd, ...dialog }: Props) {
   const [way, setWay] = useState<Way>('view');
-  const [metaAddress, setMetaAddress] = useState('');
+  /** Keys whose meta-addresses the user did not type, and has yet to compare. */
+  const [derived, setDerived] = useState<{ keys: Key[]; name: string }>();
 
   async function readKeys(text: (name: string) => string, data: FormData): Promise<Key[]> {
     // A real wallet gets this from its signer, such as Freighter's signMessage(SIGNING_MESSAGE).
@@ -31,36 +34,39 @@ export function AddAccountDialog({ scanner, locked, onAdd, ...dialog }: Props) {
     return scanner.readKeyFile(bytes, { passphrase: data.get('passphrase') as string });
   }
 
-  async function add(text: (name: string) => string, form: HTMLFormElement) {
+  async function add(keys: Key[], name: string) {
+    await onAdd(keys, name);
+    dialog.onClose();
+  }
+
+  async function submit(text: (name: string) => string, form: HTMLFormElement) {
     const keys = await readKeys(text, new FormData(form));
     if (locked && !find(keys, locked)) throw new Error(`Those are not the keys of ${locked.name}.`);
-    await onAdd(keys, text('name'));
-    form.reset();
-    setMetaAddress('');
-    dialog.onClose();
+    for (const key of keys) key.since = text('since') || key.since;
+    if (locked || way === 'view') await add(keys, text('name'));
+    else setDerived({ keys, name: text('name') });
   }
 
   // The other ways' fields are hidden and not removed, so they keep what was typed.
   const only = (shown: Way) => ({ hidden: way !== shown, disabled: way !== shown });
   return (
     <Dialog title={locked ? `Unlock ${locked.name}` : 'Add an account'} {...dialog}>
-      <div className="choice">
+      <div className="choice" hidden={Boolean(derived)}>
         {Object.entries(ways).map(([name, label]) => (
           <button key={name} type="button" aria-pressed={way === name} onClick={() => setWay(name as Way)}>
             {label}
           </button>
         ))}
       </div>
-      <Form action={locked ? 'Unlock' : 'Add'} onSubmit={add}>
+      <Form action={locked ? 'Unlock' : 'Add'} onSubmit={submit} hidden={Boolean(derived)}>
         <fieldset {...only('view')}>
           <AddressField
             label="Meta-address"
             name="metaAddress"
             placeholder="st:xlm:…"
             required
-            value={locked?.metaAddress ?? metaAddress}
+            defaultValue={locked && scanner.withChecksum(locked.metaAddress)}
             readOnly={Boolean(locked)}
-            onChange={({ target }) => setMetaAddress(target.value)}
           />
           <Field
             label="Viewing key"
@@ -92,9 +98,24 @@ export function AddAccountDialog({ scanner, locked, onAdd, ...dialog }: Props) {
         </fieldset>
         <fieldset hidden={Boolean(locked)} disabled={Boolean(locked)}>
           <Field label="Name" name="name" maxLength={40} />
+          <FirstDayField />
         </fieldset>
         <p className="hint">Keys stay in this tab. They are never saved or sent.</p>
       </Form>
+      {derived && (
+        <Form action="It is mine" onSubmit={() => add(derived.keys, derived.name)} onBack={() => setDerived(undefined)}>
+          <p>
+            Compare this with the meta-address that you have given out, whatever its capitals. Any signature gives some
+            account, so a wrong one shows only here.
+          </p>
+          {derived.keys.slice(0, MOST_SHOWN).map(({ metaAddress }) => (
+            <code key={metaAddress} className="well">
+              {scanner.withChecksum(metaAddress)}
+            </code>
+          ))}
+          {derived.keys.length > MOST_SHOWN && <p>And {derived.keys.length - MOST_SHOWN} more.</p>}
+        </Form>
+      )}
     </Dialog>
   );
 }

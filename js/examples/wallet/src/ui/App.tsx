@@ -1,16 +1,21 @@
-import { useState } from 'react';
-import type { Inbox, InboxPayment, Key, Scanner } from 'stealthscan';
-import { type Account, find, useAccounts, viewOnly } from '../accounts';
+import { useMemo, useState } from 'react';
+import type { Inbox, Key, Scanner } from 'stealthscan';
+import { type Account, canSpend, find, type Label, useAccounts, viewOnly } from '../accounts';
+import { keypairOf } from '../chain';
 import type { Config } from '../config';
+import { holdingOf } from '../holdings';
 import { useInbox } from '../inbox';
-import { useNetwork } from '../network';
-import { payerOf } from '../send';
+import { assetsOf, useNetwork } from '../network';
+import { useSend } from '../sending';
+import { useWithdrawals } from '../withdrawals';
 import { statusOf } from '../words';
 import { Accounts } from './Accounts';
 import { AddAccountDialog } from './AddAccountDialog';
+import { EditDialog } from './EditDialog';
 import { NetworkDialog } from './NetworkDialog';
 import { Notices } from './Notices';
 import { Payments } from './Payments';
+import { Pending } from './Pending';
 import { Race } from './Race';
 import { ReceiveDialog } from './ReceiveDialog';
 import { RemoveDialog } from './RemoveDialog';
@@ -18,52 +23,100 @@ import { SendDialog } from './SendDialog';
 import { Summary } from './Summary';
 import { WithdrawDialog } from './WithdrawDialog';
 
-type DialogName = 'network' | 'add' | 'remove' | 'send' | 'receive' | 'withdraw';
+/** A dialog exists only while it is open, so each opening has a clean form, and no secret stays in the page. */
+type OpenDialog =
+  | { name: 'network' | 'send' | 'receive' }
+  | { name: 'add'; locked: Account | undefined }
+  | { name: 'edit' | 'remove'; account: Account }
+  | { name: 'withdraw'; stealthAddress: string };
 
 export function App({ scanner, config }: { scanner: Scanner; config: Config }) {
   const { network, change, unsaved: networkUnsaved } = useNetwork(scanner, config.network);
-  const { accounts, keys, add, drop, unsaved } = useAccounts(scanner, config.demo);
+  const { accounts, keys, add, edit, drop, unsaved } = useAccounts(scanner, config.demo);
   const { inbox, snapshot, error, retry } = useInbox(scanner, network, keys);
+  const send = useSend(network);
+  const { withdrawals, begin, dismiss } = useWithdrawals(network);
 
   const [chosen, choose] = useState('');
-  const [dialog, setDialog] = useState<DialogName | undefined>(network.rpc ? undefined : 'network');
-  /** What the dialogs are about. */
-  const [account, setAccount] = useState<Account>();
-  const [payment, setPayment] = useState<InboxPayment>();
+  const [dialog, setDialog] = useState<OpenDialog | undefined>(network.rpc ? undefined : { name: 'network' });
+  const demoSecret = config.demo?.payerSecret;
   /** The public accounts that this page has paid from. */
-  const [payers, setPayers] = useState(() => (config.demo ? [payerOf(config.demo.payerSecret).publicKey()] : []));
+  const [payers, setPayers] = useState(() => (demoSecret ? [keypairOf(demoSecret).publicKey()] : []));
 
+  const allPayments = snapshot?.payments;
+  const allHoldings = useMemo(() => {
+    const assets = assetsOf(network);
+    return (allPayments ?? []).map((payment) => holdingOf(payment, assets));
+  }, [allPayments, network]);
   const unlocked = accounts.filter(({ key }) => key);
   const selected = find(unlocked, { metaAddress: chosen });
   const shown = selected ? [selected] : unlocked;
-  const addresses = new Set(shown.map(({ metaAddress }) => metaAddress));
-  const payments = snapshot?.payments.filter(({ metaAddress }) => addresses.has(metaAddress)) ?? [];
-  const recipients = snapshot?.recipients.filter(({ metaAddress }) => addresses.has(metaAddress)) ?? [];
+  const holdings = allHoldings.filter(({ payment }) => find(shown, payment));
+  const recipients = snapshot?.recipients.filter((recipient) => find(shown, recipient)) ?? [];
   const status = statusOf({ snapshot, error, hasNetwork: Boolean(network.rpc), hasKeys: keys.length > 0 });
 
-  const dialogProps = (name: DialogName) => ({
-    open: dialog === name,
-    onClose: () => setDialog((current) => (current === name ? undefined : current)),
-  });
-  const askAbout = (name: DialogName) => (about?: Account) => {
-    setAccount(about);
-    setDialog(name);
-  };
   function openedInbox(): Inbox {
     if (!inbox) throw error ?? new Error('Choose a network first.');
     return inbox;
   }
   async function addKeys(added: Key[], name: string) {
-    // This throws unless each viewing key is its meta-address's.
-    await openedInbox().add(added.map(viewOnly));
+    await openedInbox().add(added.map((key) => viewOnly(key, key.since?.toString())));
     add(added, name);
+    // Otherwise a browser that is short of room may delete the payments.
     void navigator.storage?.persist();
+  }
+  async function editAccount(account: Account, label: Label) {
+    const recipient = find(snapshot?.recipients ?? [], account);
+    const startsInGap = (recipient?.gaps[0]?.[0] ?? Infinity) < (recipient?.covered[0]?.[0] ?? 0);
+    if (account.key && label.since && label.since !== account.since) {
+      await openedInbox().add(viewOnly(account.key, label.since));
+      // Adding moves a start only earlier. One that was too early has left a gap, which only a rescan ends.
+      if (startsInGap) await openedInbox().rescan(account.metaAddress, { since: new Date(label.since) });
+    }
+    edit(label);
   }
   async function remove(removed: Account) {
     if (removed.key) await openedInbox().remove(removed.metaAddress);
     drop(removed);
   }
-  const refresh = async () => openedInbox().refreshBalances();
+  const showWithdrawal = (stealthAddress: string) => setDialog({ name: 'withdraw', stealthAddress });
+
+  function dialogView(open: OpenDialog) {
+    const onClose = () => setDialog((current) => (current === open ? undefined : current));
+    switch (open.name) {
+      case 'network':
+        return <NetworkDialog onClose={onClose} network={network} defaults={config.network} onSave={change} />;
+      case 'add':
+        return <AddAccountDialog onClose={onClose} scanner={scanner} locked={open.locked} onAdd={addKeys} />;
+      case 'edit':
+        return <EditDialog onClose={onClose} account={open.account} onSave={editAccount} />;
+      case 'remove':
+        return <RemoveDialog onClose={onClose} account={open.account} onRemove={remove} />;
+      case 'receive':
+        return <ReceiveDialog onClose={onClose} scanner={scanner} accounts={shown} />;
+      case 'send': {
+        const onBegun = (payer: string) => setPayers([...payers, payer]);
+        return <SendDialog {...{ onClose, scanner, network, send, demoSecret, onBegun }} />;
+      }
+      case 'withdraw': {
+        const holding = allHoldings.find(({ payment }) => payment.stealthAddress === open.stealthAddress);
+        const identity = holding && find(accounts, holding.payment)?.key;
+        if (!holding || !canSpend(identity)) return null;
+        return (
+          <WithdrawDialog
+            {...{ network, holding, payers, demoSecret }}
+            payments={allPayments ?? []}
+            withdrawing={withdrawals[open.stealthAddress]}
+            onWithdraw={(plan, sponsor) => void begin(plan, { scanner, identity, sponsor })}
+            onClose={() => {
+              dismiss(open.stealthAddress);
+              onClose();
+            }}
+          />
+        );
+      }
+    }
+  }
 
   return (
     <>
@@ -76,68 +129,37 @@ export function App({ scanner, config }: { scanner: Scanner; config: Config }) {
       <main>
         <Summary
           title={selected?.name ?? 'All accounts'}
-          status={status}
-          snapshot={snapshot}
-          recipients={recipients}
-          payments={payments}
-          hasBalances={Boolean(network.accountRpc)}
-          onAction={setDialog}
+          {...{ status, snapshot, recipients, holdings }}
+          hasIndex={Boolean(network.transfers)}
+          onAction={(name) => setDialog({ name })}
         >
           <Notices
-            snapshot={snapshot}
-            error={error}
-            accounts={accounts}
+            {...{ snapshot, error, accounts }}
             unsaved={unsaved || networkUnsaved}
             onRetry={retry}
-            onUnlock={askAbout('add')}
-          />
+            onUnlock={(locked) => setDialog({ name: 'add', locked })}
+            onNothingOlder={(account, ledger) => edit({ ...account, since: String(ledger) })}
+          >
+            {!dialog && (
+              <Pending
+                {...{ send, withdrawals }}
+                onShowSend={() => setDialog({ name: 'send' })}
+                onShowWithdrawal={showWithdrawal}
+              />
+            )}
+          </Notices>
         </Summary>
         <Accounts
-          accounts={accounts}
-          selected={selected}
-          payments={snapshot?.payments ?? []}
+          {...{ accounts, selected }}
+          holdings={allHoldings}
           onSelect={choose}
-          onAdd={askAbout('add')}
-          onRemove={askAbout('remove')}
+          onAdd={(locked) => setDialog({ name: 'add', locked })}
+          onChange={(name, account) => setDialog({ name, account })}
         />
-        <Payments
-          payments={payments}
-          status={status}
-          accounts={shown}
-          hasBalances={Boolean(network.accountRpc)}
-          onRefresh={refresh}
-          onWithdraw={(about) => {
-            setPayment(about);
-            setDialog('withdraw');
-          }}
-        />
+        <Payments {...{ holdings, status }} accounts={shown} onWithdraw={showWithdrawal} />
         <Race network={network} keys={keys} />
       </main>
-
-      <NetworkDialog {...dialogProps('network')} network={network} defaults={config.network} onSave={change} />
-      <AddAccountDialog {...dialogProps('add')} scanner={scanner} locked={account} onAdd={addKeys} />
-      <RemoveDialog {...dialogProps('remove')} account={account} onRemove={remove} />
-      <ReceiveDialog {...dialogProps('receive')} accounts={shown} />
-      <SendDialog
-        {...dialogProps('send')}
-        scanner={scanner}
-        network={network}
-        demoSecret={config.demo?.payerSecret}
-        onSent={(payer) => setPayers([...payers, payer])}
-      />
-      {payment && (
-        <WithdrawDialog
-          key={payment.stealthAddress}
-          {...dialogProps('withdraw')}
-          scanner={scanner}
-          network={network}
-          payment={payment}
-          payers={payers}
-          identity={find(accounts, payment)?.key}
-          payments={snapshot?.payments ?? []}
-          onWithdrawn={refresh}
-        />
-      )}
+      {dialog && dialogView(dialog)}
     </>
   );
 }

@@ -5,14 +5,19 @@ import { Dialog, type DialogProps, Field, Form } from './controls';
 const fields: { name: keyof Network; label: string; hint?: string; required?: true }[] = [
   { name: 'rpc', label: 'RPC server', hint: 'It learns nothing of your keys or payments.', required: true },
   { name: 'packs', label: 'Packs', hint: 'Optional. A URL for ledgers that RPC has dropped.' },
+  {
+    name: 'transfers',
+    label: 'Index of transfers',
+    hint: 'Optional. Amounts come from here. It learns nothing of your addresses, but you trust it about money.',
+  },
   { name: 'contract', label: 'Announcer contract', required: true },
   { name: 'passphrase', label: 'Network passphrase', required: true },
   {
     name: 'accountRpc',
     label: 'Account server',
-    hint: 'Optional. An RPC server for amounts, sending and withdrawing. It learns which addresses are yours.',
+    hint: 'Optional. An RPC server for sending and withdrawing. It learns the addresses that you use it for.',
   },
-  { name: 'assets', label: 'Assets', hint: 'Optional. What to look up beside XLM, each as CODE:ISSUER.' },
+  { name: 'assets', label: 'Assets', hint: 'Optional. What to count beside XLM, each as CODE:ISSUER.' },
   {
     name: 'store',
     label: 'Store name',
@@ -34,7 +39,6 @@ export function NetworkDialog({ network, defaults, onSave, ...dialog }: Props) {
     const next = { ...network };
     for (const { name } of fields) next[name] = text(name);
     await onSave({ ...next, contract: next.contract.toUpperCase() });
-    setTyped({});
     dialog.onClose();
   }
   return (

@@ -1,27 +1,19 @@
 import { useState } from 'react';
-import type { InboxPayment } from 'stealthscan';
-import { type Account, find } from '../accounts';
-import { formatAmount, toStroops } from '../amounts';
+import type { Transfer } from 'stealthscan';
+import { type Account, canSpend, find } from '../accounts';
+import { formatAmount, formatSums, sum, toStroops } from '../amounts';
+import { type Holding, isUncertain } from '../holdings';
 import { count, formatTime, type Status } from '../words';
 import { CopyButton } from './controls';
 
-/** Anyone can send dust, so the list may be very long. */
+/** Anyone can send dust, so a list may be very long. */
 const PAGE = 25;
 
 interface Props {
-  payments: readonly InboxPayment[];
+  holdings: readonly Holding[];
   accounts: readonly Account[];
   status: Status;
-  hasBalances: boolean;
-  onRefresh: () => Promise<void>;
-  onWithdraw: (payment: InboxPayment) => void;
-}
-
-export function amountOf({ funds }: InboxPayment): string {
-  if (!funds) return 'Amount unknown';
-  if (funds.account === 'closed') return 'Withdrawn';
-  if (funds.account === 'absent') return 'No account at this address';
-  return funds.balances.map(({ asset, amount }) => formatAmount(toStroops(amount), asset)).join(' + ');
+  onWithdraw: (stealthAddress: string) => void;
 }
 
 function whyEmpty(accounts: readonly Account[], { tone }: Status): string {
@@ -30,58 +22,125 @@ function whyEmpty(accounts: readonly Account[], { tone }: Status): string {
   return tone === 'busy' ? 'None so far. Still looking…' : 'None found, but there may be some: see the notice above.';
 }
 
-export function Payments({ payments, accounts, status, hasBalances, onRefresh, onWithdraw }: Props) {
-  const [limit, setLimit] = useState(PAGE);
-  const [refreshing, setRefreshing] = useState(false);
-  async function refresh() {
-    setRefreshing(true);
-    // A failure shows among the inbox's warnings.
-    await onRefresh().catch(() => {});
-    setRefreshing(false);
-  }
+export function Payments({ holdings, status, ...props }: Props) {
+  const counted = holdings.filter(({ state }) => state !== 'unpaid');
+  const unpaid = holdings.filter(({ state }) => state === 'unpaid');
   return (
     <section className="card payments" aria-label="Payments">
-      <div className="heading">
-        <h2>Payments</h2>
-        {hasBalances && payments.length > 0 && (
-          <button type="button" className="small" onClick={refresh}>
-            {refreshing ? 'Refreshing…' : 'Refresh amounts'}
-          </button>
-        )}
-      </div>
-      {payments.length === 0 && <p className="empty hint">{whyEmpty(accounts, status)}</p>}
-      <ol>
-        {payments.slice(0, limit).map((payment) => (
-          <li key={payment.stealthAddress} className={payment.funds?.account}>
-            <div className="facts">
-              <b className="amount">{amountOf(payment)}</b>
-              <span className="hint">
-                {find(accounts, payment)?.name} · {payment.timeIsEstimate && 'about '}
-                <time dateTime={payment.time}>{formatTime(payment.time)}</time>
-              </span>
-              <code>{payment.stealthAddress}</code>
-              {payment.funds?.account === 'absent' && (
-                <p className="hint">It may be on its way, withdrawn already, or in a claimable balance or a vault.</p>
-              )}
-            </div>
-            <div className="actions">
-              <CopyButton text={payment.stealthAddress}>
-                Copy<span className="unseen"> address</span>
-              </CopyButton>
-              {hasBalances && payment.funds?.account === 'open' && (
-                <button type="button" className="small accent" onClick={() => onWithdraw(payment)}>
-                  Withdraw
-                </button>
-              )}
-            </div>
-          </li>
-        ))}
-      </ol>
-      {payments.length > limit && (
-        <button type="button" className="more" onClick={() => setLimit(limit * 2)}>
-          Show more of {count(payments.length, 'payment')}
-        </button>
+      <h2>Payments</h2>
+      {counted.length === 0 && <p className="empty hint">{whyEmpty(props.accounts, status)}</p>}
+      <List holdings={counted} {...props} />
+      {unpaid.length > 0 && (
+        <details className="folded">
+          <summary>
+            {count(unpaid.length, 'announcement')} with no money, or none in an asset that you have listed
+          </summary>
+          <List holdings={unpaid} {...props} />
+        </details>
       )}
     </section>
   );
+}
+
+function List({ holdings, accounts, onWithdraw }: Omit<Props, 'status'>) {
+  const [limit, setLimit] = useState(PAGE);
+  return (
+    <>
+      <ol>
+        {holdings.slice(0, limit).map((holding) => (
+          <Row
+            key={holding.payment.stealthAddress}
+            holding={holding}
+            account={find(accounts, holding.payment)}
+            onWithdraw={() => onWithdraw(holding.payment.stealthAddress)}
+          />
+        ))}
+      </ol>
+      {holdings.length > limit && (
+        <button type="button" className="more" onClick={() => setLimit(limit * 2)}>
+          Show more of {holdings.length.toLocaleString()}
+        </button>
+      )}
+    </>
+  );
+}
+
+function headlineOf({ state, received, held }: Holding): string {
+  if (state === 'unknown') return 'Amount unknown';
+  return state === 'unpaid' ? 'Not paid' : formatSums(received.length > 0 ? sum(received) : held);
+}
+
+/** Says what is left, unless that is all that came in. */
+function remainderOf(holding: Holding): string {
+  if (holding.state === 'withdrawn') return 'Withdrawn';
+  const held = formatSums(holding.held);
+  const isFrozen = holding.payment.funds?.balances.some(({ frozen }) => frozen);
+  if (isFrozen) return 'Frozen by its issuer';
+  return holding.state === 'held' && held !== headlineOf(holding) ? `${held} left` : '';
+}
+
+function Row({
+  holding,
+  account,
+  onWithdraw,
+}: {
+  holding: Holding;
+  account: Account | undefined;
+  onWithdraw: () => void;
+}) {
+  const { payment, state, received, uncounted } = holding;
+  // An open account may hold nothing, and still tie up a sponsor's reserve.
+  const mayHaveMoney = state === 'held' || state === 'unknown' || payment.funds?.account === 'open';
+  return (
+    <li className={state}>
+      <div className="facts">
+        <span>
+          <b className="amount">{headlineOf(holding)}</b> <span className="remainder">{remainderOf(holding)}</span>
+        </span>
+        <span className="hint">
+          {account?.name} · {payment.timeIsEstimate && 'about '}
+          <time dateTime={payment.time}>{formatTime(payment.time)}</time>
+        </span>
+        <code>{payment.stealthAddress}</code>
+        <Transfers transfers={received} />
+        {payment.transfers && isUncertain(holding) && <p className="hint">The index may lack some of its transfers.</p>}
+        {uncounted.length > 0 && (
+          <details>
+            <summary>{count(uncounted.length, 'transfer')} not counted</summary>
+            <Transfers transfers={uncounted} isUncounted />
+          </details>
+        )}
+      </div>
+      <div className="actions">
+        <CopyButton text={payment.stealthAddress}>
+          Copy<span className="unseen"> address</span>
+        </CopyButton>
+        {canSpend(account?.key) && mayHaveMoney && (
+          <button type="button" className="small accent" onClick={onWithdraw}>
+            Withdraw
+          </button>
+        )}
+      </div>
+    </li>
+  );
+}
+
+function Transfers({ transfers, isUncounted }: { transfers: readonly Transfer[]; isUncounted?: true }) {
+  return transfers.map(({ id, kind, amount, asset, counterparty, memo, revocable }) => (
+    <p key={id} className="hint transfer">
+      {formatAmount(toStroops(amount), asset)}
+      {isUncounted && asset !== 'native' && ` issued by ${asset.split(':')[1]}`}
+      {counterparty && ' from '}
+      {counterparty && <abbr title={counterparty}>{`${counterparty.slice(0, 6)}…${counterparty.slice(-6)}`}</abbr>}
+      {kind === 'offered' && ', offered on conditions'}
+      {revocable && ', which its issuer can take back'}
+      {/* A stranger wrote it, so it is set apart, and cannot turn the text around it. */}
+      {memo && ' · memo '}
+      {memo && (
+        <q>
+          <bdi>{memo.value}</bdi>
+        </q>
+      )}
+    </p>
+  ));
 }

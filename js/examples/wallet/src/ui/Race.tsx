@@ -19,7 +19,21 @@ function path(run: Run | undefined, kind: Span['kind'], matchingHeight: number):
   return boxes.join('');
 }
 
-function Track({ runner, run, axisMs }: { runner: Runner; run: Run | undefined; axisMs: number }) {
+interface TrackProps {
+  runner: Runner;
+  run: Run | undefined;
+  isRacing: boolean;
+  axisMs: number;
+}
+
+/** A scan that did not finish has no time, since any would flatter it. */
+function timeOf({ run, isRacing }: TrackProps): string {
+  if (!run) return '';
+  return run.finished || isRacing ? `${(run.elapsedMs / 1000).toFixed(2)} s` : 'Stopped';
+}
+
+function Track(props: TrackProps) {
+  const { runner, run, axisMs } = props;
   const [title, caption, matchingHeight] =
     runner === 'pipelined'
       ? ['Pipelined', 'Matches while more pages arrive', 0.14]
@@ -27,7 +41,7 @@ function Track({ runner, run, axisMs }: { runner: Runner; run: Run | undefined; 
   return (
     <figure className={runner}>
       <figcaption>
-        <b>{title}</b> <b>{run && `${(run.elapsedMs / 1000).toFixed(2)} s`}</b> <span className="hint">{caption}</span>
+        <b>{title}</b> <b>{timeOf(props)}</b> <span className="hint">{caption}</span>
       </figcaption>
       <svg viewBox={`0 0 ${axisMs} 1`} preserveAspectRatio="none" role="img" aria-label={`${title} scan over time`}>
         <path className="request" d={path(run, 'request', matchingHeight)} />
@@ -72,8 +86,8 @@ export function Race({ network, keys }: { network: Network; keys: readonly Key[]
         </button>
       </div>
       <p className="hint">Scans one account twice, apart from the wallet.</p>
-      <Track runner="pipelined" run={pipelined} axisMs={axisMs} />
-      <Track runner="sequential" run={sequential} axisMs={axisMs} />
+      <Track runner="pipelined" run={pipelined} isRacing={Boolean(running)} axisMs={axisMs} />
+      <Track runner="sequential" run={sequential} isRacing={Boolean(running)} axisMs={axisMs} />
       <p className="legend hint">
         <span className="request">Request</span> <span className="matching">Matching</span>
       </p>

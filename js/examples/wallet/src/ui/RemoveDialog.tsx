@@ -2,12 +2,11 @@ import type { Account } from '../accounts';
 import { Dialog, type DialogProps, Form } from './controls';
 
 interface Props extends DialogProps {
-  account: Account | undefined;
+  account: Account;
   onRemove: (account: Account) => Promise<void>;
 }
 
 export function RemoveDialog({ account, onRemove, ...dialog }: Props) {
-  if (!account) return null;
   return (
     <Dialog title={`Remove ${account.name}?`} {...dialog}>
       <Form

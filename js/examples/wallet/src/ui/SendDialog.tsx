@@ -1,39 +1,68 @@
 import { useState } from 'react';
 import type { Scanner } from 'stealthscan';
 import { formatAmount, toStroops } from '../amounts';
+import { keypairOf } from '../chain';
 import type { Network } from '../config';
-import { payerOf, send } from '../send';
-import { AddressField, Dialog, type DialogProps, Field, Form } from './controls';
+import { hasChecksum, type Order, planSend } from '../send';
+import { beginSend, dismissSend, isRunning, type Send } from '../sending';
+import { AddressField, Dialog, type DialogProps, Field, Form, NoticeView } from './controls';
 
 interface Props extends DialogProps {
   scanner: Scanner;
   network: Network;
+  /** While there is one, it is shown in place of the form. */
+  send: Send | undefined;
   demoSecret: string | undefined;
-  onSent: (payer: string) => void;
+  onBegun: (payer: string) => void;
 }
 
-export function SendDialog({ scanner, network, demoSecret, onSent, ...dialog }: Props) {
-  const [receipt, setReceipt] = useState('');
+interface Review extends Order {
+  /** The meta-address, as it was typed. */
+  to: string;
+  fee: bigint;
+}
 
-  async function submit(text: (name: string) => string, form: HTMLFormElement) {
-    setReceipt('');
-    if (!network.accountRpc) throw new Error('To send, name an account server under Network.');
-    const payment = scanner.createPayment(text('to'), text('legacy') ? { tag: 'legacy' } : {});
-    const stroops = toStroops(text('amount'));
-    const payer = payerOf(text('secret') || demoSecret || '');
-    await send(network, payer, payment, stroops);
-    form.reset();
-    setReceipt(`Sent ${formatAmount(stroops)} to the new account ${payment.stealthAddress}.`);
-    onSent(payer.publicKey());
-  }
+const NO_CHECKSUM =
+  'This address has no checksum, so a typing mistake may go unnoticed, and the money would be lost. Compare all of it with the original.';
+
+export function SendDialog({ send, onClose, ...props }: Props) {
   function close() {
-    setReceipt('');
-    dialog.onClose();
+    dismissSend();
+    onClose();
   }
   return (
-    <Dialog title="Send" {...dialog} onClose={close}>
-      {/* The key empties the form on closing, so that no secret stays in the page. */}
-      <Form key={String(dialog.open)} action="Send payment" onSubmit={submit}>
+    <Dialog title="Send" onClose={close}>
+      <div aria-live="polite">{send && <Progress send={send} network={props.network} />}</div>
+      {!send && <NewSend {...props} />}
+    </Dialog>
+  );
+}
+
+function NewSend({ scanner, network, demoSecret, onBegun }: Omit<Props, 'send' | 'onClose'>) {
+  const [review, setReview] = useState<Review>();
+
+  async function makeReview(text: (name: string) => string) {
+    const order: Order = {
+      payment: scanner.createPayment(text('to'), text('legacy') ? { tag: 'legacy' } : {}),
+      stroops: toStroops(text('amount')),
+      payer: keypairOf(text('secret') || demoSecret || ''),
+    };
+    const { fee } = await planSend(network, order);
+    setReview({ ...order, to: text('to'), fee });
+  }
+  async function confirm(reviewed: Review) {
+    // The review may be old, and its transactions with it.
+    const plan = await planSend(network, reviewed);
+    if (plan.fee > reviewed.fee) {
+      setReview({ ...reviewed, fee: plan.fee });
+      throw new Error('The fee has gone up. Check it, and send again.');
+    }
+    beginSend(network, reviewed, plan);
+    onBegun(reviewed.payer.publicKey());
+  }
+  return (
+    <>
+      <Form action="Review" onSubmit={makeReview} hidden={Boolean(review)}>
         <AddressField label="To meta-address" name="to" placeholder="st:xlm:…" required />
         <Field label="Amount in XLM" name="amount" inputMode="decimal" required />
         <Field
@@ -49,7 +78,50 @@ export function SendDialog({ scanner, network, demoSecret, onSent, ...dialog }: 
           payments with the legacy tag
         </label>
       </Form>
-      <div aria-live="polite">{receipt && <p className="well">{receipt}</p>}</div>
-    </Dialog>
+      {review && (
+        <Form action="Send payment" onSubmit={() => confirm(review)} onBack={() => setReview(undefined)}>
+          <div className="well">
+            <b>{formatAmount(review.stroops)} to</b> <code>{review.to}</code>
+            <span className="hint">The fee is at most {formatAmount(review.fee)}. It is paid from</span>
+            <code>{review.payer.publicKey()}</code>
+          </div>
+          {!hasChecksum(review.to) && <NoticeView notice={{ text: NO_CHECKSUM }} />}
+          {/* Without this, a double click on Review could send. */}
+          <label className="check">
+            <input type="checkbox" required /> I have checked the address. A payment cannot be undone
+          </label>
+        </Form>
+      )}
+    </>
+  );
+}
+
+function Progress({ send, network }: { send: Send; network: Network }) {
+  const amount = formatAmount(toStroops(send.amount));
+  if (isRunning(send)) {
+    const canAsk = network.passphrase === send.passphrase && network.accountRpc;
+    return (
+      <div className="well">
+        <b>{send.stage === 'announcing' ? `Announcing a payment of ${amount}…` : `Paying ${amount}…`}</b>
+        <p className="hint">
+          {canAsk
+            ? 'You can close this, or reload. The wallet keeps asking until it knows the result. If the account server stays down, name another under Network.'
+            : `To finish it, name an account server of “${send.passphrase}” under Network.`}
+        </p>
+      </div>
+    );
+  }
+  const outcomes: Partial<Record<Send['stage'], string>> = {
+    sent: `Sent ${amount} to the new account ${send.stealthAddress}.`,
+    failed: `The ${amount} was not sent, though a fee may have been paid. ${send.problem}`,
+    untraceable: `The ${amount} may have been sent. ${send.problem}`,
+  };
+  return (
+    <div className="well">
+      <p>{outcomes[send.stage]}</p>
+      <button type="button" className="small" onClick={dismissSend}>
+        New payment
+      </button>
+    </div>
   );
 }

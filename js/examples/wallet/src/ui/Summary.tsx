@@ -1,6 +1,7 @@
 import type { ReactNode } from 'react';
-import type { InboxPayment, Recipient, Snapshot } from 'stealthscan';
-import { formatAmount, totals } from '../amounts';
+import type { Recipient, Snapshot } from 'stealthscan';
+import { formatAmount } from '../amounts';
+import { type Holding, isUncertain, totalOf } from '../holdings';
 import { count, coverageOf, type Status } from '../words';
 
 interface Props {
@@ -8,17 +9,18 @@ interface Props {
   status: Status;
   snapshot: Snapshot | undefined;
   recipients: readonly Recipient[];
-  payments: readonly InboxPayment[];
-  hasBalances: boolean;
+  holdings: readonly Holding[];
+  hasIndex: boolean;
   onAction: (action: 'send' | 'receive' | 'network') => void;
   children: ReactNode;
 }
 
-export function Summary({ title, status, snapshot, recipients, payments, hasBalances, onAction, children }: Props) {
-  const unknown = payments.filter(({ funds }) => !funds).length;
+export function Summary({ title, status, snapshot, recipients, holdings, hasIndex, onAction, children }: Props) {
+  const unknown = holdings.filter(isUncertain).length;
   // What is not known is never shown as zero.
-  const isKnown = unknown < payments.length || (payments.length === 0 && status.tone === 'good');
-  const [xlm, ...others] = totals(payments).map(([asset, stroops]) => formatAmount(stroops, asset));
+  const isKnown =
+    holdings.some(({ state }) => state !== 'unknown') || (holdings.length === 0 && status.tone === 'good');
+  const [xlm, ...others] = [...totalOf(holdings)].map(([asset, stroops]) => formatAmount(stroops, asset));
   return (
     <section className="card summary" aria-label="Total">
       <div className="heading">
@@ -32,8 +34,8 @@ export function Summary({ title, status, snapshot, recipients, payments, hasBala
       </p>
       {unknown > 0 && (
         <p className="hint">
-          This leaves out {count(unknown, 'payment')} of unknown amount.
-          {!hasBalances && ' To look amounts up, name an account server under Network.'}
+          This may leave out some of {count(unknown, 'payment')}.
+          {!hasIndex && ' To see amounts, name an index of transfers under Network.'}
         </p>
       )}
       {status.tone === 'busy' && <progress value={snapshot?.progress ?? 0} aria-label="Ledgers checked" />}

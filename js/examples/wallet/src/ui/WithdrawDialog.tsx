@@ -1,20 +1,24 @@
+import type { Keypair } from '@stellar/stellar-sdk';
 import { useState } from 'react';
-import type { InboxPayment, Scanner } from 'stealthscan';
-import { type Account, canSpend } from '../accounts';
+import type { InboxPayment } from 'stealthscan';
+import { formatSums } from '../amounts';
+import { keypairOf } from '../chain';
 import type { Network } from '../config';
-import { planWithdrawal, type Withdrawal, withdraw } from '../withdraw';
-import { AddressField, Dialog, type DialogProps, Form, NoticeView } from './controls';
-import { amountOf } from './Payments';
+import type { Holding } from '../holdings';
+import { planWithdrawal, type Withdrawal } from '../withdraw';
+import type { Withdrawing } from '../withdrawals';
+import { AddressField, Dialog, type DialogProps, Field, Form, NoticeView } from './controls';
 
 interface Props extends DialogProps {
-  scanner: Scanner;
   network: Network;
-  identity: Account['key'];
-  payment: InboxPayment;
+  holding: Holding;
+  /** While there is one, it is shown in place of the form. */
+  withdrawing: Withdrawing | undefined;
   /** These two are the addresses that are known to be the user's. */
   payments: readonly InboxPayment[];
   payers: readonly string[];
-  onWithdrawn: () => Promise<void>;
+  demoSecret: string | undefined;
+  onWithdraw: (plan: Withdrawal, sponsor: Keypair | undefined) => void;
 }
 
 function linkWarning({ destination, isNew }: Withdrawal, { payments, payers }: Props): string | undefined {
@@ -29,66 +33,81 @@ function linkWarning({ destination, isNew }: Withdrawal, { payments, payers }: P
 }
 
 export function WithdrawDialog(props: Props) {
-  const { scanner, network, identity, payment, payers, onWithdrawn, open, onClose } = props;
+  const { holding, withdrawing, onClose } = props;
+  return (
+    <Dialog title="Withdraw" onClose={onClose}>
+      <div className="well">
+        <b>{formatSums(withdrawing?.plan.moves ?? holding.held)}</b> <code>{holding.payment.stealthAddress}</code>
+      </div>
+      <div aria-live="polite">{withdrawing && <Progress {...withdrawing} />}</div>
+      {!withdrawing && <NewWithdrawal {...props} />}
+    </Dialog>
+  );
+}
+
+function NewWithdrawal(props: Props) {
+  const { network, holding, payers, demoSecret, onWithdraw } = props;
   const [destination, setDestination] = useState('');
-  const [reviewed, setReviewed] = useState<Withdrawal>();
-  const [done, setDone] = useState(false);
-  // A review holds only for the address that it was made for.
-  const plan = reviewed?.destination === destination.trim() ? reviewed : undefined;
+  const [plan, setPlan] = useState<Withdrawal>();
   const warning = plan && linkWarning(plan, props);
 
-  async function submit() {
-    if (!canSpend(identity)) throw new Error('This account is view only. To spend from it, add it by its signature.');
-    if (!plan) return setReviewed(await planWithdrawal(network, payment.stealthAddress, destination.trim()));
-    try {
-      await withdraw(scanner, network, identity, payment, plan);
-      setDone(true);
-    } catch (error) {
-      setReviewed(undefined);
-      throw error;
-    } finally {
-      // If this fails, the inbox warns that its amounts are old.
-      onWithdrawn().catch(() => {});
-    }
-  }
-  function close() {
-    setReviewed(undefined);
-    setDone(false);
-    onClose();
-  }
+  const review = async () => setPlan(await planWithdrawal(network, holding.payment, destination.trim()));
+  const confirm = async (reviewed: Withdrawal, secret: string) =>
+    onWithdraw(reviewed, reviewed.needsSponsor ? keypairOf(secret || demoSecret || '') : undefined);
   return (
-    <Dialog title="Withdraw" open={open} onClose={close}>
-      <div className="well">
-        <b>{amountOf(payment)}</b> <code>{payment.stealthAddress}</code>
-      </div>
-      <div aria-live="polite">{done && <p>Withdrawn to {destination}.</p>}</div>
-      {!done && (
-        <Form action={plan ? 'Withdraw' : 'Review'} onSubmit={submit}>
-          <AddressField
-            label="To address"
-            placeholder="G…"
-            hint="It gets everything, less the fee, and this account closes. No memo is sent, so do not name an exchange."
-            required
-            value={destination}
-            onChange={({ target }) => setDestination(target.value)}
-          />
-          {payers[0] && (
-            <button type="button" className="small" onClick={() => setDestination(payers.at(-1) ?? '')}>
-              Use my paying account
-            </button>
-          )}
-          <div aria-live="polite">
-            {warning && <NoticeView notice={{ text: warning }} />}
-            {plan && !warning && <p>This opens a new account, which has no history to be linked to.</p>}
+    <>
+      <Form action="Review" onSubmit={review} hidden={Boolean(plan)}>
+        <AddressField
+          label="To address"
+          placeholder="G…"
+          hint="No memo is sent, so do not name an exchange. From here on, the account server learns this payment’s address."
+          required
+          value={destination}
+          onChange={({ target }) => setDestination(target.value)}
+        />
+        {payers[0] && (
+          <button type="button" className="small" onClick={() => setDestination(payers.at(-1) ?? '')}>
+            Use my paying account
+          </button>
+        )}
+      </Form>
+      {plan && (
+        <Form action="Withdraw" onSubmit={(text) => confirm(plan, text('secret'))} onBack={() => setPlan(undefined)}>
+          <div className="well">
+            <b>{formatSums(plan.moves) || 'The empty account'} to</b> <code>{plan.destination}</code>
+            <span className="hint">
+              This payment’s account then closes.{!plan.needsSponsor && ' The fee comes out of it.'}
+            </span>
           </div>
-          {/* Without this, a double click on Review could withdraw. */}
-          {plan && (
-            <label className="check">
-              <input type="checkbox" required /> {warning ? 'Link them anyway' : 'I hold the key of this address'}
-            </label>
+          {warning ? (
+            <NoticeView notice={{ text: warning }} />
+          ) : (
+            <p>This opens a new account, which has no history to be linked to.</p>
           )}
+          {plan.needsSponsor && (
+            <Field
+              label="Secret key of an account that pays the fee"
+              name="secret"
+              type="password"
+              placeholder="S…"
+              hint={`This payment has too little XLM. That account lends it 1.5 XLM for a moment, and is linked to it in public.${demoSecret ? ' Leave it empty to use the demo’s account.' : ''}`}
+              required={!demoSecret}
+            />
+          )}
+          {/* Without this, a double click on Review could withdraw. */}
+          <label className="check">
+            <input type="checkbox" required /> {warning ? 'Link them anyway' : 'I hold the key of this address'}
+          </label>
         </Form>
       )}
-    </Dialog>
+    </>
+  );
+}
+
+function Progress({ plan, stage, problem }: Withdrawing) {
+  if (problem) return <NoticeView notice={problem} />;
+  if (stage === 'done') return <p>Withdrawn to {plan.destination}.</p>;
+  return (
+    <p>Withdrawing to {plan.destination}… You can close this. The wallet keeps asking until it knows the result.</p>
   );
 }

@@ -4,8 +4,8 @@ import {
   type HTMLAttributes,
   type KeyboardEvent,
   type ReactNode,
-  useEffect,
   useId,
+  useLayoutEffect,
   useRef,
   useState,
 } from 'react';
@@ -47,17 +47,21 @@ export function CopyButton({ text, children }: { text: string; children: ReactNo
 }
 
 export interface DialogProps {
-  open: boolean;
   onClose: () => void;
 }
 
-/** Its children stay mounted while it is closed, so what was typed is still there when it opens again. */
-export function Dialog({ title, open, onClose, children }: DialogProps & { title: string; children: ReactNode }) {
+/** It is open for as long as it is mounted. */
+export function Dialog({ title, onClose, children }: DialogProps & { title: string; children: ReactNode }) {
   const dialog = useRef<HTMLDialogElement>(null);
   const id = useId();
-  useEffect(() => (open ? dialog.current?.showModal() : dialog.current?.close()), [open]);
+  useLayoutEffect(() => {
+    const element = dialog.current;
+    element?.showModal();
+    // Closing it before it leaves the page gives the focus back.
+    return () => element?.close();
+  }, []);
   return (
-    <dialog ref={dialog} className="card" aria-labelledby={id} onClose={() => open && onClose()}>
+    <dialog ref={dialog} className="card" aria-labelledby={id} onClose={onClose}>
       <div className="heading">
         <h2 id={id}>{title}</h2>
         <button type="button" className="small" onClick={() => dialog.current?.close()}>
@@ -109,15 +113,21 @@ export function AddressField({ label, hint, ...input }: Labelling & ComponentPro
   );
 }
 
+const takeFocus = (element: HTMLElement | null): void => element?.focus();
+
 interface FormProps {
   action: string;
   /** `text` gives a field's value, trimmed. What this throws is shown in the form. */
   onSubmit: (text: (name: string) => string, form: HTMLFormElement) => Promise<void>;
+  /** Makes it a second step, which takes the focus, and offers a way back to the first. */
+  onBack?: () => void;
+  /** A first step is hidden and not removed, so that it keeps what was typed. */
+  hidden?: boolean;
   children: ReactNode;
 }
 
 /** Runs one submission at a time, so that a second click cannot pay twice. */
-export function Form({ action, onSubmit, children }: FormProps) {
+export function Form({ action, onSubmit, onBack, hidden, children }: FormProps) {
   const [busy, setBusy] = useState(false);
   const [problem, setProblem] = useState<Notice>();
 
@@ -135,6 +145,7 @@ export function Form({ action, onSubmit, children }: FormProps) {
   return (
     <form
       method="dialog"
+      hidden={hidden}
       autoComplete="off"
       onSubmit={(event) => {
         event.preventDefault();
@@ -146,6 +157,11 @@ export function Form({ action, onSubmit, children }: FormProps) {
       <button type="submit" className="primary" aria-disabled={busy}>
         {busy ? 'Working…' : action}
       </button>
+      {onBack && (
+        <button type="button" className="small" ref={takeFocus} disabled={busy} onClick={onBack}>
+          Back
+        </button>
+      )}
     </form>
   );
 }

@@ -1,0 +1,2 @@
+const rollupOptions = { input: ['worker.js', 'popup.html'], output: { entryFileNames: '[name].js' } };
+export default { build: { rollupOptions } };
