@@ -99,7 +99,7 @@ type OwnIndex struct {
 	// AnnouncedIn returns the ledger in which a stealth address of the inbox was announced, or zero for any other address.
 	// The index watches that from then on, though it has not seen the announcement. It is called often, so it must be quick.
 	AnnouncedIn func(address string) (ledger uint32)
-	// FirstBegan is for an index that replaces another: it is that one's first ledger. If this one begins later, it counts as having lost its memory.
+	// FirstBegan is for an index that replaces another: it is the first ledger whose funding that one would still remember. If this one begins later, it counts as having lost its memory.
 	FirstBegan uint32
 	// Remakes has the transfers worked out again, from the start in the options or else from the first. It only warns if the sources lack some.
 	Remakes bool

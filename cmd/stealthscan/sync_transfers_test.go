@@ -223,7 +223,9 @@ func TestNowStaysWhereItWasAskedFor(t *testing.T) {
 	m.url = up
 	m.paid("500", "")
 	m.Chain.Advance(2000)
-	stealthscan(m.sync(till.onTransfer(), "--from", "now")...).expect(t, exit.OK)
+	later := devnet.DemoRecipient(1)
+	laterKey := writeFile(t, fmt.Sprintf(`{"metaAddress":%q,"viewingKey":%q,"since":%d}`, later.MetaAddress, later.ViewingKey, m.Chain.Latest()-5))
+	stealthscan(m.sync(till.onTransfer(), "--from", "now", "--keys", laterKey)...).expect(t, exit.OK)
 	till.took(t, "500")
 
 	m.inbox += ".other"
@@ -266,4 +268,16 @@ func TestNowIsPlacedThoughNothingIsCovered(t *testing.T) {
 	m.paid("500", "")
 	stealthscan(m.sync(till.onTransfer())...).expect(t, exit.OK)
 	till.took(t, "500")
+}
+
+func TestAnOwnIndexThatReplacesAnothersSaysWhatItCannotRemember(t *testing.T) {
+	t.Parallel()
+	m, published := newMarket(t), t.TempDir()
+	a := m.fundedUnannounced(demoKey, 0)
+	m.Chain.Advance(1000)
+	stealthscan("index", "--transfers", "--contract", devnet.Contract, "--rpc", m.url, "--out", published).expect(t, exit.OK)
+	stealthscan(m.sync("--transfer-packs", published)...).expect(t, exit.OK)
+	m.announce(a)
+	m.url = serve(t, &devnet.Server{Chain: m.Chain, Retention: 100})
+	stealthscan(m.sync("--transfers")...).expect(t, exit.OK, "partial for 1 payment")
 }

@@ -82,10 +82,19 @@ test('a record is as docs/formats.md says, and one that is changed or newer is r
   assert.equal(name, `sealed1/${derive('id', 8).toString('hex')}/${mac('name é').toString('hex', 0, 16)}`);
   const bytes = Buffer.from(value, 'base64');
   const cipher = createDecipheriv('aes-256-gcm', derive('cipher', 32), bytes.subarray(0, 12));
+  cipher.setAAD(Buffer.from(name));
   cipher.setAuthTag(bytes.subarray(-16));
   const plain = Buffer.concat([cipher.update(bytes.subarray(12, -16)), cipher.final()]);
   assert.deepEqual([JSON.parse(plain), bytes.subarray(0, 12)], [['name é', 'value\n€'], mac(plain).subarray(0, 12)]);
 
+  await inner.write([['name é', 'forged']]);
+  assert.deepEqual(
+    [[...(await sealedStore(inner, key).read())], (await inner.read()).size],
+    [[['name é', 'value\n€']], 1],
+  );
+  await inner.write([[`${name}0`, value]]);
+  await assert.rejects(sealedStore(inner, key).read(), /damaged/);
+  await inner.write([[`${name}0`, null]]);
   bytes[20] ^= 1;
   await inner.write([[name, bytes.toString('base64')]]);
   await assert.rejects(sealedStore(inner, key).read(), { code: 'invalid_store', message: /damaged/ });

@@ -9,8 +9,10 @@ let turn = Promise.resolve();
 
 /** @param {import('stealthscan').Key} key */
 async function open(key) {
-  const secret = await crypto.subtle.digest('SHA-256', new TextEncoder().encode(`store:${key.viewingKey}`));
-  const store = sealedStore(indexedDbStore('extension'), new Uint8Array(secret));
+  const seed = new TextEncoder().encode(`store:${key.viewingKey}`);
+  const derived = new Uint8Array(await crypto.subtle.digest('SHA-512', seed));
+  // Each account has a store of its own, whose name says nothing of it.
+  const store = sealedStore(indexedDbStore(derived.subarray(32, 40).join('.')), derived.subarray(0, 32));
   const network = await (await fetch('network.json')).json();
   const opened = await (await loading).openInbox({ ...network, store });
   inbox = opened;

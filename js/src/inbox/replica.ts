@@ -46,7 +46,7 @@ export class Replica {
     const merged = this.#merges.run(async () => {
       this.#hasRecords = true;
       const records = await this.#recordsIn(message);
-      // If only one of two tabs seals, reading the store shows the other that it is sealed, or seals what that wrote.
+      // If only one of two tabs seals, reading the store shows the other that it is sealed, or drops what that wrote.
       const reply = records === undefined ? 'reread' : textOf(this.#driver.ask('inbox_hear', 0, utf8(records)));
       // Several writes may show the same loss, and one reading serves them all.
       if (reply === 'reread') this.reread().catch(onFailure);
@@ -70,7 +70,7 @@ export class Replica {
     try {
       await this.#store.write(changesOf(records));
       this.#hasRecords = true;
-      broadcast?.((await this.#store[MESSAGES]?.close(records)) ?? records);
+      broadcast?.((await this.#store[MESSAGES]?.encrypt(records)) ?? records);
     } catch (thrown) {
       failure = describe(thrown) || 'the store gave no reason';
       lacksRoom = isFull(thrown);
@@ -81,7 +81,7 @@ export class Replica {
 
   async #recordsIn(message: string): Promise<string | undefined> {
     const cipher = this.#store[MESSAGES];
-    if (cipher) return cipher.open(message);
+    if (cipher) return cipher.decrypt(message);
     return message.startsWith(SEALED) ? undefined : message;
   }
 

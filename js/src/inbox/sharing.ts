@@ -29,9 +29,9 @@ export type SharedStore = Store & {
   [SHARED_NAME]?: string;
   [WRITE_AFRESH]?: Store['write'];
   [MESSAGES]?: {
-    close(records: string): Promise<string>;
+    encrypt(records: string): Promise<string>;
     /** Resolves to nothing for a message that is not sealed under this key. */
-    open(message: string): Promise<string | undefined>;
+    decrypt(message: string): Promise<string | undefined>;
   };
   /** The task is told whether the store has any of the `receipts`. The signal ends the wait for a turn. */
   [DELIVER_ALONE]?: (

@@ -66,20 +66,23 @@ export class Seal {
     return this.prefix + toHex(await this.#mac(bytesOf(name), NAME_SIZE));
   }
 
-  /** Returns the text that is stored for a record. The name is inside it, since the hidden one cannot be read. */
-  async close(name: string, value: string): Promise<string> {
+  /**
+   * Returns the text that is stored for a record, which opens only under the `hidden` name.
+   * The plain name is inside it, since the hidden one cannot be read.
+   */
+  async encrypt(hidden: string, name: string, value: string): Promise<string> {
     const plain = bytesOf(JSON.stringify([name, value]));
-    // An IV that comes from the text is repeated only with the same text.
+    // An IV that comes from the text is repeated only with the same text. No name is a JSON list, so none shares its MAC.
     const iv = await this.#mac(plain, IV_SIZE);
-    const sealed = await this.#subtle.encrypt({ name: 'AES-GCM', iv }, this.#cipherKey, plain);
-    return toBase64(iv) + toBase64(new Uint8Array(sealed));
+    const cipher = { name: 'AES-GCM', iv, additionalData: bytesOf(hidden) };
+    return toBase64(iv) + toBase64(new Uint8Array(await this.#subtle.encrypt(cipher, this.#cipherKey, plain)));
   }
 
-  async open(stored: string): Promise<[name: string, value: string]> {
+  async decrypt(hidden: string, stored: string): Promise<[name: string, value: string]> {
     try {
       const bytes = fromBase64(stored);
-      const iv = bytes.subarray(0, IV_SIZE);
-      const plain = await this.#subtle.decrypt({ name: 'AES-GCM', iv }, this.#cipherKey, bytes.subarray(IV_SIZE));
+      const cipher = { name: 'AES-GCM', iv: bytes.subarray(0, IV_SIZE), additionalData: bytesOf(hidden) };
+      const plain = await this.#subtle.decrypt(cipher, this.#cipherKey, bytes.subarray(IV_SIZE));
       return JSON.parse(textOf(new Uint8Array(plain)));
     } catch {
       throw new InvalidStoreError(

@@ -39,14 +39,14 @@ export function sealedStore(store: Store, key: Uint8Array): Store {
       await inner.write(await sealChanges(await sealing, changes));
     },
     [MESSAGES]: {
-      async close(records) {
+      async encrypt(records) {
         const seal = await sealing;
-        return seal.prefix + (await seal.close('', records));
+        return seal.prefix + (await seal.encrypt(seal.prefix, '', records));
       },
-      async open(message) {
+      async decrypt(message) {
         const seal = await sealing;
         if (!message.startsWith(seal.prefix)) return undefined;
-        const [, records] = await seal.open(message.slice(seal.prefix.length));
+        const [, records] = await seal.decrypt(seal.prefix, message.slice(seal.prefix.length));
         return records;
       },
     },
@@ -63,7 +63,7 @@ export function sealedStore(store: Store, key: Uint8Array): Store {
 }
 
 /** Returns all of a store's records, and seals any that are plain. */
-async function readAndSeal(inner: SharedStore, seal: Seal): Promise<Map<string, string>> {
+async function readAndSeal(inner: SharedStore, seal: Seal, hasTurn = false): Promise<Map<string, string>> {
   const stored = [...recordsIn(await inner.read())];
   const sealed = stored.filter(([name]) => name.startsWith(SEALED));
   if (sealed.some(([name]) => !name.startsWith(SEALED_VERSION_1))) {
@@ -74,22 +74,31 @@ async function readAndSeal(inner: SharedStore, seal: Seal): Promise<Map<string, 
   if (own.length === 0 && sealed.length > 0) {
     throw new InvalidStoreError('the store is sealed with another key. Give the one that sealed it');
   }
-  const records = await inTurns(own, ([, value]) => seal.open(value));
-
   const plain = stored.filter(([name]) => !name.startsWith(SEALED));
+  if (plain.length > 0 && !hasTurn) return inTurnWithTabs(inner, () => readAndSeal(inner, seal, true));
+  // Anyone could have written a plain record beside sealed ones, so that is dropped. What a plain tab wrote there is read again.
+  const adopted = own.length === 0 ? plain : [];
+  const records = await inTurns(own, ([hidden, value]) => seal.decrypt(hidden, value));
   if (plain.length > 0) {
     const deletions: Changes = plain.map(([name]) => [name, null]);
     // This is one write, so a crash leaves the store wholly plain or wholly sealed.
-    const changes = [...(await sealChanges(seal, plain)), ...deletions];
+    const changes = [...(await sealChanges(seal, adopted)), ...deletions];
     await (inner[WRITE_AFRESH]?.(changes) ?? inner.write(changes));
   }
-  return new Map([...records, ...plain]);
+  return new Map([...records, ...adopted]);
+}
+
+/** Two tabs that sealed one plain store at once would each write the records as they had read them. */
+async function inTurnWithTabs<T>(inner: SharedStore, task: () => Promise<T>): Promise<T> {
+  const locks = inner[SHARED_NAME] && globalThis.navigator?.locks;
+  return locks ? locks.request(`${inner[SHARED_NAME]}:sealing`, task) : task();
 }
 
 function sealChanges(seal: Seal, changes: Changes): Promise<Changes> {
-  return inTurns(changes, ([name, value]) =>
-    Promise.all([seal.hide(name), value === null ? null : seal.close(name, value)]),
-  );
+  return inTurns(changes, async ([name, value]): Promise<Changes[number]> => {
+    const hidden = await seal.hide(name);
+    return [hidden, value === null ? null : await seal.encrypt(hidden, name, value)];
+  });
 }
 
 async function inTurns<Item, Result>(items: Item[], task: (item: Item) => Promise<Result>): Promise<Result[]> {

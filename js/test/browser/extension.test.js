@@ -70,14 +70,15 @@ test('its worker is stopped in mid-sync, is woken by an alarm, and locks', { ski
   await says('locked');
   const left = await popup.evaluate(async () => {
     const result = (request) => new Promise((resolve) => (request.onsuccess = () => resolve(request.result)));
-    const table = (await result(indexedDB.open('stealthscan:extension'))).transaction('records').objectStore('records');
+    const [{ name }] = await indexedDB.databases();
+    const table = (await result(indexedDB.open(name))).transaction('records').objectStore('records');
     const stored = [result(table.getAllKeys()), result(table.getAll()), chrome.storage.session.get()];
     return JSON.stringify(await Promise.all(stored));
   });
   assert.ok(left.includes('sealed1/'));
   for (const secret of [...paidTo(chain), ...Object.values(chain.keys[0])]) assert.ok(!left.includes(secret));
   await unlock(1);
-  await says('sealed with another key');
+  await says('with 0 payments');
   holdsHistory = true;
   await unlock(0);
   await says('with 6 payments');

@@ -60,7 +60,20 @@ async function intercept(t, chain, methods, handle) {
 }
 
 const newMatches = (chain) => collect(scanner.scan({ ...chain.options, fromLedger: chain.latestLedger + 1 }));
-const unavailable = (route) => route.fulfill({ status: 503, headers: { 'access-control-allow-origin': '*' } });
+
+/** Fails every question about a real transaction. The one about none only asks for the time. */
+function unavailable(route) {
+  if (/^0+$/.test(route.request().postDataJSON().params.hash)) return route.fallback();
+  return route.fulfill({ status: 503, headers: { 'access-control-allow-origin': '*' } });
+}
+
+/** Gives a transaction the meta of a protocol that no SDK knows yet. */
+async function fromALaterProtocol(route) {
+  const response = await route.fetch();
+  const json = await response.json();
+  if (json.result.resultMetaXdr) json.result.resultMetaXdr = 'AAAACQAAAAA=';
+  await route.fulfill({ response, json });
+}
 
 describe('the example wallet', { skip }, () => {
   test('sends with either tag, sees it arrive, withdraws it, and neither stores nor sends a key', async (t) => {
@@ -69,6 +82,7 @@ describe('the example wallet', { skip }, () => {
     const traffic = [];
     page.on('request', (request) => traffic.push(request.url(), request.postData()));
     const { metaAddress } = chain.keys[1];
+    await intercept(t, chain, ['getTransaction'], fromALaterProtocol);
     await press(page, 'Send');
     await reviewSend(page, ` ${metaAddress} `, '12.3456789', ` ${customer.keypair.secret()} `);
     await sees(page, 'has no checksum');
@@ -164,6 +178,16 @@ describe('the example wallet', { skip }, () => {
     assert.deepEqual([spent / 10_000_000n, (await newMatches(chain)).length], [500n, 1]);
   });
 
+  test('does not call a send failed that a proxy has repeated', async (t) => {
+    const { chain } = await payableChain(t);
+    const page = await openWallet(t, chain);
+    await intercept(t, chain, ['sendTransaction'], (route) => route.fetch().then(() => route.fallback()));
+    await press(page, 'Send');
+    await reviewSend(page, chain.keys[0].metaAddress, '7');
+    await confirm(page, 'Send payment');
+    await sees(page, 'Sent 7.00 XLM');
+  });
+
   test('shows that a send failed while its dialog was closed', async (t) => {
     const { chain, customer } = await payableChain(t);
     const page = await openWallet(t, chain);
@@ -240,6 +264,9 @@ describe('the example wallet', { skip }, () => {
 
     await customer.leave([paid], usdc, '1');
     await sees(rowOf(page, paid), '1.00 USDC');
+    await reviewWithdrawal(page, paid, Keypair.random().publicKey());
+    await sees(page, 'It stays where it is');
+    await press(page, 'Close');
     await reviewWithdrawal(page, paid, demoPayer.publicKey());
     await sees(page, 'The fee comes out of it');
     await confirm(page, 'Withdraw');

@@ -57,8 +57,8 @@ func (s *indexStarter) prepare(ctx context.Context, con *console.Console, scanne
 }
 
 func (s *indexStarter) prepareNew(ctx context.Context, con *console.Console, scanner *host.Scanner, given ownindex.Start) ([]ownindex.Start, error) {
-	known := s.before.TransfersTip.Ledger
-	if hasStart := given != (ownindex.Start{}) || s.origin.IsSet() || known != 0; !hasStart {
+	readTo := s.before.TransfersTip.Ledger
+	if hasStart := given != (ownindex.Start{}) || s.origin.IsSet() || readTo != 0; !hasStart {
 		if !s.flags.start.SinceNow {
 			return nil, errIndexNeedsStart
 		}
@@ -66,7 +66,12 @@ func (s *indexStarter) prepareNew(ctx context.Context, con *console.Console, sca
 			return nil, err
 		}
 	}
-	if err := s.index.Reset(known != 0); err != nil {
+	replacedUpTo := readTo
+	if given != (ownindex.Start{}) && !s.origin.IsSet() {
+		// The user has said where the first index of its own begins, and so what it need not remember.
+		replacedUpTo = 0
+	}
+	if err := s.index.Reset(replacedUpTo); err != nil {
 		return nil, exit.BadInputf("cannot make the folder for the index beside the inbox: %w", err)
 	}
 	placed, err := s.watchAll()
@@ -82,7 +87,7 @@ func (s *indexStarter) prepareNew(ctx context.Context, con *console.Console, sca
 	if err := s.origin.Place(ctx, placed, tip); err != nil {
 		return nil, err
 	}
-	starts := s.origin.Starts(given, known)
+	starts := s.origin.Starts(given, readTo)
 	switch first := starts[0].Ledger; {
 	case first > tip+transferformat.Hour:
 		return nil, exit.BadInputf("the transfers would begin with ledger %d, and the chain is only at %d. Check --from", first, tip)

@@ -11,12 +11,12 @@ import {
   xdr,
 } from '@stellar/stellar-sdk';
 import { ONE } from './amounts';
-import type { Network } from './config';
+import { type Network, TIMEOUT_MS } from './config';
 import { absolute } from './network';
 
 /** How long a transaction stays valid. One that is in no ledger by then never will be. */
 export const VALID_SECONDS = 180;
-const TIMEOUT_MS = 10_000;
+const MOST_CLOCK_LEAD_SECONDS = 600;
 
 export const FEE = BigInt(BASE_FEE);
 /** An account must keep two of these, and one more for each subentry. */
@@ -96,12 +96,18 @@ export class Chain {
   }
 
   /** Returns a function that builds an account's next transaction each time that it is called. */
-  builderFor(address: string, account: xdr.AccountEntry): (operations: readonly xdr.Operation[]) => Transaction {
+  async builderFor(
+    address: string,
+    account: xdr.AccountEntry,
+  ): Promise<(operations: readonly xdr.Operation[]) => Transaction> {
+    // Any hash gives the chain's time. A device whose clock is fast would otherwise leave a transaction pending for as long.
+    const { latestLedgerCloseTime } = await inTime(this.server._getTransaction('0'.repeat(64))).catch(unreachable);
+    const now = Math.min(Math.floor(Date.now() / 1000), Number(latestLedgerCloseTime) + MOST_CLOCK_LEAD_SECONDS);
     const source = new Account(address, account.seqNum().toString());
     return (operations) => {
       const builder = new TransactionBuilder(source, { fee: BASE_FEE, networkPassphrase: this.passphrase });
       for (const operation of operations) builder.addOperation(operation);
-      return builder.setTimeout(VALID_SECONDS).build();
+      return builder.setTimebounds(0, now + VALID_SECONDS).build();
     };
   }
 

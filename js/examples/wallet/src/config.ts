@@ -15,6 +15,9 @@ export interface Network {
   store: string;
 }
 
+/** How long any server is given to answer. */
+export const TIMEOUT_MS = 10_000;
+
 export interface Config {
   /** The defaults, which a person can change. */
   network: Network;

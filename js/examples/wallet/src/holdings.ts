@@ -20,12 +20,16 @@ export interface Holding {
 /** Returns the claimable balances that are the payment's for certain. */
 export const claimsOf = ({ funds }: InboxPayment) => (funds?.claimable ?? []).filter(({ offered }) => !offered);
 
+export const isListed = (asset: string, assets: readonly string[]): boolean =>
+  asset === 'native' || assets.includes(asset);
+
 export function holdingOf(payment: InboxPayment, assets: readonly string[]): Holding {
-  const isListed = ({ asset }: { asset: string }): boolean => asset === 'native' || assets.includes(asset);
-  const counts = (transfer: Transfer): boolean => transfer.kind === 'received' && isListed(transfer);
+  const counts = (transfer: Transfer): boolean => transfer.kind === 'received' && isListed(transfer.asset, assets);
   const incoming = (payment.transfers ?? []).filter(({ kind }) => kind !== 'sent');
   const received = incoming.filter(counts);
-  const held = sum([...(payment.funds?.balances ?? []), ...claimsOf(payment)].filter(isListed));
+  const held = sum(
+    [...(payment.funds?.balances ?? []), ...claimsOf(payment)].filter(({ asset }) => isListed(asset, assets)),
+  );
 
   let state: Holding['state'] = received.length > 0 ? 'withdrawn' : 'unpaid';
   if (!payment.transfers || (payment.transfersArePartial && received.length === 0)) state = 'unknown';

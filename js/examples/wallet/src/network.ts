@@ -2,7 +2,7 @@
 import { StrKey } from '@stellar/stellar-sdk';
 import { useMemo } from 'react';
 import { type InboxOptions, memoryStore, type Scanner } from 'stealthscan';
-import type { Network } from './config';
+import { type Network, TIMEOUT_MS } from './config';
 import { probeChanges } from './probe';
 import { useSaved } from './saved';
 
@@ -21,7 +21,7 @@ export function inboxOptions(network: Network): Omit<InboxOptions, 'store'> {
     contracts: network.contract,
     passphrase: network.passphrase,
     transfers: network.transfers ? { packs: absolute(network.transfers), assets: assetsOf(network) } : undefined,
-    timeoutMs: 10_000,
+    timeoutMs: TIMEOUT_MS,
   };
 }
 

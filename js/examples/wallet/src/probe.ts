@@ -1,7 +1,5 @@
 // Tries the addresses that a person has typed, so that a mistake is named at once, and is not saved.
-import type { Network } from './config';
-
-const TIMEOUT_MS = 10_000;
+import { type Network, TIMEOUT_MS } from './config';
 
 /** For each address: what the dialog calls it, and the file that it must serve, unless it is an RPC server. */
 const addresses: { name: keyof Network; label: string; file?: string }[] = [

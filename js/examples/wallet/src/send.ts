@@ -41,7 +41,7 @@ export async function planSend(network: Network, { payer, payment, stroops }: Or
   const account = await chain.account(payer.publicKey());
   if (!account) throw new Error(`The paying account, ${payer.publicKey()}, does not exist on this network.`);
 
-  const build = chain.builderFor(payer.publicKey(), account);
+  const build = await chain.builderFor(payer.publicKey(), account);
   const call = new Contract(network.contract).call(
     'announce',
     nativeToScVal(payment.schemeId, { type: 'u32' }),

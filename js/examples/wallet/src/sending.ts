@@ -9,7 +9,7 @@ import { Chain } from './chain';
 import type { Network } from './config';
 import { readSaved, savedKey } from './saved';
 import type { Order, SendPlan } from './send';
-import { NotApplied, submit } from './submit';
+import { hashOf, NotApplied, submit } from './submit';
 import { messageOf } from './words';
 
 export interface Send {
@@ -93,16 +93,19 @@ async function follow(network: Network, send: Send, signal: AbortSignal): Promis
   const chain = new Chain(network);
   const options = { isNew: unsubmitted === send.stealthAddress, signal };
   unsubmitted = undefined;
+  const transfer = new Transaction(send.transfer, send.passphrase);
   try {
     if (send.stage === 'announcing') {
       await submit(chain, new Transaction(send.announcement, send.passphrase), options);
       advance(send, { stage: 'paying' });
     }
-    await submit(chain, new Transaction(send.transfer, send.passphrase), options);
+    await submit(chain, transfer, options);
     advance(send, { stage: 'sent' });
   } catch (error) {
     if (signal.aborted) return;
-    advance(send, { stage: error instanceof NotApplied ? 'failed' : 'untraceable', problem: messageOf(error) });
+    const advice = `Look transaction ${hashOf(transfer)} up in an explorer before you try again.`;
+    if (error instanceof NotApplied) advance(send, { stage: 'failed', problem: error.message });
+    else advance(send, { stage: 'untraceable', problem: `${messageOf(error)} ${advice}` });
   }
 }
 

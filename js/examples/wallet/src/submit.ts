@@ -1,55 +1,63 @@
 // Follows a signed transaction to its end. Sending the same one twice does no harm, so a lost reply is never a reason to stop.
-import { rpc, type Transaction, type xdr } from '@stellar/stellar-sdk';
+import { type rpc, type Transaction, xdr } from '@stellar/stellar-sdk';
 import { type Chain, inTime, VALID_SECONDS } from './chain';
 
 const POLL_MS = 1000;
 const RESEND_MS = 5000;
 
-/** A transaction that has moved no money, and never will. */
+/** A node that refuses a transaction for its sequence number may have applied that very one. It would show that within this long. */
+const SETTLING_MS = 10_000;
+
+/** A transaction that is in no ledger. It has been refused, has failed or has expired. */
 export class NotApplied extends Error {}
 
 interface Options {
-  /** Whether it is certain never to have been sent before. */
+  /** Whether this wallet has never sent it before. */
   isNew: boolean;
   signal?: AbortSignal;
 }
 
 /** Resolves once a ledger holds the transaction. It goes on asking through any outage. */
 export async function submit(chain: Chain, transaction: Transaction, { isNew, signal }: Options): Promise<void> {
-  let mayHaveArrived = !isNew;
+  let mayBeQueued = !isNew;
   let refusal: xdr.TransactionResult | undefined;
+  /** From then on, the refusal is the end unless a ledger has the transaction. It is never, once that may be queued somewhere. */
+  let refusalHoldsAt = Number.POSITIVE_INFINITY;
   let sentAt = Number.NEGATIVE_INFINITY;
   for (; ; await new Promise((resolve) => setTimeout(resolve, POLL_MS))) {
     signal?.throwIfAborted();
-    if (performance.now() - sentAt >= RESEND_MS) {
+    if (performance.now() - sentAt >= RESEND_MS && refusalHoldsAt === Number.POSITIVE_INFINITY) {
       sentAt = performance.now();
       const sent = await inTime(chain.server.sendTransaction(transaction)).catch(() => undefined);
       refusal = sent?.errorResult ?? refusal;
-      // Once it may have arrived, a refusal may only mean that it has succeeded already.
-      if (refusal && !mayHaveArrived) throw new NotApplied(explain(refusal));
-      mayHaveArrived = true;
+      if (refusal && !mayBeQueued) refusalHoldsAt = sentAt + (codeOf(refusal) === 'txBadSeq' ? SETTLING_MS : 0);
+      mayBeQueued = true;
     }
-    const found = await inTime(chain.server.getTransaction(transaction.hash().toString('hex'))).catch(() => undefined);
-    if (found?.status === rpc.Api.GetTransactionStatus.SUCCESS) return;
-    if (found?.status === rpc.Api.GetTransactionStatus.FAILED) throw new NotApplied(explain(found.resultXdr));
-    if (found) throwIfOver(transaction, found, refusal);
+    // The SDK's getTransaction also decodes the ledger's meta, and throws on that of any protocol newer than itself.
+    const found = await inTime(chain.server._getTransaction(hashOf(transaction))).catch(() => undefined);
+    if (found?.status === 'SUCCESS') return;
+    if (found?.status === 'FAILED') {
+      throw new NotApplied(explain(xdr.TransactionResult.fromXDR(found.resultXdr ?? '', 'base64')));
+    }
+    if (found?.status !== 'NOT_FOUND') continue;
+    if (refusal && performance.now() >= refusalHoldsAt) throw new NotApplied(explain(refusal));
+    throwIfExpired(transaction, found, refusal);
   }
 }
 
+export const hashOf = (transaction: Transaction): string => transaction.hash().toString('hex');
+
 /** The chain's own clock says when a transaction that is in no ledger has expired. */
-function throwIfOver(
+function throwIfExpired(
   transaction: Transaction,
-  node: rpc.Api.GetTransactionResponse,
+  node: rpc.Api.RawGetTransactionResponse,
   refusal?: xdr.TransactionResult,
 ): void {
   const expires = Number(transaction.timeBounds?.maxTime);
   const hasExpired = Number(node.latestLedgerCloseTime) > expires;
   if (!hasExpired) return;
   if (Number(node.oldestLedgerCloseTime) > expires - VALID_SECONDS) {
-    const hash = transaction.hash().toString('hex');
-    throw new Error(
-      `This server has forgotten those ledgers. Look transaction ${hash} up in an explorer before you try again.`,
-    );
+    throw new Error('The account server no longer has the ledgers that would show what became of it.');
   }
   const isTelling = refusal && codeOf(refusal) !== 'txTooLate';
   throw new NotApplied(isTelling ? explain(refusal) : 'The network did not take it in time. It may be busy.');

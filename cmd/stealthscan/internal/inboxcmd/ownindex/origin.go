@@ -17,7 +17,7 @@ const originKey = "n/index-from"
 // Nothing from before it is handed over unless the user asks, since a shop may have credited that by other means.
 type Origin struct {
 	store host.Store
-	// ledger is zero until it is known. Meanwhile askedAt is when --from now was given, if it was.
+	// It is unset while both are zero. After --from now it may have only askedAt, until Place gives it a ledger. That can only fall.
 	ledger  uint32
 	askedAt time.Time
 }
@@ -46,28 +46,25 @@ func (o *Origin) SetNow(ctx context.Context, before *host.Snapshot) error {
 	return o.write(ctx, o.askedAt.UTC().Format(time.RFC3339))
 }
 
-// Place gives an origin that is only a time its ledger: where the keys begin, of those that start now.
-// A key with an older start of its own does not drag the index back by more than an hour. If the keys have covered nothing, they begin after the tip.
+// Place gives an origin that is only a time its ledger: that of the time, or where the first key begins if that is up to an hour earlier.
 func (o *Origin) Place(ctx context.Context, placed *host.Snapshot, tip uint32) error {
 	if o.ledger != 0 || o.askedAt.IsZero() {
 		return nil
 	}
 	// Only the time that has passed counts, so a clock that is wrong does no harm.
 	const quickestLedger = 4 * time.Second
-	ledger := before(tip, uint32(max(time.Since(o.askedAt), 0)/quickestLedger))
-	if placed.Tip.Ledger != 0 {
-		ledger = before(ledger, transferformat.Hour)
-	}
+	asked := ledgersBefore(tip, uint32(max(time.Since(o.askedAt), 0)/quickestLedger))
+	firstCovered := asked
 	for _, recipient := range placed.Recipients {
 		if len(recipient.Covered) > 0 {
-			ledger = max(ledger, recipient.Covered[0][0])
+			firstCovered = min(firstCovered, recipient.Covered[0][0])
 		}
 	}
-	return o.lowerTo(ctx, ledger)
+	return o.lowerTo(ctx, max(firstCovered, ledgersBefore(asked, transferformat.Hour)))
 }
 
-// before returns the ledger that is so many before another, or the very first.
-func before(ledger, count uint32) uint32 { return max(ledger, count+1) - count }
+// ledgersBefore returns the ledger that is so many before another, or the very first.
+func ledgersBefore(ledger, count uint32) uint32 { return max(ledger, count+1) - count }
 
 func (o *Origin) lowerTo(ctx context.Context, ledger uint32) error {
 	if ledger == 0 || o.ledger != 0 && o.ledger <= ledger {
@@ -84,15 +81,20 @@ func (o *Origin) write(ctx context.Context, note string) error {
 	return nil
 }
 
-// Starts returns those to try for a new index, in order. The inbox has read an earlier one up to ledger known, if that is not zero.
-func (o *Origin) Starts(given Start, known uint32) (starts []Start) {
+// resumption is where an index must begin to replace one that was read up to a ledger.
+// That one remembered a week of funding, for addresses that may yet be announced.
+func (o *Origin) resumption(readTo uint32) uint32 {
+	return max(o.ledger, ledgersBefore(readTo, transferformat.Week))
+}
+
+// Starts returns those to try for a new index, in order. The inbox has read an earlier one, its own or another's, up to ledger readTo, unless that is zero.
+func (o *Origin) Starts(given Start, readTo uint32) (starts []Start) {
 	if given != (Start{}) {
 		starts = append(starts, given)
 	}
 	switch {
-	case known != 0:
-		// The earlier index remembered a week of funding, for addresses that may yet be announced.
-		starts = append(starts, Start{Ledger: max(o.ledger, before(known, transferformat.Week))}, Start{Earliest: true})
+	case readTo != 0:
+		starts = append(starts, Start{Ledger: o.resumption(readTo)}, Start{Earliest: true})
 	case len(starts) == 0:
 		starts = append(starts, Start{Ledger: o.ledger})
 	}

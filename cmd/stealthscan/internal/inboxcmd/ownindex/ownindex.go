@@ -76,15 +76,15 @@ func (x *Index) Exists() bool {
 	return err == nil
 }
 
-// Reset makes way for a new index. One that replaces another tells the inbox of any funding that it cannot remember as that did.
-func (x *Index) Reset(replaces bool) error {
-	if replaces {
-		x.options.Own.FirstBegan = x.origin.ledger
+// Reset makes way for a new index. If the inbox has read another up to a ledger, this one tells it of any funding that it cannot remember as that did.
+func (x *Index) Reset(readTo uint32) error {
+	if readTo != 0 {
+		x.options.Own.FirstBegan = x.origin.resumption(readTo)
 	}
 	if err := os.RemoveAll(x.Dir); err != nil {
 		return err
 	}
-	// It shows which of the older addresses are the inbox's.
+	// The folder is private, since an index shows which of the older addresses are the inbox's.
 	return os.MkdirAll(filepath.Dir(x.Dir), 0o700)
 }
 
@@ -124,6 +124,7 @@ func (x *Index) warn(message string) {
 	}
 }
 
+// optionsFrom returns those of a run, which stores its first ledger as the origin if that is the earliest so far.
 func (x *Index) optionsFrom(ctx context.Context, start Start) host.Options {
 	options := x.options
 	options.FromLedger = start.Ledger

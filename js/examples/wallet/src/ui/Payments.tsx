@@ -89,8 +89,8 @@ function Row({
   onWithdraw: () => void;
 }) {
   const { payment, state, received, uncounted } = holding;
-  // An open account may hold nothing, and still tie up a sponsor's reserve.
-  const mayHaveMoney = state === 'held' || state === 'unknown' || payment.funds?.account === 'open';
+  // The index misses funding from long before an announcement, and an empty account may still tie up a sponsor's reserve.
+  const mayHaveMoney = state !== 'withdrawn' || payment.funds?.account === 'open';
   return (
     <li className={state}>
       <div className="facts">

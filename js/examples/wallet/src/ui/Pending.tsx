@@ -9,7 +9,7 @@ interface Props {
   onShowWithdrawal: (stealthAddress: string) => void;
 }
 
-const withdrawalWords = { running: 'is under way', done: 'has gone through', failed: 'has not gone through' };
+const withdrawalWords = { running: 'is under way', done: 'has gone through', failed: 'needs your attention' };
 
 function sendWords(send: Send): string {
   if (isRunning(send)) return 'is under way';

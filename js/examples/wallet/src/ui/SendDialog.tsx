@@ -27,7 +27,8 @@ const NO_CHECKSUM =
 
 export function SendDialog({ send, onClose, ...props }: Props) {
   function close() {
-    dismissSend();
+    // A hash to look up must not be lost to the Escape key.
+    if (send?.stage !== 'untraceable') dismissSend();
     onClose();
   }
   return (

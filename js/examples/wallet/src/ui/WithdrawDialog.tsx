@@ -84,13 +84,19 @@ function NewWithdrawal(props: Props) {
           ) : (
             <p>This opens a new account, which has no history to be linked to.</p>
           )}
+          {plan.leftBehind.map((reason) => (
+            <NoticeView
+              key={reason}
+              notice={{ text: `${reason} It stays where it is, and you can withdraw it later.` }}
+            />
+          ))}
           {plan.needsSponsor && (
             <Field
               label="Secret key of an account that pays the fee"
               name="secret"
               type="password"
               placeholder="S…"
-              hint={`This payment has too little XLM. That account lends it 1.5 XLM for a moment, and is linked to it in public.${demoSecret ? ' Leave it empty to use the demo’s account.' : ''}`}
+              hint={`This payment has too little XLM. That account lends it a reserve of an XLM or two for a moment, and is linked to it in public.${demoSecret ? ' Leave it empty to use the demo’s account.' : ''}`}
               required={!demoSecret}
             />
           )}
@@ -108,6 +114,9 @@ function Progress({ plan, stage, problem }: Withdrawing) {
   if (problem) return <NoticeView notice={problem} />;
   if (stage === 'done') return <p>Withdrawn to {plan.destination}.</p>;
   return (
-    <p>Withdrawing to {plan.destination}… You can close this. The wallet keeps asking until it knows the result.</p>
+    <p>
+      Withdrawing to {plan.destination}… You can close this. The wallet keeps asking until it knows the result. If the
+      server stays down, it is safe to reload and begin again.
+    </p>
   );
 }
