@@ -6,10 +6,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/stealthscan/stealthscan/wasm/build/internal/smallruntime"
+	"github.com/stealthscan/stealthscan/wasm/build/internal/subset"
 )
 
 // settings override whatever changes the output. Go reads an empty variable as
@@ -39,7 +41,26 @@ func compile(pkg string, goRuntime bool, command []string) ([]byte, error) {
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("building %s: %w\n%s", pkg, err, output)
 	}
+	if !goRuntime {
+		if err := checkSource(cmd, len(command)); err != nil {
+			return nil, err
+		}
+	}
 	return os.ReadFile(path)
+}
+
+// checkSource lists the packages that a build has just compiled, and checks those. The build's first so many arguments are its own command.
+func checkSource(build *exec.Cmd, commandLength int) error {
+	flags := slices.Clone(build.Args[1+commandLength:])
+	output := slices.Index(flags, "-o")
+	flags = slices.Delete(flags, output, output+2)
+	list := exec.Command(build.Path, append([]string{"list", "-deps", "-export", "-json=" + subset.ListFields}, flags...)...)
+	list.Env = build.Env
+	listing, err := list.Output()
+	if err != nil {
+		return fmt.Errorf("go list: %w", err)
+	}
+	return subset.Check(listing)
 }
 
 // hot lists the packages of the core that handle each announcement.

@@ -1,6 +1,7 @@
 package builder
 
 import (
+	"crypto/rand"
 	"runtime"
 	"strings"
 	"sync"
@@ -33,7 +34,7 @@ func start(t *testing.T, build func() ([]byte, error)) (_ api.Module, stderr *st
 	t.Cleanup(func() { engine.Close(t.Context()) })
 	wasi_snapshot_preview1.MustInstantiate(t.Context(), engine)
 	stderr = new(strings.Builder)
-	instance, err := engine.InstantiateWithConfig(t.Context(), file, wazero.NewModuleConfig().WithStartFunctions("_initialize").WithStderr(stderr))
+	instance, err := engine.InstantiateWithConfig(t.Context(), file, wazero.NewModuleConfig().WithStartFunctions("_initialize").WithStderr(stderr).WithRandSource(rand.Reader))
 	if err != nil {
 		t.Fatal(err, stderr)
 	}
@@ -79,5 +80,50 @@ func TestAConcatenationOutlivesTheFrameOfItsOperand(t *testing.T) {
 	got, err := instance.ExportedFunction("firstLetter").Call(t.Context())
 	if err != nil || got[0] != 'G' {
 		t.Errorf("got %c and %v %s", got, err, stderr)
+	}
+}
+
+func built(name string) func() ([]byte, error) {
+	return sync.OnceValues(func() ([]byte, error) { return Reactor("./testdata/"+name, Options{}) })
+}
+
+func TestRandomNumbersDifferBetweenInstances(t *testing.T) {
+	build := built("randomness")
+	drawn := map[uint64]bool{}
+	for range 2 {
+		instance, stderr := start(t, build)
+		for which := range uint64(2) {
+			got, err := instance.ExportedFunction("draw").Call(t.Context(), which)
+			if err != nil || drawn[got[0]] {
+				t.Fatalf("got %d again, or %v %s", got, err, stderr)
+			}
+			drawn[got[0]] = true
+		}
+	}
+}
+
+func TestRecursionWithNoFrameIsGuarded(t *testing.T) {
+	instance, stderr := start(t, built("recursion"))
+	if got, err := instance.ExportedFunction("descend").Call(t.Context(), 500); err != nil || got[0] != 500 {
+		t.Fatalf("got %d and %v", got, err)
+	}
+	if _, err := instance.ExportedFunction("descend").Call(t.Context(), 1<<40); err == nil || stderr.String() != "panic: stack overflow\n" {
+		t.Errorf("got %q and %v", stderr, err)
+	}
+}
+
+func TestWhatWouldGoWrongIsRefusedByName(t *testing.T) {
+	requireTestedGo(t)
+	for name, phrases := range map[string][]string{
+		"pointerdown":  {"main.go:11:21: the module cannot use arithmetic on a pointer", "main.go:12:26: the module cannot"},
+		"secretglobal": {"the global mixed holds both"},
+		"unlisted":     {"reaches runtime.complex128div", "main.divide"},
+	} {
+		_, err := built(name)()
+		for _, phrase := range phrases {
+			if err == nil || !strings.Contains(err.Error(), phrase) || strings.Count(err.Error(), "the global") > 1 {
+				t.Errorf("%s: got %v, want %q", name, err, phrase)
+			}
+		}
 	}
 }

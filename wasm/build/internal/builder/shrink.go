@@ -20,6 +20,7 @@ func shrink(m *wasmfile.Module) error {
 	argSizes := layout.ArgSizes(m, memory)
 	clear(layout.Functions.Of(memory))
 	clear(layout.Links.Of(memory))
+	clear(layout.Record.Of(memory))
 	m.SetMemory(memory)
 
 	var frames map[*wasmfile.Func]int64
@@ -27,9 +28,9 @@ func shrink(m *wasmfile.Module) error {
 	overflow := m.Func(smallruntime.Overflow)
 	// Each pass leaves more functions dead. Before plaincall, every one still seems to have its address taken.
 	for _, pass := range []func() error{
-		func() error { return refuseRemoved(m) },
+		func() error { return checkReach(m, smallruntime.Check) },
 		func() error { return prune.Funcs(m) },
-		func() error { return typedata.Trim(m, layout.Types) },
+		func() error { return typedata.Trim(m, &layout) },
 		func() error { return prune.Funcs(m) },
 		func() (err error) { frames, err = plaincall.Rewrite(m); return err },
 		func() error { return prune.Funcs(m, overflow) },
@@ -40,6 +41,7 @@ func shrink(m *wasmfile.Module) error {
 			return plaincall.Guard(m, frames, int64(layout.Stack.Start), int64(layout.Stack.End), overflow)
 		},
 		func() error { return prune.Funcs(m) },
+		func() error { return checkReach(m, smallruntime.CheckAllowed) },
 	} {
 		if err := pass(); err != nil {
 			return err
@@ -48,10 +50,10 @@ func shrink(m *wasmfile.Module) error {
 	return nil
 }
 
-func refuseRemoved(m *wasmfile.Module) error {
+func checkReach(m *wasmfile.Module, check func([]*wasmfile.Func, map[*wasmfile.Func]*wasmfile.Func) error) error {
 	reach, err := prune.Find(m)
 	if err != nil {
 		return err
 	}
-	return smallruntime.Check(reach.Funcs, reach.From)
+	return check(reach.Funcs, reach.From)
 }

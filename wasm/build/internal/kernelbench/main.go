@@ -21,8 +21,8 @@ var (
 	loaded     *matcher.Matcher
 	hits       []job.Hit
 	tagBatch   kernel.TagBatch
-	work       kernel.Workspace
-	candidates [256]kernel.Candidate
+	work       = new(kernel.Workspace)
+	candidates = new([256]kernel.Candidate)
 )
 
 func main() {}

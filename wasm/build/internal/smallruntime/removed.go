@@ -42,14 +42,19 @@ var removed = map[string]string{
 func Check(reached []*wasmfile.Func, from map[*wasmfile.Func]*wasmfile.Func) error {
 	for _, f := range reached {
 		if cause, isRemoved := removed[f.Name]; isRemoved {
-			var path []string
-			for ; f != nil; f = from[f] {
-				path = append(path, f.Name)
-			}
-			slices.Reverse(path)
 			return fmt.Errorf("the module cannot use %s, which its runtime lacks. Rewrite the last function of the core on this path (docs/module.md has the rules):\n\t%s",
-				cause, strings.Join(path, "\n\t"))
+				cause, pathTo(f, from))
 		}
 	}
 	return nil
+}
+
+// pathTo lists the functions that lead to one, a line each.
+func pathTo(f *wasmfile.Func, from map[*wasmfile.Func]*wasmfile.Func) string {
+	var path []string
+	for ; f != nil; f = from[f] {
+		path = append(path, f.Name)
+	}
+	slices.Reverse(path)
+	return strings.Join(path, "\n\t")
 }

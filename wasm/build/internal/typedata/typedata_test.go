@@ -14,6 +14,17 @@ const allocated, inInterface, methods, unused, size = 128, 256, 384, 512, 128
 
 var types = smallruntime.Region{Start: allocated, End: unused + size}
 
+const (
+	pointerBytesAt, flagsAt, alignAt, kindAt, mapKeyAt, mapElemAt, groupAt = 8, 20, 21, 23, 48, 56, 64
+	interfaceKind, mapKind, structKind, maskOnDemand                       = 20, 21, 25, 16
+)
+
+var layout = &smallruntime.Layout{Types: types, Type: smallruntime.TypeLayout{
+	PointerBytesAt: pointerBytesAt, FlagsAt: flagsAt, AlignAt: alignAt, KindAt: kindAt, EqualAt: 24, MaskAt: 32, NamesAt: 40,
+	PointeeAt: 48, MapKeyAt: mapKeyAt, MapElemAt: mapElemAt, GroupAt: groupAt, HasherAt: 72, MapSize: 112,
+	ArrayKind: 17, InterfaceKind: interfaceKind, MapKind: mapKind, PointerKind: 22, StructKind: structKind, MaskOnDemand: maskOnDemand,
+}}
+
 func sample(edit func(memory []byte)) *w.Module {
 	memory := append(make([]byte, types.Start), bytes.Repeat([]byte{1}, 4*size)...)
 	edit(memory)
@@ -25,7 +36,7 @@ func sample(edit func(memory []byte)) *w.Module {
 
 func TestOnlyWhatTheRuntimeReadsIsKept(t *testing.T) {
 	m := sample(func([]byte) {})
-	if err := Trim(m, types); err != nil {
+	if err := Trim(m, layout); err != nil {
 		t.Fatal(err)
 	}
 	for at, want := range map[int]int{allocated: 32, inInterface: 40, unused: 0} {
@@ -42,7 +53,7 @@ func TestATypeWithNoMaskIsRefused(t *testing.T) {
 			binary.LittleEndian.PutUint64(memory[at+pointerBytesAt:], 200_000)
 			memory[at+flagsAt], memory[at+alignAt], memory[at+kindAt] = maskOnDemand, 8, structKind
 		})
-		if err := Trim(m, types); err == nil || !strings.Contains(err.Error(), user+" uses a type of 200000 bytes") {
+		if err := Trim(m, layout); err == nil || !strings.Contains(err.Error(), user+" uses a type of 200000 bytes") {
 			t.Errorf("got %v", err)
 		}
 	}
@@ -59,7 +70,7 @@ func TestAMapOfATypeWithNoMaskIsRefused(t *testing.T) {
 			binary.LittleEndian.PutUint64(memory[unused+pointerBytesAt:], 4096)
 			memory[unused+flagsAt], memory[unused+alignAt], memory[unused+kindAt] = maskOnDemand, 8, structKind
 		})
-		if err := Trim(m, types); err == nil || !strings.Contains(err.Error(), "user uses a type of 4096 bytes") {
+		if err := Trim(m, layout); err == nil || !strings.Contains(err.Error(), "user uses a type of 4096 bytes") {
 			t.Errorf("at %d, got %v", part, err)
 		}
 	}
@@ -71,7 +82,7 @@ func TestANumberThatFallsAmongTheTypesIsNotRefused(t *testing.T) {
 		binary.LittleEndian.PutUint64(memory[allocated+pointerBytesAt:], 200_000)
 		memory[allocated+flagsAt] = maskOnDemand
 	})
-	if err := Trim(m, types); err != nil {
+	if err := Trim(m, layout); err != nil {
 		t.Error(err)
 	}
 }
@@ -79,7 +90,7 @@ func TestANumberThatFallsAmongTheTypesIsNotRefused(t *testing.T) {
 func TestANumberThatEqualsAComparisonsAddressIsKept(t *testing.T) {
 	const tableIndex, number = 0x1037, 0x1037 << 16
 	m := sample(func([]byte) {})
-	comparison := &w.Func{Name: "type_.eq.main.pair", Body: w.Code{Instrs: []w.Instr{w.I(w.End)}}.Encode()}
+	comparison := &w.Func{Name: "runtime.nilinterequal", Body: w.Code{Instrs: []w.Instr{w.I(w.End)}}.Encode()}
 	m.Funcs = append(m.Funcs, comparison)
 	m.TableStart = tableIndex
 	m.Table = []*w.Func{comparison}
@@ -88,7 +99,7 @@ func TestANumberThatEqualsAComparisonsAddressIsKept(t *testing.T) {
 	binary.LittleEndian.PutUint64(memory[at:], number)
 	m.SetMemory(memory)
 
-	if err := Trim(m, types); err != nil {
+	if err := Trim(m, layout); err != nil {
 		t.Fatal(err)
 	}
 	after := append(m.Memory(), make([]byte, 24)...)

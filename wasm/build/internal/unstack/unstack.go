@@ -60,11 +60,15 @@ func Rewrite(m *w.Module, graphs map[*w.Func]*flow.Graph, frames, argSizes map[*
 	}
 	sharesFrame := map[int64]bool{}
 	p.each(func(index int64, f *function) { sharesFrame[index] = f.touches(span{f.Frame, nowhere}) })
-	p.each(func(_ int64, f *function) {
+	p.each(func(index int64, f *function) {
 		f.FoldTraps(func(callee int64) bool {
 			return !sharesFrame[callee] && p.funcs[callee].Signature() == w.Signature{Params: w.I32}
 		})
-		f.dropIdleFrame(sharesFrame)
+		if p.isRecursive(index) {
+			f.resizeIdleFrame(recursiveFrame, sharesFrame)
+		} else {
+			f.resizeIdleFrame(0, sharesFrame)
+		}
 	})
 	p.dropNilChecks(int64(m.Index("runtime.sigpanic")), int64(m.Index("runtime.newobject")))
 	p.each(func(index int64, f *function) {
@@ -141,8 +145,25 @@ func (f *function) touches(part span) (found bool) {
 	return found
 }
 
-// dropIdleFrame does away with a frame that neither f nor a function that it calls uses.
-func (f *function) dropIdleFrame(sharesFrame map[int64]bool) {
+// recursiveFrame is taken by a function that needs no frame and may call itself, so that the stack's guard stops it before the engine does.
+const recursiveFrame = 256
+
+// isRecursive says whether a function's direct calls can lead back to it.
+func (p *program) isRecursive(index int64) bool {
+	reached := map[int64]bool{}
+	for queue := []int64{index}; len(queue) > 0; queue = queue[1:] {
+		p.funcs[queue[0]].Each(func(v *ssa.Value) {
+			if v.Op == ssa.GoCall && !reached[v.N] {
+				reached[v.N] = true
+				queue = append(queue, v.N)
+			}
+		})
+	}
+	return reached[index]
+}
+
+// resizeIdleFrame changes the size of a frame that neither f nor a function that it calls uses.
+func (f *function) resizeIdleFrame(size int64, sharesFrame map[int64]bool) {
 	used := f.touches(span{0, f.Frame})
 	f.Each(func(v *ssa.Value) { used = used || v.Op == w.CallIndirect || v.Op == ssa.GoCall && sharesFrame[v.N] })
 	if used {
@@ -152,11 +173,11 @@ func (f *function) dropIdleFrame(sharesFrame map[int64]bool) {
 		_, isAccess := slotOf(v)
 		for i, arg := range v.Args {
 			if isAccess && i == 0 {
-				v.N -= f.Frame
+				v.N += size - f.Frame
 			} else if arg.IsAddress() {
-				v.Args[i] = &ssa.Value{Op: arg.Op, N: arg.N - f.Frame, Type: arg.Type}
+				v.Args[i] = &ssa.Value{Op: arg.Op, N: arg.N + size - f.Frame, Type: arg.Type}
 			}
 		}
 	})
-	f.Frame = 0
+	f.Frame = size
 }

@@ -11,18 +11,40 @@ import (
 var (
 	smallStack [smallStackSize]byte
 	smallHeap  heap.Heap
-	smallSeed  uint64
 )
 
 //go:linkname smallStrings go:string.*
 var smallStrings byte
 
-// smallLayout tells the toolchain where things are. It finds this by the mark.
+// smallLayout tells the toolchain where things are, so that it has no offset of its own. It finds this by the mark, and reads the rest as a record in layout.go.
 var smallLayout = struct {
 	mark           [16]byte
 	stack, strings *byte
 	module         *moduledata
-}{[16]byte{'s', 'm', 'a', 'l', 'l', ' ', 'r', 'u', 'n', 't', 'i', 'm', 'e', 0xfe, 0xed, 1}, &smallStack[0], &smallStrings, &firstmoduledata}
+	compareAny     func(p, q unsafe.Pointer) bool
+	numbers        [29]uintptr
+}{
+	[16]byte{'s', 'm', 'a', 'l', 'l', ' ', 'r', 'u', 'n', 't', 'i', 'm', 'e', 0xfe, 0xed, 1},
+	&smallStack[0], &smallStrings, &firstmoduledata, nilinterequal,
+	[...]uintptr{
+		unsafe.Offsetof(firstmoduledata.pcHeader), unsafe.Offsetof(firstmoduledata.types), unsafe.Offsetof(firstmoduledata.epclntab),
+		unsafe.Offsetof(firstmoduledata.typelinks), unsafe.Offsetof(firstmoduledata.itablinks),
+		uintptr(abi.CurrentPCLnTabMagic), unsafe.Offsetof(pcHeader{}.nfunc), unsafe.Offsetof(pcHeader{}.pclnOffset), unsafe.Offsetof(_func{}.args),
+
+		unsafe.Offsetof(_type{}.PtrBytes), unsafe.Offsetof(_type{}.TFlag), unsafe.Offsetof(_type{}.Align_), unsafe.Offsetof(_type{}.Kind_),
+		unsafe.Offsetof(_type{}.Equal), unsafe.Offsetof(_type{}.GCData), unsafe.Offsetof(_type{}.Str), unsafe.Offsetof(abi.PtrType{}.Elem),
+		unsafe.Offsetof(abi.MapType{}.Key), unsafe.Offsetof(abi.MapType{}.Elem), unsafe.Offsetof(abi.MapType{}.Group), unsafe.Offsetof(abi.MapType{}.Hasher), unsafe.Sizeof(abi.MapType{}),
+		uintptr(abi.Array), uintptr(abi.Interface), uintptr(abi.Map), uintptr(abi.Pointer), uintptr(abi.Struct),
+		uintptr(abi.TFlagGCMaskOnDemand), abi.MaxPtrmaskBytes * 8 * unsafe.Sizeof(uintptr(0)),
+	},
+}
+
+// The heap reads a type by a struct of its own. Each of these compiles only if a field of that is where Go has it.
+var (
+	_ = [1]bool{}[unsafe.Offsetof(heap.Type{}.Size)-unsafe.Offsetof(_type{}.Size_)]
+	_ = [1]bool{}[unsafe.Offsetof(heap.Type{}.PointerBytes)-unsafe.Offsetof(_type{}.PtrBytes)]
+	_ = [1]bool{}[unsafe.Offsetof(heap.Type{}.Mask)-unsafe.Offsetof(_type{}.GCData)]
+)
 
 // smallStart runs in place of the scheduler. Everything afterwards runs on g0.
 //
@@ -85,10 +107,13 @@ func smallWords(start, end uintptr) []uintptr {
 	return unsafe.Slice((*uintptr)(unsafe.Pointer(start)), (end-start)/8)
 }
 
-// smallRand seeds maps. Their hash is also keyed with hashkey, which is what an attacker cannot know.
+// smallRand seeds maps and hashes, and is all of math/rand's default source.
 func smallRand() uint64 {
-	smallSeed++
-	return smallSeed * 0x9e3779b97f4a7c15
+	var drawn uint64
+	if random_get((*byte)(unsafe.Pointer(&drawn)), size(unsafe.Sizeof(drawn))) != 0 {
+		smallFail("the host has no random bytes")
+	}
+	return drawn
 }
 
 // smallPanic shows a value only if it is a string, which is what the core and the runtime panic with.
