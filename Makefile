@@ -9,7 +9,7 @@ FUZZ_TIME ?= 3m
 BUILD_WASM = GOTOOLCHAIN=$(WASM_GO) go run ./wasm/build
 COMPAT = APIDIFF=$(abspath $(APIDIFF)) internal/compat/compat.sh
 
-.PHONY: build test test-go test-js test-race test-oracle test-slow test-browser test-module test-runtimes lint wasm check-wasm check-compat snapshot bench simulate simulate-module mutants fuzz
+.PHONY: build test test-go test-js test-race test-oracle test-slow test-browser test-module test-runtimes lint wasm check-wasm check-compat snapshot bench simulate simulate-module random-programs mutants fuzz
 
 build:
 	go build -o bin/ ./cmd/stealthscan
@@ -38,12 +38,16 @@ test-slow: build node_modules
 	go test -tags slow -timeout 20m ./internal/operator
 	go test -tags slow -run 'FusedLadderIn|UnderNode' ./wasm/build/internal/conformance
 
-# Compares the module with the native core, and then scans with one that has Go's own runtime.
+# Compares the module with the native core, scans with one that has Go's own runtime, traces it under several secrets, and tries random programs.
 test-module:
 	go test ./wasm/internal/simulation -run TestModule -compare 400
 	mkdir -p bin
 	$(BUILD_WASM) -go-runtime -o bin/go-runtime.wasm ./wasm/internal/module
 	go test ./wasm/internal/simulation -run 'TestModule.*NativeCore' -compare 20 -module $(abspath bin/go-runtime.wasm)
+	go test -tags slow ./wasm/build/internal/tracing ./wasm/build/internal/randomprograms
+
+random-programs:
+	go test -tags slow -timeout 0 ./wasm/build/internal/randomprograms -run AsTheyDoNatively -programs 5000
 
 # CURRENT_NODE is the path of the current release of node. .ci/run installs it, and the other programs.
 test-runtimes: build node_modules js/runtimes/node_modules

@@ -12,4 +12,5 @@ form.addEventListener('submit', (event) => {
   ask({ signature: form.signature.value });
   form.signature.value = '';
 });
+chrome.runtime.onMessage.addListener((status) => output.replaceChildren(status));
 ask({});

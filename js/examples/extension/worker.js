@@ -7,6 +7,8 @@ let inbox;
 /** Requests take turns, so that a lock cannot overtake an opening. @type {Promise<unknown>} */
 let turn = Promise.resolve();
 
+const status = () =>
+  inbox ? `${inbox.snapshot().state}, with ${inbox.snapshot().payments.length} payments` : 'locked';
 /** @param {import('stealthscan').Key} key */
 async function open(key) {
   const seed = new TextEncoder().encode(`store:${key.viewingKey}`);
@@ -16,7 +18,10 @@ async function open(key) {
   const network = await (await fetch('network.json')).json();
   const opened = await (await loading).openInbox({ ...network, store });
   inbox = opened;
-  opened.subscribe(() => chrome.action.setBadgeText({ text: `${opened.snapshot().payments.length}` }));
+  opened.subscribe(() => {
+    chrome.action.setBadgeText({ text: `${opened.snapshot().payments.length}` });
+    chrome.runtime.sendMessage(status()).catch(() => {}); // The popup may be closed.
+  });
   await opened.add(key);
 }
 
@@ -37,7 +42,7 @@ async function serve({ signature, lock }) {
   const { key } = await chrome.storage.session.get('key');
   if (!key) await chrome.alarms.clear('sync');
   else if (!inbox) await open(/** @type {import('stealthscan').Key} */ (key));
-  return inbox ? `${inbox.snapshot().state}, with ${inbox.snapshot().payments.length} payments` : 'locked';
+  return status();
 }
 
 /** @param {Parameters<typeof serve>[0]} request */

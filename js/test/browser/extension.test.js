@@ -27,7 +27,7 @@ async function eventually(read, expected) {
 }
 
 test('the extension is under 100 lines', () => {
-  const files = readdirSync(folder, { recursive: true }).filter((name) => /\.(js|json|html)$/.test(name));
+  const files = readdirSync(folder, { recursive: true }).filter((name) => /\.(m?js|json|html)$/.test(name));
   const lines = files.flatMap((name) => readFileSync(join(folder, name), 'utf8').trimEnd().split('\n'));
   assert.ok(lines.length < 100, `${lines.length} lines`);
 });

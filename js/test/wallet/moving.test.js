@@ -170,6 +170,7 @@ describe('the example wallet', { skip }, () => {
     for (const tab of [page, other]) {
       await press(tab, 'Send');
       await sees(tab, 'Announcing a payment');
+      await sees(tab, 'nothing that you have typed here was sent');
       assert.equal(await button(tab, 'Review').count(), 0);
     }
     await mend();

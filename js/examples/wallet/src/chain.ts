@@ -100,9 +100,10 @@ export class Chain {
     address: string,
     account: xdr.AccountEntry,
   ): Promise<(operations: readonly xdr.Operation[]) => Transaction> {
-    // Any hash gives the chain's time. A device whose clock is fast would otherwise leave a transaction pending for as long.
+    // Any hash gives the chain's time. The device's clock counts only while it is near that.
     const { latestLedgerCloseTime } = await inTime(this.server._getTransaction('0'.repeat(64))).catch(unreachable);
-    const now = Math.min(Math.floor(Date.now() / 1000), Number(latestLedgerCloseTime) + MOST_CLOCK_LEAD_SECONDS);
+    const chainTime = Number(latestLedgerCloseTime);
+    const now = Math.min(Math.max(Math.floor(Date.now() / 1000), chainTime), chainTime + MOST_CLOCK_LEAD_SECONDS);
     const source = new Account(address, account.seqNum().toString());
     return (operations) => {
       const builder = new TransactionBuilder(source, { fee: BASE_FEE, networkPassphrase: this.passphrase });

@@ -9,6 +9,8 @@ import type { Network } from './config';
 const LEAST_PAYMENT = LEAST_BALANCE + ONE / 100n;
 
 export interface Order {
+  /** The meta-address, as it was typed. */
+  to: string;
   payer: Keypair;
   payment: Payment;
   stroops: bigint;

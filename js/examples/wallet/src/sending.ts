@@ -17,6 +17,7 @@ export interface Send {
   stage: 'announcing' | 'paying' | 'sent' | 'failed' | 'untraceable';
   problem?: string;
   passphrase: string;
+  to: string;
   amount: string;
   stealthAddress: string;
   /** The signed transactions, in base64. */
@@ -32,6 +33,10 @@ let current = readSaved(KEY, isSend);
 /** The send that this page has just saved, and that nobody has submitted yet. */
 let unsubmitted: string | undefined;
 
+let begunHere: string | undefined;
+
+export const isFromThisPage = (send: Send): boolean => send.stealthAddress === begunHere;
+
 export const isRunning = (send: Send | undefined): boolean => send?.stage === 'announcing' || send?.stage === 'paying';
 
 function show(send: Send | undefined): void {
@@ -46,7 +51,7 @@ function subscribe(listener: () => void): () => void {
 }
 
 /** Signs a plan and saves it. `useSend` then submits it. */
-export function beginSend(network: Network, { payer, payment, stroops }: Order, plan: SendPlan): void {
+export function beginSend(network: Network, { to, payer, payment, stroops }: Order, plan: SendPlan): void {
   const other = readSaved(KEY, isSend);
   if (other) {
     show(other);
@@ -58,6 +63,7 @@ export function beginSend(network: Network, { payer, payment, stroops }: Order, 
   const send: Send = {
     stage: 'announcing',
     passphrase: network.passphrase,
+    to,
     amount: toDecimal(stroops),
     stealthAddress: payment.stealthAddress,
     announcement: plan.announcement.toXDR(),
@@ -69,6 +75,7 @@ export function beginSend(network: Network, { payer, payment, stroops }: Order, 
     throw new Error('This browser’s storage is full or blocked, so nothing was sent. Free some space.', { cause });
   }
   unsubmitted = send.stealthAddress;
+  begunHere = send.stealthAddress;
   show(send);
 }
 

@@ -183,7 +183,7 @@ export async function withdraw(
   const chain = new Chain(network);
   const payer = sponsor?.publicKey() ?? payment.stealthAddress;
   const account = await chain.account(payer);
-  if (!account) throw new Error(`The account that is to pay the fee, ${payer}, does not exist on this network.`);
+  if (!account) throw new Error('The account that was to pay the fee has just been closed. Try again.');
   const build = await chain.builderFor(payer, account);
   for (const [index, operations] of steps.entries()) {
     const transaction = build(operations);

@@ -1,5 +1,5 @@
 // The withdrawals that are under way, or whose result has yet to be seen. They outlast their dialog.
-import { useState } from 'react';
+import { useEffect, useState } from 'react';
 import type { Network } from './config';
 import { type Signers, type Withdrawal, withdraw } from './withdraw';
 import { explainError, type Notice } from './words';
@@ -12,6 +12,15 @@ export interface Withdrawing {
 
 export function useWithdrawals(network: Network) {
   const [withdrawals, setAll] = useState<Readonly<Record<string, Withdrawing>>>({});
+
+  // A withdrawal is safe to begin again, but its result would go unseen.
+  const isAnyRunning = Object.values(withdrawals).some(({ stage }) => stage === 'running');
+  useEffect(() => {
+    if (!isAnyRunning) return;
+    const askFirst = (event: Event) => event.preventDefault();
+    addEventListener('beforeunload', askFirst);
+    return () => removeEventListener('beforeunload', askFirst);
+  }, [isAnyRunning]);
 
   async function begin(plan: Withdrawal, signers: Signers): Promise<void> {
     const set = (state: Omit<Withdrawing, 'plan'>) =>

@@ -24,6 +24,18 @@ func I(op Op, n ...int64) Instr {
 	return Instr{Op: op, N: n[0]}
 }
 
+// VectorAccess says whether the instruction loads or stores a vector or a lane, and whether a vector lies above its address on the stack.
+func (in Instr) VectorAccess() (isAccess, hasVectorOperand bool) {
+	if in.Op != vectorPrefix {
+		return false, false
+	}
+	const store, firstOfLane, lastOfLane = 0x0b, 0x54, 0x5b
+	op := int(in.vector[0]) // The first byte of a longer opcode is above all of these.
+	return isVectorAccess(op), op == store || firstOfLane <= op && op <= lastOfLane
+}
+
+func isVectorAccess(op int) bool { return op <= 0x0b || 0x54 <= op && op <= 0x5d }
+
 // Code is a function's body.
 type Code struct {
 	Locals string  // value types, after the parameters
@@ -95,7 +107,7 @@ func (r *reader) instr() (in Instr, known bool) {
 func (r *reader) skipVector() {
 	op := r.number()
 	hasLane := 0x15 <= op && op <= 0x22 || 0x54 <= op && op <= 0x5b
-	if isAccess := op <= 0x0b || 0x54 <= op && op <= 0x5d; isAccess {
+	if isVectorAccess(op) {
 		r.number()
 		r.number()
 	}

@@ -125,7 +125,7 @@ func (r *reader) takeField(t *token, ofEntry bool) (problem string) {
 		}
 	case name == "version":
 		if !isVersionOne(t) {
-			return "its version is not 1, the only one that this release reads: upgrade stealthscan"
+			return "its version is not 1, the only one that this release reads. If it is a key file at all, upgrade stealthscan"
 		}
 	default:
 		r.entry.seal.take(name, t)

@@ -105,8 +105,8 @@ export function AddAccountDialog({ scanner, locked, onAdd, ...dialog }: Props) {
       {derived && (
         <Form action="It is mine" onSubmit={() => add(derived.keys, derived.name)} onBack={() => setDerived(undefined)}>
           <p>
-            Compare this with the meta-address that you have given out, whatever its capitals. Any signature gives some
-            account, so a wrong one shows only here.
+            Compare this with the meta-address that you have given out, whatever its capitals.
+            {way === 'signature' && ' Any signature gives some account, so a wrong one shows only here.'}
           </p>
           {derived.keys.slice(0, MOST_SHOWN).map(({ metaAddress }) => (
             <code key={metaAddress} className="well">

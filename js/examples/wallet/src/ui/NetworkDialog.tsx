@@ -17,7 +17,11 @@ const fields: { name: keyof Network; label: string; hint?: string; required?: tr
     label: 'Account server',
     hint: 'Optional. An RPC server for sending and withdrawing. It learns the addresses that you use it for.',
   },
-  { name: 'assets', label: 'Assets', hint: 'Optional. What to count beside XLM, each as CODE:ISSUER.' },
+  {
+    name: 'assets',
+    label: 'Assets',
+    hint: 'Optional. What to count beside XLM, each as CODE:ISSUER. Capitals matter.',
+  },
   {
     name: 'store',
     label: 'Store name',

@@ -72,7 +72,8 @@ function headlineOf({ state, received, held }: Holding): string {
 
 /** Says what is left, unless that is all that came in. */
 function remainderOf(holding: Holding): string {
-  if (holding.state === 'withdrawn') return 'Withdrawn';
+  const isOpen = holding.payment.funds?.account === 'open';
+  if (holding.state === 'withdrawn') return isOpen ? 'Withdrawn. Withdraw again to close its account' : 'Withdrawn';
   const held = formatSums(holding.held);
   const isFrozen = holding.payment.funds?.balances.some(({ frozen }) => frozen);
   if (isFrozen) return 'Frozen by its issuer';

@@ -4,7 +4,7 @@ import { formatAmount, toStroops } from '../amounts';
 import { keypairOf } from '../chain';
 import type { Network } from '../config';
 import { hasChecksum, type Order, planSend } from '../send';
-import { beginSend, dismissSend, isRunning, type Send } from '../sending';
+import { beginSend, dismissSend, isFromThisPage, isRunning, type Send } from '../sending';
 import { AddressField, Dialog, type DialogProps, Field, Form, NoticeView } from './controls';
 
 interface Props extends DialogProps {
@@ -17,11 +17,11 @@ interface Props extends DialogProps {
 }
 
 interface Review extends Order {
-  /** The meta-address, as it was typed. */
-  to: string;
   fee: bigint;
 }
 
+const FROM_ELSEWHERE =
+  'This send was made in another tab, or before a reload. One goes at a time, so nothing that you have typed here was sent.';
 const NO_CHECKSUM =
   'This address has no checksum, so a typing mistake may go unnoticed, and the money would be lost. Compare all of it with the original.';
 
@@ -34,6 +34,8 @@ export function SendDialog({ send, onClose, ...props }: Props) {
   return (
     <Dialog title="Send" onClose={close}>
       <div aria-live="polite">{send && <Progress send={send} network={props.network} />}</div>
+      {send && !isFromThisPage(send) && <NoticeView notice={{ text: FROM_ELSEWHERE }} />}
+      {send && <code className="well">{send.to}</code>}
       {!send && <NewSend {...props} />}
     </Dialog>
   );
@@ -44,12 +46,13 @@ function NewSend({ scanner, network, demoSecret, onBegun }: Omit<Props, 'send' |
 
   async function makeReview(text: (name: string) => string) {
     const order: Order = {
+      to: text('to'),
       payment: scanner.createPayment(text('to'), text('legacy') ? { tag: 'legacy' } : {}),
       stroops: toStroops(text('amount')),
       payer: keypairOf(text('secret') || demoSecret || ''),
     };
     const { fee } = await planSend(network, order);
-    setReview({ ...order, to: text('to'), fee });
+    setReview({ ...order, fee });
   }
   async function confirm(reviewed: Review) {
     // The review may be old, and its transactions with it.

@@ -2,7 +2,7 @@ import type { Keypair } from '@stellar/stellar-sdk';
 import { useState } from 'react';
 import type { InboxPayment } from 'stealthscan';
 import { formatSums } from '../amounts';
-import { keypairOf } from '../chain';
+import { Chain, keypairOf } from '../chain';
 import type { Network } from '../config';
 import type { Holding } from '../holdings';
 import { planWithdrawal, type Withdrawal } from '../withdraw';
@@ -52,8 +52,13 @@ function NewWithdrawal(props: Props) {
   const warning = plan && linkWarning(plan, props);
 
   const review = async () => setPlan(await planWithdrawal(network, holding.payment, destination.trim()));
-  const confirm = async (reviewed: Withdrawal, secret: string) =>
-    onWithdraw(reviewed, reviewed.needsSponsor ? keypairOf(secret || demoSecret || '') : undefined);
+  async function confirm(reviewed: Withdrawal, secret: string) {
+    const sponsor = reviewed.needsSponsor ? keypairOf(secret || demoSecret || '') : undefined;
+    if (sponsor && !(await new Chain(network).account(sponsor.publicKey()))) {
+      throw new Error(`The account that is to pay the fee, ${sponsor.publicKey()}, does not exist on this network.`);
+    }
+    onWithdraw(reviewed, sponsor);
+  }
   return (
     <>
       <Form action="Review" onSubmit={review} hidden={Boolean(plan)}>
