@@ -70,7 +70,7 @@ type Options struct {
 
 	// Tags says which view tags to trust.
 	Tags Tags
-	// Concurrency is the most requests in flight to an RPC server. Zero means 8.
+	// Concurrency is the most requests in flight to an RPC server. Zero means 8, and up to 32 while the server neither slows nor refuses.
 	Concurrency int
 	// Prefetch is the most objects in flight from a lake or packs. Zero leaves it to the scan.
 	Prefetch int

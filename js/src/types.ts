@@ -134,7 +134,7 @@ export interface SourceOptions {
   fetch?: ((url: string, init: RequestInit) => Promise<Response>) | undefined;
 
   tags?: Tags | undefined;
-  /** The most requests in flight to an RPC server. The default is 8. */
+  /** The most requests in flight to an RPC server. By default it is 8, and up to 32 while the server keeps pace. */
   concurrency?: number | undefined;
   /** The most files in flight from packs. The default is 16, and fewer on a slow link. */
   prefetch?: number | undefined;

@@ -26,6 +26,7 @@ export class Replica {
   #nextReread: Promise<void> | undefined;
   /** Set once the store is known to hold a record. An inbox never deletes its first, so a store never empties. */
   #hasRecords = false;
+  #phase: 'opening' | 'started' = 'opening';
 
   constructor(driver: Driver, store: Store) {
     this.#driver = driver;
@@ -38,6 +39,7 @@ export class Replica {
       await this.#mergeStore();
       await shareThread();
       this.#driver.ask('inbox_start');
+      this.#phase = 'started';
     });
   }
 
@@ -87,7 +89,7 @@ export class Replica {
 
   async #readChunks(take: (chunk: string) => void): Promise<void> {
     const readInPages = this.#store.read[IN_PAGES];
-    if (readInPages) return readInPages((page) => [...chunksOf(page)].forEach(take));
+    if (readInPages) return readInPages((page) => [...chunksOf(page)].forEach(take), this.#phase === 'started');
     for (const chunk of chunksOf(await this.#store.read())) {
       await shareThread();
       take(chunk);

@@ -9,6 +9,7 @@ export const DELIVER_ALONE = Symbol('deliver alone');
 
 /**
  * On a store's `read`: gives the records as they arrive, so that reading and merging overlap. It may give some twice.
+ * For an inbox that has the store in use, it rejects if that has been made anew since it was last read.
  * It is not on the store, so that a copy with another `read` loses it.
  */
 export const IN_PAGES = Symbol('in pages');
@@ -25,7 +26,7 @@ export const SEALED = 'sealed';
 export type PageTaker = (records: [key: string, value: string][]) => void;
 
 export type SharedStore = Store & {
-  read: { [IN_PAGES]?: (take: PageTaker) => Promise<void> };
+  read: { [IN_PAGES]?: (take: PageTaker, isInUse: boolean) => Promise<void> };
   [SHARED_NAME]?: string;
   [WRITE_AFRESH]?: Store['write'];
   [MESSAGES]?: {

@@ -27,8 +27,9 @@ export function indexedDbStore(name: string): Store {
   const databaseName = `stealthscan:${name}`;
   /** Undefined until the store has been read. A database of version 0.2 has no identity. */
   let read: { identity: unknown } | undefined;
-  const readInPages = async (take: PageTaker): Promise<void> => {
+  const readInPages = async (take: PageTaker, isInUse = false): Promise<void> => {
     const identity = await withRetries(() => withDatabase(databaseName, (database) => readAll(database, take)));
+    if (isInUse && identity !== read?.identity) throw deletedInUse(databaseName);
     read = { identity };
   };
   const readWhole = async (): Promise<Map<string, string>> => {
@@ -43,6 +44,9 @@ export function indexedDbStore(name: string): Store {
   };
   return store;
 }
+
+const deletedInUse = (name: string): StoreFailedError =>
+  new StoreFailedError(`the database ${name} was deleted while it was in use`);
 
 /** A write can be repeated, since it only sets and deletes. */
 async function withRetries<T>(task: () => Promise<T>): Promise<T> {
@@ -132,7 +136,7 @@ function writeAll(database: IDBDatabase, changes: Changes, read: { identity: unk
     identity.onsuccess = () => {
       if (!read || identity.result === read.identity) return writeFrom(0);
       // These changes alone would be half a store.
-      reject(new StoreFailedError(`the database ${database.name} was deleted while it was in use`));
+      reject(deletedInUse(database.name));
     };
   });
 }

@@ -104,6 +104,7 @@ func envFor(given *settings.Settings, pool *event.Pool, parts event.Parts) *sour
 		Pool:            pool,
 		Parts:           parts,
 		Concurrency:     given.Concurrency,
+		MostConcurrency: given.MostConcurrency,
 		Prefetch:        given.Prefetch,
 		NeedsNetwork:    !isPlainScan || given.Passphrase != "" || len(given.Sources) > 1,
 		NeedsEnd:        asked.To == 0 || asked.FromTime != 0 || asked.Earliest || asked.Follow,

@@ -65,7 +65,7 @@ type inboxSchedule struct {
 func withInbox(s *schedule) *inboxSchedule {
 	delete(s.settings, "checkpoints")
 	delete(s.settings, "fromLedger")
-	s.settings["mode"], s.concurrency = "inbox", s.concurrency+1 // one more is for the tip
+	s.settings["mode"] = "inbox"
 	store := inboxStore{records: map[string]string{}, accounts: map[string]*account{}, groups: map[string]*storedCoverage{}}
 	return &inboxSchedule{schedule: s, disk: stream(s.seed, 4), money: stream(s.seed, 5), transferIDs: map[string]string{}, agenda: &agenda{}, store: store, listed: []int{0}}
 }
@@ -81,7 +81,7 @@ func newInboxSchedule(seed uint64) *inboxSchedule {
 		s.secondSince = pick(r, s.filledTo, c.oldest+40, c.latest-20)
 	}
 	s.fillChain(c.latest)
-	s.setConcurrency(pick(r, 1, 2, 8, 8))
+	s.setConcurrency(pick(r, 1, 2, 8, 0))
 	s.maxJobs, s.company, s.handlerFaultRate = pick(r, 1, 4), pick(r, alone, alone, deaf, hearing, locking, locking), pick(r, 0, 0.3, 1)
 	s.settings["jobs"], s.settings["handover"] = s.maxJobs, oneIn(r, 2)
 	s.traits = append(s.traits, [...]string{"alone", "deaf", "hearing", "locking"}[s.company])

@@ -16,7 +16,7 @@ func TestACrashUndoesFewPages(t *testing.T) {
 		}
 		return honest, 50, 0
 	}
-	if s.start().untilTime(2000); pages < 8 || pages > 3*8 {
+	if s.start().untilTime(2000); pages < 8 || pages > 3*32 {
 		t.Fatalf("%d pages were fetched past a stuck one", pages)
 	}
 }
@@ -24,6 +24,7 @@ func TestACrashUndoesFewPages(t *testing.T) {
 func TestAPausedCallerStopsTheFetching(t *testing.T) {
 	s := rpcScenario(t, 30_000, 4)
 	s.node().pageLimit = 50
+	s.setConcurrency(8)
 	r := s.start()
 	r.consumerAt = 100_000
 	r.untilTime(90_000)

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"slices"
 
@@ -58,7 +59,7 @@ func emptyWorld(seed uint64) *schedule {
 	return &schedule{
 		seed: seed, fate: stream(seed, 0), network: stream(seed, 1), cpu: stream(seed, 2), consumer: stream(seed, 3),
 		settings:   map[string]any{"contracts": []string{devnet.Contract}, "checkpoints": true},
-		recipients: people[:1], concurrency: 8, maxJobs: 1,
+		recipients: people[:1], concurrency: 32, maxJobs: 1,
 		wallet: wallet{verified: map[devnet.Position]bool{}, addresses: map[address]bool{}},
 		fail:   func(why string) { panic(violation(why)) },
 	}
@@ -66,7 +67,8 @@ func emptyWorld(seed uint64) *schedule {
 
 func (s *schedule) setChain(c *chain) { s.chain, s.epoch = c, c.closeTime(c.latest)+1 }
 
-func (s *schedule) setConcurrency(n int) { s.concurrency, s.settings["concurrency"] = n, n }
+// setConcurrency takes zero for the default, which may grow.
+func (s *schedule) setConcurrency(n int) { s.concurrency, s.settings["concurrency"] = cmp.Or(n, 32), n }
 
 func (s *schedule) add(behind store) *server {
 	added := &server{store: behind}
@@ -103,7 +105,7 @@ func newSchedule(seed uint64) *schedule {
 		s.recipients = people
 	}
 	s.setChain(newChain(r, len(s.recipients)))
-	s.setConcurrency(pick(r, 1, 2, 8, 8, 20))
+	s.setConcurrency(pick(r, 1, 2, 8, 0, 20))
 	s.maxJobs, s.slowConsumer = pick(r, 1, 4), oneIn(r, 3)
 	s.settings["jobs"], s.settings["timeoutMs"] = s.maxJobs, 90_000
 	s.settings["follow"], s.settings["sequential"] = oneIn(r, 6), oneIn(r, 20)

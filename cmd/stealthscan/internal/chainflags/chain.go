@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -58,7 +59,7 @@ func (c *Chain) setNetworkPassphrase(text string) error {
 // AddTuning adds the flags for speed, patience and metrics. Each command says what its --timeout waits for.
 func (c *Chain) AddTuning(command *cobra.Command, timeoutUsage string) {
 	flags := command.Flags()
-	flags.IntVar(&c.Options.Concurrency, "concurrency", 8, "keep up to `N` requests to an RPC server in flight")
+	flags.Func("concurrency", "keep up to `N` requests to an RPC server in flight (default: 8, and up to 32 while it keeps pace)", c.setConcurrency)
 	flags.IntVar(&c.Options.Prefetch, "prefetch", 0, "keep up to `N` lake objects or packs in flight (default: as the source and the link allow)")
 	flags.DurationVar(&c.Options.Timeout, "timeout", 30*time.Second, timeoutUsage)
 	AddEngine(command, &c.Engine)
@@ -123,8 +124,6 @@ func (c *Chain) Complete(con *console.Console) error {
 		return exit.BadInputf("--passphrase is a network's public name, but it has the value of %s, which is a key file's secret", keyring.PassphraseVariable)
 	case !hasAnnouncer && !c.ContractsOptional:
 		return exit.BadInputf("--contract is missing: give the announcer's C… id")
-	case options.Concurrency < 1:
-		return exit.BadInputf("--concurrency must be at least 1")
 	case options.Prefetch < 0:
 		return exit.BadInputf("--prefetch cannot be negative")
 	case options.Timeout <= 0:
@@ -149,4 +148,11 @@ func (c *Chain) ServeMetrics(con *console.Console, handler http.Handler) (stop f
 	}
 	con.Say("Serving metrics at %s/metrics", server.URL)
 	return server.Close, nil
+}
+
+func (c *Chain) setConcurrency(text string) (err error) {
+	if c.Options.Concurrency, err = strconv.Atoi(text); err != nil || c.Options.Concurrency < 1 {
+		return exit.BadInputf("it must be a whole number, and at least 1")
+	}
+	return nil
 }

@@ -223,6 +223,18 @@ func TestCoverageIsNotBelievedWithoutTheWriteOfItsPayments(t *testing.T) {
 	}
 }
 
+func TestAWriterThatBeginsAStoreMakesTheOthersReadItAgain(t *testing.T) {
+	first, second := open(1), open(2)
+	store{}.save(first, enrolled(first, "alice"))
+	afterDeletion := store{}
+	if _, reread := first.Hear(afterDeletion.save(second, enrolled(second, "alice"))); !reread {
+		t.Fatal("the first write of a new store asks for no reading")
+	}
+	if _, reread := first.Hear(afterDeletion.save(second, enrolled(second, "bob"))); reread {
+		t.Fatal("a later write asks for a reading")
+	}
+}
+
 func TestAGroupDoesNotSpeakForOneWhoHasLeft(t *testing.T) {
 	s, b := store{}, open(1)
 	alice, bob := enrolled(b, "alice"), enrolled(b, "bob")

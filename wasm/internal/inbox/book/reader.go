@@ -57,11 +57,12 @@ func (r *Reader) FinishReading() News {
 	return r.takeNews()
 }
 
-// Hear takes in one write of another writer. If an earlier one may have been missed, the whole store must be read again.
-func (r *Reader) Hear(data []byte) (_ News, missed bool) {
-	r.takeAll(data)
-	missed = r.merger.takeWrite(r.decodeWaiting(), &r.news)
-	return r.takeNews(), missed
+// Hear takes in one write of another writer. The whole store must be read again if an earlier write may have been missed.
+// So it must if the write has the header: that writer may have found the store empty, because it was deleted.
+func (r *Reader) Hear(data []byte) (_ News, reread bool) {
+	hasHeader := r.takeAll(data)
+	missed := r.merger.takeWrite(r.decodeWaiting(), &r.news)
+	return r.takeNews(), missed || hasHeader
 }
 
 // Problem returns what is wrong with the records so far, if anything is.
@@ -73,12 +74,14 @@ func (r *Reader) takeNews() News {
 	return news
 }
 
-func (r *Reader) takeAll(data []byte) {
+func (r *Reader) takeAll(data []byte) (hasHeader bool) {
 	for len(data) > 0 {
 		var next record
 		next, data = nextRecord(data)
 		r.take(&next)
+		hasHeader = hasHeader || next.key == headerKey
 	}
+	return hasHeader
 }
 
 func (r *Reader) decodeWaiting() (decoded []*coverageRecord) {

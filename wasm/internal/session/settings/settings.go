@@ -27,6 +27,7 @@ var kinds = []*source.Kind{&packs.Kind, &rpc.Kind, &lake.Kind}
 
 const (
 	defaultConcurrency = 8
+	grownConcurrency   = 32
 	defaultTimeout     = 30000
 
 	maxConcurrency = 256
@@ -99,6 +100,8 @@ type Settings struct {
 
 	Tags                        job.Tags
 	Concurrency, Prefetch, Jobs int
+	// MostConcurrency is what a Concurrency that nobody chose may grow to, and otherwise is zero.
+	MostConcurrency int
 	// Timeout is in milliseconds.
 	Timeout    int64
 	Sequential bool
@@ -145,6 +148,9 @@ func (s *Settings) completeRange() {
 }
 
 func (s *Settings) applyDefaults() {
+	if s.Concurrency == 0 && !s.Sequential {
+		s.MostConcurrency = grownConcurrency
+	}
 	if s.Mode == Inbox {
 		// One request is kept for the tip, so the default has one more.
 		s.Concurrency = cmp.Or(s.Concurrency, defaultConcurrency+1)

@@ -38,7 +38,7 @@ func (e *Endpoint) Succeed(r *Request) {
 	e.overloads <<= 1
 	e.patience.learn(r.Bulk, r.latency)
 	if r.Bulk {
-		e.throttle.succeed(r.startedAt, e.clock.Now())
+		e.throttle.succeed(r.startedAt, r.latency, e.clock.Now())
 	}
 }
 
@@ -59,6 +59,9 @@ func (e *Endpoint) Fail(r *Request, load Load) {
 	e.overloads <<= 1
 	if load >= Overloaded {
 		e.overloads |= 1
+	}
+	if load != Unrelated {
+		e.throttle.stopClimbing()
 	}
 	switch {
 	case load == RateLimited, load == Overloaded && e.seemsRateLimited():

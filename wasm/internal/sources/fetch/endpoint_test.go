@@ -124,11 +124,39 @@ func TestATunedDepthSettlesNearWhatTheServerCanDo(t *testing.T) {
 				starts = append(starts, now)
 			}
 			now = max(starts[0]+100, now+interval)
-			throttle.succeed(starts[0], now)
+			throttle.succeed(starts[0], 0, now)
 			starts = starts[1:]
 		}
 		if throttle.depth < want[0] || throttle.depth > want[1] {
 			t.Errorf("a reply each %d ms: depth %d, want %d to %d", interval, throttle.depth, want[0], want[1])
 		}
 	}
+}
+
+func TestASharedServerGetsMoreRequestsUntilItSlowsOrRefuses(t *testing.T) {
+	round := func(r *rig, latency int64) {
+		var probes []*probe
+		for r.endpoint.Ready(0) {
+			probes = append(probes, r.start(bulk, 0))
+		}
+		r.wait(latency)
+		for _, p := range probes {
+			r.Head(p.id, 200, nil)
+			r.End(p.id, wire.None, "")
+			r.endpoint.Succeed(&p.Request)
+		}
+	}
+	near, far := newRig(t, Depth{8, 32, true}), newRig(t, Depth{8, 32, true})
+	for range 8 {
+		round(near, 5)
+		round(far, 100)
+	}
+	near.wantLoad(8, 0)
+	far.wantLoad(32, 0)
+	round(far, 250)
+	far.wantLoad(8, 0)
+	round(far, 100)
+	far.fail(1, Overloaded)
+	round(far, 100)
+	far.wantLoad(8, 0)
 }

@@ -2,7 +2,11 @@ package fetch
 
 // Depth is how many requests an endpoint may have in flight. If Most is
 // above First, the depth is tuned between the two ends by the endpoint's latency.
-type Depth struct{ First, Most int }
+type Depth struct {
+	First, Most int
+	// IsShared is for a server that others use too. It gets more than First only while it neither slows nor refuses.
+	IsShared bool
+}
 
 const (
 	leastTunedDepth = 4
@@ -20,7 +24,9 @@ type throttle struct {
 	inFlight int
 	// depth is how many requests may be in flight when no rate limit binds. The tuner keeps it at or below maxDepth.
 	depth, maxDepth int
-	tuner           *tuner // nil for a fixed depth
+	// At most one of these is set, and neither for a fixed depth.
+	tuner   *tuner
+	climber *climber
 
 	// allowed is how many requests in flight the server seems to accept. It is at least 1.
 	allowed int
@@ -41,7 +47,11 @@ type throttle struct {
 func newThrottle(depth Depth) throttle {
 	most := max(depth.First, depth.Most)
 	t := throttle{depth: depth.First, maxDepth: most, allowed: most, cutAt: neverCut, betweenRecoveries: quickRecovery}
-	if most > depth.First {
+	switch {
+	case most == depth.First:
+	case depth.IsShared:
+		t.climber = &climber{least: depth.First}
+	default:
 		t.tuner = &tuner{}
 	}
 	return t
@@ -102,7 +112,7 @@ func (t *throttle) widenGap(limitsRate bool) {
 }
 
 // succeed gives back what a rate limit took, slowly at first, and tunes the depth.
-func (t *throttle) succeed(startedAt, now int64) {
+func (t *throttle) succeed(startedAt, latency, now int64) {
 	// Each success in a row takes a larger share off the gap, and this many take all of it.
 	const closesGap = 128
 	t.successes++
@@ -114,6 +124,19 @@ func (t *throttle) succeed(startedAt, now int64) {
 	}
 	if t.tuner != nil {
 		t.depth = min(t.tuner.tune(t.depth, startedAt, now), t.maxDepth)
+	}
+	if t.climber != nil {
+		t.depth = min(t.climber.climb(t.depth, t.inFlight, latency), t.maxDepth)
+	}
+}
+
+// stopClimbing fixes a shared server's depth at its first, for good.
+func (t *throttle) stopClimbing() {
+	if t.climber != nil {
+		t.depth = t.climber.least
+		t.maxDepth = t.depth
+		t.allowed = min(t.allowed, t.depth)
+		t.climber = nil
 	}
 }
 

@@ -88,6 +88,8 @@ func (s *ledgerServer) Holds(ledger uint32, horizon source.Horizon) (source.Hold
 func (s *ledgerServer) Traits() source.Traits {
 	traits := s.server.Traits()
 	traits.Memory = source.DigestMemory
+	// Replies of whole ledgers are limited by the link, and not by the wait for each.
+	traits.Slots.Most = 0
 	// A lake gives the same ledger in a tenth of the bytes.
 	traits.Cost = 3
 	return traits

@@ -49,7 +49,7 @@ func (s *server) Traits() source.Traits {
 		Freshness: 2,
 		Live:      true,
 		TimeGrain: timeGrain,
-		Slots:     fetch.Depth{First: slots},
+		Slots:     fetch.Depth{First: slots, Most: s.env.MostConcurrency, IsShared: true},
 		Memory:    slots * pageMemory,
 	}
 }

@@ -48,8 +48,8 @@ type Env struct {
 	Templates event.Templates
 	Parts     event.Parts
 
-	// Concurrency is the most requests in flight to a server.
-	Concurrency int
+	// Concurrency is the most requests in flight to a server, unless that may grow to a higher MostConcurrency.
+	Concurrency, MostConcurrency int
 	// Prefetch is the most requests in flight for files, or zero to let the source choose.
 	Prefetch int
 	// NeedsNetwork and NeedsEnd ask for facts that cost a source extra calls.
