@@ -97,10 +97,10 @@ export async function memory(bench) {
 export async function cold(bench) {
   const chain = await bench.chain({ announcements: 100_000, latency: '100ms', pageLimit: 1000 });
   // The tuned peer's time is nearly all waiting, which varies little.
-  const entries = { ...ON_ONE_THREAD, tuned: { ...TUNED, once: true }, floor: DOWNLOAD };
+  const entries = { ...ON_ONE_THREAD, tuned: { ...TUNED, once: true } };
   const results = await bench.race(sharing({ chain }, entries), { passes: 1 });
   const title = `${count(chain.announcements)} scheme 2, cold, 100 ms a page of 1,000`;
-  return againstPeers(title, results, { ours: 5 }, { charted: true });
+  return againstPeers(title, results, { ours: 10 }, { charted: true });
 }
 
 export async function recipients(bench) {

@@ -82,7 +82,8 @@ func askPage(s *server, piece span.Span, contracts source.Contracts, draft *sour
 	p.part = &event.Part{Ledgers: piece, Batch: s.env.Pool.Get(s.env.Keep)}
 	p.reply = reply{Reader: s.newReader(filter, p.part.Batch), server: s, maxBytes: maxPageBytes}
 	payload := p.body(contracts.IDs(s.env.Contracts))
-	return source.Call{Method: wire.Post, Payload: payload, Reader: p, Memory: pageMemory, Close: p.close}
+	memory := pageMemory / maxLimit * limit
+	return source.Call{Method: wire.Post, Payload: payload, Reader: p, Memory: memory, Close: p.close}
 }
 
 // aimInsideLedger chooses how the request goes on from its draft: by reading the draft's ledger again, or by a cursor.
