@@ -91,10 +91,7 @@ func (w *Workspace) multiplyByTable(batch []Candidate) {
 	var identity avx2.Point
 	identity.Set(edwards25519.NewIdentityPoint())
 	w.addMultiples(len(batch), w.peerMultiples, func(lane, i int) { w.vectors.sums.Set(lane, &identity, &batch[i].Scalar) })
-	for i := range batch {
-		w.x[i].Add(&w.z[i], &w.y[i])
-		w.z[i].Subtract(&w.z[i], &w.y[i])
-	}
+	w.mapToMontgomery()
 }
 
 var multiplesOfBase = sync.OnceValue(func() *avx2.Table {

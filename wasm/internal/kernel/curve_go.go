@@ -5,6 +5,8 @@ package kernel
 import (
 	"filippo.io/edwards25519"
 	"filippo.io/edwards25519/field"
+
+	"github.com/stealthscan/stealthscan/wasm/internal/kernel/multiples"
 )
 
 // UseScalarLadder chooses between generated kernels, so in this build it does nothing.
@@ -17,7 +19,12 @@ type Point struct{ point edwards25519.Point }
 func (p *Point) Set(point *edwards25519.Point) { p.point.Set(point) }
 
 // plainWorkspace works on one candidate at a time.
-type plainWorkspace struct{ x, y, z, products []field.Element }
+type plainWorkspace struct {
+	x, y, z, products []field.Element
+
+	plainPeer      tabulatedPeer
+	plainMultiples *multiples.Table
+}
 
 // Wipe zeroes everything that was derived from a secret.
 func (w *plainWorkspace) Wipe() {
@@ -33,8 +40,35 @@ func (w *plainWorkspace) resize(n int) {
 // SharedSecrets sets each Secret to X25519(Scalar, u), where u = (1+y)/(1-y)
 // for Peer's y. It checks nothing: y is taken modulo p, and 1/0 is 0.
 func (w *plainWorkspace) SharedSecrets(batch []Candidate) {
-	w.montgomery(batch)
-	w.x25519(batch)
+	if len(batch) == 0 {
+		return
+	}
+	if !w.plainPeer.serves(batch, ManyScalars, w.tabulatePlainly) {
+		w.montgomery(batch)
+		w.x25519(batch)
+		return
+	}
+	w.resize(len(batch))
+	for i := range batch {
+		w.plainMultiples.Multiply(&w.y[i], &w.z[i], &batch[i].Scalar)
+	}
+	w.mapToMontgomery()
+	w.encodeSecrets(batch)
+}
+
+func (w *plainWorkspace) tabulatePlainly(peer *edwards25519.Point) {
+	if w.plainMultiples == nil {
+		w.plainMultiples = new(multiples.Table)
+	}
+	w.plainMultiples.Set(peer)
+}
+
+// mapToMontgomery takes Edwards points in w.y/w.z, and leaves the u of each in w.x/w.z.
+func (w *plainWorkspace) mapToMontgomery() {
+	for i := range w.z {
+		w.x[i].Add(&w.z[i], &w.y[i])
+		w.z[i].Subtract(&w.z[i], &w.y[i])
+	}
 }
 
 // montgomery sets w.x to each Peer's u.
