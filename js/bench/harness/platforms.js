@@ -17,8 +17,9 @@ export async function output(program, args, { input = '', ...options } = {}) {
   return (await running).stdout;
 }
 
-export const exchange = async (program, args, spec) =>
-  JSON.parse(await output(program, args, { input: JSON.stringify(spec) }));
+/** A spec's `env` is added to the program's environment. */
+export const exchange = async (program, args, { env, ...spec }) =>
+  JSON.parse(await output(program, args, { input: JSON.stringify(spec), env: { ...process.env, ...env } }));
 
 export const inNode = (spec) => exchange(process.execPath, ['js/bench/trial/node.js'], spec);
 

@@ -6,9 +6,20 @@ const WAYS = 8;
 /** As large as stealthscan's. From 1,000 to 4,000 its time in Node is the same, and a browser pays more for a request. */
 const REPLY_SIZE = 4000;
 
-export function split({ oldestLedger, latestLedger }) {
-  const edge = (i) => oldestLedger + Math.floor(((latestLedger - oldestLedger + 1) * i) / WAYS);
-  return Array.from({ length: WAYS }, (_, i) => ({ from: edge(i), to: edge(i + 1) - 1 }));
+export function split({ oldestLedger, latestLedger }, ways = WAYS) {
+  const edge = (i) => oldestLedger + Math.floor(((latestLedger - oldestLedger + 1) * i) / ways);
+  return Array.from({ length: ways }, (_, i) => ({ from: edge(i), to: edge(i + 1) - 1 }));
+}
+
+/** Finds the range and the page limit in one round trip. A server checks the limit before the start, and names it as it refuses. */
+export async function learn(transport, { contracts }) {
+  const [health, probe] = await Promise.all([
+    transport.post(JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'getHealth' })),
+    transport.post(getEvents(contracts, { startLedger: 1, limit: REPLY_SIZE })),
+  ]);
+  const { oldestLedger, latestLedger } = JSON.parse(health).result;
+  const [, pageLimit = REPLY_SIZE] = probe.match(/limit must not exceed (\d+)/) ?? [];
+  return { oldestLedger, latestLedger, pageLimit: Number(pageLimit) };
 }
 
 /** A cursor cannot be given an end, and would run into the next span. So each request starts at a ledger. */

@@ -7,7 +7,7 @@ import { inboxInGo, largeInboxes, manyKeys, newestPayment, reopen, sync } from '
 import { crowd, flood } from './inbox-cost.js';
 import { indexing } from './indexing.js';
 import { kernels } from './kernels.js';
-import { keys } from './keys.js';
+import { keys, sharedKeys } from './keys.js';
 import { lake, transfers } from './lake.js';
 import { scaling } from './resources.js';
 import { cold, legacyIn, memory, packs, recipients, rpcIn } from './scans.js';
@@ -37,6 +37,7 @@ export const rows = {
   module: { measure: module, runs: 7 },
   'command-line': { measure: commandLine, runs: 3 },
   keys: { measure: keys, runs: 1 },
+  'shared-keys': { measure: sharedKeys, runs: 2 },
   'slow-link': { measure: slowLink, runs: 1, idle: true },
   index: { measure: indexing, runs: 1 },
   lake: { measure: lake, runs: 1 },

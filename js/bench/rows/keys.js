@@ -1,7 +1,7 @@
 // What a server pays for its keys on each of Go's engines, beside the first release.
 import { atLeast, count, ms, times } from '../harness/figures.js';
-import { inFirstReleaseGo } from '../harness/first-release.js';
-import { NATIVE, sharing, WAZERO } from './entries.js';
+import { FIRST_RELEASE, inGoOf, inNodeOf, SECOND_RELEASE } from '../harness/releases.js';
+import { NATIVE, OURS, sharing, WAZERO } from './entries.js';
 
 const WORKLOADS = [
   { scheme: 1, recipients: 1, announcements: 20_000, goal: 1.5 },
@@ -17,7 +17,11 @@ export async function keys(bench) {
     const senders = scheme === 1 ? 'legacy' : 'public';
     const chain = await bench.chain({ announcements, senders, recipients: bench.scaled(recipients, 1), payments: 10 });
     const native = { ...NATIVE, once: !goal };
-    const entries = { wazero: WAZERO, native, first: { ...native, name: 'the first release', on: inFirstReleaseGo } };
+    const entries = {
+      wazero: WAZERO,
+      native,
+      first: { ...native, name: 'the first release', on: inGoOf(FIRST_RELEASE) },
+    };
     // Go's code needs no warming up.
     const results = await bench.race(sharing({ chain }, entries), { passes: 1 });
     const gain = results.first.ms / results.native.ms;
@@ -27,4 +31,36 @@ export async function keys(bench) {
     if (goal) targets.push(atLeast(`native against the first release, for ${count(recipients)}`, gain, goal, times));
   }
   return { title: 'One key and many, in Go, from RPC', table, targets, summary: { keys: lines } };
+}
+
+const WITHOUT_AVX2 = { ...NATIVE, once: false, env: { GODEBUG: 'cpu.fma=off' } };
+const SHARED_WORKLOADS = [
+  { where: 'Node', entry: OURS, platformOf: inNodeOf, recipients: 4, announcements: 8000, goal: 1.5 },
+  { where: 'Node', entry: OURS, platformOf: inNodeOf, recipients: 16, announcements: 2000, goal: 2.2 },
+  {
+    where: 'Go without AVX2',
+    entry: WITHOUT_AVX2,
+    platformOf: inGoOf,
+    recipients: 1000,
+    announcements: 200,
+    goal: 2.5,
+  },
+];
+
+/** What sharing the work on an announcement between keys gains. The second release climbs a ladder for each key here. */
+export async function sharedKeys(bench) {
+  const table = [['scheme 1', 'now', 'the second release', 'speed against it']];
+  const targets = [];
+  const history = [];
+  for (const { where, entry, platformOf, recipients, announcements, goal } of SHARED_WORKLOADS) {
+    const chain = await bench.chain({ announcements, senders: 'legacy', recipients, payments: 10 });
+    const earlier = { ...entry, name: 'the second release', on: platformOf(SECOND_RELEASE) };
+    const { now, before } = await bench.race(sharing({ chain }, { now: entry, before: earlier }), { passes: 2 });
+    const workload = `${count(chain.announcements)} scheme 1 for ${count(recipients)} keys, in ${where}`;
+    const gain = before.ms / now.ms;
+    table.push([workload, ms(now.ms), ms(before.ms), times(gain)]);
+    targets.push(atLeast(`${count(recipients)} keys against the second release`, gain, goal, times));
+    history.push([workload, ms(now.ms), `second release ${ms(before.ms)}`]);
+  }
+  return { title: 'Several keys, beside the second release', table, targets, summary: { history } };
 }

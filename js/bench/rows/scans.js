@@ -1,6 +1,6 @@
 // Whole scans, beside the peers.
 import { inChromium, inFirefox } from '../harness/browsers.js';
-import { atLeast, atMost, count, figure, raceTable, times } from '../harness/figures.js';
+import { atLeast, atMost, count, figure, ms, raceTable, times } from '../harness/figures.js';
 import { inNode } from '../harness/platforms.js';
 import {
   BASELINE,
@@ -97,10 +97,26 @@ export async function memory(bench) {
 export async function cold(bench) {
   const chain = await bench.chain({ announcements: 100_000, latency: '100ms', pageLimit: 1000 });
   // The tuned peer's time is nearly all waiting, which varies little.
-  const entries = { ...ON_ONE_THREAD, tuned: { ...TUNED, once: true } };
+  const entries = {
+    ...ON_ONE_THREAD,
+    tuned: { ...TUNED, once: true },
+    oursAtEight: { ...OURS, name: 'stealthscan, 8 requests', concurrency: 8 },
+    learnerAtEight: { ...PARALLEL, name: 'parallel peer, not told the range', learns: true },
+    learnerAtMost: { ...PARALLEL, name: 'the same, 32 requests', learns: true, concurrency: 32 },
+  };
   const results = await bench.race(sharing({ chain }, entries), { passes: 1 });
   const title = `${count(chain.announcements)} scheme 2, cold, 100 ms a page of 1,000`;
-  return againstPeers(title, results, { ours: 10 }, { charted: true });
+  const row = againstPeers(title, results, { ours: 10 }, { charted: true });
+  const { ours, parallel, oursAtEight, learnerAtEight, learnerAtMost } = results;
+  row.targets.push(
+    atLeast('against the parallel peer', parallel.ms / ours.ms, 1.6, times),
+    atLeast('at 8 requests, against a parallel peer that must learn', learnerAtEight.ms / oursAtEight.ms, 1, times),
+  );
+  row.summary.history = [
+    ['The cold scan, at 8 requests', ms(oursAtEight.ms), `parallel peer, not told the range ${ms(learnerAtEight.ms)}`],
+    ['… at up to 32', ms(ours.ms), `the same peer at 32 ${ms(learnerAtMost.ms)}`],
+  ];
+  return row;
 }
 
 export async function recipients(bench) {

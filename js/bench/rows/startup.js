@@ -7,14 +7,14 @@ import { root } from '../../examples/devnet.js';
 import { median } from '../harness/bench.js';
 import { bundle } from '../harness/bundle.js';
 import { atMost, count, kilobytes, ms, times, under } from '../harness/figures.js';
-import { firstRelease } from '../harness/first-release.js';
 import { output, scratch } from '../harness/platforms.js';
+import { FIRST_RELEASE, release } from '../harness/releases.js';
 import { sharing } from './entries.js';
 
 const besideFirst = (what, now, first) => [what, ms(now), `first release ${ms(first)}`];
 
 export async function module(bench) {
-  const trees = { now: { tree: root }, first: { tree: await firstRelease() } };
+  const trees = { now: { tree: root }, first: { tree: await release(FIRST_RELEASE) } };
   const { now, first } = await bench.race(sharing({ contender: 'start' }, trees), { passes: 1 });
   const title = "From the module's bytes to ready, in Node";
   return {
@@ -49,7 +49,7 @@ async function untilFirstRequest(tree, { keyFile, contracts }, flags, home) {
 
 export async function commandLine(bench) {
   const chain = await bench.chain({ announcements: 100 });
-  const trees = [root, await firstRelease()];
+  const trees = [root, await release(FIRST_RELEASE)];
   const runs = { 'first run': [], 'later runs': [], '`--engine native`': [] };
   for (let run = 0; run < bench.runs; run++) {
     const homes = trees.map(() => mkdtempSync(join(scratch, 'home-')));

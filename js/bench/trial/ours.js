@@ -7,8 +7,8 @@ async function collect(iterable) {
   return items;
 }
 
-export async function scan({ chain, source, workers = 0, tags, timeCheckpoint }) {
-  const options = { keys: chain.keys, contracts: chain.contracts, tags };
+export async function scan({ chain, source, workers = 0, tags, concurrency, timeCheckpoint }) {
+  const options = { keys: chain.keys, contracts: chain.contracts, tags, concurrency };
   if (source === 'packs') options.packs = chain.packs;
   else options.rpc = chain.rpc;
   if (source === 'memory') options.fetch = await (await import('./memory.js')).memoryFetch(chain);

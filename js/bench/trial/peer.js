@@ -23,9 +23,17 @@ export async function scan(spec, { createMatcher }) {
 }
 
 export async function scanInParallel(spec) {
-  const { scanSpans, split } = await import('../peers/parallel.js');
-  const { rpc, keys, contracts, pageLimit } = spec.chain;
-  const job = { chain: { rpc, keys, contracts, pageLimit }, tag: tagOf(spec.chain), spans: split(spec.chain) };
+  const { learn, scanSpans, split } = await import('../peers/parallel.js');
+  const { rpc, keys, contracts } = spec.chain;
+  const jobFor = (facts) => ({
+    chain: { rpc, keys, contracts, pageLimit: facts.pageLimit },
+    tag: tagOf(spec.chain),
+    spans: split(facts, spec.concurrency),
+  });
+  if (spec.learns) {
+    return over(spec, async (transport) => scanSpans(transport, jobFor(await learn(transport, spec.chain))));
+  }
+  const job = jobFor(spec.chain);
   if (!spec.workers) return over(spec, (transport) => scanSpans(transport, job));
   const share = await (await import('../peers/workers.js')).startWorkers(spec.workers);
   return () => share(job);

@@ -38,7 +38,7 @@ func (w *Workspace) tabulate(table *baseTable, point *edwards25519.Point) {
 	step.setLane(0, &prepared)
 	step.setLane(1, &prepared)
 	timesRadix := step
-	timesRadix.double(fused.DigitBits)
+	pairDouble(&timesRadix, fused.DigitBits, &w.scratch)
 	for i := range step {
 		for limb := range step[i] {
 			step[i][limb][1] = timesRadix[i][limb][1]
@@ -47,7 +47,7 @@ func (w *Workspace) tabulate(table *baseTable, point *edwards25519.Point) {
 
 	w.resize(len(table))
 	for i := 0; i < len(w.z); {
-		multiple := pointPair{1: one, 2: one}
+		multiple := identity
 		for column := range fused.Columns {
 			if column > 0 {
 				multiple.add(&multiple, &step)
@@ -57,7 +57,7 @@ func (w *Workspace) tabulate(table *baseTable, point *edwards25519.Point) {
 			i++
 		}
 		step = multiple // the last column is half the radix
-		step.double(fused.DigitBits + 1)
+		pairDouble(&step, fused.DigitBits+1, &w.scratch)
 	}
 	w.invertZ()
 
@@ -83,12 +83,6 @@ func (w *Workspace) tabulate(table *baseTable, point *edwards25519.Point) {
 func (p *pair) spread(first, second *pair) {
 	for i := range p {
 		first[i][0], first[i][1], second[i][0], second[i][1] = p[i][0], p[i][0], p[i][1], p[i][1]
-	}
-}
-
-func (p *pointPair) double(times int) {
-	for range times {
-		p.add(p, p)
 	}
 }
 

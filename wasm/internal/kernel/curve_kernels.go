@@ -47,6 +47,8 @@ type Workspace struct {
 	hasher        secretHasher
 	peer          tabulatedPeer
 	peerMultiples *baseTable
+	buckets       buckets
+	peerPowers    *powers
 
 	x, y, z, products []pair
 }
@@ -83,12 +85,55 @@ func (w *Workspace) SharedSecrets(batch []Candidate) {
 	} else {
 		w.climbLadders(batch)
 	}
+	w.divideXByZ()
+	for i := range batch {
+		w.x[i/2].encode(i%2, &batch[i].Secret)
+	}
+}
+
+// GroupSecrets is SharedSecrets for a batch of groups of one size, whose candidates share a Peer.
+// For a Peer that is off the curve, it may give zero.
+func (w *Workspace) GroupSecrets(batch []Candidate, size int) {
+	if size < leastGroup() {
+		w.SharedSecrets(batch)
+		return
+	}
+	if w.peerPowers == nil {
+		w.peerPowers = new(powers)
+	}
+	// Two groups share the lanes. An odd one out fills both.
+	groups := len(batch) / size
+	candidateIn := func(i, lane int) *Candidate { return &batch[min(i/size*2+lane, groups-1)*size+i%size] }
+	w.resize((groups + groups%2) * size)
+	for i := range w.x {
+		if i%size == 0 {
+			w.point.decode(&candidateIn(i, 0).Peer, &candidateIn(i, 1).Peer, &w.scratch)
+			w.peerPowers.set(&w.point, &w.scratch)
+		}
+		for lane := range 2 {
+			w.buckets.setScalar(lane, &candidateIn(i, lane).Scalar)
+		}
+		w.buckets.multiply(&w.point, w.peerPowers, &w.scratch)
+		w.mapToMontgomery(i)
+	}
+	w.divideXByZ()
+	for i := range w.x {
+		for lane := range 2 {
+			w.x[i].encode(lane, &candidateIn(i, lane).Secret)
+		}
+	}
+}
+
+// mapToMontgomery leaves the u of w.point in w.x[i]/w.z[i].
+func (w *Workspace) mapToMontgomery(i int) {
+	pairAdd(&w.x[i], &w.point[2], &w.point[1])
+	pairSub(&w.z[i], &w.point[2], &w.point[1])
+}
+
+func (w *Workspace) divideXByZ() {
 	w.invertZ()
 	for i := range w.x {
 		multiply(&w.x[i], &w.x[i], &w.z[i])
-	}
-	for i := range batch {
-		w.x[i/2].encode(i%2, &batch[i].Secret)
 	}
 }
 
@@ -103,13 +148,12 @@ func (w *Workspace) tabulatePeer(peer *edwards25519.Point) {
 func (w *Workspace) multiplyByTable(batch []Candidate) {
 	w.resize(len(batch))
 	for i := range w.x {
-		w.point = pointPair{1: one, 2: one}
+		w.point = identity
 		for lane := range 2 {
 			fused.SignedDigits(&w.digits, lane, &inLane(batch, i, lane).Scalar)
 		}
 		pairAddBase(&w.point, &w.digits, w.peerMultiples, &w.scratch)
-		pairAdd(&w.x[i], &w.point[2], &w.point[1])
-		pairSub(&w.z[i], &w.point[2], &w.point[1])
+		w.mapToMontgomery(i)
 	}
 }
 
@@ -159,34 +203,10 @@ func (w *Workspace) invertZ() {
 		multiply(&w.products[i], product, factor)
 		multiply(product, z, product)
 	}
-	w.invert(product)
+	product.raise(inverseExponent, &w.scratch)
 	for i := len(w.z) - 1; i >= 0; i-- {
 		multiply(factor, &w.products[i], product)
 		multiply(product, &w.z[i], product)
 		w.z[i] = *factor
 	}
-}
-
-// invert raises z to p-2 = (2^250 - 1)·2^5 + 11.
-func (w *Workspace) invert(z *pair) {
-	// onesN is z^(2^N - 1).
-	eleven, ones5, ones10, ones50, t, u := &w.scratch[2], &w.scratch[3], &w.scratch[4], &w.scratch[5], &w.scratch[6], &w.scratch[7]
-	shiftMul := func(out, a *pair, squarings int, b *pair) {
-		pairSquare(u, a)
-		for range squarings - 1 {
-			pairSquare(u, u)
-		}
-		multiply(out, u, b)
-	}
-	shiftMul(t, z, 3, z) // z^9
-	shiftMul(eleven, z, 1, t)
-	shiftMul(ones5, eleven, 1, t)
-	shiftMul(ones10, ones5, 5, ones5)
-	shiftMul(t, ones10, 10, ones10)
-	shiftMul(t, t, 20, t)
-	shiftMul(ones50, t, 10, ones10)
-	shiftMul(t, ones50, 50, ones50)
-	shiftMul(t, t, 100, t)
-	shiftMul(t, t, 50, ones50)
-	shiftMul(z, t, 5, eleven)
 }

@@ -27,10 +27,30 @@ func announceLadders(count uint32) (useFused bool)
 //go:noescape
 func fusedLadder(work unsafe.Pointer)
 
+// These show whether the host has a fused ladder. One that has will choose it within the first laddersToTell, if only to time it.
+var (
+	laddersClimbed int
+	hasChosenFused bool
+)
+
+const laddersToTell = 500
+
+// leastGroup is the fewest scalars for which sharing a point's doublings is faster than their ladders.
+// That is more where the ladder is faster than the integer SIMD that the sharing runs on.
+func leastGroup() int {
+	const againstIntegerLadder, againstFasterLadder = 2, 6
+	if scalarLadder || hasChosenFused || laddersClimbed < laddersToTell {
+		return againstFasterLadder
+	}
+	return againstIntegerLadder
+}
+
 // climbLadders leaves each secret in w.x/w.z.
 func (w *Workspace) climbLadders(batch []Candidate) {
 	w.montgomery(batch)
 	useFused := announceLadders(uint32(2 * len(w.x)))
+	laddersClimbed += len(batch)
+	hasChosenFused = hasChosenFused || useFused
 	scalars := &w.ladders.Scalars
 	for i := range w.x {
 		x, z := &w.x[i], &w.z[i]
@@ -63,10 +83,7 @@ func (w *Workspace) montgomery(batch []Candidate) {
 		pairAdd(&w.x[i], &one, y)
 		pairSub(&w.z[i], &one, y)
 	}
-	w.invertZ()
-	for i := range w.x {
-		multiply(&w.x[i], &w.x[i], &w.z[i])
-	}
+	w.divideXByZ()
 }
 
 // climbFused is pairLadder on the side module.

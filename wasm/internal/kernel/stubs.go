@@ -68,3 +68,13 @@ func singleLadder(x, z, scalar *uint32, scratch *scratch)
 //
 //go:noescape
 func pairAddBase(point *pointPair, digits *[fused.Rows][2]int32, table *baseTable, scratch *scratch)
+
+// pairDouble doubles each point so many times, at least once.
+//
+//go:noescape
+func pairDouble(point *pointPair, times int, scratch *scratch)
+
+// pairFillBuckets adds each power, with the sign of its digit, to the bucket for that digit's magnitude.
+//
+//go:noescape
+func pairFillBuckets(sums *[fused.Buckets]pointPair, digits *[fused.Nibbles + 2][2]int32, of *powers, inHand *pointPair, scratch *scratch)

@@ -39,3 +39,9 @@ TEXT ·singleLadder(SB), NOSPLIT, $0-32
 
 TEXT ·pairAddBase(SB), NOSPLIT, $0-32
 	UNDEF
+
+TEXT ·pairDouble(SB), NOSPLIT, $0-24
+	UNDEF
+
+TEXT ·pairFillBuckets(SB), NOSPLIT, $0-40
+	UNDEF

@@ -121,6 +121,23 @@ func TestRunWithManyRecipients(t *testing.T) {
 	}
 }
 
+func TestRunWithEachSizeOfGroup(t *testing.T) {
+	random := seeded(11)
+	keys := random.keys(kernel.ManyScalars - 1)
+	for _, size := range []int{2, 3, 4, 5, 7, 16, len(keys)} {
+		j := job.Job{Tags: job.Auto, End: size}
+		for i := range 9 + size%2 { // of 31, more than one batch
+			j.Records = append(j.Records, paymentsWith(random.point(), keys[(size-1+i)%size])[2])
+		}
+		for _, r := range append([][32]byte{random.bytes(), random.bytes()}, extremes...) {
+			j.Records = slices.Insert(j.Records, len(j.Records)/2, paymentsWith(r, keys[1])[2])
+		}
+		if got, want := matcher.New(keys).Run(j, nil), libraryMatch(keys, j); len(want) < 9 || !slices.Equal(got, want) {
+			t.Errorf("%d recipients: got %d hits that differ from the %d wanted", size, len(got), len(want))
+		}
+	}
+}
+
 func TestRunFindsRarePayments(t *testing.T) {
 	random := seeded(7)
 	keys, records := random.keys(2), random.noise(2051, 2)

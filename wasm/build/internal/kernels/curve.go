@@ -67,29 +67,59 @@ func bitMask(kind emit.Kind, scalar, t value) value {
 	return word.ShlBy(emit.Int(31).Sub(t)).Sar(31)
 }
 
-// addBase adds digit·32^row·G to a point for each row of a table, with the mixed
-// addition of Hisil, Wong, Carter and Dawson (2008), section 3.1. The table's
-// entries are (y+x, y-x, 2dxy) halved, which spares doubling Z.
+// addition names the elements of a point, of an entry that is added to it, and of the values in between.
+type addition struct {
+	x, y, z, t              element
+	plus, minus, cross      element
+	a, b, c, d, e, ff, g, h element
+}
+
+func newAddition(point, scratch value) *addition {
+	s := &addition{}
+	allocate(point, &s.x, &s.y, &s.z, &s.t)
+	allocate(scratch, &s.plus, &s.minus, &s.cross, &s.a, &s.b, &s.c, &s.d, &s.e, &s.ff, &s.g, &s.h)
+	return s
+}
+
+// addEntry is the addition of Hisil, Wong, Carter and Dawson (2008), section 3.1, given its D.
+func (k *field) addEntry(f *emit.Func, s *addition, d element) {
+	k.addSub(f, s.y, s.x, s.y, s.x)
+	k.multiply(f, s.c, s.t, s.cross)
+	k.multiply(f, s.a, s.x, s.minus)
+	k.multiply(f, s.b, s.y, s.plus)
+	k.addSub(f, s.g, s.ff, d, s.c)
+	k.times(f, s.ff, s.ff, 1) // E·F would otherwise multiply two differences
+	k.addSub(f, s.h, s.e, s.b, s.a)
+	k.multiply(f, s.y, s.g, s.h)
+	k.multiply(f, s.x, s.e, s.ff)
+	k.multiply(f, s.t, s.e, s.h)
+	k.multiply(f, s.z, s.g, s.ff)
+}
+
+// setEntry sets the addition's entry, and negates the lanes where the mask is set. Negating a point negates x.
+func (k *field) setEntry(f *emit.Func, s *addition, plus, minus, cross element, negative value) {
+	k.eachWord(func(i int) {
+		p, m, c := f.Let(k.load(plus, i)), f.Let(k.load(minus, i)), f.Let(k.load(cross, i))
+		k.store(f, s.plus, i, pick(negative, m, p))
+		k.store(f, s.minus, i, pick(negative, p, m))
+		k.store(f, s.cross, i, pick(negative, k.constant(i, twoP).Sub(c), c))
+	})
+}
+
+func magnitudeAndSign(f *emit.Func, digit value) (magnitude, negative value) {
+	negative = f.Let(digit.Sar(31))
+	return f.Let(digit.Xor(negative).Sub(negative)), negative
+}
+
+// addBase adds digit·32^row·G to a point for each row of a table. The table's
+// entries are (y+x, y-x, 2dxy) halved, so that D is the point's own Z.
 func (k *field) addBase() *emit.Func {
 	var point, digits, row, scratch value
 	f := emit.NewFunc(k.name+"AddBase", &point, &digits, &row, &scratch)
-	var x, y, z, t, plus, minus, cross, a, b, c, e, ff, g, h element
-	allocate(point, &x, &y, &z, &t)
-	allocate(scratch, &plus, &minus, &cross, &a, &b, &c, &e, &ff, &g, &h)
-
+	sum := newAddition(point, scratch)
 	f.Repeat(emit.Int(fused.Rows), func() {
-		k.lookUp(f, plus, minus, cross, row, f.Let(emit.LoadPair(digits, 0)))
-		k.addSub(f, y, x, y, x)
-		k.multiply(f, c, t, cross)
-		k.multiply(f, a, x, minus)
-		k.multiply(f, b, y, plus)
-		k.addSub(f, g, ff, z, c)
-		k.times(f, ff, ff, 1) // E·F would otherwise multiply two differences
-		k.addSub(f, h, e, b, a)
-		k.multiply(f, y, g, h)
-		k.multiply(f, x, e, ff)
-		k.multiply(f, t, e, h)
-		k.multiply(f, z, g, ff)
+		k.lookUp(f, sum, row, f.Let(emit.LoadPair(digits, 0)))
+		k.addEntry(f, sum, sum.z)
 		f.Advance(digits, limbStride)
 		f.Advance(row, fused.Columns*entrySize)
 	})
@@ -99,10 +129,9 @@ func (k *field) addBase() *emit.Func {
 const entrySize = 3 * elementSize
 
 // lookUp copies each lane's entry for a signed digit. The digit is secret, so it reads the whole row.
-func (k *field) lookUp(f *emit.Func, plus, minus, cross element, row, digit value) {
-	negative := f.Let(digit.Sar(31))
-	magnitude := f.Let(digit.Xor(negative).Sub(negative))
-	for coordinate, out := range []element{plus, minus, cross} {
+func (k *field) lookUp(f *emit.Func, s *addition, row, digit value) {
+	magnitude, negative := magnitudeAndSign(f, digit)
+	for coordinate, out := range []element{s.plus, s.minus, s.cross} {
 		var found [limbs]value
 		zero := emit.Const(k.word, 0)
 		k.eachWord(func(i int) { found[i] = f.Let(zero) })
@@ -115,11 +144,5 @@ func (k *field) lookUp(f *emit.Func, plus, minus, cross element, row, digit valu
 		})
 		k.eachWord(func(i int) { k.store(f, out, i, found[i]) })
 	}
-	// Negating a point negates x.
-	k.eachWord(func(i int) {
-		p, m, c := f.Let(k.load(plus, i)), f.Let(k.load(minus, i)), f.Let(k.load(cross, i))
-		k.store(f, plus, i, pick(negative, m, p))
-		k.store(f, minus, i, pick(negative, p, m))
-		k.store(f, cross, i, pick(negative, k.constant(i, twoP).Sub(c), c))
-	})
+	k.setEntry(f, s, s.plus, s.minus, s.cross, negative)
 }

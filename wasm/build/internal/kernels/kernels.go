@@ -12,12 +12,14 @@ const core = "github.com/stealthscan/stealthscan/wasm/internal/"
 // All returns every kernel, with the package that declares its stub.
 func All() []link.Kernel {
 	pair, single, fit := newPairField(), newSingleField(), fitShape()
+	trade := pair.tradeBucket()
 	table := []struct {
 		pkg   string
 		funcs []*emit.Func
 	}{
 		{"kernel", []*emit.Func{compressBlocks(), hashFour(), startTags(), finishTags()}},
 		{"kernel", []*emit.Func{pair.addFunc(), pair.subFunc(), pair.mul, pair.square, pair.scale, pair.ladder(), pair.addBase()}},
+		{"kernel", []*emit.Func{pair.double(), trade, pair.fillBuckets(trade)}},
 		{"kernel", []*emit.Func{single.mul, single.square, single.scale, single.ladder()}},
 		{"small/shape", []*emit.Func{fit}},
 		{"format/event", []*emit.Func{addRun(fit)}},

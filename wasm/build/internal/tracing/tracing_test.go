@@ -22,7 +22,7 @@ import (
 )
 
 // public are the functions that work on public values alone, and so may branch on them.
-var public = []string{"text.AppendStrkey", "kernel.DecodePoint", "stealth.Verify"}
+var public = []string{"text.AppendStrkey", "kernel.DecodePoint", "kernel.__Point_.Set", "stealth.Verify"}
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -129,6 +129,7 @@ var operations = map[string]func(call, secrets) uint64{
 	},
 	"signing":          sign,
 	"matching one key": matching(1),
+	"matching 6 keys":  matching(6),
 	"matching 64 keys": matching(64),
 }
 

@@ -10,6 +10,13 @@ const (
 	Columns   = 1<<(DigitBits-1) + 1
 )
 
+// The shape of Yao's method. A scalar is written in signed nibbles, and there is a bucket for each magnitude but zero.
+const (
+	NibbleBits = 4
+	Nibbles    = 256 / NibbleBits
+	Buckets    = 1 << (NibbleBits - 1)
+)
+
 // SignedDigits writes a scalar in one lane of digits, each from -16 to 15.
 func SignedDigits[Lanes [2]int32 | [4]int32](digits *[Rows]Lanes, lane int, scalar *[32]byte) {
 	var padded [34]byte

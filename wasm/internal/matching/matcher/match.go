@@ -26,6 +26,8 @@ type Matcher struct {
 	work       kernel.Workspace
 	toExchange queue // these need a shared secret
 	toDerive   queue // these have one, and a tag that fits
+	// toShare needs shared secrets too, in groups of one record with each recipient of the job. It is nil until it is first needed.
+	toShare *queue
 
 	// These are the arguments of Run while it runs, and zero otherwise.
 	job  job.Job
@@ -57,14 +59,22 @@ func (m *Matcher) Drop(number int) {
 	m.recipients[number] = recipient{}
 	m.toExchange = queue{}
 	m.toDerive = queue{}
+	m.wipeGroups()
 	m.work.Wipe()
 }
 
 // Wipe zeroes the keys and all that was derived from them. The Matcher is then left with no recipients.
 func (m *Matcher) Wipe() {
 	clear(m.recipients)
+	m.wipeGroups()
 	m.work.Wipe()
 	*m = Matcher{}
+}
+
+func (m *Matcher) wipeGroups() {
+	if m.toShare != nil {
+		*m.toShare = queue{}
+	}
 }
 
 // Run appends the job's hits, sorted by record and then by recipient.
@@ -77,6 +87,7 @@ func (m *Matcher) Run(j job.Job, hits []job.Hit) []job.Hit {
 		m.filter(start, j.Records[start:min(start+kernel.TagBatchSize, len(j.Records))])
 	}
 	m.exchange()
+	m.share()
 	m.derive()
 	hits = m.hits
 	m.job = job.Job{}
@@ -94,10 +105,15 @@ func (m *Matcher) filter(start int, records []job.Record) {
 	for i := range records {
 		announced[i] = records[i].Tag
 		always[i] = judge(m.job.Tags, &records[i])
-		if always[i] != ruledOut && m.job.End-m.job.First >= kernel.ManyScalars {
-			m.exchangeWithAll(start+i, always[i])
-			always[i] = ruledOut // so that the loop below queues it only for a public tag
+		if always[i] == ruledOut || m.groupSize() < 2 {
+			continue
 		}
+		if m.groupSize() < kernel.ManyScalars {
+			m.enqueueGroup(start+i, always[i])
+		} else {
+			m.exchangeWithAll(start+i, always[i])
+		}
+		always[i] = ruledOut // so that the loop below queues it only for a public tag
 	}
 	usePublicTag := m.job.Tags == job.Auto || m.job.Tags == job.Public
 	if usePublicTag {
@@ -123,6 +139,24 @@ func (m *Matcher) filter(start int, records []job.Record) {
 				}
 			}
 		}
+	}
+}
+
+// groupSize is how many recipients the job has.
+func (m *Matcher) groupSize() int { return m.job.End - m.job.First }
+
+// enqueueGroup queues a record that each of a few recipients must test, so that the kernel can share its work on R between them.
+func (m *Matcher) enqueueGroup(record int, verdict verdict) {
+	if m.toShare == nil {
+		m.toShare = new(queue)
+	}
+	for recipient := m.job.First; recipient < m.job.End; recipient++ {
+		m.push(m.toShare, pairing{record, recipient, verdict})
+	}
+	// The kernel takes groups two at a time.
+	twoGroups := 2 * m.groupSize()
+	if m.toShare.length == queueSize-queueSize%twoGroups {
+		m.share()
 	}
 }
 
@@ -167,18 +201,37 @@ func hasZeroByte(x uint64) bool { return (x-0x0101010101010101)&^x&0x80808080808
 
 // enqueue queues a pairing for its shared secret, and runs the batch once it is full.
 func (m *Matcher) enqueue(p pairing) {
-	candidate := m.toExchange.push(p)
-	candidate.Scalar = *m.recipients[p.recipient].viewingScalar()
-	candidate.Peer = m.job.Records[p.record].R
+	m.push(&m.toExchange, p)
 	if m.toExchange.full() {
 		m.exchange()
 	}
 }
 
-// exchange computes the queued shared secrets, and passes on those whose tag fits.
+func (m *Matcher) push(q *queue, p pairing) {
+	candidate := q.push(p)
+	candidate.Scalar = *m.recipients[p.recipient].viewingScalar()
+	candidate.Peer = m.job.Records[p.record].R
+}
+
+// exchange computes the shared secrets of the pairings that were queued alone.
 func (m *Matcher) exchange() {
 	candidates, pairings := m.toExchange.drain()
 	m.work.SharedSecrets(candidates)
+	m.sift(candidates, pairings)
+}
+
+// share computes the shared secrets of the queued groups.
+func (m *Matcher) share() {
+	if m.toShare == nil || m.toShare.length == 0 {
+		return
+	}
+	candidates, pairings := m.toShare.drain()
+	m.work.GroupSecrets(candidates, m.groupSize())
+	m.sift(candidates, pairings)
+}
+
+// sift passes on the pairings whose tag fits, now that they have their shared secrets.
+func (m *Matcher) sift(candidates []kernel.Candidate, pairings []pairing) {
 	if m.job.Tags == job.Auto || m.job.Tags == job.Legacy {
 		m.work.LegacyTags(candidates)
 	}

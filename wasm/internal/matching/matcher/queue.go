@@ -41,7 +41,7 @@ func (q *queue) drain() ([]kernel.Candidate, []pairing) {
 }
 
 // sortHits sorts by record and then by recipient, and drops repeats. A pairing
-// is a hit twice if both exchangeWithAll and its public tag queued it.
+// is a hit twice if it was queued with all recipients, and also for its public tag.
 func sortHits(hits []job.Hit) []job.Hit {
 	list.Sort(hits, func(a, b *job.Hit) bool {
 		if a.Record() != b.Record() {
