@@ -189,7 +189,7 @@ test("the shop's books, the treasury and the chain agree to the stroop", async (
   sweep.push('--sponsor-file', sponsorFile);
   const xlmOf = ({ address }) => treasury.balanceOf(address, XLM);
   const [treasuryBefore, sponsorBefore] = [await xlmOf(treasury), await xlmOf(sponsor)];
-  assert.match((await succeed(sweep, secret)).stdout, /Moves at least 26\.7500000 USDC.*\nFees: at most.*\nIn public/);
+  assert.match((await succeed(sweep, secret)).stdout, /Moves 26\.7500000 USDC.*\nFees: at most.*\nIn public/);
   assert.equal(sent, 0);
   for (let run = 0; run < 2; run++) {
     sweeping = start([...sweep, '--submit'], secret);
