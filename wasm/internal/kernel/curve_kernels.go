@@ -203,7 +203,7 @@ func (w *Workspace) invertZ() {
 		multiply(&w.products[i], product, factor)
 		multiply(product, z, product)
 	}
-	product.raise(inverseExponent, &w.scratch)
+	raise(product, inverseExponent, &w.scratch)
 	for i := len(w.z) - 1; i >= 0; i-- {
 		multiply(factor, &w.products[i], product)
 		multiply(product, &w.z[i], product)

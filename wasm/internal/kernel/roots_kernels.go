@@ -20,7 +20,7 @@ func (p *pointPair) decode(first, second *[32]byte, scratch *scratch) {
 	pairMul(&v, &square, &curveD)
 	pairAdd(&v, &v, &one)
 	pairMul(&root, &u, &v)
-	root.raise(rootExponent, scratch)
+	raise(&root, rootExponent, scratch)
 	multiply(&root, &root, &u)
 
 	pairSquare(&square, &root)
@@ -42,7 +42,7 @@ func (p *pointPair) decode(first, second *[32]byte, scratch *scratch) {
 	pairMul(t, x, y)
 }
 
-// An exponent is one of two that begin with 250 ones.
+// An exponent is a power that raise can take. Both start with 250 bits of one, so they share most of their steps.
 type exponent int
 
 const (
@@ -50,9 +50,8 @@ const (
 	rootExponent                    // (p-5)/8 = (2^250 - 1)·2^2 + 1
 )
 
-// raise leaves the first two elements of scratch alone, so p may be one of them.
-func (p *pair) raise(to exponent, scratch *scratch) {
-	z := p
+// raise replaces z with a power of it. It leaves the first two elements of scratch alone, so z may be one of them.
+func raise(z *pair, to exponent, scratch *scratch) {
 	// onesN is z^(2^N - 1).
 	eleven, ones5, ones10, ones50, t, u := &scratch[2], &scratch[3], &scratch[4], &scratch[5], &scratch[6], &scratch[7]
 	shiftMul := func(out, a *pair, squarings int, b *pair) {
